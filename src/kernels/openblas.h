@@ -1,0 +1,33 @@
+/* OpenBLAS as a well-behaved guest: opened on first need, and called on one thread at a time. */
+#ifndef TENON_KERNELS_OPENBLAS_H
+#define TENON_KERNELS_OPENBLAS_H
+
+#include "base/dtype.h"
+#include <stdint.h>
+
+typedef enum tn_blas_op { TN_BLAS_PLAIN, TN_BLAS_TRANSPOSE, TN_BLAS_ADJOINT } tn_blas_op;
+
+/* C = op(A)*op(B) + (accumulate ? C : 0), column-major. Every size is below 2^31. */
+typedef struct tn_gemm {
+    tn_dtype dtype;
+    tn_blas_op op_a, op_b;
+    bool accumulate;
+    int64_t m, n, k, lda, ldb, ldc;
+    const void *a, *b;
+    void *c;
+} tn_gemm;
+
+/* Opens OpenBLAS if no earlier call has. False if it is missing or unsafe to use in this process.
+ */
+bool tn_openblas_open(void);
+
+/* Its name for the kernels that it runs; NULL until it is open. */
+const char *tn_openblas_core(void);
+
+/* Whether, being open, it runs kernels made for this CPU's vector units rather than a fallback. */
+bool tn_openblas_tuned(void);
+
+/* One GEMM on the calling thread alone, after tn_openblas_open has succeeded. */
+void tn_openblas_gemm(const tn_gemm *gemm);
+
+#endif

@@ -1,0 +1,34 @@
+/* What a session's plans are made for: an ISA, an engine setting and cache sizes. */
+#ifndef TENON_KERNELS_TARGET_H
+#define TENON_KERNELS_TARGET_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* In rising order of preference. */
+typedef enum tn_isa { TN_ISA_GENERIC, TN_ISA_NEON, TN_ISA_AVX2, TN_ISA_AVX512, TN_ISAS } tn_isa;
+
+typedef enum tn_engine {
+    TN_ENGINE_AUTO,
+    TN_ENGINE_MAP,
+    TN_ENGINE_PACKED,
+    TN_ENGINE_DIRECT,
+    TN_ENGINE_STREAM,
+    TN_ENGINE_REDUCE,
+    TN_ENGINE_BLAS,
+    TN_ENGINES
+} tn_engine;
+
+typedef struct tn_target {
+    tn_isa isa;
+    tn_engine engine;
+    int64_t l2_bytes, l3_bytes; /* one core's L2 and the L3 that it shares; 0 if unknown */
+} tn_target;
+
+const char *tn_isa_name(tn_isa isa);
+const char *tn_engine_name(tn_engine engine);
+
+/* Whether this build has the ISA's kernels, and the CPU and the OS can run them. */
+bool tn_isa_usable(tn_isa isa);
+
+#endif

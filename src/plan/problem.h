@@ -1,0 +1,35 @@
+/* One call as a loop nest over checked tensors: what the planner is given. */
+#ifndef TENON_PLAN_PROBLEM_H
+#define TENON_PLAN_PROBLEM_H
+
+#include "base/dtype.h"
+#include "tenon.h"
+
+enum { TN_A, TN_B, TN_D, TN_C, TN_OPERANDS };
+
+/* Every axis of A, B and D may have a label of its own, and the planner may add a few. */
+enum { TN_MAX_AXES = 3 * TENON_MAX_RANK + 4 };
+
+/* One label. Strides count elements: 0 where an operand lacks the label, and the sum of the
+ * axes' strides where it repeats it. */
+typedef struct tn_label_axis {
+    int64_t extent;
+    int64_t stride[TN_OPERANDS];
+    bool summed; /* D lacks the label */
+} tn_label_axis;
+
+/* D = alpha*op(A)*op(B) + beta*op(C), or with `copy`, D = op(A) with no arithmetic but conversion.
+ * D addresses no element twice, and the product of all extents is below 2^63. */
+typedef struct tn_problem {
+    tn_dtype dtype;
+    bool has_b;
+    bool has_c; /* otherwise C is D, and its strides are not read */
+    bool conjugate[TN_OPERANDS];
+    bool copy;
+    tn_dtype source_dtype; /* of A in a copy */
+    int opaque_bytes;      /* of an element, in a copy between TN_OPAQUE tensors */
+    int rank;
+    tn_label_axis axes[TN_MAX_AXES];
+} tn_problem;
+
+#endif

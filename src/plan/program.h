@@ -1,0 +1,42 @@
+/* A planned problem: the steps that compute it. Immutable, so many threads may run one at once. */
+#ifndef TENON_PLAN_PROGRAM_H
+#define TENON_PLAN_PROGRAM_H
+
+#include "kernels/target.h"
+#include "plan/problem.h"
+#include "pool/pool.h"
+#include "threads/team.h"
+
+typedef struct tn_program tn_program;
+
+/* The data of one run: each pointer is the address of element 0. No input overlaps D, but for C,
+ * and A in a problem with no B and no summed label, which may be exactly D's own view. */
+typedef struct tn_arguments {
+    const void *a, *b, *c; /* `b` and `c` are read only if the problem has them */
+    void *d;
+    tenon_scalar alpha, beta; /* a copy ignores them */
+} tn_arguments;
+
+/* Plans any problem, empty ones included. Fails only for want of memory. */
+tenon_status tn_program_create(const tn_problem *problem, const tn_target *target,
+                               tn_program **program);
+void tn_program_destroy(tn_program *program);
+
+/* Takes all its scratch from `pool` before the first write, and fails only if it cannot. Zero
+ * scalars and empty sums are handled here. */
+tenon_status tn_program_run(const tn_program *program, const tn_arguments *arguments, tn_team *team,
+                            tn_pool *pool);
+
+/* Puts the problem's unsummed axes into `order`, fastest first, in the layout of D that is the
+ * cheapest to compute, and returns how many there are. D's strides are not read. */
+int tn_best_output_order(const tn_problem *problem, int *order);
+
+size_t tn_program_bytes(const tn_program *program); /* the memory that the program itself holds */
+size_t tn_program_scratch(const tn_program *program, int threads);
+double tn_program_flops(const tn_program *program);
+tn_engine tn_program_engine(const tn_program *program);
+
+/* One line for people, cut to fit `bytes`. */
+void tn_program_describe(const tn_program *program, char *text, size_t bytes);
+
+#endif

@@ -1,0 +1,28 @@
+/* The threads that one call may use, and the one way to run work on them. */
+#ifndef TENON_THREADS_TEAM_H
+#define TENON_THREADS_TEAM_H
+
+#include "tenon.h"
+
+typedef struct tn_budget tn_budget;
+
+typedef struct tn_team {
+    tn_budget *budget;
+    const tenon_executor *executor; /* NULL for OpenMP */
+    int limit; /* the least of the budget, the call's cap and the executor's threads; at least 1 */
+    int used;  /* the most workers that a run has had so far */
+} tn_team;
+
+typedef void tn_item_fn(void *context, int worker, int64_t item);
+
+/* Equals `for (item = 0; item < items; item++) run(context, worker, item);` in any order, where
+ * `worker` is below `workers` (at most team->limit) and no two items run at once under the same
+ * one.
+ *
+ * Each worker starts on an even, contiguous share of the items, in rising order, so a repeated call
+ * finds its data in the same caches. One that runs out takes items from the far end of the shares
+ * of workers that have started. Workers adopt the caller's floating-point mode. It cannot fail:
+ * with no helper to be had, the caller does everything. */
+void tn_team_run(tn_team *team, int workers, int64_t items, tn_item_fn *run, void *context);
+
+#endif

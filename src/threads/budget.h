@@ -1,0 +1,31 @@
+/* A session's thread budget. Every function may be called from many threads at once. */
+#ifndef TENON_THREADS_BUDGET_H
+#define TENON_THREADS_BUDGET_H
+
+#include "threads/team.h"
+
+typedef enum tn_bind_kind { TN_BIND_NONE, TN_BIND_CORES, TN_BIND_NUMA } tn_bind_kind;
+
+/* Where helpers run: anywhere, each on one core, or each on one core of a NUMA node. */
+typedef struct tn_bind {
+    tn_bind_kind kind;
+    int node; /* for TN_BIND_NUMA: the operating system's number for it */
+} tn_bind;
+
+/* `threads` is 1 to TENON_MAX_THREADS. Starts no thread. Fails, with the message set, if there is
+ * no memory (TENON_ERROR_MEMORY) or the NUMA node has no CPU that the process may use
+ * (TENON_ERROR_ARGUMENT; the message does not name the setting). */
+tenon_status tn_budget_create(int threads, tn_bind bind, tn_budget **budget);
+
+/* NULL is ignored. */
+void tn_budget_destroy(tn_budget *budget);
+
+/* Applies to teams made later. `threads` is 1 to TENON_MAX_THREADS. */
+void tn_budget_set_threads(tn_budget *budget, int threads);
+int tn_budget_threads(const tn_budget *budget);
+
+/* The team of one call, which holds nothing and needs no release. `cap` is 0 for none; `executor`
+ * is NULL for OpenMP, and must outlive the team. */
+tn_team tn_budget_team(tn_budget *budget, int cap, const tenon_executor *executor);
+
+#endif

@@ -1,0 +1,19 @@
+/* The CPUs, caches and memory that the process may use. Nothing here fails: what cannot be found
+ * out gets a modest default. The first call in a process takes some milliseconds. */
+#ifndef TENON_THREADS_TOPOLOGY_H
+#define TENON_THREADS_TOPOLOGY_H
+
+#include <stdint.h>
+
+typedef struct tn_topology {
+    /* The default budget, 1 to TENON_MAX_THREADS: the physical cores in the affinity mask (or in
+     * OpenMP's places), capped by the cgroup CPU quota. OMP_NUM_THREADS plays no part. */
+    int threads;
+    int64_t l2_bytes, l3_bytes; /* the size of one cache of each level; never 0 */
+    uint64_t memory_bytes;      /* the least of physical memory, the cgroup limit and `ulimit -v` */
+} tn_topology;
+
+/* Looks at the calling thread's affinity and the limits afresh: call it once per session. */
+tn_topology tn_topology_read(void);
+
+#endif

@@ -16,13 +16,14 @@ typedef struct tn_pool_counters {
 /* `memory_limit` is UINT64_MAX for none. NULL, with the message set, if there is no memory. */
 tn_pool *tn_pool_create(uint64_t idle_limit, uint64_t memory_limit);
 
-/* Gives up the owner's hold: idle blocks go now, the pool itself when its last block is back. */
+/* Gives up the owner's hold: idle blocks go now, the pool itself when its last block is back and
+ * its last charge refunded. NULL is ignored. */
 void tn_pool_close(tn_pool *pool);
 
 /* An uninitialized, 64-byte aligned block. NULL, with the message set, if it cannot be had. */
 void *tn_pool_take(tn_pool *pool, size_t bytes);
 
-/* Returns a block to the pool that it came from. */
+/* Returns a block to the pool that it came from; NULL is ignored. */
 void tn_pool_give(tn_pool *pool, void *block);
 
 /* Counts memory held outside the pool, such as plans, against the memory limit. False, with the

@@ -3,6 +3,7 @@
 #define TENON_THREADS_BUDGET_H
 
 #include "threads/team.h"
+#include <stdbool.h>
 
 typedef enum tn_bind_kind { TN_BIND_NONE, TN_BIND_CORES, TN_BIND_NUMA } tn_bind_kind;
 
@@ -27,5 +28,10 @@ int tn_budget_threads(const tn_budget *budget);
 /* The team of one call, which holds nothing and needs no release. `cap` is 0 for none; `executor`
  * is NULL for OpenMP, and must outlive the team. */
 tn_team tn_budget_team(tn_budget *budget, int cap, const tenon_executor *executor);
+
+/* For tn_team_run. Lowers `*workers` to what the budget has free, then runs one task for each.
+ * False, with no task run, if there is no helper to be had. */
+bool tn_budget_run(const tn_team *team, int *workers, void (*task)(void *argument, uint64_t index),
+                   void *argument);
 
 #endif

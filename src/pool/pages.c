@@ -1,0 +1,69 @@
+/* Small blocks come from malloc. Larger ones are mapped, so that freeing them shrinks the process.
+ */
+#include "pool/pages.h"
+
+#include "base/arith.h"
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(data, bytes) ((void)(data), (void)(bytes))
+#define ASAN_UNPOISON_MEMORY_REGION(data, bytes) ((void)(data), (void)(bytes))
+#endif
+
+/* Below this, a mapping's system calls and its page for the header cost more than they save. */
+enum { MAPPED_BYTES = 128 << 10 };
+
+static size_t page_bytes(void) {
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static size_t whole_pages(size_t bytes) {
+    return (size_t)tn_round_up((int64_t)bytes, (int64_t)page_bytes());
+}
+
+/* The header has a page of its own, so the thread that uses the data is the first to touch it. */
+static void *map(size_t bytes) {
+    const size_t page = page_bytes();
+    const size_t alignment = bytes >= TN_HUGE_PAGE_BYTES ? TN_HUGE_PAGE_BYTES : page;
+    char *start =
+        mmap(NULL, alignment + bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+    const size_t before = -((uintptr_t)start + page) & (alignment - 1);
+    const size_t after = alignment - page - before;
+    char *data = start + before + page;
+    if (before)
+        munmap(start, before);
+    if (after)
+        munmap(data + bytes, after);
+    if (bytes >= TN_HUGE_PAGE_BYTES)
+        madvise(data - page, page + bytes, MADV_HUGEPAGE);
+    return data;
+}
+
+void *tn_pages_get(size_t bytes) {
+    if (bytes >= MAPPED_BYTES)
+        return map(whole_pages(bytes));
+    char *start = aligned_alloc(TN_CACHE_LINE, TN_HEADER_BYTES + bytes);
+    return start ? start + TN_HEADER_BYTES : NULL;
+}
+
+void tn_pages_free(void *data, size_t bytes) {
+    tn_pages_unpoison(data, bytes);
+    if (bytes >= MAPPED_BYTES)
+        munmap((char *)data - page_bytes(), page_bytes() + whole_pages(bytes));
+    else
+        free((char *)data - TN_HEADER_BYTES);
+}
+
+void tn_pages_poison(void *data, size_t bytes) {
+    ASAN_POISON_MEMORY_REGION(data, bytes);
+}
+
+void tn_pages_unpoison(void *data, size_t bytes) {
+    ASAN_UNPOISON_MEMORY_REGION(data, bytes);
+}

@@ -1,0 +1,18 @@
+/* Memory from the operating system. */
+#ifndef TENON_POOL_PAGES_H
+#define TENON_POOL_PAGES_H
+
+#include <stddef.h>
+
+enum { TN_HEADER_BYTES = 64, TN_HUGE_PAGE_BYTES = 2 << 20 };
+
+/* `bytes` (a multiple of 64) of untouched memory, 64-byte aligned, with TN_HEADER_BYTES more just
+ * before it. From TN_HUGE_PAGE_BYTES up it starts on a huge page. NULL if the system refuses. */
+void *tn_pages_get(size_t bytes);
+void tn_pages_free(void *data, size_t bytes);
+
+/* Tell AddressSanitizer that memory is out of bounds, or no longer is. No-ops without it. */
+void tn_pages_poison(void *data, size_t bytes);
+void tn_pages_unpoison(void *data, size_t bytes);
+
+#endif

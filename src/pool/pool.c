@@ -1,0 +1,229 @@
+/* Idle blocks are kept by size class, reused newest first and evicted oldest first. The lock is
+ * never held during a call to the system. */
+#include "pool/pool.h"
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "pool/lock.h"
+#include "pool/pages.h"
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* Four classes to each doubling round a size up by less than a quarter, or to a cache line. */
+enum { STEP_BITS = 2, STEPS = 1 << STEP_BITS, MAX_BYTES_BITS = 60 };
+enum { CLASSES = STEPS * MAX_BYTES_BITS };
+
+typedef struct header {
+    tn_link in_class, by_age; /* while the block is idle */
+    size_t bytes;
+    int size_class;
+} header;
+_Static_assert(sizeof(header) <= TN_HEADER_BYTES, "the header must fit before the block");
+
+struct tn_pool {
+    tn_lock lock;
+    uint64_t idle_limit, memory_limit;
+    uint64_t in_use, idle, charged; /* bytes; their sum never exceeds memory_limit */
+    uint64_t peak, hits, misses;
+    atomic_uint_fast64_t materializations;
+    bool closed;
+    tn_link by_age, classes[CLASSES];
+};
+
+static header *header_of(void *block) {
+    return (header *)((char *)block - TN_HEADER_BYTES);
+}
+
+static void *block_of(header *head) {
+    return (char *)head + TN_HEADER_BYTES;
+}
+
+/* Rounds `bytes` up to the size of its class, and returns the class. */
+static int round_to_class(size_t *bytes) {
+    const size_t last_line = *bytes ? (*bytes - 1) / TN_CACHE_LINE : 0;
+    const int shift = 63 - __builtin_clzll(last_line | STEPS) - STEP_BITS;
+    const size_t steps = last_line >> shift;
+    *bytes = ((steps + 1) << shift) * TN_CACHE_LINE;
+    return shift * STEPS + (int)steps;
+}
+
+static void remove_idle(tn_pool *pool, header *head) {
+    tn_list_remove(&head->in_class);
+    tn_list_remove(&head->by_age);
+    pool->idle -= head->bytes;
+}
+
+/* The most that may lie idle. */
+static uint64_t idle_room(const tn_pool *pool) {
+    const uint64_t spare = pool->memory_limit - pool->in_use - pool->charged;
+    return spare < pool->idle_limit ? spare : pool->idle_limit;
+}
+
+/* Releases the lock and frees all but `keep` idle bytes; the pool too, if nothing holds it. */
+static void release_and_evict(tn_pool *pool, uint64_t keep) {
+    tn_link *evicted = NULL;
+    while (pool->idle > keep) {
+        header *oldest = (header *)((char *)pool->by_age.previous - offsetof(header, by_age));
+        remove_idle(pool, oldest);
+        oldest->in_class.next = evicted;
+        evicted = &oldest->in_class;
+    }
+    const bool unheld = pool->closed && pool->in_use == 0 && pool->charged == 0;
+    tn_lock_release(&pool->lock);
+    while (evicted) {
+        header *head = (header *)evicted;
+        evicted = evicted->next;
+        tn_pages_free(block_of(head), head->bytes);
+    }
+    if (unheld) {
+        tn_lock_destroy(&pool->lock);
+        free(pool);
+    }
+}
+
+/* Adds `bytes` to `account` if the memory limit allows, and releases the lock. */
+static bool reserve_and_release(tn_pool *pool, uint64_t *account, size_t bytes) {
+    const uint64_t held = pool->in_use + pool->charged;
+    if (bytes > pool->memory_limit - held) {
+        tn_lock_release(&pool->lock);
+        tn_fail(TENON_ERROR_MEMORY,
+                "needs %zu bytes on top of the %" PRIu64 " in use, but the memory limit "
+                "(TENON_MEMORY_LIMIT) is %" PRIu64 " bytes",
+                bytes, held, pool->memory_limit);
+        return false;
+    }
+    *account += bytes;
+    release_and_evict(pool, idle_room(pool));
+    return true;
+}
+
+static void unreserve(tn_pool *pool, uint64_t *account, size_t bytes) {
+    tn_lock_acquire(&pool->lock);
+    *account -= bytes;
+    release_and_evict(pool, pool->idle);
+}
+
+static void count_and_release(tn_pool *pool, uint64_t *counter) {
+    ++*counter;
+    if (pool->in_use > pool->peak)
+        pool->peak = pool->in_use;
+    tn_lock_release(&pool->lock);
+}
+
+static void *out_of_memory(size_t bytes) {
+    tn_fail(TENON_ERROR_MEMORY, "out of memory: the system refused %zu bytes", bytes);
+    return NULL;
+}
+
+/* A new block, for `bytes` that are already counted as in use. */
+static void *allocate(tn_pool *pool, size_t bytes, int size_class) {
+    void *block = tn_pages_get(bytes);
+    if (!block) {
+        tn_lock_acquire(&pool->lock);
+        release_and_evict(pool, 0);
+        block = tn_pages_get(bytes);
+    }
+    if (!block) {
+        unreserve(pool, &pool->in_use, bytes);
+        return out_of_memory(bytes);
+    }
+    *header_of(block) = (header){.bytes = bytes, .size_class = size_class};
+    tn_pages_poison(block, bytes);
+    tn_lock_acquire(&pool->lock);
+    count_and_release(pool, &pool->misses);
+    return block;
+}
+
+tn_pool *tn_pool_create(uint64_t idle_limit, uint64_t memory_limit) {
+    tn_pool *pool = calloc(1, sizeof *pool);
+    if (!pool)
+        return out_of_memory(sizeof *pool);
+    pool->idle_limit = idle_limit;
+    pool->memory_limit = memory_limit;
+    tn_list_init(&pool->by_age);
+    for (int i = 0; i < CLASSES; i++)
+        tn_list_init(&pool->classes[i]);
+    tn_lock_init(&pool->lock, NULL, NULL);
+    return pool;
+}
+
+void tn_pool_close(tn_pool *pool) {
+    if (!pool)
+        return;
+    tn_lock_acquire(&pool->lock);
+    pool->closed = true;
+    pool->idle_limit = 0;
+    release_and_evict(pool, 0);
+}
+
+void *tn_pool_take(tn_pool *pool, size_t bytes) {
+    if (bytes >> MAX_BYTES_BITS)
+        return out_of_memory(bytes);
+    size_t rounded = bytes;
+    const int size_class = round_to_class(&rounded);
+    void *block = NULL;
+    tn_lock_acquire(&pool->lock);
+    if (!tn_list_empty(&pool->classes[size_class])) {
+        header *newest = (header *)pool->classes[size_class].next;
+        remove_idle(pool, newest);
+        pool->in_use += rounded;
+        count_and_release(pool, &pool->hits);
+        block = block_of(newest);
+    } else if (reserve_and_release(pool, &pool->in_use, rounded)) {
+        block = allocate(pool, rounded, size_class);
+    }
+    if (block)
+        tn_pages_unpoison(block, bytes);
+    return block;
+}
+
+void tn_pool_give(tn_pool *pool, void *block) {
+    if (!block)
+        return;
+    header *head = header_of(block);
+    const size_t bytes = head->bytes;
+    tn_pages_poison(block, bytes);
+    tn_lock_acquire(&pool->lock);
+    pool->in_use -= bytes;
+    const bool kept = bytes <= pool->idle_limit;
+    if (kept) {
+        tn_list_push(&pool->classes[head->size_class], &head->in_class);
+        tn_list_push(&pool->by_age, &head->by_age);
+        pool->idle += bytes;
+    }
+    release_and_evict(pool, pool->idle_limit);
+    if (!kept)
+        tn_pages_free(block, bytes);
+}
+
+bool tn_pool_charge(tn_pool *pool, size_t bytes) {
+    tn_lock_acquire(&pool->lock);
+    return reserve_and_release(pool, &pool->charged, bytes);
+}
+
+void tn_pool_refund(tn_pool *pool, size_t bytes) {
+    unreserve(pool, &pool->charged, bytes);
+}
+
+void tn_pool_trim(tn_pool *pool) {
+    tn_lock_acquire(&pool->lock);
+    pool->peak = pool->in_use;
+    release_and_evict(pool, 0);
+}
+
+void tn_pool_count_materializations(tn_pool *pool, int count) {
+    atomic_fetch_add_explicit(&pool->materializations, count, memory_order_relaxed);
+}
+
+tn_pool_counters tn_pool_read_counters(tn_pool *pool) {
+    tn_lock_acquire(&pool->lock);
+    const tn_pool_counters counters = {.bytes_in_use = pool->in_use,
+                                       .bytes_idle = pool->idle,
+                                       .bytes_peak = pool->peak,
+                                       .hits = pool->hits,
+                                       .misses = pool->misses,
+                                       .materializations = pool->materializations};
+    tn_lock_release(&pool->lock);
+    return counters;
+}

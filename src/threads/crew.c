@@ -1,0 +1,160 @@
+/* The caller offers each task to one helper, and takes back those that are still on offer when it
+ * has done its own. So it never waits for a helper to wake. */
+#include "threads/crew.h"
+
+#include "base/arith.h"
+#include "tenon.h"
+#include "threads/cpu.h"
+#include "threads/machine.h"
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Spins before a wait turns into sleep, about half a millisecond: long enough to bridge the gap
+ * between calls in a loop, short enough to give the core back to the host soon after. */
+enum { SPINS = 20000 };
+
+/* A count that one thread waits on. */
+typedef struct counter {
+    atomic_uint value;
+    atomic_bool sleeping;
+} counter;
+
+struct tn_crew {
+    /* What a run passes to and fro shares a cache line, as far as it fits. */
+    alignas(TN_CACHE_LINE) counter posted; /* runs */
+    counter finished;                      /* tasks of this run that helpers have done */
+    atomic_int threads;                    /* 0 tells the leader to end */
+    tn_task_fn *task; /* valid for whoever has taken a task, as is `argument` */
+    void *argument;
+    atomic_bool offered[TENON_MAX_THREADS];
+
+    alignas(TN_CACHE_LINE) atomic_bool hired;
+    bool started;
+    pthread_t leader;
+
+    alignas(TN_CACHE_LINE) int cpu_count;
+    bool passive, pinned;
+    tn_cpus cpus;
+    int16_t cores[TENON_MAX_THREADS];
+};
+
+typedef struct region {
+    tn_crew *crew;
+    int helpers;
+} region;
+
+static void increment(counter *count) {
+    count->value++;
+    if (count->sleeping)
+        tn_os_wake(&count->value);
+}
+
+/* Returns the value of `count` once it is no longer `old`. */
+static unsigned await_change(const tn_crew *crew, counter *count, unsigned old) {
+    /* With more threads than CPUs, spinning would keep the awaited thread from running. */
+    const int spins = crew->passive || crew->threads > crew->cpu_count ? 0 : SPINS;
+    for (int i = 0; i < spins && count->value == old; i++)
+        tn_cpu_relax();
+    while (count->value == old) {
+        count->sleeping = true;
+        tn_os_sleep(&count->value, old);
+        count->sleeping = false;
+    }
+    return count->value;
+}
+
+static bool take(tn_crew *crew, int task) {
+    return crew->offered[task] && atomic_exchange(&crew->offered[task], false);
+}
+
+/* Moves the calling helper off the CPUs that it inherited or OpenMP chose for it. */
+static void settle(const tn_crew *crew, int task) {
+    const tn_cpus cpus =
+        crew->pinned ? tn_machine_core_cpus(tn_this_machine(), &crew->cpus, crew->cores[task])
+                     : crew->cpus;
+    tn_os_set_affinity(&cpus);
+}
+
+static void help(void *context, uint64_t member) {
+    static _Thread_local int settled_among; /* OpenMP may move threads when their number changes */
+    const region *here = context;
+    tn_crew *crew = here->crew;
+    const int task = (int)member + 1;
+    if (settled_among != here->helpers)
+        settle(crew, task);
+    settled_among = here->helpers;
+    if (take(crew, task)) {
+        crew->task(crew->argument, task);
+        increment(&crew->finished);
+    }
+}
+
+static void *lead(void *context) {
+    tn_crew *crew = context;
+    for (unsigned seen = 0;;) {
+        seen = await_change(crew, &crew->posted, seen);
+        region next = {crew, crew->threads - 1};
+        if (next.helpers < 0)
+            return NULL;
+        tn_openmp_run(next.helpers, next.helpers, help, &next);
+    }
+}
+
+tn_crew *tn_crew_create(const tn_cpus *cpus, const int16_t *cores, int core_count) {
+    tn_crew *crew = aligned_alloc(alignof(tn_crew), sizeof *crew);
+    if (!crew)
+        return NULL;
+    *crew = (tn_crew){.cpu_count = CPU_COUNT_S(sizeof *cpus, cpus->parts),
+                      .passive = tn_openmp_waits_passively(),
+                      .pinned = core_count > 0,
+                      .cpus = *cpus};
+    memcpy(crew->cores, cores, core_count * sizeof *cores);
+    return crew;
+}
+
+void tn_crew_destroy(tn_crew *crew) {
+    if (crew->started) {
+        crew->threads = 0;
+        increment(&crew->posted);
+        pthread_join(crew->leader, NULL);
+    }
+    free(crew);
+}
+
+bool tn_crew_hire(tn_crew *crew) {
+    if (atomic_exchange(&crew->hired, true))
+        return false;
+    if (!crew->started)
+        crew->started = tn_os_start_thread(&crew->leader, 0, lead, crew);
+    if (crew->started)
+        return true;
+    crew->hired = false;
+    return false;
+}
+
+void tn_crew_run(tn_crew *crew, int threads, int count, tn_task_fn *task, void *argument) {
+    crew->task = task;
+    crew->argument = argument;
+    atomic_store_explicit(&crew->threads, threads, memory_order_relaxed);
+    atomic_store_explicit(&crew->finished.value, 0, memory_order_relaxed);
+    for (int i = 1; i < count; i++)
+        atomic_store_explicit(&crew->offered[i], true, memory_order_release);
+    increment(&crew->posted);
+
+    task(argument, 0);
+    unsigned taken_by_helpers = 0;
+    for (int i = 1; i < count; i++) {
+        if (take(crew, i))
+            task(argument, i);
+        else
+            taken_by_helpers++;
+    }
+    for (unsigned finished = 0; finished < taken_by_helpers;)
+        finished = await_change(crew, &crew->finished, finished);
+    atomic_store_explicit(&crew->hired, false, memory_order_release);
+}
+
+void tn_crew_forget_threads(tn_crew *crew) {
+    memset(crew, 0, offsetof(tn_crew, cpu_count));
+}

@@ -1,0 +1,28 @@
+/* Parallel regions, kept clear of the ways in which an OpenMP runtime can hurt its host. */
+#ifndef TENON_THREADS_OPENMP_H
+#define TENON_THREADS_OPENMP_H
+
+#include "threads/os.h"
+
+typedef void tn_task_fn(void *argument, uint64_t index);
+
+/* The CPUs that the process may use: the calling thread's affinity, or OpenMP's places if it binds
+ * threads, since it has then narrowed that affinity to a single place. */
+tn_cpus tn_openmp_cpus(void);
+
+/* Whether the calling thread is one of several in a parallel region. */
+bool tn_openmp_in_parallel(void);
+
+/* Whether the calling thread may lead regions. The runtime keeps a team for every thread that has
+ * led one, so only one of the host's threads may: the first fit one to ask, until it ends. */
+bool tn_openmp_may_lead(void);
+
+/* Runs tasks 0 to count - 1 in a region that the calling thread leads, with task i on member i.
+ * The region has `threads` members, or fewer if they cannot be started. Keep `threads` steady as
+ * `count` varies: libgomp ends the threads that a smaller region leaves out. */
+void tn_openmp_run(int threads, int count, tn_task_fn *task, void *argument);
+
+/* Whether OMP_WAIT_POLICY forbids spinning. */
+bool tn_openmp_waits_passively(void);
+
+#endif

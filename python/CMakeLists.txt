@@ -1,0 +1,20 @@
+# The compiled part of the Python package: the extension, and the libtenon.so that it loads.
+set(TENON_PYTHON_LIBRARY "" CACHE FILEPATH "A libtenon.so to bundle in place of building one")
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+
+Python_add_library(tenon_python MODULE WITH_SOABI core/arrays.c core/calls.c core/library.c
+                   core/module.c)
+target_link_libraries(tenon_python PRIVATE tenon_headers Python::NumPy ${CMAKE_DL_LIBS})
+set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _core
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+if(TENON_PYTHON_LIBRARY)
+  file(REAL_PATH ${TENON_PYTHON_LIBRARY} library)
+else()
+  set(library $<TARGET_FILE:tenon>)
+  add_dependencies(tenon_python tenon)
+endif()
+
+install(TARGETS tenon_python DESTINATION tenon COMPONENT python EXCLUDE_FROM_ALL)
+install(PROGRAMS ${library} DESTINATION tenon RENAME libtenon.so COMPONENT python EXCLUDE_FROM_ALL)

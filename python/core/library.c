@@ -1,0 +1,59 @@
+/* The bundled libtenon.so: its function table, the default session, and its errors. */
+#include "core.h"
+
+#include <dlfcn.h>
+
+const tenon_api *tn_api;
+
+/* A bytes object. */
+static PyObject *library_path(PyObject *module) {
+    PyObject *file = PyModule_GetFilenameObject(module);
+    if (!file)
+        return NULL;
+    Py_ssize_t slash = PyUnicode_FindChar(file, '/', 0, PyUnicode_GetLength(file), -1);
+    PyObject *directory = PyUnicode_Substring(file, 0, slash + 1);
+    PyObject *text = directory ? PyUnicode_FromFormat("%Ulibtenon.so", directory) : NULL;
+    PyObject *path = text ? PyUnicode_EncodeFSDefault(text) : NULL;
+    Py_XDECREF(text);
+    Py_XDECREF(directory);
+    Py_DECREF(file);
+    return path;
+}
+
+/* By path rather than by linking, so that another libtenon.so in the process is never taken for
+ * this one. It is never closed: results hold its deleters. */
+bool tn_load_library(PyObject *module) {
+    PyObject *path = library_path(module);
+    if (!path)
+        return false;
+    void *library = dlopen(PyBytes_AS_STRING(path), RTLD_NOW | RTLD_LOCAL);
+    tenon_get_api_fn get_api = library ? (tenon_get_api_fn)dlsym(library, "tenon_get_api") : NULL;
+    tn_api = get_api ? get_api(TENON_ABI_MAJOR) : NULL;
+    if (!get_api)
+        PyErr_Format(PyExc_ImportError, "cannot load Tenon's library: %s", dlerror());
+    else if (!tn_api)
+        PyErr_Format(PyExc_ImportError, "%s does not serve version %d of Tenon's ABI",
+                     PyBytes_AS_STRING(path), TENON_ABI_MAJOR);
+    Py_DECREF(path);
+    return tn_api != NULL;
+}
+
+/* Never destroyed: a daemon thread may still be inside a call when the interpreter ends. */
+tenon_session *tn_default_session(void) {
+    static tenon_session *session;
+    if (!session) {
+        tenon_status status = tn_api->session_create(NULL, &session);
+        if (status != TENON_OK)
+            tn_raise(status);
+    }
+    return session;
+}
+
+PyObject *tn_raise(tenon_status status) {
+    PyObject *type = status == TENON_ERROR_DTYPE    ? PyExc_TypeError
+                     : status == TENON_ERROR_INDEX  ? PyExc_IndexError
+                     : status == TENON_ERROR_MEMORY ? PyExc_MemoryError
+                                                    : PyExc_ValueError;
+    /* Unlike PyErr_SetString, this bears a message that quotes bytes which are not UTF-8. */
+    return PyErr_Format(type, "%s", tn_api->last_error());
+}

@@ -1,0 +1,86 @@
+"""Fixtures that the Python tests share."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+SEED = 20240229
+
+
+@pytest.fixture
+def rng():
+    print(f"seed: {SEED}")
+    return np.random.default_rng(SEED)
+
+
+@pytest.fixture(params=["float32", "float64", "complex64", "complex128"])
+def dtype(request):
+    return np.dtype(request.param)
+
+
+@pytest.fixture
+def integers(rng):
+    """Makes arrays of small whole numbers, on which every order of summation is exact."""
+
+    def make(shape, dtype="float64"):
+        values = rng.integers(-3, 4, shape)
+        if np.dtype(dtype).kind == "c":
+            values = values + 1j * rng.integers(-3, 4, shape)
+        return np.array(values, dtype)
+
+    return make
+
+
+@pytest.fixture
+def strided(rng, integers):
+    """Makes views with permuted axes, gaps and strides of either sign."""
+
+    def make(shape, dtype):
+        order = rng.permutation(len(shape))
+        steps = rng.choice([1, 1, -1, 2, -3], len(shape))
+        base = integers([shape[i] * abs(steps[i]) for i in order], dtype)
+        return base.transpose(np.argsort(order))[(..., *(slice(None, None, s) for s in steps))]
+
+    return make
+
+
+def _swapped(x):
+    return x.astype(x.dtype.newbyteorder())
+
+
+def _unaligned(x):
+    view = np.ndarray(x.shape, x.dtype, bytearray(x.nbytes + 1), offset=1)
+    view[...] = x
+    return view
+
+
+def _odd_strides(x):
+    """A field of a record: aligned if it is complex, but 1.5 elements apart."""
+    records = np.zeros(x.shape, [("value", x.dtype), ("gap", f"V{x.itemsize // 2}")])
+    records["value"] = x
+    return records["value"]
+
+
+def _subclass(x):
+    return x.copy().view(type("Subclass", (np.ndarray,), {}))
+
+
+@pytest.fixture(params=[_swapped, _unaligned, _odd_strides, _subclass])
+def awkward(request):
+    """Copies an array into a form that the extension cannot use as it is."""
+    return request.param
+
+
+@pytest.fixture
+def run_python():
+    """Runs code in a fresh interpreter, with more environment variables."""
+
+    def run(code, **variables):
+        command = [sys.executable, "-c", code]
+        env = os.environ | variables
+        return subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
+
+    return run

@@ -96,7 +96,7 @@ bool tn_budget_run(const tn_team *team, int *workers, tn_task_fn *task, void *ar
     if (team->executor)
         team->executor->run(team->executor->context, *workers, task, argument);
     /* The caller's own team also serves the host, so it must not be pinned. */
-    else if (!budget->pinned_cores && tn_openmp_may_lead())
+    else if (!budget->pinned_cores && tn_openmp_should_lead())
         tn_openmp_run(team->limit, *workers, task, argument);
     else if (tn_crew_hire(budget->crew))
         tn_crew_run(budget->crew, team->limit, *workers, task, argument);

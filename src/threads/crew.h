@@ -1,4 +1,4 @@
-/* A session's own OpenMP team, for callers that may not lead one. A thread started on first need
+/* A session's own OpenMP team, for callers that do not lead one. A thread started on first need
  * leads its regions and is itself the first helper; the caller works beside them. */
 #ifndef TENON_THREADS_CREW_H
 #define TENON_THREADS_CREW_H

@@ -4,6 +4,7 @@
 #include "base/arith.h"
 #include "pool/lock.h"
 #include <ctype.h>
+#include <dlfcn.h>
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,6 +71,16 @@ static bool would_be_moved(void) {
     return memcmp(&affinity, &first_place, sizeof affinity) != 0;
 }
 
+/* Programs that use OpenMP, PyTorch among them, have its runtime in their global scope. */
+static bool host_has_openmp(void) {
+    void *program = dlopen(NULL, RTLD_LAZY);
+    if (!program)
+        return false;
+    const bool found = dlsym(program, "omp_get_level") != NULL;
+    dlclose(program);
+    return found;
+}
+
 static void give_up_team(void *unused) {
     (void)unused;
     self.role = UNFIT;
@@ -86,7 +97,7 @@ static role decide_role(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_owner);
     /* The fork may have come before this library was loaded, and the team be the host's. */
-    if (!have_owner_key || tn_os_thread_was_forked() || would_be_moved())
+    if (!have_owner_key || !host_has_openmp() || tn_os_thread_was_forked() || would_be_moved())
         return UNFIT;
     if (atomic_exchange(&owned, true))
         return UNDECIDED;
@@ -96,7 +107,7 @@ static role decide_role(void) {
     return UNDECIDED;
 }
 
-bool tn_openmp_may_lead(void) {
+bool tn_openmp_should_lead(void) {
     /* Inside a region, even of one thread, libgomp would start a new team every time. */
     if (omp_get_level() > 0)
         return false;

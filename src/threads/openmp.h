@@ -13,9 +13,11 @@ tn_cpus tn_openmp_cpus(void);
 /* Whether the calling thread is one of several in a parallel region. */
 bool tn_openmp_in_parallel(void);
 
-/* Whether the calling thread may lead regions. The runtime keeps a team for every thread that has
- * led one, so only one of the host's threads may: the first fit one to ask, until it ends. */
-bool tn_openmp_may_lead(void);
+/* Whether the calling thread should lead regions itself. That costs libgomp two system calls a
+ * region, but in a host that uses OpenMP it shares one team instead of fighting a spinning one for
+ * cores. The runtime keeps a team for every thread that has led one, so only one of the host's
+ * threads does: the first fit one to ask, until it ends. */
+bool tn_openmp_should_lead(void);
 
 /* Runs tasks 0 to count - 1 in a region that the calling thread leads, with task i on member i.
  * The region has `threads` members, or fewer if they cannot be started. Keep `threads` steady as

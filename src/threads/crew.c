@@ -39,10 +39,12 @@ struct tn_crew {
     int16_t cores[TENON_MAX_THREADS];
 };
 
-typedef struct region {
+/* A crew at one size. OpenMP may move or swap its threads when the size changes. */
+typedef struct lineup {
     tn_crew *crew;
     int helpers;
-} region;
+    unsigned id; /* unique in the process */
+} lineup;
 
 static void increment(counter *count) {
     count->value++;
@@ -77,27 +79,40 @@ static void settle(const tn_crew *crew, int task) {
 }
 
 static void help(void *context, uint64_t member) {
-    static _Thread_local int settled_among; /* OpenMP may move threads when their number changes */
-    const region *here = context;
-    tn_crew *crew = here->crew;
+    static _Thread_local unsigned settled_in;
+    const lineup *members = context;
+    tn_crew *crew = members->crew;
     const int task = (int)member + 1;
-    if (settled_among != here->helpers)
+    if (settled_in != members->id)
         settle(crew, task);
-    settled_among = here->helpers;
+    settled_in = members->id;
     if (take(crew, task)) {
         crew->task(crew->argument, task);
         increment(&crew->finished);
     }
 }
 
+static void unpin(void *cpus, uint64_t member) {
+    (void)member;
+    tn_os_set_affinity(cpus);
+}
+
 static void *lead(void *context) {
+    static atomic_uint lineups;
     tn_crew *crew = context;
+    lineup members = {.crew = crew};
     for (unsigned seen = 0;;) {
         seen = await_change(crew, &crew->posted, seen);
-        region next = {crew, crew->threads - 1};
-        if (next.helpers < 0)
+        const int helpers = crew->threads - 1;
+        if (helpers != members.helpers) {
+            /* LLVM's runtime hands the threads that a team sheds to others, such as the host's. */
+            if (crew->pinned && members.helpers > 0)
+                tn_openmp_run(members.helpers, members.helpers, unpin, &crew->cpus);
+            members = (lineup){crew, helpers, ++lineups};
+        }
+        if (helpers < 0)
             return NULL;
-        tn_openmp_run(next.helpers, next.helpers, help, &next);
+        tn_openmp_run(helpers, helpers, help, &members);
     }
 }
 

@@ -265,12 +265,14 @@ START_TEST(a_child_avoids_the_team_that_the_host_left_behind) {
 }
 END_TEST
 
-START_TEST(a_budgets_threads_end_with_it) {
+START_TEST(budgets_that_come_and_go_leave_no_pile_of_threads) {
     const long before = thread_count();
-    start(4, TN_BIND_NONE);
-    meet();
-    tear_down();
-    assert_threads_fall_to(before);
+    for (int round = 0; round < 10; round++) {
+        start(4, TN_BIND_NONE);
+        meet();
+        tear_down();
+    }
+    assert_threads_fall_to(before + 2); /* LLVM's runtime keeps the leader's team for reuse */
 }
 END_TEST
 
@@ -347,7 +349,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, one_host_thread_at_a_time_owns_a_team);
     tcase_add_loop_test(tests, a_forked_child_has_helpers_too, 0, ROUTES);
     tcase_add_test(tests, a_child_avoids_the_team_that_the_host_left_behind);
-    tcase_add_test(tests, a_budgets_threads_end_with_it);
+    tcase_add_test(tests, budgets_that_come_and_go_leave_no_pile_of_threads);
     tcase_add_loop_test(tests, a_budget_beyond_what_can_be_started_gets_fewer_threads, 0, ROUTES);
     tcase_add_loop_test(tests, binding_pins_each_helper_to_a_core_but_not_the_caller, 0, ROUTES);
     tcase_add_test(tests, a_mask_of_one_cpu_leaves_one_worker);

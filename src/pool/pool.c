@@ -60,23 +60,28 @@ static uint64_t idle_room(const tn_pool *pool) {
     return spare < pool->idle_limit ? spare : pool->idle_limit;
 }
 
-/* Releases the lock and frees all but `keep` idle bytes; the pool too, if nothing holds it. */
+/* Releases the lock and frees all but `keep` idle bytes. */
 static void release_and_evict(tn_pool *pool, uint64_t keep) {
-    tn_link *evicted = NULL;
+    tn_link evicted;
+    tn_list_init(&evicted);
     while (pool->idle > keep) {
         header *oldest = (header *)((char *)pool->by_age.previous - offsetof(header, by_age));
         remove_idle(pool, oldest);
-        oldest->in_class.next = evicted;
-        evicted = &oldest->in_class;
+        tn_list_push(&evicted, &oldest->in_class);
     }
-    const bool unheld = pool->closed && pool->in_use == 0 && pool->charged == 0;
     tn_lock_release(&pool->lock);
-    while (evicted) {
-        header *head = (header *)evicted;
-        evicted = evicted->next;
+    for (tn_link *link = evicted.next; link != &evicted;) {
+        header *head = (header *)link;
+        link = link->next;
         tn_pages_free(block_of(head), head->bytes);
     }
-    if (unheld) {
+}
+
+/* Releases the lock after a hold on the pool has ended, and frees the pool if it was the last. */
+static void release_hold(tn_pool *pool) {
+    const bool last = pool->closed && pool->in_use == 0 && pool->charged == 0;
+    release_and_evict(pool, pool->idle_limit);
+    if (last) {
         tn_lock_destroy(&pool->lock);
         free(pool);
     }
@@ -96,12 +101,6 @@ static bool reserve_and_release(tn_pool *pool, uint64_t *account, size_t bytes) 
     *account += bytes;
     release_and_evict(pool, idle_room(pool));
     return true;
-}
-
-static void unreserve(tn_pool *pool, uint64_t *account, size_t bytes) {
-    tn_lock_acquire(&pool->lock);
-    *account -= bytes;
-    release_and_evict(pool, pool->idle);
 }
 
 static void count_and_release(tn_pool *pool, uint64_t *counter) {
@@ -124,14 +123,15 @@ static void *allocate(tn_pool *pool, size_t bytes, int size_class) {
         release_and_evict(pool, 0);
         block = tn_pages_get(bytes);
     }
+    tn_lock_acquire(&pool->lock);
     if (!block) {
-        unreserve(pool, &pool->in_use, bytes);
+        pool->in_use -= bytes;
+        tn_lock_release(&pool->lock);
         return out_of_memory(bytes);
     }
+    count_and_release(pool, &pool->misses);
     *header_of(block) = (header){.bytes = bytes, .size_class = size_class};
     tn_pages_poison(block, bytes);
-    tn_lock_acquire(&pool->lock);
-    count_and_release(pool, &pool->misses);
     return block;
 }
 
@@ -154,7 +154,7 @@ void tn_pool_close(tn_pool *pool) {
     tn_lock_acquire(&pool->lock);
     pool->closed = true;
     pool->idle_limit = 0;
-    release_and_evict(pool, 0);
+    release_hold(pool);
 }
 
 void *tn_pool_take(tn_pool *pool, size_t bytes) {
@@ -192,7 +192,7 @@ void tn_pool_give(tn_pool *pool, void *block) {
         tn_list_push(&pool->by_age, &head->by_age);
         pool->idle += bytes;
     }
-    release_and_evict(pool, pool->idle_limit);
+    release_hold(pool);
     if (!kept)
         tn_pages_free(block, bytes);
 }
@@ -203,7 +203,9 @@ bool tn_pool_charge(tn_pool *pool, size_t bytes) {
 }
 
 void tn_pool_refund(tn_pool *pool, size_t bytes) {
-    unreserve(pool, &pool->charged, bytes);
+    tn_lock_acquire(&pool->lock);
+    pool->charged -= bytes;
+    release_hold(pool);
 }
 
 void tn_pool_trim(tn_pool *pool) {

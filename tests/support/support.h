@@ -20,6 +20,12 @@ Suite *test_suite(void);
 #define COMPLEX64 ((DLDataType){kDLComplex, 64, 1})
 #define COMPLEX128 ((DLDataType){kDLComplex, 128, 1})
 
+enum { TEST_DTYPES = 4 };
+extern const DLDataType test_dtypes[TEST_DTYPES]; /* the four above */
+
+/* The bytes of a real element, or of half a complex one. */
+size_t test_part_bytes(DLDataType dtype);
+
 /* ---- Assertions ---- */
 
 #define ASSERT_OK(call) test_assert_status((call), TENON_OK, "", __FILE__, __LINE__)
@@ -36,10 +42,26 @@ void *test_allocate(size_t count, size_t bytes);
 
 /* ---- Sessions ---- */
 
+enum { TEST_ENGINES = 7 };
+extern const char *const test_engines[TEST_ENGINES]; /* "auto" first */
+
 /* A session with this budget, ISA and engine; 0 and NULL select the defaults. */
 tenon_session *test_session(int threads, const char *isa, const char *engine);
 tenon_session_info test_session_info(tenon_session *session);
 tenon_plan_info test_plan_info(const tenon_plan *plan);
+
+/* Whether a session can be made with this ISA, on this CPU. */
+bool test_isa_usable(const char *isa);
+
+/* A session for each usable ISA, times each of the settings that `vary` names. Otherwise the engine
+ * is "auto" and the budget 2. */
+enum { TEST_EACH_ISA = 0, TEST_EACH_ENGINE = 1, TEST_EACH_BUDGET = 2 /* 1, 2 and 5 */ };
+typedef struct test_sessions {
+    int count;
+    tenon_session *at[4 * TEST_ENGINES * 3];
+} test_sessions;
+test_sessions test_sessions_new(int vary);
+void test_sessions_free(test_sessions *sessions);
 
 /* ---- Tensors ---- */
 
@@ -51,6 +73,8 @@ typedef struct test_tensor {
     int64_t shape[TENON_MAX_RANK], strides[TENON_MAX_RANK], labels[TENON_MAX_RANK];
     unsigned char *memory; /* the writable bytes between the two guard pages */
     size_t memory_bytes;
+    unsigned char *span; /* from its lowest element to the end of its highest */
+    size_t span_bytes;
 } test_tensor;
 
 /* A tensor of zeros with an axis for each character of `labels`. NULL strides mean row-major. Its
@@ -82,5 +106,10 @@ void test_set(test_tensor *t, int64_t element, tenon_scalar value);
 
 /* Element i becomes first + i*step: (1, 0) gives ones and (0, 1) counts up. */
 void test_fill(test_tensor *t, double first, double step);
+
+/* Fails unless element i is first + i*step. */
+#define ASSERT_FILLED(t, first, step) test_assert_filled((t), (first), (step), __FILE__, __LINE__)
+void test_assert_filled(const test_tensor *t, double first, double step, const char *file,
+                        int line);
 
 #endif

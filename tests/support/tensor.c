@@ -6,12 +6,19 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+const DLDataType test_dtypes[TEST_DTYPES] = {
+    {kDLFloat, 32, 1}, {kDLFloat, 64, 1}, {kDLComplex, 64, 1}, {kDLComplex, 128, 1}};
+
+size_t test_part_bytes(DLDataType dtype) {
+    return dtype.bits / (dtype.code == kDLComplex ? 16U : 8U);
+}
+
 static size_t page_bytes(void) {
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
 static int64_t element_bytes(const test_tensor *t) {
-    return (t->dl.dtype.bits * t->dl.dtype.lanes + 7) / 8;
+    return ((int64_t)t->dl.dtype.bits * t->dl.dtype.lanes + 7) / 8;
 }
 
 static test_tensor *describe(DLDataType dtype, int rank, const char *labels, const int64_t *shape,
@@ -50,7 +57,9 @@ static test_tensor *give_memory(test_tensor *t, bool low, size_t margin) {
         mprotect(mapping + page, t->memory_bytes, PROT_READ | PROT_WRITE) != 0)
         ck_abort_msg("cannot map %zu bytes", t->memory_bytes);
     t->memory = mapping + page;
-    t->dl.data = t->memory + below + (low ? margin : t->memory_bytes - span - margin);
+    t->span = t->memory + (low ? margin : t->memory_bytes - span - margin);
+    t->span_bytes = span;
+    t->dl.data = t->span + below;
     return t;
 }
 
@@ -91,13 +100,9 @@ void *test_address(const test_tensor *t, int64_t element) {
     return (char *)t->dl.data + t->dl.byte_offset + offset * element_bytes(t);
 }
 
-static bool has_float_parts(DLDataType dtype) {
-    return dtype.bits == (dtype.code == kDLComplex ? 64 : 32);
-}
-
 tenon_scalar test_load(DLDataType dtype, const void *address) {
     bool two = dtype.code == kDLComplex;
-    if (has_float_parts(dtype)) {
+    if (test_part_bytes(dtype) == sizeof(float)) {
         const float *parts = address;
         return (tenon_scalar){parts[0], two ? parts[1] : 0};
     }
@@ -108,7 +113,7 @@ tenon_scalar test_load(DLDataType dtype, const void *address) {
 void test_store(DLDataType dtype, void *address, tenon_scalar value) {
     for (int i = 0; i < (dtype.code == kDLComplex ? 2 : 1); i++) {
         double part = i ? value.im : value.re;
-        if (has_float_parts(dtype))
+        if (test_part_bytes(dtype) == sizeof(float))
             ((float *)address)[i] = (float)part;
         else
             ((double *)address)[i] = part;
@@ -127,4 +132,15 @@ void test_fill(test_tensor *t, double first, double step) {
     int64_t count = test_count(t);
     for (int64_t i = 0; i < count; i++)
         test_set(t, i, REAL(first + (double)i * step));
+}
+
+void test_assert_filled(const test_tensor *t, double first, double step, const char *file,
+                        int line) {
+    for (int64_t i = 0, count = test_count(t); i < count; i++) {
+        tenon_scalar value = test_get(t, i);
+        double expected = first + (double)i * step;
+        if (value.re != expected || value.im != 0)
+            ck_abort_msg("%s:%d: element %lld is %g%+gi, not %g", file, line, (long long)i,
+                         value.re, value.im, expected);
+    }
 }

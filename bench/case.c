@@ -152,7 +152,11 @@ static void parse_subscripts(parser *p, const char *word) {
         } else if (operand != OUTPUT && word[i] == '-' && word[i + 1] == '>') {
             operand = OUTPUT;
             i++;
-        } else if (word[i] != ' ') {
+        } else if (word[i] == ' ') {
+            if (i > 0 && isalpha((unsigned char)word[i - 1]) &&
+                isalpha((unsigned char)word[i + strspn(word + i, " ")]))
+                refuse(p->where, "'%s' has a space between labels: is a comma missing?", word);
+        } else {
             int label = parse_label(p, word, i);
             if (operand == OUTPUT && (labels_of(c, OUTPUT) & only(label)))
                 refuse(p->where, "the output of '%s' repeats label '%c'", word, word[i]);

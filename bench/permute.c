@@ -6,9 +6,9 @@
 #include <string.h>
 
 enum {
-    SIDE = 32,            /* elements along a tile: whole cache lines, yet the tile fits in L1 */
-    MAX_SIDE = 2 * SIDE,  /* whole axes may overshoot it */
-    LONGEST_ROW = 2048,   /* when the rows of x are contiguous too */
+    SIDE = 64,           /* elements along a tile: longer runs of memory, against a larger buffer */
+    MAX_SIDE = 2 * SIDE, /* whole axes may overshoot it */
+    LONGEST_ROW = 2048,  /* when the rows of x are contiguous too */
     LEAST_SHARE = 1 << 14 /* elements that pay for waking a thread */
 };
 
@@ -99,7 +99,7 @@ static int fastest_in_x(const permutation *p) {
 
 static void choose_tile(permutation *p) {
     p->across = p->down = (side){.length = 1, .last_length = 1, .cut = -1};
-    p->rows_contiguous = p->rank > 0 && p->loops[0].x == 1 && p->loops[0].extent >= SIDE / 2;
+    p->rows_contiguous = p->rank > 0 && p->loops[0].x == 1 && p->loops[0].extent >= SIDE / 4;
     if (p->rows_contiguous)
         move_into_tile(p, &p->across, 0, LONGEST_ROW);
     for (int loop = 0; !p->rows_contiguous && loop < p->rank && p->across.length < SIDE; loop++)

@@ -1,0 +1,1 @@
+target_sources(tenon_core PRIVATE subscripts.c)

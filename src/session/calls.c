@@ -1,0 +1,121 @@
+/* The public functions that do arithmetic or plan it: each states its arguments as a request. */
+#include "session/run.h"
+
+#include "einsum/subscripts.h"
+#include "tensor/sized.h"
+
+tenon_status tenon_axpby(tenon_session *session, tenon_scalar alpha, const tenon_operand *x,
+                         tenon_scalar beta, const tenon_operand *y,
+                         const tenon_call_options *options) {
+    tn_request request = {.operation = TN_AXPBY, .count = 1, .inputs = &x, .output = y};
+    tn_call call = {.function = "axpby", .alpha = alpha, .beta = beta, .options = options};
+    return tn_finish(call.function, tn_run_request(session, &request, &call));
+}
+
+/* Runs a request whose output is one element, as precise as the inputs, and widens it. */
+static tenon_status reduce(const char *function, tenon_session *session, const tn_request *request,
+                           const tenon_call_options *options, double *re, double *im) {
+    if (!re)
+        return tn_finish(function, tn_fail(TENON_ERROR_ARGUMENT, "the result's pointer is NULL"));
+    union {
+        double wide[2];
+        float narrow[2];
+    } sum = {{0, 0}};
+    tn_call call = {.function = function, .alpha = {1, 0}, .options = options, .result = &sum};
+    tenon_status status = tn_run_request(session, request, &call);
+    if (status)
+        return tn_finish(function, status);
+    bool narrow = tn_part_dtype(tn_type_dtype(request->inputs[0]->tensor->dtype)) == TN_F32;
+    *re = narrow ? sum.narrow[0] : sum.wide[0];
+    if (im)
+        *im = narrow ? sum.narrow[1] : sum.wide[1];
+    return TENON_OK;
+}
+
+tenon_status tenon_vdot(tenon_session *session, const tenon_operand *x, const tenon_operand *y,
+                        tenon_scalar *result, const tenon_call_options *options) {
+    const tenon_operand *inputs[] = {x, y};
+    tn_request request = {.operation = TN_VDOT, .count = 2, .inputs = inputs};
+    return reduce("vdot", session, &request, options, result ? &result->re : NULL,
+                  result ? &result->im : NULL);
+}
+
+tenon_status tenon_norm_squared(tenon_session *session, const tenon_operand *x, double *result,
+                                const tenon_call_options *options) {
+    tn_request request = {.operation = TN_NORM_SQUARED, .count = 1, .inputs = &x};
+    return reduce("norm_squared", session, &request, options, result, NULL);
+}
+
+/* Closes up `inputs`, which holds a, b and c, where there is no b. */
+static tn_request contraction(const tenon_operand *inputs[TN_STEP_INPUTS], const tenon_operand *d) {
+    bool has_b = inputs[1] != NULL, has_c = inputs[2] != NULL;
+    if (!has_b)
+        inputs[1] = inputs[2];
+    return (tn_request){.operation = TN_CONTRACT,
+                        .count = 1 + has_b + has_c,
+                        .inputs = inputs,
+                        .output = d,
+                        .has_c = has_c};
+}
+
+tenon_status tenon_contract(tenon_session *session, tenon_scalar alpha, const tenon_operand *a,
+                            const tenon_operand *b, tenon_scalar beta, const tenon_operand *c,
+                            const tenon_operand *d, const tenon_call_options *options) {
+    const tenon_operand *inputs[] = {a, b, c};
+    tn_request request = contraction(inputs, d);
+    tn_call call = {.function = "contract", .alpha = alpha, .beta = beta, .options = options};
+    return tn_finish(call.function, tn_run_request(session, &request, &call));
+}
+
+static inline tenon_status read_spec(const tenon_einsum_spec *spec, tn_request *request) {
+    if (!spec || spec->size != sizeof *spec) {
+        tenon_status status = tn_sized_check(spec, sizeof *spec, "tenon_einsum_spec");
+        if (status)
+            return status;
+    }
+    if (spec->count < 1 || spec->count > TN_MAX_EINSUM_INPUTS)
+        return tn_fail(TENON_ERROR_ARGUMENT, "the count of inputs is %d; allowed: 1 to %d",
+                       spec->count, TN_MAX_EINSUM_INPUTS);
+    if (!spec->inputs)
+        return tn_fail(TENON_ERROR_ARGUMENT, "the list of inputs is NULL");
+    request->count = spec->count;
+    request->inputs = spec->inputs;
+    request->subscripts = spec->subscripts;
+    return TENON_OK;
+}
+
+tenon_status tenon_einsum(tenon_session *session, tenon_scalar alpha, const tenon_einsum_spec *spec,
+                          tenon_scalar beta, const tenon_operand *out,
+                          const tenon_call_options *options) {
+    tn_request request = {.operation = TN_EINSUM, .output = out};
+    tn_call call = {.function = "einsum", .alpha = alpha, .beta = beta, .options = options};
+    tenon_status status = read_spec(spec, &request);
+    return tn_finish(call.function, status ? status : tn_run_request(session, &request, &call));
+}
+
+static tenon_status plan_request(tenon_session *session, tn_request *request, tenon_plan **plan) {
+    if (!plan)
+        return tn_fail(TENON_ERROR_ARGUMENT, "the pointer for the plan is NULL");
+    request->planning = true;
+    return tn_plan_get(session, request, plan);
+}
+
+tenon_status tenon_plan_contract(tenon_session *session, const tenon_operand *a,
+                                 const tenon_operand *b, const tenon_operand *c,
+                                 const tenon_operand *d, tenon_plan **plan) {
+    const tenon_operand *inputs[] = {a, b, c};
+    tn_request request = contraction(inputs, d);
+    return tn_finish("plan_contract", plan_request(session, &request, plan));
+}
+
+tenon_status tenon_plan_einsum(tenon_session *session, const tenon_einsum_spec *spec,
+                               const tenon_operand *out, tenon_plan **plan) {
+    tn_request request = {.operation = TN_EINSUM, .output = out};
+    tenon_status status = read_spec(spec, &request);
+    return tn_finish("plan_einsum", status ? status : plan_request(session, &request, plan));
+}
+
+void tenon_plan_destroy(tenon_plan *plan) {
+    if (plan)
+        tn_plan_release(plan);
+}

@@ -1,0 +1,140 @@
+/* A request's key. One walk over the descriptors defines it, and is compiled three times: to hash
+ * the words, to store them and to compare them. So a lookup needs no buffer, however long the key.
+ */
+#include "session/request.h"
+
+#include "base/error.h"
+#include "einsum/subscripts.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+
+typedef enum action { HASH, STORE, COMPARE } action;
+
+typedef struct walker {
+    action action;
+    size_t words;
+    uint64_t state; /* the hash, or the bits that differ */
+    uint64_t *stored;
+    const uint64_t *expected;
+} walker;
+
+/* 2^64 over the golden ratio: odd, and with no pattern in its bits. */
+static const uint64_t scramble = UINT64_C(0x9E3779B97F4A7C15);
+
+INLINE void put(walker *w, uint64_t word) {
+    /* The multiplication does not wait for the state, so each word adds two cycles to the chain. */
+    if (w->action == HASH)
+        w->state = (w->state << 7 | w->state >> 57) + word * scramble;
+    else if (w->action == STORE)
+        w->stored[w->words] = word;
+    else
+        w->state |= w->expected[w->words] ^ word;
+    w->words++;
+}
+
+INLINE void put_axes(walker *w, const int64_t *values, int rank) {
+    for (int axis = 0; values && axis < rank; axis++)
+        put(w, (uint64_t)values[axis]);
+}
+
+INLINE void put_operand(walker *w, const tenon_operand *operand, bool labelled) {
+    const DLTensor *tensor = operand->tensor;
+    const int64_t *strides = operand->flags & TENON_ANY_LAYOUT ? NULL : tensor->strides;
+    uint32_t type;
+    memcpy(&type, &tensor->dtype, sizeof type);
+    put(w, (uint64_t)type << 32 | (uint32_t)tensor->device.device_type);
+    put(w, (uint64_t)operand->flags << 32 | (uint64_t)tensor->ndim << 2 | !tensor->shape << 1 |
+               !strides);
+    put_axes(w, tensor->shape, tensor->ndim);
+    put_axes(w, strides, tensor->ndim);
+    put_axes(w, labelled ? operand->labels : NULL, tensor->ndim);
+}
+
+INLINE void put_text(walker *w, const char *text, size_t bytes) {
+    uint64_t word;
+    for (; bytes >= sizeof word; bytes -= sizeof word, text += sizeof word) {
+        memcpy(&word, text, sizeof word);
+        put(w, word);
+    }
+    for (word = 0; bytes > 0; bytes--)
+        word = word << 8 | (unsigned char)*text++;
+    put(w, word);
+}
+
+INLINE void walk(walker *w, const tn_request *request, size_t subscript_bytes) {
+    bool labelled = tn_request_labelled(request);
+    put(w, (uint64_t)subscript_bytes << 32 | (uint64_t)request->count << 8 |
+               (uint64_t)request->operation << 3 | request->has_c << 2 | labelled << 1 |
+               !request->output);
+    if (request->subscripts)
+        put_text(w, request->subscripts, subscript_bytes);
+    for (int i = 0; i < request->count; i++)
+        put_operand(w, request->inputs[i], labelled);
+    if (request->output)
+        put_operand(w, request->output, labelled);
+}
+
+void tn_request_name(const tn_request *request, int index, char *name, size_t bytes) {
+    static const char *const first_inputs[] = {"input 0", "input 1"};
+    const char *text = index == 0 ? "x" : "y";
+    if (request->operation == TN_CONTRACT) {
+        bool c = request->has_c && index == request->count - 1;
+        text = index == request->count ? "d" : c ? "c" : index == 0 ? "a" : "b";
+    } else if (request->operation == TN_EINSUM) {
+        text = index == request->count ? "out" : index < 2 ? first_inputs[index] : NULL;
+    }
+    if (text)
+        memcpy(name, text, strlen(text) + 1);
+    else
+        (void)snprintf(name, bytes, "input %d", index);
+}
+
+INLINE tenon_status check(const tn_request *request, int index, const tenon_operand *operand,
+                          tn_role role) {
+    tenon_status status = tn_operand_check(operand, role);
+    if (!status && tn_request_labelled(request) && !operand->labels && operand->tensor->ndim > 0)
+        status = tn_fail(TENON_ERROR_ARGUMENT, "the labels are NULL, with rank %d",
+                         operand->tensor->ndim);
+    if (!status)
+        return TENON_OK;
+    char name[32];
+    tn_request_name(request, index, name, sizeof name);
+    return tn_fail_in(name, status);
+}
+
+tenon_status tn_request_key(const tn_request *request, tn_key *key) {
+    tenon_status status = TENON_OK;
+    for (int i = 0; !status && i < request->count; i++)
+        status = check(request, i, request->inputs[i], TN_INPUT);
+    bool optional = request->operation == TN_VDOT || request->operation == TN_NORM_SQUARED ||
+                    (request->planning && request->subscripts);
+    if (!status && (request->output || !optional))
+        status = check(request, request->count, request->output,
+                       request->planning ? TN_PLANNED_OUTPUT : TN_OUTPUT);
+    if (status)
+        return status;
+    size_t bytes =
+        request->subscripts ? strnlen(request->subscripts, TN_MAX_SUBSCRIPT_BYTES + 1) : 0;
+    if (bytes > TN_MAX_SUBSCRIPT_BYTES)
+        return tn_fail(TENON_ERROR_ARGUMENT, "the subscripts are longer than the limit of %d bytes",
+                       TN_MAX_SUBSCRIPT_BYTES);
+
+    walker w = {.action = HASH};
+    walk(&w, request, bytes);
+    *key = (tn_key){(w.state ^ w.state >> 32) * scramble, w.words, bytes};
+    return TENON_OK;
+}
+
+void tn_request_store(const tn_request *request, const tn_key *key, uint64_t *words) {
+    walker w = {.action = STORE, .stored = words};
+    walk(&w, request, key->subscript_bytes);
+}
+
+bool tn_request_matches(const tn_request *request, const tn_key *key, const uint64_t *words) {
+    walker w = {.action = COMPARE, .expected = words};
+    walk(&w, request, key->subscript_bytes);
+    return w.state == 0;
+}

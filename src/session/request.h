@@ -1,0 +1,48 @@
+/* A call as the host made it, less its addresses and scalars: all that a plan depends on. Its key
+ * is made of the raw descriptors, so finding a cached plan parses and checks next to nothing. */
+#ifndef TENON_SESSION_REQUEST_H
+#define TENON_SESSION_REQUEST_H
+
+#include "tensor/operand.h"
+
+typedef enum tn_operation {
+    TN_COPY,
+    TN_AXPBY,
+    TN_VDOT,
+    TN_NORM_SQUARED,
+    TN_CONTRACT,
+    TN_EINSUM
+} tn_operation;
+
+typedef struct tn_request {
+    tn_operation operation;
+    int count; /* inputs */
+    const tenon_operand *const *inputs;
+    const tenon_operand *output; /* NULL if it is a scalar result, or is all left to the planner */
+    const char *subscripts;
+    bool has_c;    /* the last input is C */
+    bool planning; /* no data comes with it, and the output's layout may be left open */
+} tn_request;
+
+typedef struct tn_key {
+    uint64_t hash;
+    size_t words;
+    size_t subscript_bytes;
+} tn_key;
+
+/* Whether the operands' own labels count. */
+static inline bool tn_request_labelled(const tn_request *request) {
+    return request->operation >= TN_CONTRACT && !request->subscripts;
+}
+
+/* Writes the name that tenon.h gives an operand. The output's index follows the inputs'. */
+void tn_request_name(const tn_request *request, int index, char *name, size_t bytes);
+
+/* Checks that the descriptors can be read, which the functions below rely on, and hashes them. */
+tenon_status tn_request_key(const tn_request *request, tn_key *key);
+
+/* Writes the key's words; tells whether as many words are the same. */
+void tn_request_store(const tn_request *request, const tn_key *key, uint64_t *words);
+bool tn_request_matches(const tn_request *request, const tn_key *key, const uint64_t *words);
+
+#endif

@@ -1,0 +1,214 @@
+/* The syntax and the defaults of the settings. Nothing here depends on the host's locale. */
+#include "session/settings.h"
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "threads/topology.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The default pool limit: a share of the process's memory, up to a cap. */
+enum { POOL_SHARE = 16 };
+static const int64_t pool_cap = INT64_C(2) << 30;
+
+/* One setting's value. */
+typedef struct setting {
+    const char *variable;
+    const char *option; /* its field in tenon_session_options; NULL if it is from the environment */
+    const char *given;
+    char text[64]; /* trimmed and in lower case; "?" if it does not fit */
+} setting;
+
+/* False if nothing is left. */
+static bool tidy(setting *s, const char *given) {
+    static const char padding[] = " \t\r\n\"'";
+    if (!given)
+        return false;
+    s->given = given;
+    given += strspn(given, padding);
+    size_t length = strlen(given);
+    while (length > 0 && strchr(padding, given[length - 1]))
+        length--;
+    if (length >= sizeof s->text) {
+        given = "?";
+        length = 1;
+    }
+    for (size_t i = 0; i < length; i++)
+        s->text[i] = (char)(given[i] >= 'A' && given[i] <= 'Z' ? given[i] - 'A' + 'a' : given[i]);
+    s->text[length] = '\0';
+    return length > 0;
+}
+
+/* False if the setting is unset. */
+static bool look_up(setting *s, const char *variable, const char *option, const char *value) {
+    *s = (setting){.variable = variable, .option = option};
+    if (tidy(s, value))
+        return true;
+    s->option = NULL;
+    return tidy(s, getenv(variable));
+}
+
+static tenon_status refuse(const setting *s, tenon_status status, const char *allowed) {
+    if (s->option)
+        return tn_fail(status, "the option %s (%s) is \"%.80s\"; allowed: %s", s->option,
+                       s->variable, s->given, allowed);
+    return tn_fail(status, "%s is \"%.80s\"; allowed: %s", s->variable, s->given, allowed);
+}
+
+/* Reads decimal digits and returns what follows them; NULL if there are none, or on overflow. */
+static const char *read_number(const char *text, uint64_t *number) {
+    const char *next = text;
+    for (*number = 0; *next >= '0' && *next <= '9'; next++)
+        if (__builtin_mul_overflow(*number, 10, number) ||
+            __builtin_add_overflow(*number, *next - '0', number))
+            return NULL;
+    return next == text ? NULL : next;
+}
+
+static bool parse_int(const char *text, int least, int most, int *value) {
+    uint64_t number;
+    const char *end = read_number(text, &number);
+    if (!end || *end || number < (uint64_t)least || number > (uint64_t)most)
+        return false;
+    *value = (int)number;
+    return true;
+}
+
+/* A number, which may have a fraction, and a unit that is a power of 1024. */
+static bool parse_bytes(const char *text, uint64_t *bytes) {
+    static const char prefixes[] = "kmgt";
+    uint64_t whole, unit = 1;
+    double fraction = 0, place = 1;
+    text = read_number(text, &whole);
+    if (!text)
+        return false;
+    if (*text == '.')
+        for (text++; *text >= '0' && *text <= '9'; text++)
+            fraction += (*text - '0') * (place /= 10);
+    text += strspn(text, " ");
+    const char *prefix = *text ? strchr(prefixes, *text) : NULL;
+    if (prefix) {
+        unit <<= 10 * (prefix - prefixes + 1);
+        text += text[1] == 'i' ? 2 : 1;
+    }
+    text += *text == 'b';
+    return !*text && (prefix || fraction == 0) && !__builtin_mul_overflow(whole, unit, bytes) &&
+           !__builtin_add_overflow(*bytes, (uint64_t)(fraction * (double)unit), bytes);
+}
+
+static tenon_status read_threads(int32_t option, int *threads) {
+    char value[16] = "";
+    if (option)
+        (void)snprintf(value, sizeof value, "%d", option);
+    setting s;
+    if (look_up(&s, "TENON_NUM_THREADS", "threads", value))
+        return parse_int(s.text, 1, TENON_MAX_THREADS, threads)
+                   ? TENON_OK
+                   : refuse(&s, TENON_ERROR_ARGUMENT, "a whole number from 1 to 1024");
+    if (look_up(&s, "OMP_NUM_THREADS", NULL, NULL)) {
+        uint64_t number;
+        const char *end = read_number(s.text, &number);
+        end = end ? end + strspn(end, " ") : NULL;
+        if (end && (!*end || *end == ',') && number > 0)
+            *threads = number < TENON_MAX_THREADS ? (int)number : TENON_MAX_THREADS;
+    }
+    return TENON_OK;
+}
+
+static tenon_status read_bind(const char *option, tn_bind *bind) {
+    static const char numa[] = "numa:";
+    setting s;
+    if (!look_up(&s, "TENON_BIND", "bind", option) || strcmp(s.text, "none") == 0)
+        return TENON_OK;
+    if (strcmp(s.text, "cores") == 0)
+        bind->kind = TN_BIND_CORES;
+    else if (strncmp(s.text, numa, strlen(numa)) == 0 &&
+             parse_int(s.text + strlen(numa), 0, INT_MAX, &bind->node))
+        bind->kind = TN_BIND_NUMA;
+    else
+        return refuse(&s, TENON_ERROR_ARGUMENT, "none, cores, numa:N");
+    return TENON_OK;
+}
+
+static tenon_status read_limits(const tenon_session_options *options, tn_settings *settings) {
+    setting s;
+    if (look_up(&s, "TENON_POOL_LIMIT", "pool_limit", options->pool_limit) &&
+        !parse_bytes(s.text, &settings->pool_limit))
+        return refuse(&s, TENON_ERROR_ARGUMENT, "a size such as 0, 512M or 2 GiB");
+    if (look_up(&s, "TENON_MEMORY_LIMIT", "memory_limit", options->memory_limit) &&
+        strcmp(s.text, "none") != 0 && !parse_bytes(s.text, &settings->memory_limit))
+        return refuse(&s, TENON_ERROR_ARGUMENT, "none, or a size such as 512M or 2 GiB");
+    return TENON_OK;
+}
+
+typedef struct name_list {
+    char text[128];
+} name_list;
+
+static void append(name_list *list, const char *name) {
+    size_t used = strlen(list->text);
+    (void)snprintf(list->text + used, sizeof list->text - used, "%s%s", used ? ", " : "", name);
+}
+
+static tenon_status read_isa(const char *option, tn_isa *isa) {
+    setting s;
+    bool best = !look_up(&s, "TENON_ISA", "isa", option) || strcmp(s.text, "auto") == 0;
+    tenon_status status = TENON_ERROR_ARGUMENT;
+    name_list usable = {"on this machine, auto"};
+    for (int i = TN_ISAS - 1; i >= 0; i--) {
+        *isa = (tn_isa)i;
+        bool named = !best && strcmp(s.text, tn_isa_name(*isa)) == 0;
+        if (!tn_isa_usable(*isa))
+            status = named ? TENON_ERROR_UNSUPPORTED : status;
+        else if (best || named)
+            return TENON_OK;
+        else
+            append(&usable, tn_isa_name(*isa));
+    }
+    return refuse(&s, status, usable.text);
+}
+
+static tenon_status read_engine(const char *option, tn_engine *engine) {
+    setting s;
+    if (!look_up(&s, "TENON_ENGINE", "engine", option))
+        return TENON_OK;
+    name_list known = {""};
+    for (int i = 0; i < TN_ENGINES; i++) {
+        *engine = (tn_engine)i;
+        if (strcmp(s.text, tn_engine_name(*engine)) == 0)
+            return TENON_OK;
+        append(&known, tn_engine_name(*engine));
+    }
+    return refuse(&s, TENON_ERROR_ARGUMENT, known.text);
+}
+
+static tenon_status read_verbose(const char *option, bool *verbose) {
+    static const char *const words[] = {"0", "1", "off", "on", "false", "true"};
+    setting s;
+    if (!look_up(&s, "TENON_VERBOSE", "verbose", option))
+        return TENON_OK;
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (strcmp(s.text, words[i]) == 0) {
+            *verbose = i % 2;
+            return TENON_OK;
+        }
+    return refuse(&s, TENON_ERROR_ARGUMENT, "0, 1, off, on, false, true");
+}
+
+tenon_status tn_settings_read(const tenon_session_options *options, tn_settings *settings) {
+    tn_topology topology = tn_topology_read();
+    *settings = (tn_settings){
+        .threads = topology.threads,
+        .pool_limit = (uint64_t)tn_min((int64_t)(topology.memory_bytes / POOL_SHARE), pool_cap),
+        .memory_limit = UINT64_MAX,
+        .target = {.l2_bytes = topology.l2_bytes, .l3_bytes = topology.l3_bytes}};
+    tenon_status status = read_threads(options->threads, &settings->threads);
+    status = status ? status : read_bind(options->bind, &settings->bind);
+    status = status ? status : read_limits(options, settings);
+    status = status ? status : read_isa(options->isa, &settings->target.isa);
+    status = status ? status : read_engine(options->engine, &settings->target.engine);
+    return status ? status : read_verbose(options->verbose, &settings->verbose);
+}

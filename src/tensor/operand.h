@@ -1,0 +1,75 @@
+/* Checks of a tenon_operand. Those that every call repeats are inline, and leave it to a cold
+ * function to find the cause. */
+#ifndef TENON_TENSOR_OPERAND_H
+#define TENON_TENSOR_OPERAND_H
+
+#include "tensor/layout.h"
+
+/* What an operand is for. The value is the set of flags that it may have. */
+typedef enum tn_role {
+    TN_INPUT = TENON_CONJUGATE | TENON_READ_ONLY,
+    TN_OUTPUT = 0,
+    TN_PLANNED_OUTPUT = TENON_ANY_LAYOUT
+} tn_role;
+
+/* A checked operand. */
+typedef struct tn_view {
+    tn_layout layout;
+    void *data; /* element 0 */
+    int64_t strides[TENON_MAX_RANK];
+} tn_view;
+
+tenon_status tn_operand_check_fully(const tenon_operand *operand, tn_role role);
+
+__attribute__((cold)) tenon_status tn_address_refuse(const tn_layout *layout, const void *address);
+__attribute__((cold)) tenon_status tn_offset_refuse(const DLTensor *tensor);
+__attribute__((cold)) tenon_status tn_storage_refuse(const tenon_operand *operand, tn_span span);
+
+/* Checks the struct, its flags, and enough of the tensor for its shape and strides to be read. With
+ * TENON_ANY_LAYOUT the shape may be NULL. */
+static inline tenon_status tn_operand_check(const tenon_operand *operand, tn_role role) {
+    if (operand && operand->size == sizeof *operand && !(operand->flags & ~(uint32_t)role) &&
+        operand->tensor && (unsigned)operand->tensor->ndim <= TENON_MAX_RANK &&
+        (operand->tensor->shape || operand->tensor->ndim == 0))
+        return TENON_OK;
+    return tn_operand_check_fully(operand, role);
+}
+
+/* Checks the address of element 0. */
+static inline tenon_status tn_address_check(const tn_layout *layout, const void *address) {
+    uintptr_t at = (uintptr_t)address;
+    if ((!(at & (uintptr_t)(layout->alignment - 1)) && at > (uintptr_t)-layout->span.begin &&
+         at <= UINTPTR_MAX - (uintptr_t)layout->span.end) ||
+        layout->span.end == 0)
+        return TENON_OK;
+    return tn_address_refuse(layout, address);
+}
+
+/* Finds and checks the address of element 0 of an operand that has this layout. */
+static inline tenon_status tn_operand_address(const tenon_operand *operand, const tn_layout *layout,
+                                              void **address) {
+    const DLTensor *tensor = operand->tensor;
+    tn_span span = layout->span;
+    *address = tensor->data;
+    if (span.end == 0)
+        return TENON_OK;
+    if (!tensor->data)
+        return tn_address_refuse(layout, NULL);
+    if (tensor->byte_offset > PTRDIFF_MAX ||
+        tensor->byte_offset > UINTPTR_MAX - (uintptr_t)tensor->data)
+        return tn_offset_refuse(tensor);
+    *address = (char *)tensor->data + tensor->byte_offset;
+    tenon_status status = tn_address_check(layout, *address);
+    if (status || !operand->storage)
+        return status;
+    uintptr_t at = (uintptr_t)*address, storage = (uintptr_t)operand->storage;
+    if (at + (uintptr_t)span.begin < storage ||
+        at + (uintptr_t)span.end - storage > operand->storage_bytes)
+        return tn_storage_refuse(operand, span);
+    return TENON_OK;
+}
+
+/* All the checks of one operand, for calls that have no plan to remember them. */
+tenon_status tn_view_read(const tenon_operand *operand, tn_role role, tn_view *view);
+
+#endif

@@ -67,6 +67,7 @@ void begin_table(const column *columns, const case_list *cases) {
 }
 
 void put_case(const bench_case *c) {
+    show_progress("");
     char text[MAX_CASE_LINE];
     format_title(c, text);
     write_cell(text, -table.title_width);
@@ -108,7 +109,6 @@ void put_seconds(double seconds) {
 
 void end_row(bool correct) {
     puts(correct ? "ok" : "WRONG");
-    show_progress("");
     if (fflush(stdout) != 0)
         fail("cannot write the results");
     table.next = table.columns;

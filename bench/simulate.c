@@ -83,7 +83,7 @@ static double simulate_machine(const workload *w, int workers, double seconds) {
 }
 
 int simulate(const case_list *list, double seconds) {
-    note("simulated tasks run one by one on one core; workers would also share memory bandwidth");
+    note("Simulated: tasks run one by one here, while real workers would share the bandwidth.");
     begin_table(columns, list);
     tally efficiency[COUNT_OF(machines)] = {0};
     for (int i = 0; i < list->count; i++) {

@@ -10,19 +10,22 @@ static const double LONG_ELEMENTS = 0x1p14, LONG_MULTIPLY_ADDS = 0x1p18;
 
 static const tenon_scalar ONE = {1, 0}, ZERO = {0, 0};
 
-static PyObject *out_keyword;
+/* Interned, so that a keyword is recognized by its address. */
+static PyObject *out_name, *einsum_name, *axpby_name;
 
 bool tn_calls_init(void) {
-    out_keyword = PyUnicode_InternFromString("out");
-    return out_keyword != NULL;
+    out_name = PyUnicode_InternFromString("out");
+    einsum_name = PyUnicode_InternFromString("einsum");
+    axpby_name = PyUnicode_InternFromString("axpby");
+    return out_name && einsum_name && axpby_name;
 }
 
-static PyObject *convert_and_call(const char *name, PyObject *const *args, Py_ssize_t nargs,
+static PyObject *convert_and_call(PyObject *name, PyObject *const *args, Py_ssize_t nargs,
                                   PyObject *keywords) {
     static PyObject *module;
     if (!module)
         module = PyImport_ImportModule("tenon._convert");
-    PyObject *function = module ? PyObject_GetAttrString(module, name) : NULL;
+    PyObject *function = module ? PyObject_GetAttr(module, name) : NULL;
     PyObject *result = function ? PyObject_Vectorcall(function, args, nargs, keywords) : NULL;
     Py_XDECREF(function);
     return result;
@@ -121,14 +124,14 @@ static PyObject *einsum_new(const einsum_call *call) {
 static PyObject *einsum(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs,
                         PyObject *keywords) {
     Py_ssize_t keyword_count = keywords ? PyTuple_GET_SIZE(keywords) : 0;
-    bool has_out = keyword_count == 1 && PyTuple_GET_ITEM(keywords, 0) == out_keyword;
+    bool has_out = keyword_count == 1 && PyTuple_GET_ITEM(keywords, 0) == out_name;
     PyObject *out = has_out && args[nargs] != Py_None ? args[nargs] : NULL;
     einsum_call call;
     tn_array output;
     if ((keyword_count && !has_out) || nargs < 1 || !PyUnicode_Check(args[0]) ||
         !view_inputs(&call, args + 1, nargs - 1) ||
         (out && !(tn_array_view(out, &output) && output.type == call.inputs[0].type)))
-        return convert_and_call("einsum", args, nargs, keywords);
+        return convert_and_call(einsum_name, args, nargs, keywords);
 
     call.session = tn_default_session();
     if (!call.session || !read_subscripts(&call, args[0]))
@@ -171,7 +174,7 @@ static PyObject *axpby(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ss
     tn_array x, y;
     if (keywords || nargs != 4 || !tn_array_view(args[1], &x) || !tn_array_view(args[3], &y) ||
         !same_type_and_shape(&x, &y))
-        return convert_and_call("axpby", args, nargs, keywords);
+        return convert_and_call(axpby_name, args, nargs, keywords);
 
     tenon_scalar alpha, beta;
     tenon_session *session = tn_default_session();

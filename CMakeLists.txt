@@ -24,17 +24,18 @@ add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wstrict-prototypes
                     $<$<BOOL:${TENON_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE)
 
+include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
-include(GNUInstallDirs)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.0)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 # What a host needs to compile against tenon.h.
 add_library(tenon_headers INTERFACE)
-target_include_directories(tenon_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
-target_include_directories(tenon_headers SYSTEM INTERFACE ${DLPACK_INCLUDE_DIR})
+target_include_directories(tenon_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_include_directories(tenon_headers SYSTEM INTERFACE $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>)
+set_target_properties(tenon_headers PROPERTIES EXPORT_NAME headers)
 
 add_subdirectory(src)
 add_subdirectory(plugin)
@@ -51,3 +52,4 @@ endif()
 if(TENON_TESTS)
   add_subdirectory(tests)
 endif()
+include(cmake/install.cmake)

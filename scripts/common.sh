@@ -1,0 +1,100 @@
+# shellcheck shell=bash
+# Sourced by the scripts beside it: installs what is missing, and configures and builds in build/.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+venv=$PWD/build/venv
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(OMP_NUM_THREADS='' nproc)}
+
+# Debian's names.
+build_packages=(gcc libc6-dev make cmake pkg-config libhwloc-dev libdlpack-dev
+    libopenblas-openmp-dev)
+test_packages=("${build_packages[@]}" g++ check libsimde-dev python3-dev python3-venv)
+# shellcheck disable=SC2034
+lint_packages=("${test_packages[@]}" clang-format clang-tidy libomp-dev)
+
+say() {
+    printf '==> %s\n' "$*"
+}
+
+# Succeeds if the compiler finds this header.
+has_header() {
+    # shellcheck disable=SC2086
+    ${CC:-cc} ${CPPFLAGS:-} ${CFLAGS:-} -E -include "$1" -x c /dev/null
+}
+
+# Succeeds if what a package provides is here, wherever it came from.
+has_package() {
+    case $1 in
+    gcc) command -v "${CC:-cc}" ;;
+    g++) command -v "${CXX:-c++}" ;;
+    libc6-dev) has_header stdio.h ;;
+    libdlpack-dev) has_header dlpack/dlpack.h ;;
+    libsimde-dev) has_header simde/simde-common.h ;;
+    libhwloc-dev) pkg-config --exists hwloc ;;
+    libopenblas-openmp-dev) pkg-config --exists openblas ;;
+    check) pkg-config --exists check ;;
+    libomp-dev) clang-tidy /dev/null -- -x c -include omp.h ;;
+    python3-venv) python3 -c 'import ensurepip' ;;
+    python3-dev)
+        test -f "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h"
+        ;;
+    *) command -v "$1" ;;
+    esac >/dev/null 2>&1
+}
+
+# Installs those of the packages that are missing, or lists them and exits where it cannot.
+need() {
+    local package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
+    for package; do
+        has_package "$package" || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    say "Missing packages: ${missing[*]}"
+    if ! command -v apt-get >/dev/null; then
+        echo "These are Debian's names. Install their equivalents: see docs/building.md." >&2
+        exit 1
+    fi
+    if (($(id -u) != 0)); then
+        if ! command -v sudo >/dev/null || ! sudo true; then
+            echo "Installing them needs root: apt-get install ${missing[*]}" >&2
+            echo "Without root, use a conda environment: see docs/building.md." >&2
+            exit 1
+        fi
+        as_root=(sudo "${as_root[@]}")
+    fi
+    say "Installing them with apt-get"
+    # One unreachable source fails the update, though the others may have all that is needed.
+    "${as_root[@]}" apt-get update -qq || true
+    "${as_root[@]}" apt-get install -qq -y --no-install-recommends "${missing[@]}"
+}
+
+# Makes the virtual environment, unless it is there and as scripts/requirements.txt asks.
+need_venv() {
+    cmp -s scripts/requirements.txt "$venv/requirements.txt" && "$venv/bin/python" -c '' && return
+    say "Installing the Python tools into build/venv"
+    python3 -m venv --clear "$venv"
+    pip_install -r scripts/requirements.txt
+    cp scripts/requirements.txt "$venv/"
+}
+
+pip_install() {
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
+}
+
+# Its arguments go to CMake.
+configure() {
+    say "Configuring in build/"
+    cmake -S . -B build --log-level=WARNING "$@"
+}
+
+configure_with_tests() {
+    need_venv
+    configure -DTENON_TESTS=ON -DTENON_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" "$@"
+}
+
+build() {
+    say "Building"
+    cmake --build build --parallel "$jobs" "$@"
+}

@@ -26,7 +26,7 @@ static int64_t count_of(const test_view *view) {
 
 /* Gives the view, in any order, `percent` of the labels that the operand `owner` has. */
 static void draw_axes(drawing *d, test_view *view, int owner, int percent) {
-    int order[TEST_MAX_LABELS];
+    int order[TEST_MAX_LABELS] = {0};
     test_shuffle(&d->rng, d->shape.labels, order);
     for (int i = 0; i < d->shape.labels; i++)
         if (d->shape.kinds[order[i]] & (1 << owner) && test_chance(&d->rng, percent))
@@ -63,7 +63,7 @@ static void draw_dim_order(drawing *d, const test_view *view, int *order) {
 static void draw_strides(drawing *d, test_view *view, bool is_input) {
     static const int64_t unused[] = {0, 1, -1, 7, INT64_MAX, INT64_MIN};
     test_rng *rng = &d->rng;
-    int order[TENON_MAX_RANK];
+    int order[TENON_MAX_RANK] = {0};
     draw_dim_order(d, view, order);
     bool irregular = test_chance(rng, d->irregular_percent);
     int negative_percent = irregular ? 50 * (int)test_between(rng, 0, 2) : 0;

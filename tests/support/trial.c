@@ -25,7 +25,7 @@ static int64_t terms_per_sum(const test_trial *trial) {
 
 static test_tensor *place(const test_view *view, const test_tensor *output) {
     test_tensor *t = NULL;
-    if (view->is_output) {
+    if (output && view->is_output) {
         t = test_tensor_describe(view->dtype, "", NULL, NULL);
         t->dl = output->dl;
         memcpy(t->shape, view->shape, sizeof t->shape);
@@ -130,7 +130,8 @@ test_trial *test_trial_new(const test_problem *problem, test_data data) {
             *scalars[i] = test_multiply(*scalars[i], REAL(scalars[i]->re == 1 ? 1 : 0.37));
     }
     test_tensor *d = trial->tensors[TEST_D] = place(&problem->views[TEST_D], NULL);
-    for (int i = 0; i < TEST_D; i++)
+    trial->tensors[TEST_A] = place(&problem->views[TEST_A], d);
+    for (int i = TEST_B; i < TEST_D; i++)
         trial->tensors[i] = problem->views[i].present ? place(&problem->views[i], d) : NULL;
 
     test_rng rng = {problem->seed << 32};

@@ -1,0 +1,47 @@
+/* Dispatch: a fallback to slower kernels gives right answers, so only this test would notice it. */
+#include "support/support.h"
+
+#ifdef __x86_64__
+static bool cpu_has_avx2(void) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+}
+
+static bool cpu_has_avx512(void) {
+    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+}
+#else
+static bool cpu_has_avx2(void) {
+    return false;
+}
+
+static bool cpu_has_avx512(void) {
+    return false;
+}
+#endif
+
+START_TEST(a_session_picks_the_best_isa_of_the_cpu) {
+    const char *best = test_isa_usable("neon") ? "neon" : "generic";
+    if (cpu_has_avx2())
+        best = cpu_has_avx512() ? "avx512" : "avx2";
+    tenon_session *session = test_session(0, _i ? "auto" : NULL, NULL);
+    ck_assert_str_eq(test_session_info(session).isa, best);
+    tenon_session_destroy(session);
+}
+END_TEST
+
+START_TEST(the_usable_isas_are_those_of_the_cpu) {
+    ck_assert(test_isa_usable("generic"));
+    ck_assert_int_eq(test_isa_usable("avx2"), cpu_has_avx2());
+    ck_assert_int_eq(test_isa_usable("avx512"), cpu_has_avx512());
+}
+END_TEST
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("ISA");
+    TCase *tcase = tcase_create("dispatch");
+    tcase_add_loop_test(tcase, a_session_picks_the_best_isa_of_the_cpu, 0, 2);
+    tcase_add_test(tcase, the_usable_isas_are_those_of_the_cpu);
+    suite_add_tcase(suite, tcase);
+    return suite;
+}

@@ -1,0 +1,28 @@
+/* Random problems against the naive reference, on every ISA, engine and budget. */
+#include "support/trial.h"
+
+static void sweep(int variant, int percent, test_data data, int vary) {
+    test_sessions sessions = test_sessions_new(vary);
+    for (int round = 0; round < test_variant_rounds(variant, percent); round++) {
+        test_problem problem = test_variant_problem(variant, round);
+        test_check_problem(&problem, data, &sessions);
+    }
+    test_sessions_free(&sessions);
+}
+
+START_TEST(results_match_the_reference) {
+    sweep(_i, 100, TEST_INTEGERS, TEST_EACH_ENGINE | TEST_EACH_BUDGET);
+}
+END_TEST
+
+START_TEST(inf_and_nan_reach_only_the_elements_that_use_them) {
+    sweep(_i, 40, TEST_NONFINITE, TEST_EACH_ENGINE);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("random problems");
+    test_add_seeded(suite, results_match_the_reference, TEST_VARIANTS);
+    test_add_seeded(suite, inf_and_nan_reach_only_the_elements_that_use_them, TEST_VARIANTS);
+    return suite;
+}

@@ -1,0 +1,98 @@
+/* The bits of a result do not depend on the budget, the executor or the alignment of pointers. */
+#include "support/trial.h"
+
+typedef struct shuffler {
+    test_rng rng;
+    uint64_t most_tasks;
+} shuffler;
+
+/* Runs the tasks on the calling thread, in a random order. */
+static void run_shuffled(void *context, uint64_t count, void (*task)(void *, uint64_t),
+                         void *argument) {
+    shuffler *host = context;
+    int order[TENON_MAX_THREADS];
+    ck_assert_uint_le(count, TENON_MAX_THREADS);
+    test_shuffle(&host->rng, (int)count, order);
+    for (uint64_t i = 0; i < count; i++)
+        task(argument, (uint64_t)order[i]);
+    host->most_tasks = count > host->most_tasks ? count : host->most_tasks;
+}
+
+/* Returns the most tasks that the call asked for at once. */
+static uint64_t run_on_shuffler(test_trial *trial, tenon_session *session) {
+    shuffler host = {.rng = {trial->problem.seed}};
+    tenon_executor executor = {.size = sizeof executor, .context = &host, .run = run_shuffled};
+    tenon_call_options options = {.size = sizeof options, .executor = &executor};
+    ASSERT_OK(tenon_session_set_threads(session, 13));
+    test_trial_run(trial, session, &options);
+    return host.most_tasks;
+}
+
+static test_problem shifted(test_problem problem) {
+    test_rng rng = {problem.seed};
+    for (int i = 0; i < TEST_OPERANDS; i++)
+        problem.views[i].margin += (int)test_between(&rng, 1, 7);
+    return problem;
+}
+
+static void run_at_budget(test_trial *trial, tenon_session *session, int threads) {
+    ASSERT_OK(tenon_session_set_threads(session, threads));
+    test_trial_run(trial, session, NULL);
+}
+
+START_TEST(bits_depend_on_the_problem_alone) {
+    test_sessions sessions = test_sessions_new(TEST_EACH_ENGINE);
+    for (int round = 0; round < test_variant_rounds(_i, 20); round++) {
+        test_problem problem = test_variant_problem(_i, round), moved_problem = shifted(problem);
+        test_trial *trial = test_trial_new(&problem, TEST_FRACTIONS);
+        test_trial *moved = test_trial_new(&moved_problem, TEST_FRACTIONS);
+        for (int i = 0; i < sessions.count; i++) {
+            run_at_budget(trial, sessions.at[i], 1);
+            test_trial_expect_output(trial, trial);
+            test_trial_expect_output(moved, trial);
+
+            run_at_budget(trial, sessions.at[i], 2);
+            test_trial_verify(trial);
+            run_at_budget(trial, sessions.at[i], 5);
+            test_trial_verify(trial);
+            run_on_shuffler(trial, sessions.at[i]);
+            test_trial_verify(trial);
+            run_at_budget(moved, sessions.at[i], 1);
+            test_trial_verify(moved);
+        }
+        test_trial_free(trial);
+        test_trial_free(moved);
+    }
+    test_sessions_free(&sessions);
+}
+END_TEST
+
+/* If no problem were large enough to be split, varying the budget would prove nothing. */
+START_TEST(each_family_has_problems_that_are_split_into_tasks) {
+    enum { ROUNDS = 16, COMPLEX128_INDEX = 3 };
+    test_sessions sessions = test_sessions_new(TEST_EACH_ENGINE);
+    for (int i = 0; i < sessions.count; i++) {
+        uint64_t tasks = 0;
+        for (int round = 0; round < ROUNDS && tasks < 2; round++) {
+            test_problem problem = test_variant_problem(_i * TEST_DTYPES + COMPLEX128_INDEX, round);
+            test_trial *trial = test_trial_new(&problem, TEST_FRACTIONS);
+            tasks = run_on_shuffler(trial, sessions.at[i]);
+            test_trial_free(trial);
+        }
+        tenon_session_info info = test_session_info(sessions.at[i]);
+        ck_assert_msg(tasks >= 2, "nothing was split with isa %s, engine %s", info.isa,
+                      info.engine);
+    }
+    test_sessions_free(&sessions);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("same bits");
+    test_add_seeded(suite, bits_depend_on_the_problem_alone, TEST_VARIANTS);
+    TCase *tcase = tcase_create("coverage");
+    tcase_add_loop_test(tcase, each_family_has_problems_that_are_split_into_tasks, TEST_TINY + 1,
+                        TEST_FAMILIES);
+    suite_add_tcase(suite, tcase);
+    return suite;
+}

@@ -143,7 +143,7 @@ tenon_status tn_labels_bind(const tn_term *const terms[TN_OPERANDS], unsigned ru
     return status;
 }
 
-tenon_status tn_labels_finish(const tn_layout *d, tn_problem *problem) {
+tenon_status tn_labels_finish(const tn_tensor_layout *d, tn_problem *problem) {
     bool empty = false;
     for (int i = 0; i < problem->rank; i++) {
         problem->axes[i].stride[TN_D] = i < d->rank ? d->strides[i] : 0;

@@ -7,7 +7,7 @@
 
 /* A tensor in an expression. */
 typedef struct tn_term {
-    tn_layout layout;
+    tn_tensor_layout layout;
     const int64_t *labels;
     bool conjugate;
     char name[15]; /* for messages */
@@ -32,6 +32,6 @@ tenon_status tn_labels_bind(const tn_term *const terms[TN_OPERANDS], unsigned ru
                             tn_problem *problem);
 
 /* Enters D's strides, and checks the size of the whole problem. */
-tenon_status tn_labels_finish(const tn_layout *d, tn_problem *problem);
+tenon_status tn_labels_finish(const tn_tensor_layout *d, tn_problem *problem);
 
 #endif

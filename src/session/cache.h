@@ -3,9 +3,8 @@
 #ifndef TENON_SESSION_CACHE_H
 #define TENON_SESSION_CACHE_H
 
+#include "pool/lock.h"
 #include "session/request.h"
-
-#include <stdatomic.h>
 
 enum { TN_CACHE_PLANS = 1024, TN_CACHE_BYTES = 16 << 20, TN_CACHE_BUCKET_BITS = 11 };
 
@@ -15,10 +14,10 @@ typedef struct tn_cache_counters {
 } tn_cache_counters;
 
 typedef struct tn_cache {
-    atomic_uint lock;
+    tn_lock lock;
     size_t byte_limit;
     tn_cache_counters counters;
-    tenon_plan *newest, *oldest;
+    tn_link by_use; /* the most recent first */
     tenon_plan *buckets[1 << TN_CACHE_BUCKET_BITS];
 } tn_cache;
 
@@ -38,9 +37,5 @@ bool tn_cache_clear(tn_cache *cache);
 void tn_cache_close(tn_cache *cache);
 
 tn_cache_counters tn_cache_read_counters(tn_cache *cache);
-
-/* For short work on a plan that threads share. Not recursive. */
-void tn_cache_lock(tn_cache *cache);
-void tn_cache_unlock(tn_cache *cache);
 
 #endif

@@ -7,7 +7,7 @@
 tenon_status tenon_axpby(tenon_session *session, tenon_scalar alpha, const tenon_operand *x,
                          tenon_scalar beta, const tenon_operand *y,
                          const tenon_call_options *options) {
-    tn_request request = {.operation = TN_AXPBY, .count = 1, .inputs = &x, .output = y};
+    tn_request request = {.operation = TN_OP_AXPBY, .count = 1, .inputs = &x, .output = y};
     tn_call call = {.function = "axpby", .alpha = alpha, .beta = beta, .options = options};
     return tn_finish(call.function, tn_run_request(session, &request, &call));
 }
@@ -35,23 +35,23 @@ static tenon_status reduce(const char *function, tenon_session *session, const t
 tenon_status tenon_vdot(tenon_session *session, const tenon_operand *x, const tenon_operand *y,
                         tenon_scalar *result, const tenon_call_options *options) {
     const tenon_operand *inputs[] = {x, y};
-    tn_request request = {.operation = TN_VDOT, .count = 2, .inputs = inputs};
+    tn_request request = {.operation = TN_OP_VDOT, .count = 2, .inputs = inputs};
     return reduce("vdot", session, &request, options, result ? &result->re : NULL,
                   result ? &result->im : NULL);
 }
 
 tenon_status tenon_norm_squared(tenon_session *session, const tenon_operand *x, double *result,
                                 const tenon_call_options *options) {
-    tn_request request = {.operation = TN_NORM_SQUARED, .count = 1, .inputs = &x};
+    tn_request request = {.operation = TN_OP_NORM_SQUARED, .count = 1, .inputs = &x};
     return reduce("norm_squared", session, &request, options, result, NULL);
 }
 
 /* Closes up `inputs`, which holds a, b and c, where there is no b. */
-static tn_request contraction(const tenon_operand *inputs[TN_STEP_INPUTS], const tenon_operand *d) {
+static tn_request contraction(const tenon_operand *inputs[TN_MAX_INPUTS], const tenon_operand *d) {
     bool has_b = inputs[1] != NULL, has_c = inputs[2] != NULL;
     if (!has_b)
         inputs[1] = inputs[2];
-    return (tn_request){.operation = TN_CONTRACT,
+    return (tn_request){.operation = TN_OP_CONTRACT,
                         .count = 1 + has_b + has_c,
                         .inputs = inputs,
                         .output = d,
@@ -87,7 +87,7 @@ static inline tenon_status read_spec(const tenon_einsum_spec *spec, tn_request *
 tenon_status tenon_einsum(tenon_session *session, tenon_scalar alpha, const tenon_einsum_spec *spec,
                           tenon_scalar beta, const tenon_operand *out,
                           const tenon_call_options *options) {
-    tn_request request = {.operation = TN_EINSUM, .output = out};
+    tn_request request = {.operation = TN_OP_EINSUM, .output = out};
     tn_call call = {.function = "einsum", .alpha = alpha, .beta = beta, .options = options};
     tenon_status status = read_spec(spec, &request);
     return tn_finish(call.function, status ? status : tn_run_request(session, &request, &call));
@@ -110,7 +110,7 @@ tenon_status tenon_plan_contract(tenon_session *session, const tenon_operand *a,
 
 tenon_status tenon_plan_einsum(tenon_session *session, const tenon_einsum_spec *spec,
                                const tenon_operand *out, tenon_plan **plan) {
-    tn_request request = {.operation = TN_EINSUM, .output = out};
+    tn_request request = {.operation = TN_OP_EINSUM, .output = out};
     tenon_status status = read_spec(spec, &request);
     return tn_finish("plan_einsum", status ? status : plan_request(session, &request, plan));
 }

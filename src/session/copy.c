@@ -27,7 +27,7 @@ static tenon_status allocate(tenon_session *session, DLDataType dtype, int rank,
     int64_t strides[TENON_MAX_RANK];
     DLTensor tensor = {
         .device = {kDLCPU, 0}, .ndim = rank, .dtype = dtype, .shape = (int64_t *)shape};
-    tn_layout layout;
+    tn_tensor_layout layout;
     tenon_status status = tn_layout_read(&tensor, strides, &layout);
     status = status ? status : tn_order_strides(rank, shape, order, strides);
     if (status)
@@ -59,11 +59,11 @@ tenon_status tenon_allocate(tenon_session *session, DLDataType dtype, int32_t ra
 
 static tenon_status copy_elements(tenon_session *session, const tenon_operand *x,
                                   const tenon_operand *y, const tn_call *call) {
-    tn_request request = {.operation = TN_COPY, .count = 1, .inputs = &x, .output = y};
+    tn_request request = {.operation = TN_OP_COPY, .count = 1, .inputs = &x, .output = y};
     return tn_run_request(session, &request, call);
 }
 
-static tenon_status check_packed_layouts(const tn_layout *x, const tn_layout *y) {
+static tenon_status check_packed_layouts(const tn_tensor_layout *x, const tn_tensor_layout *y) {
     int32_t order[TENON_MAX_RANK];
     tenon_status status = tn_plan_check_shapes(x, y);
     if (status)
@@ -80,7 +80,7 @@ static tenon_status check_packed_layouts(const tn_layout *x, const tn_layout *y)
 /* Copies the whole bytes as such, and then the bits that x has in its last one. */
 static tenon_status copy_packed(tenon_session *session, const tenon_operand *x,
                                 const tenon_operand *y, const tn_call *call) {
-    tn_view from, to;
+    tn_tensor_view from, to;
     tenon_status status = tn_finish("x", tn_view_read(x, TN_INPUT, &from));
     status = status ? status : tn_finish("y", tn_view_read(y, TN_OUTPUT, &to));
     status = status ? status : check_packed_layouts(&from.layout, &to.layout);
@@ -124,7 +124,7 @@ tenon_status tenon_copy(tenon_session *session, const tenon_operand *x, const te
 
 static tenon_status materialize(tenon_session *session, const tenon_operand *x,
                                 DLManagedTensor **result, const tenon_call_options *options) {
-    tn_view view;
+    tn_tensor_view view;
     DLManagedTensor *tensor = NULL;
     tenon_status status = tn_finish("x", tn_view_read(x, TN_INPUT, &view));
     status = status ? status

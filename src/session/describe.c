@@ -23,7 +23,7 @@ static void write_description(const tenon_plan *plan, char *text) {
     *text = '\0';
     append(text, "%s", tn_type_name(plan->terms->layout.type).text);
     for (int i = 0; i <= plan->count; i++) {
-        const tn_layout *layout = &plan->terms[i].layout;
+        const tn_tensor_layout *layout = &plan->terms[i].layout;
         append(text, "%s (", i == plan->count ? " ->" : "");
         for (int axis = 0; axis < layout->rank; axis++)
             append(text, "%s%" PRId64, axis ? "," : "", layout->shape[axis]);
@@ -39,12 +39,12 @@ const char *tn_plan_describe(const tenon_plan *plan) {
     if (!atomic_load_explicit(&plan->described, memory_order_acquire)) {
         char text[TN_DESCRIPTION_BYTES];
         write_description(plan, text);
-        tn_cache_lock(&plan->session->cache);
+        tn_lock_acquire(&plan->session->cache.lock);
         if (!atomic_load_explicit(&plan->described, memory_order_relaxed)) {
             memcpy(plan->description, text, strlen(text) + 1);
             atomic_store_explicit(&((tenon_plan *)plan)->described, true, memory_order_release);
         }
-        tn_cache_unlock(&plan->session->cache);
+        tn_lock_release(&plan->session->cache.lock);
     }
     return plan->description;
 }
@@ -52,7 +52,7 @@ const char *tn_plan_describe(const tenon_plan *plan) {
 static tenon_status query(const tenon_plan *plan, tenon_plan_info *info) {
     if (!plan)
         return tn_fail(TENON_ERROR_ARGUMENT, "the plan is NULL");
-    const tn_layout *output = &plan->terms[plan->count].layout;
+    const tn_tensor_layout *output = &plan->terms[plan->count].layout;
     const tn_program *program = plan->last.program;
     tenon_plan_info value = {
         .rank = output->rank,

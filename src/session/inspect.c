@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-static tenon_status read_view(const tenon_operand *x, tenon_access access, tn_view *view) {
+static tenon_status read_view(const tenon_operand *x, tenon_access access, tn_tensor_view *view) {
     if (access != TENON_READ && access != TENON_WRITE)
         return tn_fail(TENON_ERROR_ARGUMENT, "the access is %d; allowed: TENON_READ, TENON_WRITE",
                        access);
@@ -15,7 +15,7 @@ static tenon_status read_view(const tenon_operand *x, tenon_access access, tn_vi
 }
 
 static tenon_status inspect(const tenon_operand *x, tenon_access access, tenon_tensor_info *info) {
-    tn_view view;
+    tn_tensor_view view;
     tenon_status status = read_view(x, access, &view);
     if (status || !info)
         return status;
@@ -48,8 +48,8 @@ tenon_status tenon_order_check(int32_t rank, const int64_t *shape, const int32_t
 
 static tenon_status element(const tenon_operand *x, tenon_access access, DLDataType dtype,
                             const int64_t *index, void **address) {
-    tn_view view;
-    const tn_layout *layout = &view.layout;
+    tn_tensor_view view;
+    const tn_tensor_layout *layout = &view.layout;
     tenon_status status = read_view(x, access, &view);
     status = status ? status : tn_type_check(dtype);
     if (status)

@@ -137,7 +137,7 @@ static tenon_status read_output(draft *d) {
 }
 
 static tenon_status check_copy_types(const tn_term *x, const tn_term *y) {
-    const tn_layout *from = &x->layout, *to = &y->layout;
+    const tn_tensor_layout *from = &x->layout, *to = &y->layout;
     bool converts = from->dtype != TN_OPAQUE && to->dtype != TN_OPAQUE &&
                     (tn_is_complex(to->dtype) || !tn_is_complex(from->dtype));
     if (!converts && !tn_type_equal(from->type, to->type))
@@ -151,7 +151,7 @@ static tenon_status check_copy_types(const tn_term *x, const tn_term *y) {
 
 static tenon_status check_types(const tenon_plan *plan) {
     const tn_term *first = plan->terms;
-    if (plan->operation == TN_COPY)
+    if (plan->operation == TN_OP_COPY)
         return check_copy_types(first, first + 1);
     for (const tn_term *term = first; term <= first + plan->count; term++) {
         if (term->layout.dtype == TN_OPAQUE)
@@ -167,7 +167,7 @@ static tenon_status check_types(const tenon_plan *plan) {
     return TENON_OK;
 }
 
-tenon_status tn_plan_check_shapes(const tn_layout *x, const tn_layout *y) {
+tenon_status tn_plan_check_shapes(const tn_tensor_layout *x, const tn_tensor_layout *y) {
     if (x->rank != y->rank)
         return tn_fail(TENON_ERROR_SHAPE, "y: the rank is %d, but that of x is %d", y->rank,
                        x->rank);
@@ -234,7 +234,7 @@ static tenon_status state_problem(draft *d) {
         return tn_fail(TENON_ERROR_UNSUPPORTED,
                        "%d inputs were given, but this version contracts at most 2 in one call",
                        factors);
-    step->b = factors == 2 ? 1 : operation == TN_NORM_SQUARED ? 0 : -1;
+    step->b = factors == 2 ? 1 : operation == TN_OP_NORM_SQUARED ? 0 : -1;
     step->c = d->request->has_c ? factors : -1;
     const tn_term *operands[TN_OPERANDS] = {[TN_A] = &terms[step->a],
                                             [TN_B] = step->b < 0 ? NULL : &terms[step->b],
@@ -242,7 +242,7 @@ static tenon_status state_problem(draft *d) {
                                             [TN_D] = d->output};
     problem->dtype = d->output->layout.dtype;
     problem->source_dtype = terms->layout.dtype;
-    problem->copy = operation == TN_COPY;
+    problem->copy = operation == TN_OP_COPY;
     problem->opaque_bytes = problem->dtype == TN_OPAQUE ? terms->layout.type.bits / 8 : 0;
     tenon_status status = tn_labels_bind(operands, d->rules, problem);
     if (!status && d->open_layout)
@@ -251,9 +251,9 @@ static tenon_status state_problem(draft *d) {
     if (status)
         return status;
 
-    if (operation == TN_VDOT && tn_is_complex(problem->dtype))
+    if (operation == TN_OP_VDOT && tn_is_complex(problem->dtype))
         problem->conjugate[TN_A] = !problem->conjugate[TN_A];
-    if (operation == TN_NORM_SQUARED && tn_is_complex(problem->dtype))
+    if (operation == TN_OP_NORM_SQUARED && tn_is_complex(problem->dtype))
         split_parts(problem);
     if (step->b < 0 && problem->source_dtype == problem->dtype && follows_output(problem, TN_A))
         step->in_place |= 1U << step->a;
@@ -268,7 +268,7 @@ static tenon_status fill(draft *d) {
     tenon_status status = read_inputs(d);
     status = status ? status : read_output(d);
     status = status ? status : check_types(plan);
-    if (!status && plan->operation < TN_NORM_SQUARED)
+    if (!status && plan->operation < TN_OP_NORM_SQUARED)
         status = tn_plan_check_shapes(&plan->terms[0].layout, &plan->terms[1].layout);
     status = status ? status : state_problem(d);
     if (status)
@@ -292,7 +292,7 @@ __attribute__((noinline)) static tenon_status
 create(tenon_session *session, const tn_request *request, const tn_key *key, tenon_plan **plan) {
     draft d;
     d.request = request;
-    d.rules = (request->operation == TN_EINSUM ? TN_LABELS_BROADCAST : 0) |
+    d.rules = (request->operation == TN_OP_EINSUM ? TN_LABELS_BROADCAST : 0) |
               (request->subscripts ? TN_LABELS_SYMBOLIC : 0);
     tenon_status status = allocate(&d, session, key);
     status = status ? status : fill(&d);

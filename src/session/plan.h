@@ -7,7 +7,7 @@
 #include "session/session.h"
 
 /* A, B and C. */
-enum { TN_STEP_INPUTS = 3 };
+enum { TN_MAX_INPUTS = 3 };
 
 enum { TN_DESCRIPTION_BYTES = 400 };
 
@@ -21,9 +21,10 @@ typedef struct tn_step {
 /* One allocation, in which the arrays follow the terms. Only the cache's links, the count of
  * references and the description change once it is made. */
 struct tenon_plan {
+    tn_link by_use;   /* in the cache's list; first, so that a link is its plan */
+    tenon_plan *next; /* in the cache's bucket */
     tn_key key;
     const uint64_t *key_words;
-    tenon_plan *next, *newer, *older; /* in the cache's bucket, and in its list */
     atomic_long references;
     size_t bytes; /* charged to the memory limit */
 
@@ -46,7 +47,7 @@ tenon_status tn_plan_get(tenon_session *session, const tn_request *request, teno
 void tn_plan_release(tenon_plan *plan);
 
 /* Refuses two layouts whose shapes differ; the first is called x, the second y. */
-tenon_status tn_plan_check_shapes(const tn_layout *x, const tn_layout *y);
+tenon_status tn_plan_check_shapes(const tn_tensor_layout *x, const tn_tensor_layout *y);
 
 /* The dtype, the shapes and what the programs do, in one line that the plan owns. */
 const char *tn_plan_describe(const tenon_plan *plan);

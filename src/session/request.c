@@ -80,10 +80,10 @@ INLINE void walk(walker *w, const tn_request *request, size_t subscript_bytes) {
 void tn_request_name(const tn_request *request, int index, char *name, size_t bytes) {
     static const char *const first_inputs[] = {"input 0", "input 1"};
     const char *text = index == 0 ? "x" : "y";
-    if (request->operation == TN_CONTRACT) {
+    if (request->operation == TN_OP_CONTRACT) {
         bool c = request->has_c && index == request->count - 1;
         text = index == request->count ? "d" : c ? "c" : index == 0 ? "a" : "b";
-    } else if (request->operation == TN_EINSUM) {
+    } else if (request->operation == TN_OP_EINSUM) {
         text = index == request->count ? "out" : index < 2 ? first_inputs[index] : NULL;
     }
     if (text)
@@ -109,7 +109,7 @@ tenon_status tn_request_key(const tn_request *request, tn_key *key) {
     tenon_status status = TENON_OK;
     for (int i = 0; !status && i < request->count; i++)
         status = check(request, i, request->inputs[i], TN_INPUT);
-    bool optional = request->operation == TN_VDOT || request->operation == TN_NORM_SQUARED ||
+    bool optional = request->operation == TN_OP_VDOT || request->operation == TN_OP_NORM_SQUARED ||
                     (request->planning && request->subscripts);
     if (!status && (request->output || !optional))
         status = check(request, request->count, request->output,

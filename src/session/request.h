@@ -6,12 +6,12 @@
 #include "tensor/operand.h"
 
 typedef enum tn_operation {
-    TN_COPY,
-    TN_AXPBY,
-    TN_VDOT,
-    TN_NORM_SQUARED,
-    TN_CONTRACT,
-    TN_EINSUM
+    TN_OP_COPY,
+    TN_OP_AXPBY,
+    TN_OP_VDOT,
+    TN_OP_NORM_SQUARED,
+    TN_OP_CONTRACT,
+    TN_OP_EINSUM
 } tn_operation;
 
 typedef struct tn_request {
@@ -32,7 +32,7 @@ typedef struct tn_key {
 
 /* Whether the operands' own labels count. */
 static inline bool tn_request_labelled(const tn_request *request) {
-    return request->operation >= TN_CONTRACT && !request->subscripts;
+    return request->operation >= TN_OP_CONTRACT && !request->subscripts;
 }
 
 /* Writes the name that tenon.h gives an operand. The output's index follows the inputs'. */

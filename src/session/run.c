@@ -77,7 +77,7 @@ static tenon_status materialize(restated *input, const void *data, void **block,
     DLTensor from = input->tensor, to = input->tensor;
     from.shape = to.shape = shape;
     to.strides = strides;
-    tn_order_by_stride(&(tn_layout){.rank = from.ndim, .strides = from.strides}, order);
+    tn_order_by_stride(&(tn_tensor_layout){.rank = from.ndim, .strides = from.strides}, order);
     for (int i = 0; i < from.ndim; i++) {
         int axis = order[i];
         shape[axis] = from.strides[axis] ? input->shape[axis] : 1;
@@ -90,7 +90,7 @@ static tenon_status materialize(restated *input, const void *data, void **block,
 
     tenon_operand x = {.size = sizeof x, .tensor = &from}, y = {.size = sizeof y, .tensor = &to};
     const tenon_operand *inputs[] = {&x};
-    tn_request copy = {.operation = TN_COPY, .count = 1, .inputs = inputs, .output = &y};
+    tn_request copy = {.operation = TN_OP_COPY, .count = 1, .inputs = inputs, .output = &y};
     tenon_status status = run_unchecked(&copy, &data, *block, r);
     if (status)
         return status;
@@ -103,10 +103,10 @@ static tenon_status materialize(restated *input, const void *data, void **block,
 /* Materializes the inputs whose bits are set in `overlapping`, and runs the plan for the copies. */
 __attribute__((noinline)) static tenon_status run_on_copies(run *r, unsigned overlapping) {
     const tenon_plan *plan = r->plan;
-    restated terms[TN_STEP_INPUTS], output;
-    const tenon_operand *operands[TN_STEP_INPUTS];
-    const void *inputs[TN_STEP_INPUTS];
-    void *blocks[TN_STEP_INPUTS] = {NULL};
+    restated terms[TN_MAX_INPUTS], output;
+    const tenon_operand *operands[TN_MAX_INPUTS];
+    const void *inputs[TN_MAX_INPUTS];
+    void *blocks[TN_MAX_INPUTS] = {NULL};
     tenon_status status = TENON_OK;
     for (int i = 0; !status && i < plan->count; i++) {
         restate(&plan->terms[i], &terms[i]);
@@ -116,15 +116,14 @@ __attribute__((noinline)) static tenon_status run_on_copies(run *r, unsigned ove
         inputs[i] = blocks[i] ? blocks[i] : r->inputs[i];
     }
     restate(&plan->terms[plan->count], &output);
-    tn_request request = {.operation = plan->operation == TN_COPY ? TN_COPY : TN_CONTRACT,
+    tn_request request = {.operation = plan->operation == TN_OP_COPY ? TN_OP_COPY : TN_OP_CONTRACT,
                           .count = plan->count,
                           .inputs = operands,
                           .output = &output.operand,
                           .has_c = plan->last.c >= 0};
     status = status ? status : run_unchecked(&request, inputs, r->output, r);
-    for (int i = 0; i < TN_STEP_INPUTS; i++)
-        if (blocks[i])
-            tn_pool_give(plan->session->pool, blocks[i]);
+    for (int i = 0; i < TN_MAX_INPUTS; i++)
+        tn_pool_give(plan->session->pool, blocks[i]);
     return status;
 }
 
@@ -182,7 +181,7 @@ static tenon_status run_plan(const tenon_plan *plan, const tn_call *call, const 
     tenon_status status = tn_session_team(plan->session, options, &r.team);
     if (status)
         return status;
-    if (options && options->cancel && plan->operation >= TN_CONTRACT &&
+    if (options && options->cancel && plan->operation >= TN_OP_CONTRACT &&
         options->cancel(options->cancel_context))
         return tn_fail(TENON_ERROR_CANCELLED, "cancelled by the caller");
     return plan->session->settings.verbose ? compute_verbosely(&r) : compute(&r);
@@ -190,7 +189,7 @@ static tenon_status run_plan(const tenon_plan *plan, const tn_call *call, const 
 
 static tenon_status run_operands(const tenon_plan *plan, const tn_request *request,
                                  const tn_call *call) {
-    const void *inputs[TN_STEP_INPUTS];
+    const void *inputs[TN_MAX_INPUTS];
     void *address = NULL;
     for (int i = 0; i < plan->count; i++) {
         tenon_status status =

@@ -78,6 +78,7 @@ tenon_status tenon_session_create(const tenon_session_options *options, tenon_se
 void tn_session_release(tenon_session *session) {
     if (atomic_fetch_sub_explicit(&session->references, 1, memory_order_acq_rel) != 1)
         return;
+    tn_lock_destroy(&session->cache.lock);
     tn_pool_close(session->pool);
     tn_budget_destroy(session->budget);
     free(session);

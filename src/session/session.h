@@ -7,6 +7,8 @@
 #include "session/cache.h"
 #include "session/settings.h"
 
+#include <stdatomic.h>
+
 struct tenon_session {
     tn_settings settings;
     tn_budget *budget;

@@ -38,7 +38,7 @@ static int64_t units_to_bytes(DLDataType type, int64_t units) {
     return tn_type_packed(type) ? tn_ceil_div(units, 8) : units;
 }
 
-static tenon_status count_elements(tn_layout *layout) {
+static tenon_status count_elements(tn_tensor_layout *layout) {
     for (int axis = 0; axis < layout->rank; axis++)
         if (layout->shape[axis] == 0)
             return TENON_OK;
@@ -56,7 +56,7 @@ static tenon_status count_elements(tn_layout *layout) {
     return TENON_OK;
 }
 
-static tenon_status measure_span(tn_layout *layout) {
+static tenon_status measure_span(tn_tensor_layout *layout) {
     int64_t element = units_per_element(layout->type), below = 0, total = element;
     for (int axis = 0; axis < layout->rank; axis++) {
         int64_t stride = layout->strides[axis], reach;
@@ -74,13 +74,13 @@ static tenon_status measure_span(tn_layout *layout) {
     return TENON_OK;
 }
 
-tenon_status tn_layout_read(const DLTensor *tensor, int64_t *strides, tn_layout *layout) {
-    *layout = (tn_layout){.alignment = tn_type_alignment(tensor->dtype),
-                          .rank = tensor->ndim,
-                          .shape = tensor->shape,
-                          .strides = strides,
-                          .type = tensor->dtype,
-                          .dtype = tn_type_dtype(tensor->dtype)};
+tenon_status tn_layout_read(const DLTensor *tensor, int64_t *strides, tn_tensor_layout *layout) {
+    *layout = (tn_tensor_layout){.alignment = tn_type_alignment(tensor->dtype),
+                                 .rank = tensor->ndim,
+                                 .shape = tensor->shape,
+                                 .strides = strides,
+                                 .type = tensor->dtype,
+                                 .dtype = tn_type_dtype(tensor->dtype)};
     tenon_status status = tn_shape_check(tensor->ndim, tensor->shape);
     status = status ? status : check_device(tensor->device);
     status = status ? status : tn_type_check(tensor->dtype);

@@ -11,7 +11,7 @@ typedef struct tn_span {
     int64_t begin, end;
 } tn_span;
 
-typedef struct tn_layout {
+typedef struct tn_tensor_layout {
     tn_span span;
     int alignment;
     int rank;
@@ -20,13 +20,13 @@ typedef struct tn_layout {
     int64_t count, bytes;
     DLDataType type;
     tn_dtype dtype;
-} tn_layout;
+} tn_tensor_layout;
 
 /* Checks that there are 0 to TENON_MAX_RANK extents, and that none is negative. */
 tenon_status tn_shape_check(int rank, const int64_t *shape);
 
 /* Checks all of `tensor` but its address. The layout borrows the tensor's shape, and `strides`,
  * which has room for an entry per axis and may be the tensor's own. */
-tenon_status tn_layout_read(const DLTensor *tensor, int64_t *strides, tn_layout *layout);
+tenon_status tn_layout_read(const DLTensor *tensor, int64_t *strides, tn_tensor_layout *layout);
 
 #endif

@@ -34,7 +34,7 @@ tenon_status tn_operand_check_fully(const tenon_operand *operand, tn_role role) 
     return tn_shape_check(tensor->ndim, tensor->shape);
 }
 
-tenon_status tn_address_refuse(const tn_layout *layout, const void *address) {
+tenon_status tn_address_refuse(const tn_tensor_layout *layout, const void *address) {
     if (!address)
         return tn_fail(TENON_ERROR_ARGUMENT, "the data is NULL, with %" PRId64 " elements",
                        layout->count);
@@ -64,7 +64,7 @@ tenon_status tn_storage_refuse(const tenon_operand *operand, tn_span span) {
                    operand->storage_bytes);
 }
 
-tenon_status tn_view_read(const tenon_operand *operand, tn_role role, tn_view *view) {
+tenon_status tn_view_read(const tenon_operand *operand, tn_role role, tn_tensor_view *view) {
     tenon_status status = tn_operand_check(operand, role);
     status = status ? status : tn_layout_read(operand->tensor, view->strides, &view->layout);
     if (!status && role != TN_INPUT)

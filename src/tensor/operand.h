@@ -13,15 +13,16 @@ typedef enum tn_role {
 } tn_role;
 
 /* A checked operand. */
-typedef struct tn_view {
-    tn_layout layout;
+typedef struct tn_tensor_view {
+    tn_tensor_layout layout;
     void *data; /* element 0 */
     int64_t strides[TENON_MAX_RANK];
-} tn_view;
+} tn_tensor_view;
 
 tenon_status tn_operand_check_fully(const tenon_operand *operand, tn_role role);
 
-__attribute__((cold)) tenon_status tn_address_refuse(const tn_layout *layout, const void *address);
+__attribute__((cold)) tenon_status tn_address_refuse(const tn_tensor_layout *layout,
+                                                     const void *address);
 __attribute__((cold)) tenon_status tn_offset_refuse(const DLTensor *tensor);
 __attribute__((cold)) tenon_status tn_storage_refuse(const tenon_operand *operand, tn_span span);
 
@@ -36,7 +37,7 @@ static inline tenon_status tn_operand_check(const tenon_operand *operand, tn_rol
 }
 
 /* Checks the address of element 0. */
-static inline tenon_status tn_address_check(const tn_layout *layout, const void *address) {
+static inline tenon_status tn_address_check(const tn_tensor_layout *layout, const void *address) {
     uintptr_t at = (uintptr_t)address;
     if ((!(at & (uintptr_t)(layout->alignment - 1)) && at > (uintptr_t)-layout->span.begin &&
          at <= UINTPTR_MAX - (uintptr_t)layout->span.end) ||
@@ -46,8 +47,8 @@ static inline tenon_status tn_address_check(const tn_layout *layout, const void 
 }
 
 /* Finds and checks the address of element 0 of an operand that has this layout. */
-static inline tenon_status tn_operand_address(const tenon_operand *operand, const tn_layout *layout,
-                                              void **address) {
+static inline tenon_status tn_operand_address(const tenon_operand *operand,
+                                              const tn_tensor_layout *layout, void **address) {
     const DLTensor *tensor = operand->tensor;
     tn_span span = layout->span;
     *address = tensor->data;
@@ -70,6 +71,6 @@ static inline tenon_status tn_operand_address(const tenon_operand *operand, cons
 }
 
 /* All the checks of one operand, for calls that have no plan to remember them. */
-tenon_status tn_view_read(const tenon_operand *operand, tn_role role, tn_view *view);
+tenon_status tn_view_read(const tenon_operand *operand, tn_role role, tn_tensor_view *view);
 
 #endif

@@ -58,7 +58,7 @@ tenon_status tn_order_check(int rank, const int64_t *shape, const int32_t *order
     return TENON_OK;
 }
 
-void tn_order_row_major(const tn_layout *layout, int64_t *strides) {
+void tn_order_row_major(const tn_tensor_layout *layout, int64_t *strides) {
     int64_t next = layout->count > 0;
     for (int axis = layout->rank - 1; axis >= 0; axis--) {
         strides[axis] = next;
@@ -66,7 +66,7 @@ void tn_order_row_major(const tn_layout *layout, int64_t *strides) {
     }
 }
 
-void tn_order_by_stride(const tn_layout *layout, int32_t *order) {
+void tn_order_by_stride(const tn_tensor_layout *layout, int32_t *order) {
     const int64_t *strides = layout->strides;
     for (int axis = 0; axis < layout->rank; axis++) {
         int i = axis;
@@ -76,7 +76,7 @@ void tn_order_by_stride(const tn_layout *layout, int32_t *order) {
     }
 }
 
-static bool compact_in(const tn_layout *layout, const int32_t *order) {
+static bool compact_in(const tn_tensor_layout *layout, const int32_t *order) {
     int64_t next = 1;
     for (int i = 0; layout->count && i < layout->rank; i++) {
         int64_t extent = layout->shape[order[i]];
@@ -87,7 +87,7 @@ static bool compact_in(const tn_layout *layout, const int32_t *order) {
     return true;
 }
 
-uint32_t tn_order_classify(const tn_layout *layout, int32_t *order) {
+uint32_t tn_order_classify(const tn_tensor_layout *layout, int32_t *order) {
     fill_order(layout->rank, true, order);
     uint32_t row_major = compact_in(layout, order) ? TENON_ROW_MAJOR : 0;
     fill_order(layout->rank, false, order);

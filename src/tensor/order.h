@@ -15,13 +15,13 @@ tenon_status tn_order_check(int rank, const int64_t *shape, const int32_t *order
                             const int64_t *strides);
 
 /* What NULL strides stand for in a tensor of this shape; all 0 if it is empty. */
-void tn_order_row_major(const tn_layout *layout, int64_t *strides);
+void tn_order_row_major(const tn_tensor_layout *layout, int64_t *strides);
 
 /* Sorts the axes by the magnitude of their strides; equal ones keep their order. */
-void tn_order_by_stride(const tn_layout *layout, int32_t *order);
+void tn_order_by_stride(const tn_tensor_layout *layout, int32_t *order);
 
 /* Those of TENON_COLUMN_MAJOR, TENON_ROW_MAJOR and TENON_DENSE that hold. If any does, `order` is
  * the dim order. */
-uint32_t tn_order_classify(const tn_layout *layout, int32_t *order);
+uint32_t tn_order_classify(const tn_tensor_layout *layout, int32_t *order);
 
 #endif

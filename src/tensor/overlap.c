@@ -70,13 +70,13 @@ static bool run_search(search *s, int64_t low, int64_t high) {
     return may_land(s, s->count, low, high);
 }
 
-static bool too_wide(const tn_layout *layout) {
+static bool too_wide(const tn_tensor_layout *layout) {
     return layout->span.end - layout->span.begin > largest_span / 8;
 }
 
 /* Whether one step or more along axis order[last] may be undone by steps, in either direction,
  * along the axes before it, which reach `reach` elements. */
-static bool may_collide(search *s, const tn_layout *layout, const int32_t *order, int last,
+static bool may_collide(search *s, const tn_tensor_layout *layout, const int32_t *order, int last,
                         int64_t reach) {
     int64_t stride = tn_abs(layout->strides[order[last]]);
     if (stride == 0 || too_wide(layout))
@@ -88,7 +88,7 @@ static bool may_collide(search *s, const tn_layout *layout, const int32_t *order
     return run_search(s, reach - stride, reach - stride);
 }
 
-tenon_status tn_overlap_check_output(const tn_layout *layout) {
+tenon_status tn_overlap_check_output(const tn_tensor_layout *layout) {
     int32_t order[TENON_MAX_RANK];
     tn_order_by_stride(layout, order);
     search s;
@@ -106,14 +106,14 @@ tenon_status tn_overlap_check_output(const tn_layout *layout) {
     return TENON_OK;
 }
 
-static void add_axes(search *s, const tn_layout *layout) {
+static void add_axes(search *s, const tn_tensor_layout *layout) {
     for (int axis = 0; axis < layout->rank; axis++)
         add_term(s, tn_abs(layout->strides[axis]) * (layout->type.bits / 8),
                  layout->shape[axis] - 1);
 }
 
-bool tn_may_overlap(const tn_layout *x_layout, const void *x, const tn_layout *y_layout,
-                    const void *y) {
+bool tn_may_overlap(const tn_tensor_layout *x_layout, const void *x,
+                    const tn_tensor_layout *y_layout, const void *y) {
     if (too_wide(x_layout) || too_wide(y_layout))
         return true;
     search s;

@@ -6,7 +6,7 @@
 #include "tensor/layout.h"
 
 /* Refuses a layout that may address one element twice. Never refuses a slice of a dense tensor. */
-tenon_status tn_overlap_check_output(const tn_layout *layout);
+tenon_status tn_overlap_check_output(const tn_tensor_layout *layout);
 
 /* The quick test, which tn_may_overlap needs to have passed. `x` and `y` address element 0. */
 static inline bool tn_spans_meet(tn_span x_span, const void *x, tn_span y_span, const void *y) {
@@ -16,7 +16,7 @@ static inline bool tn_spans_meet(tn_span x_span, const void *x, tn_span y_span, 
 }
 
 /* For whole-byte dtypes. */
-bool tn_may_overlap(const tn_layout *x_layout, const void *x, const tn_layout *y_layout,
-                    const void *y);
+bool tn_may_overlap(const tn_tensor_layout *x_layout, const void *x,
+                    const tn_tensor_layout *y_layout, const void *y);
 
 #endif

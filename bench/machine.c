@@ -142,5 +142,6 @@ double bandwidth(int threads, double bytes) {
     int power = ilogb(fmin(fmax(bytes, LEAST_BYTES), MEMORY_BYTES));
     if (known[threads][power] == 0)
         known[threads][power] = measure_bandwidth(threads, (size_t)1 << power);
-    return known[threads][power];
+    /* A budget allows fewer threads, and on a busy machine one may be faster than several. */
+    return threads == 1 ? known[1][power] : fmax(known[threads][power], bandwidth(1, bytes));
 }

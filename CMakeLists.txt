@@ -25,11 +25,7 @@ add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wstrict-prototypes
 add_compile_definitions(_GNU_SOURCE)
 
 include(GNUInstallDirs)
-find_package(Threads REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS C)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.0)
-find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
+include(cmake/dependencies.cmake)
 
 # What a host needs to compile against tenon.h.
 add_library(tenon_headers INTERFACE)
@@ -44,6 +40,9 @@ if(TENON_TESTS)
 endif()
 if(TENON_BENCH OR TENON_TESTS)
   add_subdirectory(bench)
+  # iconv is part of glibc, but a library of its own in a conda environment.
+  find_package(Iconv REQUIRED)
+  target_link_libraries(tenon-bench PRIVATE Iconv::Iconv)
   add_subdirectory(examples)
 endif()
 if(TENON_PYTHON)

@@ -31,7 +31,7 @@ has_package() {
     libc6-dev) has_header stdio.h ;;
     libdlpack-dev) has_header dlpack/dlpack.h ;;
     libsimde-dev) has_header simde/simde-common.h ;;
-    libhwloc-dev) pkg-config --exists hwloc ;;
+    libhwloc-dev) has_header hwloc.h || pkg-config --exists hwloc ;;
     libopenblas-openmp-dev) pkg-config --exists openblas ;;
     check) pkg-config --exists check ;;
     libomp-dev) clang-tidy /dev/null -- -x c -include omp.h ;;

@@ -3,9 +3,11 @@
 #define TENON_PLAN_PROBLEM_H
 
 #include "base/dtype.h"
+#include "kernels/loops.h"
 #include "tenon.h"
 
-enum { TN_A, TN_B, TN_D, TN_C, TN_OPERANDS };
+/* After TN_A, TN_B and TN_D. */
+enum { TN_C = TN_STEP_OPERANDS, TN_OPERANDS };
 
 /* Every axis of A, B and D may have a label of its own, and the planner may add a few. */
 enum { TN_MAX_AXES = 3 * TENON_MAX_RANK + 4 };

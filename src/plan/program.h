@@ -10,7 +10,7 @@
 typedef struct tn_program tn_program;
 
 /* The data of one run: each pointer is the address of element 0. No input overlaps D, but for C,
- * and A in a problem with no B and no summed label, which may be exactly D's own view. */
+ * and A in a problem with no B, no C and no summed label, which may be exactly D's own view. */
 typedef struct tn_arguments {
     const void *a, *b, *c; /* `b` and `c` are read only if the problem has them */
     void *d;

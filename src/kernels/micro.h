@@ -1,0 +1,140 @@
+/* The contracts of the microkernels, and the table that holds them for one ISA and dtype.
+ *
+ * A microkernel sees a tensor through offset tables that the planner made. Every offset and step
+ * here counts bytes. No microkernel can fail, and none touches a byte outside the elements that
+ * its tables name. */
+#ifndef TENON_KERNELS_MICRO_H
+#define TENON_KERNELS_MICRO_H
+
+#include "base/dtype.h"
+#include "kernels/ahead.h"
+#include "kernels/target.h"
+#include "tenon.h"
+
+enum { TN_MAX_LANES = 16, TN_MAX_TILE_ROWS = 4, TN_MAX_TILE_COLUMNS = 8 };
+
+/* How the lanes of one vector lie in memory, the cheapest first. */
+typedef enum tn_form_kind {
+    TN_WHOLE,     /* side by side */
+    TN_OVERLAP,   /* side by side, but the first `skip` repeat lanes of the vector before */
+    TN_PARTIAL,   /* side by side, and only `count` exist */
+    TN_PIECES_16, /* in pieces of so many bytes, found through `lanes` */
+    TN_PIECES_8,
+    TN_PIECES_4,
+} tn_form_kind;
+
+/* The vector's own lanes are those from `skip` to below `count`. */
+typedef struct tn_form {
+    /* Each lane's distance from lane 0, if in pieces. Lanes past `count` repeat earlier ones. */
+    const int64_t *lanes;
+    uint8_t kind, skip, count;
+} tn_form;
+
+/* Where the entries of a box lie in one operand. An entry is a vector if there are forms, and an
+ * element otherwise. */
+typedef struct tn_table {
+    int64_t count;
+    const int64_t *offset;
+    const tn_form *form;
+    int64_t run; /* elements come in runs of this many that lie side by side */
+} tn_table;
+
+/* What is done to a value x on its way to the output. */
+typedef enum tn_op {
+    TN_COPY,    /* x, bit for bit */
+    TN_SCALE,   /* alpha*x, with a real alpha */
+    TN_ADD,     /* alpha*x + beta*c, with real scalars */
+    TN_COMPLEX, /* either, with a scalar that has an imaginary part */
+} tn_op;
+
+typedef struct tn_scaling {
+    tn_op op;
+    bool conjugate; /* x comes conjugated first */
+    bool add;       /* c is read */
+    bool in_place;  /* the output is read too, so no element may be written twice */
+    tenon_scalar alpha, beta;
+} tn_scaling;
+
+static inline tn_scaling tn_scaling_of(tenon_scalar alpha, tenon_scalar beta, bool in_place) {
+    const bool add = beta.re != 0 || beta.im != 0;
+    const tn_op op = alpha.im != 0 || beta.im != 0 ? TN_COMPLEX
+                     : add                         ? TN_ADD
+                     : alpha.re != 1               ? TN_SCALE
+                                                   : TN_COPY;
+    return (tn_scaling){op, false, add, add && in_place, alpha, beta};
+}
+
+/* One side of a move: each of its vectors is found in every row of every plane. */
+typedef struct tn_side {
+    const tn_table *vectors, *rows, *planes;
+} tn_side;
+
+/* to = scaling(from, c), where `c` has the layout of `to`. */
+typedef struct tn_move {
+    const char *from, *c;
+    char *to;
+    tn_side source, target;
+    int64_t row_block; /* rows done for one vector before the next */
+    const tn_scaling *scaling;
+    tn_ahead *ahead; /* a turn is one vector's block of rows */
+} tn_move;
+
+/* The same for rows that are runs of `length` adjacent elements, with no table along the run. */
+typedef struct tn_runs {
+    const char *from, *c;
+    char *to;
+    const tn_table *source_rows, *target_rows;
+    int64_t length;
+    bool broadcast; /* a source run is one element, repeated */
+    bool stream;    /* bypass the caches; the caller then calls `fence` */
+    const tn_scaling *scaling;
+    tn_ahead *ahead; /* a turn is a row */
+} tn_runs;
+
+/* What the lanes of a tile's accumulators stand for. A always supplies whole vectors. */
+typedef enum tn_tile_kind {
+    TN_TILE_OUTER,      /* rows of D; each element of B is broadcast */
+    TN_TILE_BATCH,      /* batch entries; B supplies vectors too */
+    TN_TILE_SUM,        /* terms of the sum; the lanes are added up at the end */
+    TN_TILE_PAIRED,     /* rows of D, each with a row of B of its own; one column */
+    TN_TILE_PAIRED_SUM, /* terms of the sum, with such pairs of rows */
+    TN_TILE_KINDS
+} tn_tile_kind;
+
+/* D = scaling(sum of A*B, C) over a rectangle of equal tiles, for each batch entry.
+ *
+ * The sum has `runs` runs of `steps` terms. Run r starts at entry r*run_entries of a_sum and b_sum.
+ * Where lanes are terms, a run ends with one more vector, of `tail` lanes, unless that is 0. Each
+ * lane adds its terms in that order, wherever its tile lies. */
+typedef struct tn_sweep {
+    const char *a, *b, *c;
+    char *d;
+    const int64_t *a_batch, *a_row, *a_sum;
+    const int64_t *b_batch, *b_row, *b_column, *b_sum; /* b_row for paired tiles alone */
+    const int64_t *d_batch, *d_row, *d_column;
+    const tn_form *d_form; /* of the rows or batch entries, whichever are vectors */
+    int64_t batches, row_begin, row_end, column_begin, column_end;
+    int64_t runs, run_entries, steps, a_step, b_step;
+    int tail;
+    bool rows_outer; /* finish a row of tiles before the next, rather than a column */
+    bool conjugate_a, conjugate_b;
+    const tn_scaling *scaling;
+    tn_ahead *ahead; /* a turn is a tile */
+} tn_sweep;
+
+typedef void tn_tile_fn(const tn_sweep *sweep);
+
+typedef struct tn_kernels {
+    int lanes; /* elements in a vector */
+    void (*move)(const tn_move *move);
+    void (*move_runs)(const tn_runs *runs);
+    void (*fence)(void);
+    /* By kind, rows - 1 and columns - 1; NULL where the registers do not suffice. Every shape
+     * within one that exists exists too. */
+    tn_tile_fn *tile[TN_TILE_KINDS][TN_MAX_TILE_ROWS][TN_MAX_TILE_COLUMNS];
+} tn_kernels;
+
+/* For an ISA that is usable, and an arithmetic dtype. */
+const tn_kernels *tn_kernels_for(tn_isa isa, tn_dtype dtype);
+
+#endif

@@ -1,0 +1,192 @@
+/* The microkernel that moves vectors between any two layouts. It packs panels, permutes tensors
+ * for the map engine, and writes out the tiles that do not lie whole in their output. */
+
+/* One vector's place in each of some rows. */
+typedef struct strip {
+    const char *from, *c;
+    char *to;
+    const int64_t *from_row, *to_row;
+    const tn_form *from_form, *to_form;
+    int64_t rows;
+    int64_t run, run_left; /* adjacent source rows: in a whole run, and from the first row on */
+} strip;
+
+/* Rows that pass through a buffer at once, when neither side of a move is whole. */
+enum { STAGED_ROWS = 16 };
+#define STAGED(i) ((i) * (int64_t)VECTOR_BYTES)
+static const int64_t staged_row[STAGED_ROWS] = {
+    STAGED(0), STAGED(1), STAGED(2),  STAGED(3),  STAGED(4),  STAGED(5),  STAGED(6),  STAGED(7),
+    STAGED(8), STAGED(9), STAGED(10), STAGED(11), STAGED(12), STAGED(13), STAGED(14), STAGED(15)};
+
+/* A form, copied out of reach of the stores so that it can stay in registers. */
+typedef struct held_form {
+    int64_t lanes[LANES];
+    int skip, count;
+} held_form;
+
+INLINE int piece_bytes(tn_form_kind kind) {
+    const int piece = kind == TN_PIECES_16 ? 16 : kind == TN_PIECES_8 ? 8 : 4;
+    return piece < ELEMENT_BYTES ? ELEMENT_BYTES : piece;
+}
+
+INLINE held_form hold_form(tn_form_kind kind, const tn_form *form) {
+    held_form held = {{0}, 0, LANES};
+    if (kind != TN_WHOLE) {
+        held.skip = form->skip;
+        held.count = form->count;
+    }
+    if (kind >= TN_PIECES_16) {
+        UNROLL for (int i = 0; i < LANES; i++) held.lanes[i] = form->lanes[i];
+    }
+    return held;
+}
+
+INLINE vec read_form(tn_form_kind kind, const held_form *form, const char *from) {
+    if (kind <= TN_OVERLAP)
+        return vec_load(from);
+    if (kind == TN_PARTIAL)
+        return vec_load_first(from, form->count);
+    return vec_gather(from, form->lanes, piece_bytes(kind));
+}
+
+/* Lanes before `skip` may already hold their result, which is then put back. */
+INLINE void write_form(tn_form_kind kind, const held_form *form, char *to, vec x) {
+    if (kind != TN_WHOLE && kind != TN_PARTIAL && form->skip)
+        x = vec_splice(read_form(kind, form, to), x, form->skip);
+    if (kind <= TN_OVERLAP) {
+        vec_store(to, x);
+    } else if (kind == TN_PARTIAL) {
+        vec_store_first(to, x, form->count);
+    } else {
+        vec_scatter(to, x, form->lanes, piece_bytes(kind));
+    }
+}
+
+INLINE void put_row(tn_op op, tn_form_kind kind, const held_form *form, const scales *s,
+                    const strip *p, int64_t row, vec x) {
+    const int64_t at = p->to_row[row];
+    x = conjugate(s, x);
+    write_form(kind, form, p->to + at,
+               scale(op, s, x, reads_c(op, s) ? read_form(kind, form, p->c + at) : x));
+}
+
+INLINE void move_strip(tn_op op, tn_form_kind from_kind, tn_form_kind to_kind, const scales *s,
+                       const strip *p) {
+    const held_form from = hold_form(from_kind, p->from_form), to = hold_form(to_kind, p->to_form);
+    int64_t row = 0;
+    const bool lone_lanes = from_kind >= TN_PIECES_16 && piece_bytes(from_kind) == ELEMENT_BYTES;
+    if (QUAD_LANES > 1 && lone_lanes && p->run >= QUAD_LANES) {
+        for (int64_t end = p->run_left; row < p->rows; end += p->run) {
+            const int64_t stop = tn_min(end, p->rows);
+            for (; row + QUAD_LANES <= stop; row += QUAD_LANES) {
+                vec x[QUAD_LANES];
+                vec_gather_rows(p->from + p->from_row[row], from.lanes, x);
+                UNROLL for (int i = 0; i < QUAD_LANES; i++)
+                    put_row(op, to_kind, &to, s, p, row + i, x[i]);
+            }
+            for (; row < stop; row++)
+                put_row(op, to_kind, &to, s, p, row,
+                        read_form(from_kind, &from, p->from + p->from_row[row]));
+        }
+    }
+    for (; row < p->rows; row++)
+        put_row(op, to_kind, &to, s, p, row,
+                read_form(from_kind, &from, p->from + p->from_row[row]));
+}
+
+/* Into whole vectors. */
+INLINE void read_strip(tn_op op, const scales *s, const strip *p) {
+    const tn_form_kind kind = p->from_form->kind;
+    if (kind <= TN_OVERLAP)
+        move_strip(op, TN_WHOLE, TN_WHOLE, s, p);
+    else if (kind == TN_PARTIAL)
+        move_strip(op, TN_PARTIAL, TN_WHOLE, s, p);
+    else if (kind == TN_PIECES_16 || ELEMENT_BYTES == 16)
+        move_strip(op, TN_PIECES_16, TN_WHOLE, s, p);
+    else if (kind == TN_PIECES_8 || ELEMENT_BYTES == 8)
+        move_strip(op, TN_PIECES_8, TN_WHOLE, s, p);
+    else
+        move_strip(op, TN_PIECES_4, TN_WHOLE, s, p);
+}
+
+INLINE bool stores_whole(const tn_form *form, const scales *s) {
+    return form->kind <= (s->in_place ? TN_WHOLE : TN_OVERLAP);
+}
+
+/* Out of whole vectors. */
+INLINE void write_strip(tn_op op, const scales *s, const strip *p) {
+    const tn_form_kind kind = p->to_form->kind;
+    if (stores_whole(p->to_form, s))
+        move_strip(op, TN_WHOLE, TN_WHOLE, s, p);
+    else if (kind == TN_OVERLAP)
+        move_strip(op, TN_WHOLE, TN_OVERLAP, s, p);
+    else if (kind == TN_PARTIAL)
+        move_strip(op, TN_WHOLE, TN_PARTIAL, s, p);
+    else if (kind == TN_PIECES_16 || ELEMENT_BYTES == 16)
+        move_strip(op, TN_WHOLE, TN_PIECES_16, s, p);
+    else if (kind == TN_PIECES_8 || ELEMENT_BYTES == 8)
+        move_strip(op, TN_WHOLE, TN_PIECES_8, s, p);
+    else
+        move_strip(op, TN_WHOLE, TN_PIECES_4, s, p);
+}
+
+static __attribute__((noinline)) void stage_strip(tn_op op, const scales *s, const strip *whole) {
+    static const scales unchanged;
+    vec buffer[STAGED_ROWS];
+    int64_t run_left = whole->run_left;
+    for (int64_t row = 0; row < whole->rows; row += STAGED_ROWS) {
+        strip in = *whole, out = *whole;
+        in.rows = out.rows = tn_min(STAGED_ROWS, whole->rows - row);
+        in.from_row += row;
+        in.run_left = run_left;
+        in.to = (char *)buffer;
+        in.to_row = out.from_row = staged_row;
+        out.from = (const char *)buffer;
+        out.to_row += row;
+        read_strip(TN_COPY, &unchanged, &in);
+        WITH_OP(op, write_strip, s, &out);
+        for (run_left -= STAGED_ROWS; run_left <= 0;)
+            run_left += whole->run;
+    }
+}
+
+INLINE void move_as(tn_op op, const tn_move *move) {
+    const tn_move job = *move;
+    const scales s = scales_of(job.scaling);
+    const tn_table source = *job.source.vectors, target = *job.target.vectors;
+    const int64_t rows = job.source.rows->count, planes = job.source.planes->count;
+    strip p = {.run = job.source.rows->run};
+    for (int64_t plane = 0; plane < planes; plane++) {
+        const char *from = job.from + job.source.planes->offset[plane];
+        const int64_t to = job.target.planes->offset[plane];
+        for (int64_t row = 0; row < rows; row += job.row_block) {
+            p.rows = tn_min(job.row_block, rows - row);
+            p.run_left = row < p.run ? p.run - row : p.run == 1 ? 1 : p.run - row % p.run;
+            p.from_row = job.source.rows->offset + row;
+            p.to_row = job.target.rows->offset + row;
+            for (int64_t v = 0; v < source.count; v++) {
+                tn_fetch_ahead(job.ahead);
+                p.from = from + source.offset[v];
+                p.c = job.c + to + target.offset[v];
+                p.to = job.to + to + target.offset[v];
+                p.from_form = &source.form[v];
+                p.to_form = &target.form[v];
+                if (stores_whole(p.to_form, &s)) {
+                    read_strip(op, &s, &p);
+                } else if (p.from_form->kind <= TN_OVERLAP) {
+                    write_strip(op, &s, &p);
+                } else if (p.from_form->kind == TN_PARTIAL && p.to_form->kind == TN_PARTIAL) {
+                    move_strip(op, TN_PARTIAL, TN_PARTIAL, &s, &p);
+                } else {
+                    const strip copy = p; /* so that neither escapes the registers */
+                    const scales scales_copy = s;
+                    stage_strip(op, &scales_copy, &copy);
+                }
+            }
+        }
+    }
+}
+
+static void move(const tn_move *job) {
+    WITH_OP(job->scaling->op, move_as, job);
+}

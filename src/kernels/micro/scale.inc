@@ -1,0 +1,54 @@
+/* alpha*x + beta*c on a vector. Every store to an output goes through `scale`, so an element gets
+ * the same bits on whichever path it is written. */
+
+typedef struct scales {
+    vec alpha, beta;
+    vec alpha_cross, beta_cross; /* the imaginary parts, signed to multiply swapped parts */
+    vec_bits flip;
+    bool complex_alpha, complex_beta, add, in_place;
+} scales;
+
+INLINE scales scales_of(const tn_scaling *scaling) {
+    scales s;
+    s.alpha = vec_splat((real)scaling->alpha.re);
+    s.beta = vec_splat((real)scaling->beta.re);
+    s.add = scaling->add;
+    s.in_place = scaling->in_place;
+    if (PARTS == 2) {
+        s.alpha_cross = vec_alternate((real)-scaling->alpha.im, (real)scaling->alpha.im);
+        s.beta_cross = vec_alternate((real)-scaling->beta.im, (real)scaling->beta.im);
+        s.flip = (vec_bits)vec_alternate(0, scaling->conjugate ? (real)-0.0 : 0);
+        s.complex_alpha = scaling->alpha.im != 0;
+        s.complex_beta = scaling->beta.im != 0;
+    }
+    return s;
+}
+
+INLINE bool reads_c(tn_op op, const scales *s) {
+    return op == TN_ADD || (op == TN_COMPLEX && s->add);
+}
+
+/* For an x that is already conjugated as it should be. `c` counts only if reads_c. */
+INLINE vec scale(tn_op op, const scales *s, vec x, vec c) {
+    if (op == TN_COPY)
+        return x;
+    vec y = x * s->alpha;
+    if (PARTS == 2 && op == TN_COMPLEX && s->complex_alpha)
+        y = vec_fma(vec_swap_parts(x), s->alpha_cross, y);
+    if (reads_c(op, s))
+        y = vec_fma(c, s->beta, y);
+    if (PARTS == 2 && op == TN_COMPLEX && s->complex_beta)
+        y = vec_fma(vec_swap_parts(c), s->beta_cross, y);
+    return y;
+}
+
+INLINE vec conjugate(const scales *s, vec x) {
+    return PARTS == 2 ? (vec)((vec_bits)x ^ s->flip) : x;
+}
+
+/* Calls f(op, ...) with `op` as a constant. */
+#define WITH_OP(op, f, ...)                                                                        \
+    ((op) == TN_COPY                ? f(TN_COPY, __VA_ARGS__)                                      \
+     : (op) == TN_SCALE             ? f(TN_SCALE, __VA_ARGS__)                                     \
+     : (op) == TN_ADD || PARTS == 1 ? f(TN_ADD, __VA_ARGS__)                                       \
+                                    : f(TN_COMPLEX, __VA_ARGS__))

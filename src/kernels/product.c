@@ -1,0 +1,91 @@
+#include "kernels/product.h"
+
+void tn_pack(const tn_tiled *tiled, const tn_product *product, int input, char *panel) {
+    static const tn_scaling unchanged = {.op = TN_COPY};
+    const tn_packing *packing = &tiled->packing[input];
+    const tn_box *vectors = product->box[packing->vectors], *rows = product->box[packing->rows],
+                 *planes = product->box[packing->planes];
+    tn_side source = {&vectors->source[input], &rows->source[input], &planes->source[input]};
+    tn_side target = {&vectors->packed[input], &rows->packed[input], &planes->packed[input]};
+    if (input == TN_B && tiled->kind == TN_TILE_OUTER) {
+        source.vectors = &vectors->b_source_vectors;
+        target.vectors = &vectors->b_packed_vectors;
+    }
+    tiled->kernels->move(&(tn_move){product->input[input], panel, panel, source, target,
+                                    packing->row_block, &unchanged, NULL});
+}
+
+int64_t tn_product_turns(const tn_tiled *tiled, const tn_product *product) {
+    return product->box[TN_G]->source[TN_D].count *
+           tn_ceil_div(product->box[TN_M]->source[TN_D].count, tiled->rows) *
+           tn_ceil_div(product->box[TN_N]->source[TN_D].count, tiled->columns);
+}
+
+/* The offsets by which the tiles read an input. */
+static const int64_t *offsets(const tn_tiled *tiled, const tn_box *box, int input) {
+    return (tiled->packing[input].panel_bytes ? box->packed : box->source)[input].offset;
+}
+
+void tn_multiply(const tn_tiled *tiled, const tn_product *product) {
+    const tn_box *g = product->box[TN_G], *m = product->box[TN_M], *n = product->box[TN_N],
+                 *k = product->box[TN_K];
+    tn_sweep sweep = {
+        .a = product->input[TN_A],
+        .b = product->input[TN_B],
+        .c = product->c,
+        .d = product->d,
+        .a_batch = offsets(tiled, g, TN_A),
+        .a_row = offsets(tiled, m, TN_A),
+        .a_sum = offsets(tiled, k, TN_A),
+        .b_batch = offsets(tiled, g, TN_B),
+        .b_row = offsets(tiled, m, TN_B),
+        .b_column = offsets(tiled, n, TN_B),
+        .b_sum = offsets(tiled, k, TN_B),
+        .d_batch = g->source[TN_D].offset,
+        .d_row = m->source[TN_D].offset,
+        .d_column = n->source[TN_D].offset,
+        .d_form = (tiled->kind == TN_TILE_BATCH ? g : m)->source[TN_D].form,
+        .batches = g->source[TN_D].count,
+        .runs = k->runs,
+        .run_entries = k->run_entries,
+        .steps = k->steps,
+        .a_step = k->step[TN_A],
+        .b_step = k->step[TN_B],
+        .tail = k->tail,
+        .rows_outer = tiled->rows_outer,
+        .conjugate_a = tiled->conjugate[TN_A],
+        .conjugate_b = tiled->conjugate[TN_B],
+        .scaling = product->scaling,
+        .ahead = product->ahead,
+    };
+    /* The whole tiles, then the lower and right edges, each in the shape that fits it. */
+    const int rows = (int)m->source[TN_D].count, columns = (int)n->source[TN_D].count;
+    for (int column = 0; column < columns; column = (int)sweep.column_end) {
+        const int width = (int)tn_min(tiled->columns, columns - column);
+        sweep.column_begin = column;
+        sweep.column_end = columns - (columns - column) % width;
+        for (int row = 0; row < rows; row = (int)sweep.row_end) {
+            const int height = (int)tn_min(tiled->rows, rows - row);
+            sweep.row_begin = row;
+            sweep.row_end = rows - (rows - row) % height;
+            tiled->kernels->tile[tiled->kind][height - 1][width - 1](&sweep);
+        }
+    }
+}
+
+/* Tenon applies the scalars itself: OpenBLAS would turn Inf into NaN with a complex beta. */
+void tn_multiply_blas(const tn_tiled *tiled, const tn_product *product, char *buffer) {
+    const tn_box *g = product->box[TN_G], *m = product->box[TN_M], *n = product->box[TN_N];
+    tn_gemm gemm = *tiled->gemm;
+    gemm.m = m->source[TN_A].count;
+    gemm.n = n->source[TN_B].count;
+    gemm.k = product->box[TN_K]->source[TN_A].count;
+    gemm.a = product->input[TN_A];
+    gemm.b = product->input[TN_B];
+    gemm.c = buffer;
+    tn_openblas_gemm(&gemm);
+    const tn_side source = {&m->packed[TN_A], &n->packed[TN_A], &g->packed[TN_A]};
+    const tn_side target = {&m->source[TN_D], &n->source[TN_D], &g->source[TN_D]};
+    tiled->kernels->move(&(tn_move){buffer, product->c, product->d, source, target,
+                                    tiled->packing[TN_A].row_block, product->scaling, NULL});
+}

@@ -1,0 +1,27 @@
+/* The work on one box of each group: packing an input, and the product. */
+#ifndef TENON_KERNELS_PRODUCT_H
+#define TENON_KERNELS_PRODUCT_H
+
+#include "kernels/tiled.h"
+
+typedef struct tn_product {
+    const tn_box *box[TN_GROUPS];
+    const char *input[TN_INPUTS]; /* the panel of an input that is packed */
+    const char *c;
+    char *d;
+    const tn_scaling *scaling;
+    tn_ahead *ahead;
+} tn_product;
+
+/* Moves the box at product->input[input] into `panel`. */
+void tn_pack(const tn_tiled *tiled, const tn_product *product, int input, char *panel);
+
+/* How many turns tn_multiply takes, for a tn_ahead. */
+int64_t tn_product_turns(const tn_tiled *tiled, const tn_product *product);
+
+void tn_multiply(const tn_tiled *tiled, const tn_product *product);
+
+/* The same on the blas engine, through a buffer of tiled->gemm_bytes. */
+void tn_multiply_blas(const tn_tiled *tiled, const tn_product *product, char *buffer);
+
+#endif

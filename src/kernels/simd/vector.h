@@ -1,0 +1,140 @@
+/* The vector operations that are written once, over an ISA's header. */
+#ifndef TENON_KERNELS_SIMD_VECTOR_H
+#define TENON_KERNELS_SIMD_VECTOR_H
+
+#include ISA_HEADER
+
+/* The same types at any address, over memory of any type. */
+typedef vec loose_vec __attribute__((aligned(1), may_alias));
+typedef quad loose_quad __attribute__((aligned(1), may_alias));
+typedef real loose_real __attribute__((aligned(1), may_alias));
+typedef double loose_double __attribute__((aligned(1), may_alias));
+typedef float loose_float __attribute__((aligned(1), may_alias));
+typedef double quad_doubles __attribute__((vector_size(16)));
+typedef float quad_floats __attribute__((vector_size(16)));
+
+#define SAME(i) x
+#define ITSELF(i) (i)
+#define ALTERNATE(i) ((i) % 2 ? odd : even)
+#define PARTNER(i) ((i) ^ 1)
+#define EVEN(i) ((i) & ~1)
+#define ODD(i) ((i) | 1)
+/* Lanes of the low or high half of each quad, from x and y in turn. */
+#define ZIP(i, half)                                                                               \
+    ((i) / PARTS % 2 * REALS + (i) / QUAD_REALS * QUAD_REALS + (half)*QUAD_REALS / 2 +             \
+     (i) % QUAD_REALS / (2 * PARTS) * PARTS + (i) % PARTS) %                                       \
+        (2 * REALS)
+#define ZIP_LOW(i) ZIP(i, 0)
+#define ZIP_HIGH(i) ZIP(i, 1)
+
+INLINE vec vec_load(const char *from) {
+    return *(const loose_vec *)from;
+}
+
+INLINE void vec_store(char *to, vec x) {
+    *(loose_vec *)to = x;
+}
+
+INLINE vec vec_splat(real x) {
+    return (vec){EACH_REAL(SAME)};
+}
+
+INLINE vec vec_alternate(real even, real odd) {
+    return (vec){EACH_REAL(ALTERNATE)};
+}
+
+/* One element, with zeros after it. */
+INLINE quad quad_load_element(const char *from) {
+    const loose_real *parts = (const loose_real *)from;
+    return (quad){parts[0], PARTS == 2 ? parts[PARTS - 1] : 0};
+}
+
+/* For complex lanes: the parts exchanged, the real part twice, the imaginary part twice. */
+INLINE vec vec_swap_parts(vec x) {
+    return SHUFFLE(x, x, PARTNER);
+}
+
+INLINE vec vec_real_parts(vec x) {
+    return SHUFFLE(x, x, EVEN);
+}
+
+INLINE vec vec_imaginary_parts(vec x) {
+    return SHUFFLE(x, x, ODD);
+}
+
+/* The first `count` lanes of x, and the others of y. */
+INLINE vec vec_splice(vec x, vec y, int count) {
+    const vec_bits first = (vec_bits)((vec){EACH_REAL(ITSELF)} < vec_splat((real)(count * PARTS)));
+    return (vec)(((vec_bits)x & first) | ((vec_bits)y & ~first));
+}
+
+/* Sums the lanes in a fixed order. The result is the first element of the quad. */
+INLINE quad vec_sum(vec x) {
+    quad quads[QUADS];
+    vec_split(x, quads);
+    UNROLL for (int half = QUADS / 2; half > 0; half /= 2) {
+        UNROLL for (int q = 0; q < half; q++) quads[q] += quads[q + half];
+    }
+    quad sum = quads[0];
+    if (QUAD_LANES > 1)
+        sum += (quad)(quad_doubles){((quad_doubles)sum)[1], ((quad_doubles)sum)[1]};
+    if (QUAD_LANES > 2)
+        sum[0] += sum[1];
+    return sum;
+}
+
+/* Pieces of `piece` bytes, 4, 8 or 16, each at the offset of its first lane. */
+INLINE vec vec_gather(const char *from, const int64_t lanes[LANES], int piece) {
+    const int step = piece / ELEMENT_BYTES;
+    quad quads[QUADS];
+    UNROLL for (int q = 0; q < QUADS; q++) {
+        const int lane = q * QUAD_LANES;
+        const char *first = from + lanes[lane];
+        if (piece == 16)
+            quads[q] = *(const loose_quad *)first;
+        else if (piece == 8)
+            quads[q] = (quad)(quad_doubles){*(const loose_double *)first,
+                                            *(const loose_double *)(from + lanes[lane + step])};
+        else
+            quads[q] = (quad)(quad_floats){*(const loose_float *)first,
+                                           *(const loose_float *)(from + lanes[lane + 1]),
+                                           *(const loose_float *)(from + lanes[lane + 2]),
+                                           *(const loose_float *)(from + lanes[lane + 3])};
+    }
+    return vec_join(quads);
+}
+
+/* Writes the last piece first: of lanes that share an offset, the earliest stays. */
+INLINE void vec_scatter(char *to, vec x, const int64_t lanes[LANES], int piece) {
+    const int step = piece / ELEMENT_BYTES;
+    quad quads[QUADS];
+    vec_split(x, quads);
+    UNROLL for (int q = QUADS - 1; q >= 0; q--) {
+        UNROLL for (int i = 16 / piece - 1; i >= 0; i--) {
+            char *at = to + lanes[q * QUAD_LANES + i * step];
+            if (piece == 16)
+                *(loose_quad *)at = quads[q];
+            else if (piece == 8)
+                *(loose_double *)at = ((quad_doubles)quads[q])[i];
+            else
+                *(loose_float *)at = ((quad_floats)quads[q])[i];
+        }
+    }
+}
+
+/* rows[r] gets, in each lane, the r-th element after that lane's offset. The loads place the quads,
+ * so that every shuffle stays inside one. */
+INLINE void vec_gather_rows(const char *from, const int64_t lanes[LANES], vec rows[QUAD_LANES]) {
+    UNROLL for (int r = 0; r < QUAD_LANES; r++) rows[r] = vec_gather(from, lanes + r, 16);
+    UNROLL for (int round = 1; round < QUAD_LANES; round *= 2) {
+        vec zipped[QUAD_LANES + 1];
+        UNROLL for (int r = 0; r < QUAD_LANES; r += 2) {
+            const vec x = rows[r / 2], y = rows[r / 2 + QUAD_LANES / 2];
+            zipped[r] = SHUFFLE(x, y, ZIP_LOW);
+            zipped[r + 1] = SHUFFLE(x, y, ZIP_HIGH);
+        }
+        UNROLL for (int r = 0; r < QUAD_LANES; r++) rows[r] = zipped[r];
+    }
+}
+
+#endif

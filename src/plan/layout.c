@@ -1,0 +1,278 @@
+#include "plan/layout.h"
+
+#include "plan/cost.h"
+#include "plan/grow.h"
+#include "plan/machine.h"
+
+#include <string.h>
+
+enum {
+    /* Terms that one lane adds up before the sum goes to the output. More would save trips to the
+     * output, but lose accuracy in single precision and push a tile's part of B out of L1. */
+    SUM_STEPS = 256,
+    /* As many streams as a hardware prefetcher follows, for tiles that walk across long rows. */
+    SHORT_SUM_STEPS = 8,
+    /* Entries of a box's tables. */
+    GROUP_LIMIT = 2048,
+    /* A problem has about so many boxes or more, to share among many workers, unless that would
+     * leave a box with fewer vector multiply-adds than the second number. */
+    FEWEST_BOXES = 256,
+    FEWEST_BOX_STEPS = 12000,
+    /* From so many columns on, a box of A is reused enough to be read from L2. */
+    MANY_COLUMNS = 64,
+};
+
+typedef struct search {
+    tn_engine engine; /* that the layout must serve, or TN_ENGINE_AUTO */
+    tn_choice *best;
+    bool found;
+} search;
+
+tn_packing tn_packing_of(const tn_layout *layout, int input) {
+    const bool scalars = input == TN_B && layout->kind == TN_TILE_OUTER;
+    tn_packing packing = {scalars ? TN_K : layout->lanes_group, -1, -1, 16, 0};
+    for (int group = 0; group < TN_GROUPS; group++)
+        if (tn_spans(layout->kind, input) >> group & 1 && group != packing.vectors)
+            *(packing.planes < 0 ? &packing.planes : &packing.rows) = group;
+    /* The rows are the group that can be transposed along, or else the longer one. */
+    const tn_walk rows = tn_layout_walk(layout, packing.rows);
+    const tn_walk planes = tn_layout_walk(layout, packing.planes);
+    const int64_t quad = tn_max(2, 16 / layout->view->nest.bytes[input]);
+    const bool rows_adjacent = tn_walk_run(&rows, input) >= quad;
+    const bool planes_adjacent = tn_walk_run(&planes, input) >= quad;
+    if (planes_adjacent ||
+        (!rows_adjacent && layout->size[packing.planes] > layout->size[packing.rows])) {
+        const int other = packing.rows;
+        packing.rows = packing.planes;
+        packing.planes = other;
+    }
+    if (rows_adjacent || planes_adjacent)
+        packing.row_block = GROUP_LIMIT;
+    return packing;
+}
+
+int tn_sum_depth(const tn_layout *layout, const bool pack[TN_INPUTS]) {
+    const tn_walk sum = tn_layout_walk(layout, TN_K);
+    int depth = sum.axes->count;
+    for (int input = 0; input < TN_INPUTS && depth > 0; input++) {
+        if (pack[input])
+            continue;
+        const int64_t step = sum.nest->axes[sum.axes->axis[0]].stride[input];
+        depth = (int)tn_min(depth, tn_walk_depth(&sum, input, step));
+    }
+    return depth;
+}
+
+static bool serves(tn_engine engine, const tn_layout *layout, const tn_tiling *tiling) {
+    const bool outer = layout->kind == TN_TILE_OUTER;
+    const bool packed = tiling->pack[TN_A] && tiling->pack[TN_B];
+    switch (engine) {
+    case TN_ENGINE_PACKED:
+        return outer && packed;
+    case TN_ENGINE_DIRECT:
+        return outer && !packed;
+    case TN_ENGINE_STREAM:
+        return layout->lanes_group != TN_K &&
+               (!outer || layout->total[TN_N] == 1 || layout->total[TN_K] == 1);
+    case TN_ENGINE_REDUCE:
+        return layout->lanes_group == TN_K;
+    default:
+        return true;
+    }
+}
+
+static void copy_layout(tn_layout *to, const tn_layout *from) {
+    const size_t rank = (size_t)from->view->nest.rank;
+    memcpy(to, from, offsetof(tn_layout, cuts) + rank * sizeof *from->cuts);
+    memcpy(to->block, from->block, rank * sizeof *from->block);
+    memcpy(to->size, from->size, sizeof *from - offsetof(tn_layout, size));
+}
+
+static void try_tilings(search *s, const tn_layout *layout) {
+    const tn_walk lanes = tn_layout_walk(layout, layout->lanes_group);
+    tn_tiling best = {0};
+    /* Vectors run through the whole box, or stop where an operand's run does. */
+    for (int operand = 0, tried = 0; operand <= TN_STEP_OPERANDS; operand++) {
+        tn_tiling tiling = {.run_depth = operand == TN_STEP_OPERANDS
+                                             ? lanes.axes->count
+                                             : tn_walk_depth(&lanes, operand, 1)};
+        const int64_t run = tn_walk_elements(&lanes, tiling.run_depth);
+        const int bit = 1 << tn_min(tiling.run_depth, 30);
+        if (tried & bit ||
+            (2 * run < layout->view->kernels->lanes + 1 && operand < TN_STEP_OPERANDS))
+            continue;
+        tried |= bit;
+        const tn_costs costs = tn_estimate(layout, &tiling);
+        for (int packs = 0; packs < 4; packs++) {
+            tiling.pack[TN_A] = packs & 1;
+            tiling.pack[TN_B] = packs & 2;
+            if ((!tiling.pack[TN_A] && !costs.can_stay[TN_A]) ||
+                (!tiling.pack[TN_B] && !costs.can_stay[TN_B]) ||
+                !serves(s->engine, layout, &tiling))
+                continue;
+            tn_total_cost(layout, &costs, &tiling);
+            if (!best.rows || tiling.cycles < best.cycles)
+                best = tiling;
+        }
+    }
+    if (best.rows && (!s->found || best.cycles < s->best->tiling.cycles)) {
+        s->found = true;
+        s->best->tiling = best;
+        copy_layout(&s->best->layout, layout);
+    }
+}
+
+static void set_limits(const tn_layout *layout, int64_t sum_steps, tn_growth *growth) {
+    const tn_view *view = layout->view;
+    const int bytes = view->nest.bytes[TN_D], lanes = view->kernels->lanes;
+    const int parts = tn_is_complex(view->nest.dtype) ? 2 : 1;
+    const bool reused =
+        layout->total[TN_N] * parts >= MANY_COLUMNS && layout->total[TN_M] >= MANY_COLUMNS / 2;
+    for (int group = 0; group < TN_K; group++)
+        growth->group_limit[group] = GROUP_LIMIT;
+    growth->group_limit[TN_K] = sum_steps * (layout->lanes_group == TN_K ? lanes : 1);
+    growth->operand_limit[TN_A] = (reused ? (TN_L2_BYTES * 3 / 8) : (2 * TN_L1_BYTES)) / bytes;
+    growth->operand_limit[TN_B] = (reused ? (TN_L2_BYTES / 4) : (2 * TN_L1_BYTES)) / bytes;
+    growth->operand_limit[TN_D] = (2 * TN_L1_BYTES) / bytes;
+    growth->volume_limit =
+        tn_max(tn_nest_volume(&view->nest) / FEWEST_BOXES, FEWEST_BOX_STEPS * lanes / parts);
+    /* A's box stays packed while B's go by; D's is read and written. */
+    const double visit[TN_STEP_OPERANDS] = {0.25, 1, 4};
+    for (int operand = 0; operand < TN_STEP_OPERANDS; operand++) {
+        growth->spans[operand] = tn_spans(layout->kind, operand);
+        growth->visit[operand] = visit[operand];
+        growth->jump[operand] = tn_jump_bytes(view->bytes[operand]) / bytes;
+    }
+}
+
+static void try_box(search *s, tn_layout *layout, int64_t sum_steps) {
+    const tn_view *view = layout->view;
+    const int lanes = view->kernels->lanes;
+    uint8_t groups[TN_NEST_RANK];
+    int64_t entries[TN_GROUPS];
+    tn_growth growth = {.nest = &view->nest,
+                        .orders = view->orders,
+                        .group = groups,
+                        .lanes_group = layout->lanes_group,
+                        .lanes = lanes};
+    set_limits(layout, sum_steps, &growth);
+    for (int group = 0; group < TN_GROUPS; group++) {
+        growth.walk[group] = &layout->walk[group];
+        for (int i = 0; i < layout->walk[group].count; i++)
+            groups[layout->walk[group].axis[i]] = (uint8_t)group;
+        entries[group] = tn_min(layout->total[group], growth.group_limit[group]);
+    }
+    entries[layout->lanes_group] = tn_ceil_div(entries[layout->lanes_group], lanes);
+    tn_tiling tile;
+    tn_choose_tile(view->kernels, layout->kind, tn_is_complex(view->nest.dtype) ? 2 : 1,
+                   entries[TN_M], entries[TN_N], entries[TN_K], &tile);
+    growth.tile[TN_G] = growth.tile[TN_K] = 1;
+    growth.tile[TN_M] = tile.rows;
+    growth.tile[TN_N] = tile.columns;
+    growth.tile[layout->lanes_group] *= lanes;
+    tn_grow_box(&growth, layout->cuts, layout->block);
+
+    for (int group = 0; group < TN_GROUPS; group++)
+        layout->size[group] = layout->boxes[group] = 1;
+    for (int axis = 0; axis < view->nest.rank; axis++) {
+        layout->size[groups[axis]] *= layout->block[axis];
+        layout->boxes[groups[axis]] *= layout->cuts[axis].count;
+    }
+    for (int operand = 0; operand < TN_STEP_OPERANDS; operand++)
+        layout->run_bytes[operand] =
+            tn_box_run(&view->nest, &view->orders[operand], layout->block, operand) *
+            view->nest.bytes[operand];
+    try_tilings(s, layout);
+}
+
+/* The group of the nest that a kind of tile walks as `group`. */
+static int walked_as(tn_tile_kind kind, int group) {
+    return tn_is_paired(kind) && group <= TN_M ? TN_M - group : group;
+}
+
+static int largest_operand(const tn_view *view, tn_tile_kind kind, int group) {
+    int largest = -1;
+    for (int operand = 0; operand < TN_STEP_OPERANDS; operand++)
+        if (tn_spans(kind, operand) >> group & 1 &&
+            (largest < 0 || view->bytes[operand] > view->bytes[largest]))
+            largest = operand;
+    return largest;
+}
+
+static void try_kind(search *s, const tn_view *view, tn_tile_kind kind, int lanes_group) {
+    tn_layout layout;
+    layout.view = view;
+    layout.kind = kind;
+    layout.lanes_group = lanes_group;
+    for (int group = 0; group < TN_GROUPS; group++) {
+        tn_nest_group_order(&view->nest, walked_as(kind, group), largest_operand(view, kind, group),
+                            &layout.walk[group]);
+        layout.total[group] = view->total[walked_as(kind, group)];
+    }
+    /* The lanes follow each operand that has their group, where that makes a new order. */
+    tn_order tried[TN_STEP_OPERANDS], *lanes = &layout.walk[lanes_group];
+    for (int lead = 0, count = 0; lead < TN_STEP_OPERANDS; lead++) {
+        if (!(tn_spans(kind, lead) >> lanes_group & 1))
+            continue;
+        tn_nest_group_order(&view->nest, walked_as(kind, lanes_group), lead, lanes);
+        bool fresh = true;
+        for (int i = 0; i < count; i++)
+            fresh &= memcmp(tried[i].axis, lanes->axis, (size_t)lanes->count) != 0;
+        if (!fresh)
+            continue;
+        tried[count++] = *lanes;
+        try_box(s, &layout, SUM_STEPS);
+        if (lanes_group != TN_K && layout.size[TN_K] > 2 * SHORT_SUM_STEPS &&
+            view->bytes[TN_A] > TN_L2_BYTES && layout.total[TN_N] <= TN_MAX_TILE_COLUMNS)
+            try_box(s, &layout, SHORT_SUM_STEPS);
+    }
+}
+
+static void make_view(const tn_nest *nest, bool swapped, bool ones, const tn_target *target,
+                      tn_view *view) {
+    tn_nest_copy(&view->nest, nest);
+    if (swapped)
+        tn_nest_swap_inputs(&view->nest);
+    view->swapped = swapped;
+    view->ones = ones;
+    view->kernels = tn_kernels_for(target->isa, nest->dtype);
+    tn_nest_totals(&view->nest, view->total);
+    for (int operand = 0; operand < TN_STEP_OPERANDS; operand++) {
+        tn_nest_order(&view->nest, operand, &view->orders[operand]);
+        view->bytes[operand] =
+            (double)tn_nest_elements(&view->nest, operand) * nest->bytes[operand];
+    }
+}
+
+static void try_all(search *s, int views) {
+    const tn_view *view = s->best->views;
+    for (int i = 0; i < views; i++)
+        if (view[i].total[TN_M] > 1 || (i == 0 && view[i].total[TN_N] == 1))
+            try_kind(s, &view[i], TN_TILE_OUTER, TN_M);
+    /* The other tiles treat their inputs alike, and are taller than wide. */
+    view += views > 1 && view->total[TN_N] > view->total[TN_M];
+    const bool paired = view->total[TN_M] == 1 && view->total[TN_G] > 1;
+    if (view->total[TN_G] > 1)
+        try_kind(s, view, paired ? TN_TILE_PAIRED : TN_TILE_BATCH, paired ? TN_M : TN_G);
+    if (view->total[TN_K] > 1)
+        try_kind(s, view, paired ? TN_TILE_PAIRED_SUM : TN_TILE_SUM, TN_K);
+}
+
+void tn_choose_layout(const tn_nest *nest, bool ones, const tn_target *target, tn_choice *choice) {
+    static const tn_engine by_precedence[] = {TN_ENGINE_REDUCE, TN_ENGINE_STREAM, TN_ENGINE_PACKED,
+                                              TN_ENGINE_DIRECT};
+    const int views = ones ? 1 : 2;
+    for (int i = 0; i < views; i++)
+        make_view(nest, i, ones, target, &choice->views[i]);
+    const bool forced = target->engine >= TN_ENGINE_PACKED && target->engine <= TN_ENGINE_REDUCE;
+    search s = {forced ? target->engine : TN_ENGINE_AUTO, choice, false};
+    try_all(&s, views);
+    if (!s.found) {
+        s.engine = TN_ENGINE_AUTO;
+        try_all(&s, views);
+    }
+    choice->engine = s.engine;
+    for (int i = 0; choice->engine == TN_ENGINE_AUTO; i++)
+        if (serves(by_precedence[i], &choice->layout, &choice->tiling))
+            choice->engine = by_precedence[i];
+}

@@ -1,0 +1,244 @@
+#include "plan/steps.h"
+
+#include "plan/blas_plan.h"
+#include "plan/map_plan.h"
+#include "plan/tiled_plan.h"
+
+/* A step of its own pays once it saves so many multiply-adds. */
+enum { STEP_WORTH = 2048 };
+
+typedef struct planner {
+    tn_arena *arena;
+    const tn_target *target;
+    tn_steps steps;
+} planner;
+
+typedef struct places {
+    tn_place of[TN_STEP_OPERANDS];
+} places;
+
+static const tn_place nowhere = {TN_NOWHERE, 0};
+
+static void plan_nest(planner *p, tn_nest *nest, places at);
+
+static tn_step *add_step(planner *p, const tn_nest *nest, places at, tn_engine engine) {
+    tn_step *step = TN_NEW(p->arena, tn_step, 1);
+    *step = (tn_step){.engine = engine};
+    for (int operand = 0; operand < TN_STEP_OPERANDS; operand++)
+        step->place[operand] =
+            (tn_place){at.of[operand].buffer, at.of[operand].offset + nest->origin[operand]};
+    *(p->steps.last ? &p->steps.last->next : &p->steps.first) = step;
+    p->steps.last = step;
+    return step;
+}
+
+static void add_map(planner *p, const tn_nest *nest, places at, tn_dtype source) {
+    add_step(p, nest, at, TN_ENGINE_MAP)->map = tn_plan_map(p->arena, nest, source, p->target);
+}
+
+static tn_place add_temporary(planner *p, int64_t elements, int64_t copies, int bytes) {
+    const tn_place place = {TN_IN_SCRATCH, p->steps.temporary_bytes};
+    if ((double)elements * (double)copies * bytes + (double)place.offset > 0x1p62)
+        longjmp(*p->arena->out_of_memory, 1);
+    p->steps.temporary_bytes += tn_round_up(elements * copies * bytes, TN_CACHE_LINE);
+    return place;
+}
+
+static void swap_inputs(tn_nest *nest, places *at) {
+    tn_nest_swap_inputs(nest);
+    *at = (places){{at->of[TN_B], at->of[TN_A], at->of[TN_D]}};
+}
+
+/* Replaces an input by a compact temporary with the axes `kept`, fastest first, summed over the
+ * input's other axes. Those leave the nest. */
+static void replace_input(planner *p, tn_nest *nest, places *at, int input, const tn_order *kept,
+                          bool conjugate) {
+    tn_nest part;
+    tn_nest_start(&part, nest->dtype);
+    part.origin[TN_A] = nest->origin[input];
+    part.conjugate[TN_A] = conjugate;
+    int64_t strides[TN_NEST_RANK] = {0}, elements = 1;
+    for (int i = 0; i < kept->count; i++) {
+        strides[kept->axis[i]] = elements;
+        elements *= nest->axes[kept->axis[i]].extent;
+    }
+    const int rank = nest->rank;
+    nest->rank = 0;
+    for (int i = 0; i < rank; i++) {
+        tn_axis axis = nest->axes[i];
+        const bool summed = !strides[i] && !axis.stride[TN_D] && !axis.stride[TN_B - input];
+        if (strides[i] || summed)
+            tn_nest_add(&part, axis.extent, axis.stride[input], 0, strides[i]);
+        axis.stride[input] = strides[i];
+        if (!summed)
+            nest->axes[nest->rank++] = axis;
+    }
+    const tn_place temporary = add_temporary(p, elements, 1, nest->bytes[input]);
+    plan_nest(p, &part, (places){{at->of[input], nowhere, temporary}});
+    at->of[input] = temporary;
+    nest->origin[input] = 0;
+    nest->conjugate[input] ^= conjugate;
+}
+
+/* Sums away the axes that this input alone has, if the other input would repeat that work. */
+static void sum_one_sided(planner *p, tn_nest *nest, places *at, int input) {
+    int64_t own = 1, one_sided = 1;
+    for (int i = 0; i < nest->rank; i++) {
+        const tn_axis *axis = &nest->axes[i];
+        if (!axis->stride[TN_D] && !axis->stride[TN_B - input])
+            one_sided *= axis->extent;
+        else if (axis->stride[input])
+            own *= axis->extent;
+    }
+    const int64_t volume = tn_nest_volume(nest);
+    if (volume - volume / one_sided - own * one_sided < STEP_WORTH)
+        return;
+    tn_order order, kept = {0};
+    tn_nest_order(nest, input, &order);
+    for (int i = 0; i < order.count; i++) {
+        const tn_axis *axis = &nest->axes[order.axis[i]];
+        if (axis->stride[TN_D] || axis->stride[TN_B - input])
+            tn_order_add(&kept, order.axis[i]);
+    }
+    replace_input(p, nest, at, input, &kept, false);
+    tn_nest_normalize(nest);
+}
+
+/* Redirects the nest's output to a compact temporary in D's order, and makes `rest` the nest that
+ * takes it from there to D. With `drop_constant`, axes that no input has are left to `rest`.
+ * Returns the temporary's elements. */
+static int64_t divert_output(tn_nest *nest, bool drop_constant, tn_nest *rest) {
+    tn_order order;
+    tn_nest_order(nest, TN_D, &order);
+    tn_nest_start(rest, nest->dtype);
+    rest->origin[TN_D] = nest->origin[TN_D];
+    nest->origin[TN_D] = 0;
+    int64_t elements = 1;
+    for (int i = 0; i < order.count; i++) {
+        tn_axis *axis = &nest->axes[order.axis[i]];
+        const bool drop = drop_constant && !axis->stride[TN_A] && !axis->stride[TN_B];
+        tn_nest_add(rest, axis->extent, drop ? 0 : elements, 0, axis->stride[TN_D]);
+        axis->stride[TN_D] = elements;
+        axis->extent = drop ? 1 : axis->extent;
+        elements *= axis->extent;
+    }
+    const int rank = nest->rank;
+    nest->rank = 0;
+    for (int i = 0; i < rank; i++)
+        if (nest->axes[i].extent > 1)
+            nest->axes[nest->rank++] = nest->axes[i];
+    return elements;
+}
+
+static bool repeats_sums(const tn_nest *nest) {
+    int64_t repeats = 1;
+    for (int i = 0; i < nest->rank; i++) {
+        const tn_axis *axis = &nest->axes[i];
+        if (axis->stride[TN_D] && !axis->stride[TN_A] && !axis->stride[TN_B])
+            repeats *= axis->extent;
+    }
+    const int64_t volume = tn_nest_volume(nest);
+    return volume - volume / repeats - 4 * tn_nest_elements(nest, TN_D) >= STEP_WORTH;
+}
+
+/* The sums go to a temporary, and a map takes them to D. That spares repeating them along axes that
+ * D alone has, and lets a complex tensor be summed as a real one, with no product by 1 + 0i. */
+static void plan_through_temporary(planner *p, tn_nest *nest, places at) {
+    tn_nest rest;
+    const int64_t elements = divert_output(nest, true, &rest);
+    const tn_place temporary = add_temporary(p, elements, 1, nest->bytes[TN_D]);
+    if (at.of[TN_B].buffer == TN_NOWHERE && tn_is_complex(nest->dtype)) {
+        rest.conjugate[TN_A] = nest->conjugate[TN_A];
+        nest->conjugate[TN_A] = false;
+        tn_nest_split_parts(nest);
+    }
+    plan_nest(p, nest, (places){{at.of[TN_A], at.of[TN_B], temporary}});
+    plan_nest(p, &rest, (places){{temporary, nowhere, at.of[TN_D]}});
+}
+
+/* Plans one run of the tiled loops. If its sum is sliced, a further step adds up the slices. */
+static void add_tiled(planner *p, tn_nest *nest, places at, const tn_choice *choice) {
+    const tn_layout *layout = &choice->layout;
+    const int64_t *boxes = layout->boxes;
+    const int64_t slices = tn_count_slices(
+        nest, boxes[TN_K], boxes[TN_G] * boxes[TN_M] * boxes[TN_N], choice->tiling.cycles);
+    const tn_place output = at.of[TN_D];
+    tn_nest rest;
+    int64_t pitch = 0;
+    if (slices > 1) {
+        /* Workers do not share cache lines. */
+        pitch = tn_round_up(divert_output(nest, false, &rest), TN_CACHE_LINE / nest->bytes[TN_D]);
+        at.of[TN_D] = add_temporary(p, pitch, slices, nest->bytes[TN_D]);
+    }
+    tn_tiled *tiled = choice->engine == TN_ENGINE_BLAS
+                          ? tn_plan_blas(p->arena, nest, choice)
+                          : tn_plan_tiled(p->arena, nest, layout, &choice->tiling, p->target);
+    tiled->slices = slices;
+    tiled->slice_bytes = pitch * nest->bytes[TN_D];
+    add_step(p, nest, at, choice->engine)->tiled = tiled;
+    if (slices > 1) {
+        tn_nest_add(&rest, slices, pitch, 0, 0);
+        plan_nest(p, &rest, (places){{at.of[TN_D], nowhere, output}});
+    }
+}
+
+static void plan_blas(planner *p, tn_nest *nest, places at, tn_choice *choice) {
+    if (tn_blas_prefers_swap(nest))
+        swap_inputs(nest, &at);
+    tn_blas_choose_orders(nest, &choice->layout);
+    for (int input = 0; input < TN_INPUTS; input++) {
+        tn_order kept;
+        if (!tn_blas_needs_copy(nest, &choice->layout, input, &kept))
+            continue;
+        replace_input(p, nest, &at, input, &kept, nest->conjugate[input]);
+        p->steps.materializations++;
+    }
+    tn_blas_choose_box(nest, p->target, choice);
+    add_tiled(p, nest, at, choice);
+}
+
+/* The choice is large, so it is kept off the stack of the functions that recurse. */
+static __attribute__((noinline)) void plan_product(planner *p, tn_nest *nest, places at) {
+    tn_choice choice;
+    const bool ones = at.of[TN_B].buffer == TN_NOWHERE;
+    if (!ones && tn_blas_is_chosen(nest, p->target)) {
+        plan_blas(p, nest, at, &choice);
+        return;
+    }
+    if (ones)
+        at.of[TN_B] = (tn_place){TN_IN_ONES, 0};
+    tn_choose_layout(nest, ones, p->target, &choice);
+    if (choice.layout.view->swapped)
+        swap_inputs(nest, &at);
+    add_tiled(p, nest, at, &choice);
+}
+
+static void plan_nest(planner *p, tn_nest *nest, places at) {
+    tn_nest_normalize(nest);
+    const bool has_b = at.of[TN_B].buffer != TN_NOWHERE;
+    for (int input = 0; has_b && input < TN_INPUTS; input++)
+        sum_one_sided(p, nest, &at, input);
+    const bool sums = tn_nest_elements(nest, TN_D) < tn_nest_volume(nest);
+    if (!sums && has_b && p->target->engine <= TN_ENGINE_MAP && tn_nest_elements(nest, TN_A) == 1)
+        swap_inputs(nest, &at);
+    const bool scalar_b = p->target->engine <= TN_ENGINE_MAP && tn_nest_elements(nest, TN_B) == 1;
+    if (!sums && (!has_b || (scalar_b && !nest->conjugate[TN_B])))
+        add_map(p, nest, at, nest->dtype);
+    else if ((!has_b && tn_is_complex(nest->dtype)) || repeats_sums(nest))
+        plan_through_temporary(p, nest, at);
+    else
+        plan_product(p, nest, at);
+}
+
+tn_steps tn_plan_steps(tn_arena *arena, tn_nest *nest, bool has_b, tn_dtype source,
+                       const tn_target *target) {
+    planner p = {arena, target, {0}};
+    const places at = {{{TN_IN_A, 0}, {has_b ? TN_IN_B : TN_NOWHERE, 0}, {TN_IN_D, 0}}};
+    if (source == nest->dtype) {
+        plan_nest(&p, nest, at);
+    } else {
+        tn_nest_normalize(nest);
+        add_map(&p, nest, at, source);
+    }
+    return p.steps;
+}

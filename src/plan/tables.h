@@ -1,0 +1,66 @@
+/* From a box to what the kernels read: the loops around it, and its offset tables. */
+#ifndef TENON_PLAN_TABLES_H
+#define TENON_PLAN_TABLES_H
+
+#include "plan/arena.h"
+#include "plan/nest.h"
+
+/* How an axis is cut: `count` blocks, the last of which may be shorter or longer. */
+typedef struct tn_cut {
+    int64_t block, count, last;
+} tn_cut;
+
+/* A last block under `shortest` joins the one before it. */
+tn_cut tn_cut_axis(int64_t extent, int64_t block, int64_t shortest);
+
+/* The loops over `axes`, innermost first. Returns how many variants their box has. */
+int tn_make_loops(tn_arena *arena, const tn_nest *nest, const tn_order *axes, const tn_cut *cuts,
+                  tn_loops *loops);
+
+/* Sets block[axis], for the same `axes`, to the box of one variant. */
+void tn_variant_blocks(const tn_order *axes, const tn_cut *cuts, int variant, int64_t *block);
+
+/* One variant of a box, seen along some of its axes. Entries run along the first axis fastest. */
+typedef struct tn_walk {
+    const tn_nest *nest;
+    const tn_order *axes;
+    const int64_t *block; /* by axis number */
+} tn_walk;
+
+/* The elements in the first `depth` axes. */
+int64_t tn_walk_elements(const tn_walk *walk, int depth);
+
+/* How many of the first axes the operand goes through in equal steps of `step` elements. They end
+ * with the first that is cut, so that the answer holds at its edge too. */
+int tn_walk_depth(const tn_walk *walk, int operand, int64_t step);
+
+/* The elements that lie side by side in the operand, from the walk's start. */
+static inline int64_t tn_walk_run(const tn_walk *walk, int operand) {
+    return tn_walk_elements(walk, tn_walk_depth(walk, operand, 1));
+}
+
+tn_table tn_element_table(tn_arena *arena, const tn_walk *walk, int operand);
+
+/* How a walk's elements are dealt into vectors. No vector crosses from one run into the next. A
+ * run's last vector steps back over the one before if `overlap` allows, and is short otherwise. */
+typedef struct tn_vectors {
+    int lanes;
+    int64_t run;
+    bool overlap;
+} tn_vectors;
+
+tn_table tn_vector_table(tn_arena *arena, const tn_walk *walk, int operand,
+                         const tn_vectors *vectors);
+
+/* The table of a panel. Its entries are `step` bytes apart within a tile of `tile` entries, and
+ * tiles are `tile_step` apart. They are whole vectors if `vectors`. */
+typedef struct tn_spacing {
+    int64_t step, tile, tile_step;
+} tn_spacing;
+
+tn_table tn_panel_table(tn_arena *arena, int64_t count, tn_spacing spacing, bool vectors);
+
+/* The cache lines of an operand's box. */
+tn_lines tn_box_lines(tn_arena *arena, const tn_nest *nest, const int64_t *block, int operand);
+
+#endif

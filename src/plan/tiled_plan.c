@@ -1,0 +1,203 @@
+#include "plan/tiled_plan.h"
+
+#include "plan/machine.h"
+
+#include <string.h>
+
+enum {
+    /* Boxes whose sums are added one after another before the total is set aside as a slice. */
+    SINGLE_CHAIN = 128,
+    DOUBLE_CHAIN = 4096,
+    /* Slices times output boxes that keep 64 workers evenly busy. */
+    ENOUGH_ITEMS = 256,
+    /* A slice has so many terms or more for each partial sum that it stores, and the partial sums
+     * made for the sake of parallel work take at most so many bytes. */
+    SLICE_TERMS = 512,
+    SLICES_BYTES = 4 << 20,
+    /* The most that a worker keeps of B, packed or cached, between two packings of A's boxes. */
+    CHUNK_BYTES = 4 << 20,
+};
+
+int64_t tn_count_slices(const tn_nest *nest, int64_t sum_boxes, int64_t output_boxes,
+                        double cycles) {
+    if (sum_boxes == 1)
+        return 1;
+    const int64_t outputs = tn_nest_elements(nest, TN_D);
+    int64_t slices = tn_min(ENOUGH_ITEMS / output_boxes, sum_boxes);
+    slices = tn_min(slices, tn_nest_volume(nest) / outputs / SLICE_TERMS);
+    slices = tn_min(slices, SLICES_BYTES / outputs / nest->bytes[TN_D]);
+    /* Workers are worth their cost only up to a number, which the output may supply already. */
+    const int worthwhile = tn_workers_for(cycles, ENOUGH_ITEMS, ENOUGH_ITEMS);
+    slices = tn_min(slices, worthwhile / output_boxes);
+    if (slices > 1) /* a power of two, to share evenly */
+        slices = (int64_t)1 << (63 - __builtin_clzll((uint64_t)slices));
+    const bool single = tn_part_dtype(nest->dtype) == TN_F32;
+    return tn_max(slices, tn_ceil_div(sum_boxes, single ? SINGLE_CHAIN : DOUBLE_CHAIN));
+}
+
+typedef struct builder {
+    tn_arena *arena;
+    const tn_nest *nest;
+    const tn_layout *layout;
+    const tn_tiling *tiling;
+    tn_tiled *tiled;
+    tn_box *boxes[TN_GROUPS];
+    int variants[TN_GROUPS];
+    int64_t most[TN_GROUPS]; /* entries in the largest variant */
+    int64_t vector_bytes;
+} builder;
+
+/* How the tiles walk the sum. Where lanes are terms, `vectors` says how they are dealt. */
+static void plan_sum(const builder *b, const tn_walk *walk, const tn_vectors *vectors,
+                     tn_box *box) {
+    const int64_t elements = tn_walk_elements(walk, walk->axes->count);
+    if (b->layout->lanes_group == TN_K) {
+        box->runs = elements / vectors->run;
+        box->run_entries = tn_ceil_div(vectors->run, vectors->lanes);
+        box->steps = vectors->run / vectors->lanes;
+        box->tail = (int)(vectors->run % vectors->lanes);
+        box->step[TN_A] = b->vector_bytes;
+        box->step[TN_B] = b->layout->view->ones ? 0 : b->vector_bytes;
+        return;
+    }
+    /* An edge may be longer than the box, or cut an axis to nothing: find the run anew. */
+    int depth = walk->axes->count;
+    for (int input = 0; input < TN_INPUTS && elements > 1; input++) {
+        if (b->tiling->pack[input])
+            continue;
+        box->step[input] = box->source[input].offset[1];
+        depth = (int)tn_min(depth,
+                            tn_walk_depth(walk, input, box->step[input] / b->nest->bytes[input]));
+    }
+    box->steps = box->run_entries = tn_walk_elements(walk, depth);
+    box->runs = elements / box->steps;
+}
+
+static void plan_group(builder *b, int group) {
+    const tn_layout *layout = b->layout;
+    const tn_order *axes = &layout->walk[group];
+    const int lanes = b->tiled->kernels->lanes;
+    b->variants[group] =
+        tn_make_loops(b->arena, b->nest, axes, layout->cuts, &b->tiled->loops[group]);
+    b->boxes[group] = TN_NEW(b->arena, tn_box, b->variants[group]);
+    b->tiled->boxes[group] = b->boxes[group];
+    b->most[group] = 0;
+    int64_t block[TN_NEST_RANK];
+    const tn_walk walk = {b->nest, axes, block};
+    for (int variant = 0; variant < b->variants[group]; variant++) {
+        tn_box *box = memset(&b->boxes[group][variant], 0, sizeof *box);
+        tn_variant_blocks(axes, layout->cuts, variant, block);
+        const bool along = group == layout->lanes_group;
+        const tn_vectors vectors = {
+            lanes, tn_walk_elements(&walk, along ? b->tiling->run_depth : axes->count),
+            group != TN_K};
+        for (int operand = 0; operand < TN_STEP_OPERANDS; operand++) {
+            if (!(tn_spans(layout->kind, operand) >> group & 1))
+                continue;
+            box->source[operand] = along ? tn_vector_table(b->arena, &walk, operand, &vectors)
+                                         : tn_element_table(b->arena, &walk, operand);
+            b->most[group] = tn_max(b->most[group], box->source[operand].count);
+        }
+        if (group != TN_K)
+            continue;
+        plan_sum(b, &walk, &vectors, box);
+        if (layout->kind == TN_TILE_OUTER && b->tiling->pack[TN_B])
+            box->b_source_vectors = tn_vector_table(b->arena, &walk, TN_B, &vectors);
+    }
+}
+
+/* A panel of vectors holds, for each batch entry and each tile, the tile's vectors term by term.
+ * One of scalars holds each column's terms side by side. */
+static void plan_panel(builder *b, int input) {
+    tn_tiled *tiled = b->tiled;
+    const bool scalars = input == TN_B && tiled->kind == TN_TILE_OUTER;
+    const int own = input == TN_A || tn_is_paired(tiled->kind) ? TN_M : TN_N;
+    const int64_t tile = own == TN_M ? tiled->rows : tiled->columns;
+    const int64_t vector = b->vector_bytes, bytes = b->nest->bytes[input];
+    const int64_t term = scalars ? bytes : tile * vector;
+    int64_t length = tn_round_up(b->most[TN_K] * term, vector);
+    if (scalars && length % (8 * (int64_t)TN_CACHE_LINE) == 0)
+        length += TN_CACHE_LINE; /* or the columns would compete for the same sets of L1 */
+    const int64_t plane = length * (scalars ? b->most[own] : tn_ceil_div(b->most[own], tile));
+    tn_spacing spacing[TN_GROUPS] = {[TN_G] = {0, 1, plane}, [TN_K] = {0, 1, term}};
+    spacing[own] = (tn_spacing){vector, scalars ? 1 : tile, length};
+
+    tiled->packing[input] = tn_packing_of(b->layout, input);
+    tiled->packing[input].panel_bytes = tn_round_up(plane * b->most[TN_G], TN_CACHE_LINE);
+    for (int group = 0; group < TN_GROUPS; group++) {
+        if (!(tn_spans(tiled->kind, input) >> group & 1))
+            continue;
+        /* The variants differ only in how much of the table they use. */
+        const tn_table table = tn_panel_table(b->arena, b->most[group], spacing[group],
+                                              group == b->layout->lanes_group);
+        for (int variant = 0; variant < b->variants[group]; variant++) {
+            tn_box *box = &b->boxes[group][variant];
+            box->packed[input] = table;
+            if (group == TN_K)
+                box->step[input] = term;
+            if (group == TN_K && scalars)
+                box->b_packed_vectors = tn_panel_table(b->arena, box->b_source_vectors.count,
+                                                       (tn_spacing){0, 1, vector}, true);
+        }
+    }
+}
+
+static int64_t box_bytes(const builder *b, int operand) {
+    int64_t bytes = b->nest->bytes[operand];
+    for (int group = 0; group < TN_GROUPS; group++)
+        bytes *= tn_spans(b->layout->kind, operand) >> group & 1 ? b->layout->size[group] : 1;
+    return bytes;
+}
+
+/* The order of the boxes does not change the order of any sum, so real cache sizes may set it. */
+static void plan_chunks(const builder *b, const tn_target *target) {
+    tn_tiled *tiled = b->tiled;
+    const int64_t l2 = target->l2_bytes ? target->l2_bytes : TN_L2_BYTES;
+    const int64_t l3 = target->l3_bytes ? target->l3_bytes : TN_L3_BYTES;
+    const int64_t box = tn_max(box_bytes(b, TN_B), tiled->packing[TN_B].panel_bytes);
+    const int64_t boxes = tiled->loops[TN_N].boxes;
+    const int64_t most = tn_max(1, tn_min(CHUNK_BYTES, tn_max(l2, l3 / 4)) / box);
+    tiled->n_chunk = tn_ceil_div(boxes, tn_ceil_div(boxes, most));
+    tiled->k_chunk = tn_min(tiled->loops[TN_K].boxes, tn_max(1, l2 / 4 / (box * tiled->n_chunk)));
+}
+
+tn_tiled *tn_plan_tiled(tn_arena *arena, const tn_nest *nest, const tn_layout *layout,
+                        const tn_tiling *tiling, const tn_target *target) {
+    tn_tiled *tiled = TN_NEW(arena, tn_tiled, 1);
+    *tiled = (tn_tiled){
+        .kernels = layout->view->kernels,
+        .kind = layout->kind,
+        .rows = tiling->rows,
+        .columns = tiling->columns,
+        .conjugate = {nest->conjugate[TN_A], nest->conjugate[TN_B]},
+        .slices = 1,
+        .cycles = tiling->cycles,
+        .fetch_cycles = {tiling->fetch_cycles[TN_A], tiling->fetch_cycles[TN_B]},
+    };
+    builder b = {.arena = arena,
+                 .nest = nest,
+                 .layout = layout,
+                 .tiling = tiling,
+                 .tiled = tiled,
+                 .vector_bytes = (int64_t)tiled->kernels->lanes * nest->bytes[TN_D]};
+    int64_t boxes = 1;
+    for (int group = 0; group < TN_GROUPS; group++) {
+        plan_group(&b, group);
+        boxes *= tiled->loops[group].boxes;
+    }
+    for (int input = 0; input < TN_INPUTS; input++)
+        if (tiling->pack[input])
+            plan_panel(&b, input);
+    tiled->n_chunk = tiled->k_chunk = 1;
+    if (boxes > 1)
+        plan_chunks(&b, target);
+
+    /* What a row or a column of tiles shares stays in L1, while the other input goes by. */
+    tiled->rows_outer = (box_bytes(&b, TN_B) <= TN_L1_BYTES / 2 &&
+                         box_bytes(&b, TN_A) > tn_max(box_bytes(&b, TN_D), TN_L1_BYTES / 2));
+    for (int operand = 0; operand < TN_STEP_OPERANDS; operand++)
+        if (boxes > 1 && layout->view->bytes[operand] > (2 * TN_L2_BYTES) && 7 >> operand & 1 &&
+            layout->run_bytes[operand] < (1 << 30))
+            tiled->lines[operand] = tn_box_lines(arena, nest, layout->block, operand);
+    return tiled;
+}

@@ -8,7 +8,7 @@ static bool cpu_has_avx2(void) {
 
 static bool cpu_has_avx512(void) {
     return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+           __builtin_cpu_supports("avx512vl");
 }
 #else
 static bool cpu_has_avx2(void) {

@@ -69,12 +69,12 @@ END_TEST
 
 /* If no problem were large enough to be split, varying the budget would prove nothing. */
 START_TEST(each_family_has_problems_that_are_split_into_tasks) {
-    enum { ROUNDS = 16, COMPLEX128_INDEX = 3 };
+    enum { ROUNDS = 40 };
     test_sessions sessions = test_sessions_new(TEST_EACH_ENGINE);
     for (int i = 0; i < sessions.count; i++) {
         uint64_t tasks = 0;
         for (int round = 0; round < ROUNDS && tasks < 2; round++) {
-            test_problem problem = test_variant_problem(_i * TEST_DTYPES + COMPLEX128_INDEX, round);
+            test_problem problem = test_draw_problem((test_family)_i, COMPLEX128, (uint64_t)round);
             test_trial *trial = test_trial_new(&problem, TEST_FRACTIONS);
             tasks = run_on_shuffler(trial, sessions.at[i]);
             test_trial_free(trial);

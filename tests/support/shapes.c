@@ -84,7 +84,7 @@ static void draw_tiny(test_rng *rng, test_shape *shape) {
 static void draw_many_axes(test_rng *rng, test_shape *shape, int64_t elements) {
     shape->has_b = test_chance(rng, 85);
     bool qubits = test_chance(rng, 30);
-    for (int64_t left = draw_size(rng, shape->has_b ? 1 << 19 : elements / 4); left > 3;) {
+    for (int64_t left = draw_size(rng, shape->has_b ? 1 << 20 : elements / 4); left > 3;) {
         int64_t extent = qubits ? 2 : test_between(rng, 2, 4);
         add(shape, any_kind(rng), extent);
         left /= extent;

@@ -13,8 +13,8 @@ function(tenon_add_microkernels prefix isa)
     target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
     target_compile_definitions(${name} PRIVATE ISA_HEADER="kernels/simd/${isa}.h"
       REAL_BYTES=${each_1} PARTS=${each_2} TABLE_NAME=tn_${isa}_${each_0})
-    # The kernels are unrolled by hand; -O3 would only clone their loops.
-    target_compile_options(${name} PRIVATE ${ARGN} $<$<CONFIG:Release>:-O2>)
+    # In every build type: -O3 only clones their loops, and -O0 leaves megabytes of dead code.
+    target_compile_options(${name} PRIVATE -O2 ${ARGN})
     list(APPEND objects $<TARGET_OBJECTS:${name}>)
   endforeach()
   set(${prefix}_objects ${objects} PARENT_SCOPE)

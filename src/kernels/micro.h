@@ -2,7 +2,7 @@
  *
  * A microkernel sees a tensor through offset tables that the planner made. Every offset and step
  * here counts bytes. No microkernel can fail, and none touches a byte outside the elements that
- * its tables name. */
+ * its tables name, but that a tn_windows also reads what lies between them. */
 #ifndef TENON_KERNELS_MICRO_H
 #define TENON_KERNELS_MICRO_H
 
@@ -23,10 +23,27 @@ typedef enum tn_form_kind {
     TN_PIECES_4,
 } tn_form_kind;
 
+enum { TN_MAX_WINDOWS = 4 };
+
+/* A quicker way to read a vector in small pieces, where axes of extent 2, 3 or 4 keep them close
+ * together: load a few whole vectors that cover them, and shuffle. */
+typedef struct tn_windows {
+    int64_t count;
+    int64_t at[TN_MAX_WINDOWS]; /* distances from lane 0 */
+    /* For each 4 bytes of the result: the window that they come from, and which 4 of its bytes. */
+    int32_t window[TN_MAX_LANES], word[TN_MAX_LANES];
+} tn_windows;
+
+/* A window costs about as much as two pieces. */
+static inline bool tn_windows_pay(int windows, int pieces) {
+    return windows <= TN_MAX_WINDOWS && 2 * windows < pieces;
+}
+
 /* The vector's own lanes are those from `skip` to below `count`. */
 typedef struct tn_form {
     /* Each lane's distance from lane 0, if in pieces. Lanes past `count` repeat earlier ones. */
     const int64_t *lanes;
+    const tn_windows *windows; /* or NULL */
     uint8_t kind, skip, count;
 } tn_form;
 

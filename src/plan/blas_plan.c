@@ -1,5 +1,7 @@
 #include "plan/blas_plan.h"
 
+#include "plan/vectors.h"
+
 #include <string.h>
 
 enum {
@@ -139,8 +141,8 @@ static void plan_group(tn_arena *arena, const tn_nest *nest, const tn_nest *buff
                                     true};
         box->source[TN_A].count = box->source[TN_B].count = vectors.run;
         if (group == TN_M) {
-            box->packed[TN_A] = tn_vector_table(arena, &walk, TN_A, &vectors);
-            box->source[TN_D] = tn_vector_table(arena, &walk, TN_D, &vectors);
+            box->packed[TN_A] = tn_vector_table(arena, &walk, TN_A, &vectors, 0);
+            box->source[TN_D] = tn_vector_table(arena, &walk, TN_D, &vectors, 0);
         } else if (group != TN_K) {
             box->packed[TN_A] = tn_element_table(arena, &walk, TN_A);
             box->source[TN_D] = tn_element_table(arena, &walk, TN_D);

@@ -1,6 +1,7 @@
 #include "plan/cost.h"
 
 #include "plan/machine.h"
+#include "plan/vectors.h"
 
 /* Overheads, in cycles. */
 static const double box_overhead = 110, tile_overhead = 14, run_overhead = 3, pack_overhead = 50,

@@ -3,8 +3,6 @@
 #ifndef TENON_PLAN_MACHINE_H
 #define TENON_PLAN_MACHINE_H
 
-#include "plan/tables.h"
-
 enum {
     TN_L1_BYTES = 32 << 10,
     TN_L2_BYTES = 512 << 10,
@@ -16,10 +14,5 @@ double tn_fetch_cycles(double bytes, double tensor_bytes, double run_bytes);
 
 /* What starting a run costs in such a tensor, as a number of bytes fetched. */
 double tn_jump_bytes(double tensor_bytes);
-
-/* Cycles for each vector of a walk that is read from an operand, or written to it. `row_run` is
- * how many rows of the move lie side by side in the operand. */
-double tn_read_cycles(const tn_walk *walk, int operand, const tn_vectors *vectors, int64_t row_run);
-double tn_write_cycles(const tn_walk *walk, int operand, const tn_vectors *vectors);
 
 #endif

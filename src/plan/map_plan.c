@@ -2,6 +2,7 @@
 
 #include "plan/grow.h"
 #include "plan/machine.h"
+#include "plan/vectors.h"
 
 #define BOX_BYTES (32 << 10)
 enum { MOST_VECTORS = 64 };
@@ -133,8 +134,9 @@ static void make_boxes(map_plan *p) {
         if (map->kind == TN_MAP_VECTORS) {
             const tn_vectors vectors = {map->kernels->lanes, tn_walk_elements(&along, p->run_depth),
                                         true};
-            box->from_vectors = tn_vector_table(p->arena, &along, TN_A, &vectors);
-            box->to_vectors = tn_vector_table(p->arena, &along, TN_D, &vectors);
+            box->from_vectors =
+                tn_vector_table(p->arena, &along, TN_A, &vectors, box->from_rows.run);
+            box->to_vectors = tn_vector_table(p->arena, &along, TN_D, &vectors, 0);
         }
     }
     map->boxes = boxes;

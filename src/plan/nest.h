@@ -33,6 +33,10 @@ static inline void tn_order_add(tn_order *order, int axis) {
     order->axis[order->count++] = (uint8_t)axis;
 }
 
+static inline int64_t tn_stride_bytes(const tn_nest *nest, int axis, int operand) {
+    return nest->axes[axis].stride[operand] * nest->bytes[operand];
+}
+
 void tn_nest_start(tn_nest *nest, tn_dtype dtype);
 void tn_nest_copy(tn_nest *to, const tn_nest *from);
 

@@ -25,7 +25,7 @@ struct tn_program {
     bool c_first;          /* C is not laid out as D, so D is set to beta*op(C) beforehand */
     const tn_nest *c_nest; /* from C to D, cut off after its last axis */
     int64_t worker_bytes;  /* the most scratch that a worker needs in any step */
-    double flops;
+
     _Atomic(tn_program *) side[SIDE_PROGRAMS];
 };
 
@@ -94,9 +94,6 @@ static void plan_problem(tn_program *program, tn_arena *arena, const void *what)
     tn_dtype source = problem->dtype;
     if (problem->copy)
         start_copy(problem, &nest, &source);
-    else
-        program->flops =
-            (double)tn_nest_volume(&nest) * (is_complex ? (problem->has_b ? 8 : 4) : 2);
     plan_steps(program, arena, &nest, problem->has_b, source);
 }
 
@@ -243,7 +240,8 @@ static void run_steps(const tn_program *program, const tn_arguments *arguments, 
     }
 }
 
-size_t tn_program_scratch(const tn_program *program, int threads) {
+/* 0 if the stack will do. */
+static size_t pooled_bytes(const tn_program *program, int threads) {
     int64_t most = program->worker_bytes;
     for (const tn_step *step = program->steps.first; most && threads > 1 && step; step = step->next)
         if (step->tiled)
@@ -268,7 +266,7 @@ tenon_status tn_program_run(const tn_program *program, const tn_arguments *argum
         return scale_c(program, &own, own.c, team);
 
     _Alignas(TN_CACHE_LINE) char stack[STACK_SCRATCH];
-    const size_t bytes = tn_program_scratch(program, team->limit);
+    const size_t bytes = pooled_bytes(program, team->limit);
     char *scratch = bytes ? tn_pool_take(pool, bytes) : stack;
     if (!scratch)
         return TENON_ERROR_MEMORY;
@@ -287,12 +285,17 @@ tenon_status tn_program_run(const tn_program *program, const tn_arguments *argum
     return status;
 }
 
+size_t tn_program_scratch(const tn_program *program, int threads) {
+    const size_t bytes = pooled_bytes(program, threads);
+    return bytes ? tn_pool_block_bytes(bytes) : 0;
+}
+
 size_t tn_program_bytes(const tn_program *program) {
     return program->arena.bytes;
 }
 
 double tn_program_flops(const tn_program *program) {
-    return program->flops;
+    return program->copy ? 0 : program->steps.flops;
 }
 
 static double step_cycles(const tn_step *step) {

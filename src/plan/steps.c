@@ -32,7 +32,13 @@ static tn_step *add_step(planner *p, const tn_nest *nest, places at, tn_engine e
     return step;
 }
 
+static void count_flops(planner *p, const tn_nest *nest) {
+    p->steps.flops += (double)tn_nest_volume(nest) * (tn_is_complex(nest->dtype) ? 8 : 2);
+}
+
 static void add_map(planner *p, const tn_nest *nest, places at, tn_dtype source) {
+    if (at.of[TN_D].buffer == TN_IN_D && !p->steps.first)
+        count_flops(p, nest);
     add_step(p, nest, at, TN_ENGINE_MAP)->map = tn_plan_map(p->arena, nest, source, p->target);
 }
 
@@ -176,9 +182,12 @@ static void add_tiled(planner *p, tn_nest *nest, places at, const tn_choice *cho
     tiled->slices = slices;
     tiled->slice_bytes = pitch * nest->bytes[TN_D];
     add_step(p, nest, at, choice->engine)->tiled = tiled;
+    count_flops(p, nest);
     if (slices > 1) {
+        const double flops = p->steps.flops;
         tn_nest_add(&rest, slices, pitch, 0, 0);
         plan_nest(p, &rest, (places){{at.of[TN_D], nowhere, output}});
+        p->steps.flops = flops; /* those additions were counted with the product */
     }
 }
 

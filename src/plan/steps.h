@@ -35,6 +35,7 @@ typedef struct tn_steps {
     tn_step *first, *last;
     int64_t temporary_bytes; /* at the start of the scratch; a multiple of 64 */
     int materializations;
+    double flops; /* of the products and sums, or else of the one map */
 } tn_steps;
 
 /* Plans D = A*B, or without B a sum, permutation or copy of A, whose dtype is `source`. Changes

@@ -13,10 +13,6 @@ tn_cut tn_cut_axis(int64_t extent, int64_t block, int64_t shortest) {
     return (tn_cut){count == 1 ? extent : block, count, extent - (count - 1) * block};
 }
 
-static int64_t stride_bytes(const tn_nest *nest, int axis, int operand) {
-    return nest->axes[axis].stride[operand] * nest->bytes[operand];
-}
-
 int tn_make_loops(tn_arena *arena, const tn_nest *nest, const tn_order *axes, const tn_cut *cuts,
                   tn_loops *loops) {
     *loops = (tn_loops){1, 0, NULL};
@@ -31,7 +27,7 @@ int tn_make_loops(tn_arena *arena, const tn_nest *nest, const tn_order *axes, co
             continue;
         loop->count = cut->count;
         for (int operand = 0; operand < TN_STEP_OPERANDS; operand++)
-            loop->step[operand] = cut->block * stride_bytes(nest, axes->axis[i], operand);
+            loop->step[operand] = cut->block * tn_stride_bytes(nest, axes->axis[i], operand);
         loop->edge = cut->last == cut->block ? 0 : variants;
         variants += loop->edge;
         loops->boxes *= cut->count;
@@ -88,92 +84,9 @@ tn_table tn_element_table(tn_arena *arena, const tn_walk *walk, int operand) {
     for (int i = 0; i < walk->axes->count; i++) {
         const int axis = walk->axes->axis[i];
         filled = repeat_along(offset, filled, walk->block[axis],
-                              stride_bytes(walk->nest, axis, operand));
+                              tn_stride_bytes(walk->nest, axis, operand));
     }
     return (tn_table){count, offset, NULL, tn_walk_run(walk, operand)};
-}
-
-/* Yields the offsets of a walk's elements in turn. */
-typedef struct odometer {
-    int64_t index[TN_NEST_RANK];
-    int64_t offset;
-} odometer;
-
-static int64_t next_offset(odometer *at, const tn_walk *walk, int operand) {
-    const int64_t offset = at->offset;
-    for (int i = 0; i < walk->axes->count; i++) {
-        const int axis = walk->axes->axis[i];
-        const int64_t step = stride_bytes(walk->nest, axis, operand);
-        if (++at->index[i] < walk->block[axis]) {
-            at->offset += step;
-            break;
-        }
-        at->offset -= (at->index[i] - 1) * step;
-        at->index[i] = 0;
-    }
-    return offset;
-}
-
-/* Whether the first `count` lanes lie side by side in pieces of so many. */
-static bool in_pieces(const int64_t *lanes, int count, int piece, int bytes) {
-    for (int start = 0; start < count; start += piece) {
-        if (start + piece > count)
-            return false;
-        for (int i = start + 1; i < start + piece; i++)
-            if (lanes[i] != lanes[i - 1] + bytes)
-                return false;
-    }
-    return true;
-}
-
-/* Completes a form whose `skip` and `count` are set. Vectors in a row often have the same lanes,
- * and then share them. */
-static void find_form(tn_arena *arena, tn_form *form, int64_t *lanes, int width, int bytes,
-                      const int64_t **last_lanes) {
-    if (in_pieces(lanes, form->count, form->count, bytes)) {
-        form->kind = form->count < width ? TN_PARTIAL : form->skip ? TN_OVERLAP : TN_WHOLE;
-        return;
-    }
-    int piece = 16 / bytes;
-    while (!in_pieces(lanes, form->count, piece, bytes))
-        piece /= 2;
-    form->kind = piece * bytes == 16  ? TN_PIECES_16
-                 : piece * bytes == 8 ? TN_PIECES_8
-                                      : TN_PIECES_4;
-    for (int i = form->count; i < width; i++)
-        lanes[i] = lanes[i - piece];
-    const size_t size = (size_t)width * sizeof *lanes;
-    if (!*last_lanes || memcmp(*last_lanes, lanes, size) != 0)
-        *last_lanes = memcpy(tn_arena_take(arena, size), lanes, size);
-    form->lanes = *last_lanes;
-}
-
-tn_table tn_vector_table(tn_arena *arena, const tn_walk *walk, int operand,
-                         const tn_vectors *vectors) {
-    const int width = vectors->lanes;
-    const int64_t per_run = tn_ceil_div(vectors->run, width);
-    const int64_t count = tn_walk_elements(walk, walk->axes->count) / vectors->run * per_run;
-    int64_t *offset = TN_NEW(arena, int64_t, count);
-    tn_form *form = TN_NEW(arena, tn_form, count);
-    const int64_t *last_lanes = NULL;
-    int64_t at[TN_MAX_LANES] = {0}, lanes[TN_MAX_LANES] = {0};
-    odometer elements;
-    elements.offset = 0;
-    memset(elements.index, 0, (size_t)walk->axes->count * sizeof *elements.index);
-    for (int64_t v = 0, left = 0; v < count; v++) {
-        left = left ? left : vectors->run;
-        const int fresh = (int)tn_min(width, left);
-        const int skip = vectors->overlap && vectors->run > width ? width - fresh : 0;
-        left -= fresh;
-        for (int i = 0; i < skip + fresh; i++) {
-            at[i] = i < skip ? at[i + fresh] : next_offset(&elements, walk, operand);
-            lanes[i] = at[i] - at[0];
-        }
-        offset[v] = at[0];
-        form[v] = (tn_form){NULL, TN_WHOLE, (uint8_t)skip, (uint8_t)(skip + fresh)};
-        find_form(arena, &form[v], lanes, width, walk->nest->bytes[operand], &last_lanes);
-    }
-    return (tn_table){count, offset, form, 1};
 }
 
 tn_table tn_panel_table(tn_arena *arena, int64_t count, tn_spacing spacing, bool vectors) {
@@ -197,7 +110,7 @@ tn_lines tn_box_lines(tn_arena *arena, const tn_nest *nest, const int64_t *block
     int64_t begin = 0, span = nest->bytes[operand];
     int depth = 0;
     for (; depth < order.count; depth++) {
-        const int64_t step = stride_bytes(nest, order.axis[depth], operand);
+        const int64_t step = tn_stride_bytes(nest, order.axis[depth], operand);
         if (tn_abs(step) > span + TN_CACHE_LINE)
             break;
         const int64_t reach = (block[order.axis[depth]] - 1) * step;
@@ -214,6 +127,6 @@ tn_lines tn_box_lines(tn_arena *arena, const tn_nest *nest, const int64_t *block
         offset[i] = begin + tn_min(i * TN_CACHE_LINE, last);
     for (int i = depth; i < order.count; i++)
         filled = repeat_along(offset, filled, block[order.axis[i]],
-                              stride_bytes(nest, order.axis[i], operand));
+                              tn_stride_bytes(nest, order.axis[i], operand));
     return (tn_lines){count, offset};
 }

@@ -41,17 +41,6 @@ static inline int64_t tn_walk_run(const tn_walk *walk, int operand) {
 
 tn_table tn_element_table(tn_arena *arena, const tn_walk *walk, int operand);
 
-/* How a walk's elements are dealt into vectors. No vector crosses from one run into the next. A
- * run's last vector steps back over the one before if `overlap` allows, and is short otherwise. */
-typedef struct tn_vectors {
-    int lanes;
-    int64_t run;
-    bool overlap;
-} tn_vectors;
-
-tn_table tn_vector_table(tn_arena *arena, const tn_walk *walk, int operand,
-                         const tn_vectors *vectors);
-
 /* The table of a panel. Its entries are `step` bytes apart within a tile of `tile` entries, and
  * tiles are `tile_step` apart. They are whole vectors if `vectors`. */
 typedef struct tn_spacing {

@@ -1,6 +1,7 @@
 #include "plan/tiled_plan.h"
 
 #include "plan/machine.h"
+#include "plan/vectors.h"
 
 #include <string.h>
 
@@ -73,6 +74,14 @@ static void plan_sum(const builder *b, const tn_walk *walk, const tn_vectors *ve
     box->runs = elements / box->steps;
 }
 
+/* As tn_vector_table takes it. */
+static int64_t row_run(const builder *b, int operand) {
+    if (operand == TN_D || !b->tiling->pack[operand])
+        return 0;
+    const tn_walk rows = tn_layout_walk(b->layout, b->tiled->packing[operand].rows);
+    return tn_walk_run(&rows, operand);
+}
+
 static void plan_group(builder *b, int group) {
     const tn_layout *layout = b->layout;
     const tn_order *axes = &layout->walk[group];
@@ -94,15 +103,17 @@ static void plan_group(builder *b, int group) {
         for (int operand = 0; operand < TN_STEP_OPERANDS; operand++) {
             if (!(tn_spans(layout->kind, operand) >> group & 1))
                 continue;
-            box->source[operand] = along ? tn_vector_table(b->arena, &walk, operand, &vectors)
-                                         : tn_element_table(b->arena, &walk, operand);
+            box->source[operand] =
+                along ? tn_vector_table(b->arena, &walk, operand, &vectors, row_run(b, operand))
+                      : tn_element_table(b->arena, &walk, operand);
             b->most[group] = tn_max(b->most[group], box->source[operand].count);
         }
         if (group != TN_K)
             continue;
         plan_sum(b, &walk, &vectors, box);
         if (layout->kind == TN_TILE_OUTER && b->tiling->pack[TN_B])
-            box->b_source_vectors = tn_vector_table(b->arena, &walk, TN_B, &vectors);
+            box->b_source_vectors =
+                tn_vector_table(b->arena, &walk, TN_B, &vectors, row_run(b, TN_B));
     }
 }
 
@@ -122,7 +133,6 @@ static void plan_panel(builder *b, int input) {
     tn_spacing spacing[TN_GROUPS] = {[TN_G] = {0, 1, plane}, [TN_K] = {0, 1, term}};
     spacing[own] = (tn_spacing){vector, scalars ? 1 : tile, length};
 
-    tiled->packing[input] = tn_packing_of(b->layout, input);
     tiled->packing[input].panel_bytes = tn_round_up(plane * b->most[TN_G], TN_CACHE_LINE);
     for (int group = 0; group < TN_GROUPS; group++) {
         if (!(tn_spans(tiled->kind, input) >> group & 1))
@@ -180,6 +190,9 @@ tn_tiled *tn_plan_tiled(tn_arena *arena, const tn_nest *nest, const tn_layout *l
                  .tiling = tiling,
                  .tiled = tiled,
                  .vector_bytes = (int64_t)tiled->kernels->lanes * nest->bytes[TN_D]};
+    for (int input = 0; input < TN_INPUTS; input++)
+        if (tiling->pack[input])
+            tiled->packing[input] = tn_packing_of(layout, input);
     int64_t boxes = 1;
     for (int group = 0; group < TN_GROUPS; group++) {
         plan_group(&b, group);

@@ -48,6 +48,11 @@ static int round_to_class(size_t *bytes) {
     return shift * STEPS + (int)steps;
 }
 
+size_t tn_pool_block_bytes(size_t bytes) {
+    round_to_class(&bytes);
+    return bytes;
+}
+
 static void remove_idle(tn_pool *pool, header *head) {
     tn_list_remove(&head->in_class);
     tn_list_remove(&head->by_age);

@@ -23,6 +23,9 @@ void tn_pool_close(tn_pool *pool);
 /* An uninitialized, 64-byte aligned block. NULL, with the message set, if it cannot be had. */
 void *tn_pool_take(tn_pool *pool, size_t bytes);
 
+/* The size that a block of `bytes` is rounded up to. */
+size_t tn_pool_block_bytes(size_t bytes);
+
 /* Returns a block to the pool that it came from; NULL is ignored. */
 void tn_pool_give(tn_pool *pool, void *block);
 

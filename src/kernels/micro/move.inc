@@ -94,11 +94,38 @@ INLINE void move_strip(tn_op op, tn_form_kind from_kind, tn_form_kind to_kind, c
                 read_form(from_kind, &from, p->from + p->from_row[row]));
 }
 
+INLINE void shuffle_strip(tn_op op, int count, const scales *s, const strip *p) {
+    const tn_windows *windows = p->from_form->windows;
+    const held_form whole = hold_form(TN_WHOLE, NULL);
+    const vec_words word = (vec_words)vec_load((const char *)windows->word);
+    const vec_words window = (vec_words)vec_load((const char *)windows->window);
+    const char *from[TN_MAX_WINDOWS];
+    UNROLL for (int i = 0; i < count; i++) from[i] = p->from + windows->at[i];
+    for (int64_t row = 0; row < p->rows; row++) {
+        vec_words x = {0};
+        UNROLL for (int i = 0; i < count; i++) {
+            const vec_words y = vec_permute((vec_words)vec_load(from[i] + p->from_row[row]), word);
+            x |= count == 1 ? y : y & (window == i);
+        }
+        put_row(op, TN_WHOLE, &whole, s, p, row, (vec)x);
+    }
+}
+
 /* Into whole vectors. */
 INLINE void read_strip(tn_op op, const scales *s, const strip *p) {
     const tn_form_kind kind = p->from_form->kind;
+    const int64_t windows =
+        kind >= TN_PIECES_16 && p->from_form->windows ? p->from_form->windows->count : 0;
     if (kind <= TN_OVERLAP)
         move_strip(op, TN_WHOLE, TN_WHOLE, s, p);
+    else if (tn_windows_pay(1, LANES) && windows == 1)
+        shuffle_strip(op, 1, s, p);
+    else if (tn_windows_pay(2, LANES) && windows == 2)
+        shuffle_strip(op, 2, s, p);
+    else if (tn_windows_pay(3, LANES) && windows == 3)
+        shuffle_strip(op, 3, s, p);
+    else if (tn_windows_pay(4, LANES) && windows == 4)
+        shuffle_strip(op, 4, s, p);
     else if (kind == TN_PARTIAL)
         move_strip(op, TN_PARTIAL, TN_WHOLE, s, p);
     else if (kind == TN_PIECES_16 || ELEMENT_BYTES == 16)

@@ -16,6 +16,10 @@ INLINE vec vec_fma(vec x, vec y, vec z) {
 #endif
 }
 
+INLINE vec_words vec_permute(vec_words x, vec_words index) {
+    return (vec_words)_mm256_permutevar8x32_ps((__m256)x, (__m256i)index);
+}
+
 INLINE vec vec_join(const quad quads[QUADS]) {
     return (vec)_mm256_insertf128_ps(_mm256_castps128_ps256((__m128)quads[0]), (__m128)quads[1], 1);
 }

@@ -16,6 +16,10 @@ INLINE vec vec_fma(vec x, vec y, vec z) {
 #endif
 }
 
+INLINE vec_words vec_permute(vec_words x, vec_words index) {
+    return (vec_words)_mm512_permutexvar_ps((__m512i)index, (__m512)x);
+}
+
 INLINE vec vec_join(const quad quads[QUADS]) {
     __m512 x = _mm512_castps128_ps512((__m128)quads[0]);
     x = _mm512_insertf32x4(x, (__m128)quads[1], 1);

@@ -35,6 +35,11 @@ INLINE void vec_stream(char *to, vec x) {
 
 INLINE void vec_fence(void) {}
 
+/* Word i of the result is word index[i] of x, for words of 4 bytes. */
+INLINE vec_words vec_permute(vec_words x, vec_words index) {
+    return (vec_words){x[index[0]], x[index[1]], x[index[2]], x[index[3]]};
+}
+
 INLINE vec vec_join(const quad quads[QUADS]) {
     return quads[0];
 }

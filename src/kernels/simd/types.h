@@ -20,6 +20,8 @@ typedef int64_t real_bits;
 typedef real vec __attribute__((vector_size(VECTOR_BYTES)));
 typedef real_bits vec_bits __attribute__((vector_size(VECTOR_BYTES)));
 
+typedef int32_t vec_words __attribute__((vector_size(VECTOR_BYTES)));
+
 /* 16 bytes of a vector: shuffles within one are cheap on every ISA. */
 typedef real quad __attribute__((vector_size(16)));
 

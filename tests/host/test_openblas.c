@@ -1,0 +1,131 @@
+/* OpenBLAS as a guest, below the engines. */
+#include "kernels/openblas.h"
+#include "threads/process.h"
+
+#include <dlfcn.h>
+#include <math.h>
+#include <omp.h>
+#include <stdatomic.h>
+
+/* Big enough that OpenBLAS would use threads if it were let. */
+enum { N = 160 };
+
+static bool multiplies(void *unused) {
+    (void)unused;
+    double *a = test_allocate(2, sizeof(double[N][N]));
+    double *c = a + (ptrdiff_t)N * N;
+    for (int i = 0; i < N * N; i++)
+        a[i] = 2;
+    tn_openblas_gemm(
+        &(tn_gemm){TN_F64, TN_BLAS_PLAIN, TN_BLAS_PLAIN, false, N, N, N, N, N, N, a, a, c});
+    bool right = true;
+    for (int i = 0; i < N * N; i++)
+        right &= c[i] == 4 * N;
+    free(a);
+    return right;
+}
+
+START_TEST(each_dtype_overwrites_then_accumulates_an_adjoint_product) {
+    const DLDataType type = (DLDataType[]){FLOAT32, FLOAT64, COMPLEX64, COMPLEX128}[_i];
+    const int bytes = tn_dtype_bytes(_i);
+    double a[4];
+    double c[2];
+    test_store(type, a, (tenon_scalar){1, 2});
+    test_store(type, (char *)a + bytes, (tenon_scalar){3, 4});
+    test_store(type, c, REAL(NAN));
+    ck_assert(tn_openblas_open());
+    for (int times = 1; times <= 2; times++) {
+        tn_openblas_gemm(
+            &(tn_gemm){_i, TN_BLAS_ADJOINT, TN_BLAS_PLAIN, times > 1, 1, 1, 2, 2, 2, 1, a, a, c});
+        ck_assert_double_eq(test_load(type, c).re, times * (tn_is_complex(_i) ? 30 : 10));
+        ck_assert_double_eq(test_load(type, c).im, 0);
+    }
+}
+END_TEST
+
+START_TEST(a_product_starts_no_thread_and_keeps_the_openmp_count) {
+    const long before = thread_count();
+    omp_set_num_threads(3);
+    ck_assert_ptr_null(tn_openblas_core());
+    ck_assert(tn_openblas_open());
+    ck_assert_ptr_nonnull(tn_openblas_core());
+    const long opened = thread_count();
+    ck_assert(multiplies(NULL));
+    ck_assert_int_eq(omp_get_max_threads(), 3);
+    ck_assert_int_eq(thread_count(), opened);
+    /* Only a pthreads build, the last resort, starts threads as it loads. */
+    void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_NOLOAD);
+    int (*get_build)(void) =
+        library ? (int (*)(void))dlsym(library, "openblas_get_parallel") : NULL;
+    if (!get_build || get_build() != 1)
+        ck_assert_int_eq(opened, before);
+}
+END_TEST
+
+static atomic_int wrong;
+
+static void *multiply_some(void *unused) {
+    for (int i = 0; i < 4; i++)
+        wrong += !multiplies(NULL);
+    return unused;
+}
+
+START_TEST(the_hosts_own_openblas_keeps_its_thread_count) {
+    void *library = dlopen("libopenblas.so.0", RTLD_NOW | (_i ? RTLD_GLOBAL : RTLD_LOCAL));
+    ck_assert_ptr_nonnull(library);
+    int (*get_threads)(void) = (int (*)(void))dlsym(library, "openblas_get_num_threads");
+    ((void (*)(int))dlsym(library, "openblas_set_num_threads"))(3);
+    const int before = get_threads();
+    ck_assert(tn_openblas_open());
+    ck_assert(multiplies(NULL));
+    on_threads(8, multiply_some, NULL);
+    ck_assert_int_eq(wrong, 0);
+    ck_assert_int_eq(get_threads(), before);
+}
+END_TEST
+
+START_TEST(a_child_can_multiply_after_a_fork_amid_products) {
+    ck_assert(tn_openblas_open());
+    pthread_t threads[40];
+    for (int i = 0; i < COUNT(threads); i++)
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, multiply_some, NULL), 0);
+    assert_in_child(multiplies, NULL);
+    for (int i = 0; i < COUNT(threads); i++)
+        pthread_join(threads[i], NULL);
+    ck_assert_int_eq(wrong, 0);
+}
+END_TEST
+
+START_TEST(it_stays_closed_under_an_address_space_limit) {
+    limit_address_space((rlim_t)100 << 20);
+    ck_assert(!tn_openblas_open());
+    ck_assert_ptr_null(tn_openblas_core());
+}
+END_TEST
+
+#if defined(__x86_64__)
+START_TEST(fallback_kernels_do_not_count_as_tuned) {
+    const bool avx = __builtin_cpu_supports("avx");
+    const bool matching = _i && avx;
+    setenv("OPENBLAS_CORETYPE", matching ? "Sandybridge" : "Prescott", 1);
+    ck_assert(tn_openblas_open());
+    ck_assert_int_eq(tn_openblas_tuned(), matching || !avx);
+}
+END_TEST
+#endif
+
+Suite *test_suite(void) {
+    TCase *tests = tcase_create("openblas");
+    tcase_add_loop_test(tests, each_dtype_overwrites_then_accumulates_an_adjoint_product, 0,
+                        TN_ARITHMETIC_DTYPES);
+    tcase_add_test(tests, a_product_starts_no_thread_and_keeps_the_openmp_count);
+    tcase_add_loop_test(tests, the_hosts_own_openblas_keeps_its_thread_count, 0, 2);
+    tcase_add_test(tests, a_child_can_multiply_after_a_fork_amid_products);
+    tcase_add_test(tests, it_stays_closed_under_an_address_space_limit);
+#if defined(__x86_64__)
+    tcase_add_loop_test(tests, fallback_kernels_do_not_count_as_tuned, 0, 2);
+#endif
+    Suite *suite = suite_create("openblas");
+    suite_add_tcase(suite, tests);
+    return suite;
+}

@@ -60,7 +60,7 @@ static int decode(scanner *s) {
 static bool accept(scanner *s, const char *text, int token) {
     int length = 0;
     for (; text[length]; length++)
-        if (s->next[length] != text[length])
+        if (s->next[length] != (unsigned char)text[length])
             return false;
     s->next += length;
     s->next_position += length;

@@ -44,10 +44,12 @@ tenon_plan *tn_cache_find(tn_cache *cache, const tn_request *request, const tn_k
 static bool shrink_and_unlock(tn_cache *cache, size_t plans, size_t bytes) {
     tenon_plan *evicted = NULL;
     while (cache->counters.plans > plans || cache->counters.bytes > bytes) {
-        tenon_plan *plan = (tenon_plan *)cache->by_use.previous, **link = bucket(cache, &plan->key);
-        while (*link != plan)
-            link = &(*link)->next;
-        *link = plan->next;
+        tenon_plan *plan = (tenon_plan *)cache->by_use.previous;
+        for (tenon_plan **link = bucket(cache, &plan->key); *link; link = &(*link)->next)
+            if (*link == plan) {
+                *link = plan->next;
+                break;
+            }
         tn_list_remove(&plan->by_use);
         cache->counters.plans--;
         cache->counters.bytes -= plan->bytes;

@@ -16,7 +16,7 @@ tenon_status tenon_axpby(tenon_session *session, tenon_scalar alpha, const tenon
 static tenon_status reduce(const char *function, tenon_session *session, const tn_request *request,
                            const tenon_call_options *options, double *re, double *im) {
     if (!re)
-        return tn_finish(function, tn_fail(TENON_ERROR_ARGUMENT, "the result's pointer is NULL"));
+        return tn_finish(function, tn_refuse_null("result's pointer"));
     union {
         double wide[2];
         float narrow[2];
@@ -68,16 +68,14 @@ tenon_status tenon_contract(tenon_session *session, tenon_scalar alpha, const te
 }
 
 static inline tenon_status read_spec(const tenon_einsum_spec *spec, tn_request *request) {
-    if (!spec || spec->size != sizeof *spec) {
-        tenon_status status = tn_sized_check(spec, sizeof *spec, "tenon_einsum_spec");
-        if (status)
-            return status;
-    }
+    tenon_status status = tn_sized_check(spec, sizeof *spec, "tenon_einsum_spec");
+    if (status)
+        return status;
     if (spec->count < 1 || spec->count > TN_MAX_EINSUM_INPUTS)
         return tn_fail(TENON_ERROR_ARGUMENT, "the count of inputs is %d; allowed: 1 to %d",
                        spec->count, TN_MAX_EINSUM_INPUTS);
     if (!spec->inputs)
-        return tn_fail(TENON_ERROR_ARGUMENT, "the list of inputs is NULL");
+        return tn_refuse_null("list of inputs");
     request->count = spec->count;
     request->inputs = spec->inputs;
     request->subscripts = spec->subscripts;
@@ -95,7 +93,7 @@ tenon_status tenon_einsum(tenon_session *session, tenon_scalar alpha, const teno
 
 static tenon_status plan_request(tenon_session *session, tn_request *request, tenon_plan **plan) {
     if (!plan)
-        return tn_fail(TENON_ERROR_ARGUMENT, "the pointer for the plan is NULL");
+        return tn_refuse_null("pointer for the plan");
     request->planning = true;
     return tn_plan_get(session, request, plan);
 }

@@ -21,9 +21,9 @@ static void delete_pooled(DLManagedTensor *managed) {
 static tenon_status allocate(tenon_session *session, DLDataType dtype, int rank,
                              const int64_t *shape, const int32_t *order, DLManagedTensor **result) {
     if (!session)
-        return tn_session_refuse_null();
+        return tn_refuse_null("session");
     if (!result)
-        return tn_fail(TENON_ERROR_ARGUMENT, "the pointer for the tensor is NULL");
+        return tn_refuse_null("pointer for the tensor");
     int64_t strides[TENON_MAX_RANK];
     DLTensor tensor = {
         .device = {kDLCPU, 0}, .ndim = rank, .dtype = dtype, .shape = (int64_t *)shape};
@@ -34,8 +34,10 @@ static tenon_status allocate(tenon_session *session, DLDataType dtype, int rank,
         return status;
 
     pooled_tensor *pooled = malloc(sizeof *pooled + 2 * sizeof(int64_t) * rank);
-    if (!pooled)
-        return tn_fail(TENON_ERROR_MEMORY, "no memory for a tensor's descriptor");
+    if (!pooled) {
+        tn_fail(TENON_ERROR_MEMORY, "no memory for a tensor's descriptor");
+        return TENON_ERROR_MEMORY;
+    }
     tensor.data = pooled->block = tn_session_take(session, layout.bytes);
     if (!tensor.data) {
         free(pooled);

@@ -51,7 +51,7 @@ const char *tn_plan_describe(const tenon_plan *plan) {
 
 static tenon_status query(const tenon_plan *plan, tenon_plan_info *info) {
     if (!plan)
-        return tn_fail(TENON_ERROR_ARGUMENT, "the plan is NULL");
+        return tn_refuse_null("plan");
     const tn_tensor_layout *output = &plan->terms[plan->count].layout;
     const tn_program *program = plan->last.program;
     tenon_plan_info value = {

@@ -8,9 +8,10 @@
 #include <string.h>
 
 static tenon_status read_view(const tenon_operand *x, tenon_access access, tn_tensor_view *view) {
-    if (access != TENON_READ && access != TENON_WRITE)
-        return tn_fail(TENON_ERROR_ARGUMENT, "the access is %d; allowed: TENON_READ, TENON_WRITE",
-                       access);
+    if (access != TENON_READ && access != TENON_WRITE) {
+        tn_fail(TENON_ERROR_ARGUMENT, "the access is %d; allowed: TENON_READ, TENON_WRITE", access);
+        return TENON_ERROR_ARGUMENT;
+    }
     return tn_finish("x", tn_view_read(x, access == TENON_READ ? TN_INPUT : TN_OUTPUT, view));
 }
 
@@ -35,10 +36,9 @@ tenon_status tenon_inspect(const tenon_operand *x, tenon_access access, tenon_te
 
 tenon_status tenon_order_strides(int32_t rank, const int64_t *shape, const int32_t *order,
                                  int64_t *strides) {
-    return tn_finish("order_strides",
-                     rank > 0 && !strides
-                         ? tn_fail(TENON_ERROR_ARGUMENT, "the pointer for the strides is NULL")
-                         : tn_order_strides(rank, shape, order, strides));
+    return tn_finish("order_strides", rank > 0 && !strides
+                                          ? tn_refuse_null("pointer for the strides")
+                                          : tn_order_strides(rank, shape, order, strides));
 }
 
 tenon_status tenon_order_check(int32_t rank, const int64_t *shape, const int32_t *order,
@@ -61,8 +61,7 @@ static tenon_status element(const tenon_operand *x, tenon_access access, DLDataT
         return tn_fail(TENON_ERROR_DTYPE, "x: an element of the sub-byte dtype %s has no address",
                        tn_type_name(dtype).text);
     if (!address || (!index && layout->rank > 0))
-        return tn_fail(TENON_ERROR_ARGUMENT, "the %s is NULL",
-                       address ? "index" : "pointer for the address");
+        return tn_refuse_null(address ? "index" : "pointer for the address");
     int64_t offset = 0;
     for (int axis = 0; axis < layout->rank; axis++) {
         int64_t i = index[axis], extent = layout->shape[axis];

@@ -308,7 +308,7 @@ create(tenon_session *session, const tn_request *request, const tn_key *key, ten
 
 tenon_status tn_plan_get(tenon_session *session, const tn_request *request, tenon_plan **plan) {
     if (!session)
-        return tn_session_refuse_null();
+        return tn_refuse_null("session");
     tn_key key;
     tenon_status status = tn_request_key(request, &key);
     if (status)

@@ -35,11 +35,6 @@ INLINE void put(walker *w, uint64_t word) {
     w->words++;
 }
 
-INLINE void put_axes(walker *w, const int64_t *values, int rank) {
-    for (int axis = 0; values && axis < rank; axis++)
-        put(w, (uint64_t)values[axis]);
-}
-
 INLINE void put_operand(walker *w, const tenon_operand *operand, bool labelled) {
     const DLTensor *tensor = operand->tensor;
     const int64_t *strides = operand->flags & TENON_ANY_LAYOUT ? NULL : tensor->strides;
@@ -48,9 +43,15 @@ INLINE void put_operand(walker *w, const tenon_operand *operand, bool labelled) 
     put(w, (uint64_t)type << 32 | (uint32_t)tensor->device.device_type);
     put(w, (uint64_t)operand->flags << 32 | (uint64_t)tensor->ndim << 2 | !tensor->shape << 1 |
                !strides);
-    put_axes(w, tensor->shape, tensor->ndim);
-    put_axes(w, strides, tensor->ndim);
-    put_axes(w, labelled ? operand->labels : NULL, tensor->ndim);
+    const int64_t *shape = tensor->shape, *labels = labelled ? operand->labels : NULL;
+    for (int axis = 0, rank = tensor->ndim; axis < rank; axis++) {
+        if (shape)
+            put(w, (uint64_t)shape[axis]);
+        if (strides)
+            put(w, (uint64_t)strides[axis]);
+        if (labels)
+            put(w, (uint64_t)labels[axis]);
+    }
 }
 
 INLINE void put_text(walker *w, const char *text, size_t bytes) {
@@ -94,7 +95,8 @@ void tn_request_name(const tn_request *request, int index, char *name, size_t by
 
 INLINE tenon_status check(const tn_request *request, int index, const tenon_operand *operand,
                           tn_role role) {
-    tenon_status status = tn_operand_check(operand, role);
+    tenon_status status =
+        operand ? tn_operand_check(operand, role) : tn_refuse_null("tenon_operand");
     if (!status && tn_request_labelled(request) && !operand->labels && operand->tensor->ndim > 0)
         status = tn_fail(TENON_ERROR_ARGUMENT, "the labels are NULL, with rank %d",
                          operand->tensor->ndim);

@@ -222,7 +222,7 @@ tenon_status tn_run_request(tenon_session *session, const tn_request *request,
 static tenon_status check_addresses(const tenon_plan *plan, const void *const *inputs,
                                     const void *output) {
     if (!plan || !inputs)
-        return tn_fail(TENON_ERROR_ARGUMENT, "the %s is NULL", plan ? "list of inputs" : "plan");
+        return tn_refuse_null(plan ? "list of inputs" : "plan");
     for (int i = 0; i <= plan->count; i++) {
         const tn_term *term = &plan->terms[i];
         tenon_status status = tn_address_check(&term->layout, i < plan->count ? inputs[i] : output);

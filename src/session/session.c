@@ -16,16 +16,12 @@ const char *tenon_last_error(void) {
     return tn_last_error();
 }
 
-tenon_status tn_session_refuse_null(void) {
-    return tn_fail(TENON_ERROR_ARGUMENT, "the session is NULL");
-}
-
 static tenon_status check_executor(const tenon_executor *executor) {
     tenon_status status = tn_sized_check(executor, sizeof *executor, "tenon_executor");
     if (status)
         return status;
     if (!executor->run)
-        return tn_fail(TENON_ERROR_ARGUMENT, "the executor's run is NULL");
+        return tn_refuse_null("executor's run");
     if (executor->threads < 0)
         return tn_fail(TENON_ERROR_ARGUMENT, "the executor's threads, %d, is negative",
                        executor->threads);
@@ -59,7 +55,7 @@ static tenon_status start(tenon_session *session, const tenon_session_options *o
 static tenon_status create(const tenon_session_options *options, tenon_session **result) {
     static const tenon_session_options defaults = {.size = sizeof defaults};
     if (!result)
-        return tn_fail(TENON_ERROR_ARGUMENT, "the pointer for the session is NULL");
+        return tn_refuse_null("pointer for the session");
     tenon_session *session = calloc(1, sizeof *session);
     if (!session)
         return tn_fail(TENON_ERROR_MEMORY, "no memory for a session");
@@ -94,7 +90,7 @@ void tenon_session_destroy(tenon_session *session) {
 
 static tenon_status set_threads(tenon_session *session, int32_t threads) {
     if (!session)
-        return tn_session_refuse_null();
+        return tn_refuse_null("session");
     if (threads < 0 || threads > TENON_MAX_THREADS)
         return tn_fail(TENON_ERROR_ARGUMENT,
                        "threads is %d; allowed: 1 to %d, or 0 for the first budget", threads,
@@ -109,7 +105,7 @@ tenon_status tenon_session_set_threads(tenon_session *session, int32_t threads) 
 
 static tenon_status query(tenon_session *session, tenon_session_info *info) {
     if (!session)
-        return tn_session_refuse_null();
+        return tn_refuse_null("session");
     tn_pool_counters pool = tn_pool_read_counters(session->pool);
     tn_cache_counters cache = tn_cache_read_counters(&session->cache);
     tenon_session_info value = {.threads = tn_budget_threads(session->budget),
@@ -135,7 +131,7 @@ tenon_status tenon_session_query(tenon_session *session, tenon_session_info *inf
 
 tenon_status tenon_session_trim(tenon_session *session) {
     if (!session)
-        return tn_finish("session_trim", tn_session_refuse_null());
+        return tn_finish("session_trim", tn_refuse_null("session"));
     tn_cache_clear(&session->cache);
     tn_pool_trim(session->pool);
     return TENON_OK;

@@ -18,14 +18,15 @@ struct tenon_session {
     tn_cache cache;
 };
 
-/* Ends a public function: if it has failed, its name goes before the message. */
-static inline tenon_status tn_finish(const char *function, tenon_status status) {
-    return status ? tn_fail_in(function, status) : TENON_OK;
+/* Returns `status`. If it is a failure, the name of a function or an operand goes before the
+ * message. */
+static inline tenon_status tn_finish(const char *name, tenon_status status) {
+    if (status)
+        tn_fail_in(name, status);
+    return status;
 }
 
 void tn_session_release(tenon_session *session);
-
-__attribute__((cold)) tenon_status tn_session_refuse_null(void);
 
 /* Checks a call's options, which may be NULL, and makes its team. */
 tenon_status tn_session_team(tenon_session *session, const tenon_call_options *options,

@@ -3,11 +3,10 @@
 
 #include "base/error.h"
 #include "tensor/overlap.h"
-#include "tensor/sized.h"
 
 #include <inttypes.h>
 
-static tenon_status check_flags(uint32_t flags, tn_role role) {
+tenon_status tn_flags_refuse(uint32_t flags, tn_role role) {
     uint32_t unknown = flags & ~(uint32_t)(TN_INPUT | TN_PLANNED_OUTPUT);
     uint32_t misplaced = flags & ~(uint32_t)role;
     if (unknown)
@@ -16,22 +15,7 @@ static tenon_status check_flags(uint32_t flags, tn_role role) {
         return tn_fail(TENON_ERROR_OUTPUT, "it is read-only, and cannot be an output");
     if (misplaced & TENON_CONJUGATE)
         return tn_fail(TENON_ERROR_ARGUMENT, "TENON_CONJUGATE cannot be set on an output");
-    if (misplaced)
-        return tn_fail(TENON_ERROR_ARGUMENT, "TENON_ANY_LAYOUT is only for the output of a plan");
-    return TENON_OK;
-}
-
-tenon_status tn_operand_check_fully(const tenon_operand *operand, tn_role role) {
-    tenon_status status = tn_sized_check(operand, sizeof *operand, "tenon_operand");
-    status = status ? status : check_flags(operand->flags, role);
-    if (status)
-        return status;
-    const DLTensor *tensor = operand->tensor;
-    if (!tensor)
-        return tn_fail(TENON_ERROR_ARGUMENT, "the tensor is NULL");
-    if ((operand->flags & TENON_ANY_LAYOUT) && (unsigned)tensor->ndim <= TENON_MAX_RANK)
-        return TENON_OK;
-    return tn_shape_check(tensor->ndim, tensor->shape);
+    return tn_fail(TENON_ERROR_ARGUMENT, "TENON_ANY_LAYOUT is only for the output of a plan");
 }
 
 tenon_status tn_address_refuse(const tn_tensor_layout *layout, const void *address) {

@@ -4,6 +4,7 @@
 #define TENON_TENSOR_OPERAND_H
 
 #include "tensor/layout.h"
+#include "tensor/sized.h"
 
 /* What an operand is for. The value is the set of flags that it may have. */
 typedef enum tn_role {
@@ -19,8 +20,7 @@ typedef struct tn_tensor_view {
     int64_t strides[TENON_MAX_RANK];
 } tn_tensor_view;
 
-tenon_status tn_operand_check_fully(const tenon_operand *operand, tn_role role);
-
+__attribute__((cold)) tenon_status tn_flags_refuse(uint32_t flags, tn_role role);
 __attribute__((cold)) tenon_status tn_address_refuse(const tn_tensor_layout *layout,
                                                      const void *address);
 __attribute__((cold)) tenon_status tn_offset_refuse(const DLTensor *tensor);
@@ -29,11 +29,18 @@ __attribute__((cold)) tenon_status tn_storage_refuse(const tenon_operand *operan
 /* Checks the struct, its flags, and enough of the tensor for its shape and strides to be read. With
  * TENON_ANY_LAYOUT the shape may be NULL. */
 static inline tenon_status tn_operand_check(const tenon_operand *operand, tn_role role) {
-    if (operand && operand->size == sizeof *operand && !(operand->flags & ~(uint32_t)role) &&
-        operand->tensor && (unsigned)operand->tensor->ndim <= TENON_MAX_RANK &&
-        (operand->tensor->shape || operand->tensor->ndim == 0))
+    tenon_status status = tn_sized_check(operand, sizeof *operand, "tenon_operand");
+    if (status)
+        return status;
+    const DLTensor *tensor = operand->tensor;
+    if (!tensor)
+        return tn_refuse_null("tensor");
+    if (operand->flags & ~(uint32_t)role)
+        return tn_flags_refuse(operand->flags, role);
+    if ((unsigned)tensor->ndim <= TENON_MAX_RANK &&
+        (tensor->shape || tensor->ndim == 0 || (operand->flags & TENON_ANY_LAYOUT)))
         return TENON_OK;
-    return tn_operand_check_fully(operand, role);
+    return tn_shape_check(tensor->ndim, tensor->shape);
 }
 
 /* Checks the address of element 0. */

@@ -36,7 +36,7 @@ tenon_status tn_order_strides(int rank, const int64_t *shape, const int32_t *ord
 
 tenon_status tn_order_check(int rank, const int64_t *shape, const int32_t *order,
                             const int64_t *strides) {
-    int64_t expected[TENON_MAX_RANK], row_major[TENON_MAX_RANK];
+    int64_t expected[TENON_MAX_RANK] = {0}, row_major[TENON_MAX_RANK] = {0};
     tenon_status status = tn_order_strides(rank, shape, order, expected);
     if (!status && !strides) {
         int32_t reversed[TENON_MAX_RANK];

@@ -1,8 +1,6 @@
 /* Size checks of the ABI's growable structs. */
 #include "tensor/sized.h"
 
-#include "base/error.h"
-
 #include <string.h>
 
 /* A larger size was surely never set, and following it would leave the caller's memory. */
@@ -10,7 +8,7 @@ enum { LARGEST_STRUCT = 4096 };
 
 static tenon_status read_size(const void *given, size_t known, const char *name, uint32_t *size) {
     if (!given)
-        return tn_fail(TENON_ERROR_ARGUMENT, "the %s is NULL", name);
+        return tn_refuse_null(name);
     memcpy(size, given, sizeof *size);
     if (*size < known || *size > LARGEST_STRUCT)
         return tn_fail(TENON_ERROR_ARGUMENT, "%s.size is %u; set it to the struct's sizeof, %zu",
@@ -18,7 +16,7 @@ static tenon_status read_size(const void *given, size_t known, const char *name,
     return TENON_OK;
 }
 
-tenon_status tn_sized_check(const void *given, size_t known, const char *name) {
+tenon_status tn_sized_check_tail(const void *given, size_t known, const char *name) {
     uint32_t size = 0;
     tenon_status status = read_size(given, known, name, &size);
     for (size_t i = known; !status && i < size; i++)

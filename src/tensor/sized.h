@@ -2,12 +2,23 @@
 #ifndef TENON_TENSOR_SIZED_H
 #define TENON_TENSOR_SIZED_H
 
-#include "tenon.h"
+#include "base/error.h"
 
 #include <stddef.h>
 
+static inline tenon_status tn_refuse_null(const char *name) {
+    tn_fail(TENON_ERROR_ARGUMENT, "the %s is NULL", name);
+    return TENON_ERROR_ARGUMENT;
+}
+
+tenon_status tn_sized_check_tail(const void *given, size_t known, const char *name);
+
 /* Checks a struct that is read, of which `known` bytes have a meaning here. `name` is its type. */
-tenon_status tn_sized_check(const void *given, size_t known, const char *name);
+static inline tenon_status tn_sized_check(const void *given, size_t known, const char *name) {
+    if (!given)
+        return tn_refuse_null(name);
+    return *(const uint32_t *)given == known ? TENON_OK : tn_sized_check_tail(given, known, name);
+}
 
 /* Copies all but the size from `value` to a struct that is written, and zeroes an unknown tail. */
 tenon_status tn_sized_write(void *given, const void *value, size_t known, const char *name);

@@ -53,7 +53,7 @@ START_TEST(an_open_output_gets_a_shape_and_a_dense_layout) {
                                 _i == 2 ? NULL : &open->operand, &plan));
     tenon_plan_info info = test_plan_info(plan);
     ck_assert_int_eq(info.rank, 3);
-    ck_assert_mem_eq(info.shape, INTS(5, 2, 4), 3 * sizeof(int64_t));
+    ck_assert(info.shape[0] == 5 && info.shape[1] == 2 && info.shape[2] == 4);
     test_tensor *out = keep(test_tensor_new(FLOAT64, "bij", info.shape, info.strides));
     ck_assert_uint_eq(out->span_bytes, 40 * sizeof(double));
     const void *inputs[] = {a->dl.data, b->dl.data};

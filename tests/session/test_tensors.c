@@ -1,12 +1,14 @@
 /* Pooled tensors, and copies of sub-byte dtypes. */
 #include "session/fixture.h"
 
+#include <string.h>
+
 START_TEST(an_allocated_tensor_has_its_order_and_returns_to_the_pool) {
     for (int round = 0; round < 2; round++) {
         DLManagedTensor *t = NULL;
         ASSERT_OK(tenon_allocate(session, FLOAT32, 3, INTS(2, 3, 4), (int32_t[]){1, 2, 0}, &t));
-        ck_assert_mem_eq(t->dl_tensor.shape, INTS(2, 3, 4), 3 * sizeof(int64_t));
-        ck_assert_mem_eq(t->dl_tensor.strides, INTS(12, 1, 3), 3 * sizeof(int64_t));
+        ck_assert(memcmp(t->dl_tensor.shape, INTS(2, 3, 4), 3 * sizeof(int64_t)) == 0);
+        ck_assert(memcmp(t->dl_tensor.strides, INTS(12, 1, 3), 3 * sizeof(int64_t)) == 0);
         ck_assert_uint_eq((uintptr_t)t->dl_tensor.data % 64, 0);
         ck_assert_uint_ge(test_session_info(session).bytes_in_use, 96);
         t->deleter(t);
@@ -40,7 +42,7 @@ START_TEST(a_materialized_tensor_is_column_major_and_outlives_its_session) {
     session = NULL;
     const double expected[] = {0, 3, 1, 4, 2, 5};
     ck_assert_mem_eq(t->dl_tensor.data, expected, sizeof expected);
-    ck_assert_mem_eq(t->dl_tensor.strides, INTS(1, 2), 2 * sizeof(int64_t));
+    ck_assert(memcmp(t->dl_tensor.strides, INTS(1, 2), 2 * sizeof(int64_t)) == 0);
     t->deleter(t);
     empty->deleter(empty);
 }

@@ -24,8 +24,6 @@ typedef struct tn_ahead {
 /* Puts `entry` before `list`, to spread the lines of the box at `base` over so many turns. */
 static inline tn_ahead *tn_ahead_add(tn_ahead *list, tn_ahead *entry, const tn_lines *lines,
                                      const char *base, int64_t turns) {
-    if (lines->count == 0)
-        return list;
     *entry = (tn_ahead){base, lines->offset, lines->offset + lines->count,
                         tn_ceil_div(lines->count, turns), list};
     return entry;

@@ -71,9 +71,9 @@ INLINE void convert_real(tn_dtype from, tn_dtype other_real, tn_dtype to, run r)
 }
 
 void tn_convert_runs(const tn_conversion *conversion, const tn_runs *runs) {
-    for (int64_t row = 0; row < runs->source_rows->count; row++) {
-        const run r = {runs->from + runs->source_rows->offset[row],
-                       runs->to + runs->target_rows->offset[row],
+    for (int64_t row = 0; row < runs->rows[TN_D].count; row++) {
+        const run r = {runs->a + runs->rows[TN_A].offset[row],
+                       runs->d + runs->rows[TN_D].offset[row],
                        conversion->from_step,
                        conversion->to_step,
                        runs->length,

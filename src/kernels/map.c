@@ -12,53 +12,55 @@ typedef struct map_call {
 } map_call;
 
 static int64_t turns_of(const tn_map *map, const tn_map_box *box) {
+    const int64_t rows = box->rows[TN_D].count;
     if (map->kind != TN_MAP_VECTORS)
-        return box->from_rows.count;
-    return tn_ceil_div(box->from_rows.count, map->row_block) * box->from_vectors.count;
+        return rows;
+    return tn_ceil_div(rows, map->row_block) * box->to_vectors.count;
 }
 
 static void map_box(const map_call *call, const tn_spot *spot, tn_ahead *ahead) {
     static const int64_t origin = 0;
-    static const tn_table one_plane = {1, &origin, NULL, 1};
+    static const tn_table one_plane = {.count = 1, .offset = &origin, .run = 1};
     const tn_map *map = call->map;
     const tn_map_box *box = &map->boxes[spot->variant];
-    const char *from = call->data->a + spot->offset[TN_A], *c = call->data->c + spot->offset[TN_D];
-    char *to = call->data->d + spot->offset[TN_D];
-    if (map->kind == TN_MAP_VECTORS) {
-        const tn_side source = {&box->from_vectors, &box->from_rows, &one_plane};
-        const tn_side target = {&box->to_vectors, &box->to_rows, &one_plane};
-        map->kernels->move(
-            &(tn_move){from, c, to, source, target, map->row_block, &call->scaling, ahead});
-        return;
-    }
-    const tn_runs runs = {from,
-                          c,
-                          to,
-                          &box->from_rows,
-                          &box->to_rows,
-                          box->length,
-                          map->broadcast,
-                          call->stream,
-                          &call->scaling,
-                          ahead};
-    if (map->kind == TN_MAP_RUNS)
+    const tn_runs runs = {
+        .a = call->data->a + spot->offset[TN_A],
+        .b = call->data->b + spot->offset[TN_B],
+        .c = call->data->c + spot->offset[TN_D],
+        .d = call->data->d + spot->offset[TN_D],
+        .rows = box->rows,
+        .length = box->length,
+        .a_lies = map->a_lies,
+        .b_lies = map->b_lies,
+        .conjugate_b = map->conjugate[TN_B],
+        .stream = call->stream,
+        .scaling = &call->scaling,
+        .ahead = ahead,
+    };
+    if (map->kind == TN_MAP_RUNS) {
         map->kernels->move_runs(&runs);
-    else
+    } else if (map->kind == TN_MAP_CONVERT) {
         tn_convert_runs(&map->conversion, &runs);
+    } else {
+        const tn_side source = {&box->from_vectors, &box->rows[TN_A], &one_plane};
+        const tn_side target = {&box->to_vectors, &box->rows[TN_D], &one_plane};
+        map->kernels->move(&(tn_move){runs.a, runs.c, runs.d, source, target, map->row_block,
+                                      &call->scaling, ahead});
+    }
 }
 
 static void map_boxes(const map_call *call, int64_t begin, int64_t end) {
     const tn_map *map = call->map;
+    const char *const base[TN_STEP_OPERANDS] = {call->data->a, call->data->b, call->data->d};
     tn_spot spot = tn_locate(&map->loops, begin);
     for (int64_t box = begin + 1; box < end; box++) {
         const tn_spot next = tn_locate(&map->loops, box);
-        const int64_t turns = turns_of(map, &map->boxes[spot.variant]);
-        tn_ahead from, to;
-        tn_ahead *ahead =
-            tn_ahead_add(NULL, &from, &map->from_lines, call->data->a + next.offset[TN_A], turns);
-        if (!call->stream)
-            ahead =
-                tn_ahead_add(ahead, &to, &map->to_lines, call->data->d + next.offset[TN_D], turns);
+        tn_ahead entries[TN_STEP_OPERANDS], *ahead = NULL;
+        for (int operand = 0; operand < (call->stream ? TN_D : TN_STEP_OPERANDS); operand++)
+            if (map->lines[operand].count)
+                ahead = tn_ahead_add(ahead, &entries[operand], &map->lines[operand],
+                                     base[operand] + next.offset[operand],
+                                     turns_of(map, &map->boxes[spot.variant]));
         map_box(call, &spot, ahead);
         spot = next;
     }
@@ -78,7 +80,7 @@ static void map_item(void *context, int worker, int64_t item) {
 void tn_map_run(const tn_map *map, const tn_step_data *data, tn_team *team) {
     map_call call = {map, data, tn_scaling_of(data->alpha, data->beta, data->c == data->d), false,
                      1};
-    call.scaling.conjugate = map->conjugate;
+    call.scaling.conjugate = map->conjugate[TN_A];
     call.scaling.in_place |= data->a == data->d;
     call.stream = map->stream && !call.scaling.in_place;
     const int workers = tn_workers_for(map->cycles, map->loops.boxes, team->limit);

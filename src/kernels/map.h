@@ -1,4 +1,5 @@
-/* The map engine: D = alpha*op(A) + beta*C element by element, in any two layouts. */
+/* The map engine: D = alpha*op(A) + beta*C element by element, in any two layouts, and elementwise
+ * products along long runs. */
 #ifndef TENON_KERNELS_MAP_H
 #define TENON_KERNELS_MAP_H
 
@@ -8,7 +9,7 @@
 #include "threads/team.h"
 
 typedef enum tn_map_kind {
-    TN_MAP_RUNS,    /* A and D share a fast axis, or A is constant along D's */
+    TN_MAP_RUNS,    /* each input shares D's fast axis, or is constant along it */
     TN_MAP_VECTORS, /* vectors along D's fast axes are transposed or gathered out of A */
     TN_MAP_CONVERT  /* a copy that no vector kernel serves */
 } tn_map_kind;
@@ -16,19 +17,20 @@ typedef enum tn_map_kind {
 typedef struct tn_map_box {
     tn_table from_vectors, to_vectors; /* for TN_MAP_VECTORS */
     int64_t length;                    /* of a run, for the other kinds */
-    tn_table from_rows, to_rows;
+    tn_table rows[TN_STEP_OPERANDS];
 } tn_map_box;
 
 typedef struct tn_map {
     const tn_kernels *kernels;
     tn_map_kind kind;
-    bool conjugate, broadcast;
-    bool stream; /* an output that is not read bypasses the caches */
+    bool conjugate[2];
+    tn_run_input a_lies, b_lies; /* for TN_MAP_RUNS */
+    bool stream;                 /* an output that is not read bypasses the caches */
     tn_conversion conversion;
     int64_t row_block;
     tn_loops loops;
     const tn_map_box *boxes; /* by variant */
-    tn_lines from_lines, to_lines;
+    tn_lines lines[TN_STEP_OPERANDS];
     double cycles; /* an estimate, for one worker */
 } tn_map;
 

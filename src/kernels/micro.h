@@ -8,6 +8,7 @@
 
 #include "base/dtype.h"
 #include "kernels/ahead.h"
+#include "kernels/loops.h"
 #include "kernels/target.h"
 #include "tenon.h"
 
@@ -45,6 +46,7 @@ typedef struct tn_form {
     const int64_t *lanes;
     const tn_windows *windows; /* or NULL */
     uint8_t kind, skip, count;
+    int32_t alike; /* vectors in a row, from this one on, that have this form */
 } tn_form;
 
 /* Where the entries of a box lie in one operand. An entry is a vector if there are forms, and an
@@ -53,7 +55,8 @@ typedef struct tn_table {
     int64_t count;
     const int64_t *offset;
     const tn_form *form;
-    int64_t run; /* elements come in runs of this many that lie side by side */
+    int32_t run;   /* elements come in runs of this many that lie side by side */
+    int32_t worst; /* the dearest tn_form_kind among the vectors */
 } tn_table;
 
 /* What is done to a value x on its way to the output. */
@@ -81,6 +84,11 @@ static inline tn_scaling tn_scaling_of(tenon_scalar alpha, tenon_scalar beta, bo
     return (tn_scaling){op, false, add, add && in_place, alpha, beta};
 }
 
+/* Whether vectors of this kind can be written with a plain store. */
+static inline bool tn_stores_whole(int kind, bool in_place) {
+    return kind <= (in_place ? TN_WHOLE : TN_OVERLAP);
+}
+
 /* One side of a move: each of its vectors is found in every row of every plane. */
 typedef struct tn_side {
     const tn_table *vectors, *rows, *planes;
@@ -96,14 +104,19 @@ typedef struct tn_move {
     tn_ahead *ahead; /* a turn is one vector's block of rows */
 } tn_move;
 
-/* The same for rows that are runs of `length` adjacent elements, with no table along the run. */
+/* How an input lies along a run. */
+typedef enum tn_run_input { TN_ABSENT, TN_CONSTANT, TN_ADJACENT } tn_run_input;
+
+/* D = scaling(A*B, C) for rows that are runs of `length` adjacent elements, with no table along the
+ * run. If there is a B, then A is TN_ADJACENT. */
 typedef struct tn_runs {
-    const char *from, *c;
-    char *to;
-    const tn_table *source_rows, *target_rows;
+    const char *a, *b, *c;
+    char *d;
+    const tn_table *rows; /* for A, B and D */
     int64_t length;
-    bool broadcast; /* a source run is one element, repeated */
-    bool stream;    /* bypass the caches; the caller then calls `fence` */
+    tn_run_input a_lies, b_lies;
+    bool conjugate_b;
+    bool stream; /* bypass the caches; the caller then calls `fence` */
     const tn_scaling *scaling;
     tn_ahead *ahead; /* a turn is a row */
 } tn_runs;
@@ -120,7 +133,7 @@ typedef enum tn_tile_kind {
 
 /* D = scaling(sum of A*B, C) over a rectangle of equal tiles, for each batch entry.
  *
- * The sum has `runs` runs of `steps` terms. Run r starts at entry r*run_entries of a_sum and b_sum.
+ * The sum is in runs of `steps` terms, which start at every `run_entries` of a_sum and b_sum.
  * Where lanes are terms, a run ends with one more vector, of `tail` lanes, unless that is 0. Each
  * lane adds its terms in that order, wherever its tile lies. */
 typedef struct tn_sweep {
@@ -131,8 +144,12 @@ typedef struct tn_sweep {
     const int64_t *d_batch, *d_row, *d_column;
     const tn_form *d_form; /* of the rows or batch entries, whichever are vectors */
     int64_t batches, row_begin, row_end, column_begin, column_end;
-    int64_t runs, run_entries, steps, a_step, b_step;
+    int64_t sum_entries, run_entries, steps, a_step, b_step;
     int tail;
+    /* TN_COPY, TN_SCALE or TN_ADD if that is the op and all of D's vectors are stored whole;
+     * otherwise TN_COMPLEX, and each tile is looked at. */
+    tn_op plain_op;
+    bool prefetch_d; /* the sum is long enough to fetch a tile's lines of D meanwhile */
     bool rows_outer; /* finish a row of tiles before the next, rather than a column */
     bool conjugate_a, conjugate_b;
     const tn_scaling *scaling;

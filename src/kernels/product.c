@@ -29,6 +29,8 @@ static const int64_t *offsets(const tn_tiled *tiled, const tn_box *box, int inpu
 void tn_multiply(const tn_tiled *tiled, const tn_product *product) {
     const tn_box *g = product->box[TN_G], *m = product->box[TN_M], *n = product->box[TN_N],
                  *k = product->box[TN_K];
+    const tn_table *vectors = &(tiled->kind == TN_TILE_BATCH ? g : m)->source[TN_D];
+    const bool whole = tn_stores_whole(vectors->worst, product->scaling->in_place);
     tn_sweep sweep = {
         .a = product->input[TN_A],
         .b = product->input[TN_B],
@@ -44,14 +46,16 @@ void tn_multiply(const tn_tiled *tiled, const tn_product *product) {
         .d_batch = g->source[TN_D].offset,
         .d_row = m->source[TN_D].offset,
         .d_column = n->source[TN_D].offset,
-        .d_form = (tiled->kind == TN_TILE_BATCH ? g : m)->source[TN_D].form,
+        .d_form = vectors->form,
         .batches = g->source[TN_D].count,
-        .runs = k->runs,
+        .sum_entries = k->source[TN_A].count,
         .run_entries = k->run_entries,
         .steps = k->steps,
         .a_step = k->step[TN_A],
         .b_step = k->step[TN_B],
         .tail = k->tail,
+        .plain_op = whole ? product->scaling->op : TN_COMPLEX,
+        .prefetch_d = tiled->prefetch_d,
         .rows_outer = tiled->rows_outer,
         .conjugate_a = tiled->conjugate[TN_A],
         .conjugate_b = tiled->conjugate[TN_B],

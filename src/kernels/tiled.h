@@ -22,7 +22,7 @@ typedef struct tn_box {
     /* For the sum alone: B's vectors along it, by which outer tiles have B packed ... */
     tn_table b_source_vectors, b_packed_vectors;
     /* ... and how the tiles walk it (see tn_sweep). */
-    int64_t runs, run_entries, steps, step[TN_INPUTS];
+    int64_t run_entries, steps, step[TN_INPUTS];
     int tail;
 } tn_box;
 
@@ -37,7 +37,7 @@ typedef struct tn_tiled {
     const tn_kernels *kernels;
     tn_tile_kind kind;
     int rows, columns; /* of a tile */
-    bool rows_outer;
+    bool rows_outer, prefetch_d;
     bool conjugate[TN_INPUTS];
     tn_loops loops[TN_GROUPS];
     const tn_box *boxes[TN_GROUPS]; /* by variant */

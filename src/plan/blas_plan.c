@@ -21,8 +21,10 @@ bool tn_blas_is_chosen(const tn_nest *nest, const tn_target *target) {
     tn_nest_totals(nest, total);
     if (tn_max(total[TN_K], tn_max(total[TN_M], total[TN_N])) > INT32_MAX)
         return false;
-    return (asked || tn_min(total[TN_K], tn_min(total[TN_M], total[TN_N])) >= LARGE_EXTENT) &&
-           tn_openblas_open();
+    if (asked)
+        return tn_openblas_open();
+    return tn_min(total[TN_K], tn_min(total[TN_M], total[TN_N])) >= LARGE_EXTENT &&
+           tn_openblas_open() && tn_openblas_tuned();
 }
 
 bool tn_blas_prefers_swap(const tn_nest *nest) {

@@ -1,11 +1,12 @@
 #include "plan/cost.h"
 
 #include "plan/machine.h"
+#include "plan/slices.h"
 #include "plan/vectors.h"
 
 /* Overheads, in cycles. */
 static const double box_overhead = 110, tile_overhead = 14, run_overhead = 3, pack_overhead = 50,
-                    strip_overhead = 10, lane_sum_cycles = 4;
+                    strip_overhead = 5, lane_sum_cycles = 4;
 
 /* A core starts two multiply-adds and two loads in a cycle, and waits four cycles for a sum. In a
  * sum of at most `overlapped_steps`, it works on the next tile meanwhile. */
@@ -82,7 +83,10 @@ static double pack_cycles(const tn_layout *layout, const extents *e, int input) 
     }
     const double row_count = e->entries[packing.rows];
     const double strips = (double)tn_ceil_div((int64_t)row_count, packing.row_block);
-    const double each = tn_read_cycles(&along, input, &vectors, tn_walk_run(&rows, input));
+    const double panel_bytes = count * row_count * e->entries[packing.planes] * vectors.lanes *
+                               layout->view->nest.bytes[input];
+    const double each = tn_read_cycles(&along, input, &vectors, tn_walk_run(&rows, input)) +
+                        (panel_bytes > TN_L1_BYTES / 2.0 ? 15 / 10.0 : 0.3);
     return pack_overhead +
            count * e->entries[packing.planes] * (row_count * each + strips * strip_overhead);
 }
@@ -114,6 +118,19 @@ static double in_place_cycles(const tn_layout *layout, const tn_tiling *tiling, 
     const double footprint = (double)layout->size[TN_K] * larger(lines, (double)crowding);
     const double overflow = footprint * TN_CACHE_LINE / TN_L1_BYTES;
     return unaligned + lines * (overflow < 0.5 ? 0.1 : overflow < 4 ? 0.6 : 1.5);
+}
+
+/* By what share fetching slows down, if each step of a tile's sum reads from another long run. */
+static double lost_streams(const tn_layout *layout, int input) {
+    const tn_view *view = layout->view;
+    const tn_order *sum = &layout->walk[TN_K];
+    if (view->bytes[input] <= TN_L2_BYTES || !tn_streams(layout, input) || sum->count == 0)
+        return 0;
+    const int64_t step = tn_abs(tn_stride_bytes(&view->nest, sum->axis[0], input));
+    if (step < TN_SHORT_RUN && layout->run_bytes[input] > step)
+        return 0;
+    const double excess = (double)layout->size[TN_K] / TN_STREAMS - 1.5;
+    return excess < 0 ? 0 : excess > 2 ? 0.8 : 0.4 * excess;
 }
 
 static bool can_stay(const tn_layout *layout, const tn_vectors *vectors, int input) {
@@ -155,18 +172,22 @@ tn_costs tn_estimate(const tn_layout *layout, tn_tiling *tiling) {
     tn_costs costs;
     costs.steps = products * e.entries[TN_G] * tiles * e.entries[TN_K];
     costs.base = products * e.entries[TN_G] * product + boxes * box_overhead +
-                 tn_fetch_cycles(d_bytes * (double)layout->boxes[TN_K], d_bytes, d_run);
+                 tn_fetch_cycles(d_bytes * (double)layout->boxes[TN_K], d_bytes, d_run,
+                                 tn_streams(layout, TN_D));
     for (int input = 0; input < TN_INPUTS; input++) {
         const double bytes = view->bytes[input];
         const double own_boxes = over(e.repeats, tn_spans(layout->kind, input));
-        const double fetch = tn_fetch_cycles(bytes, bytes, (double)layout->run_bytes[input]);
+        const double fetch = tn_fetch_cycles(bytes, bytes, (double)layout->run_bytes[input],
+                                             tn_streams(layout, input));
         costs.base += fetch;
         costs.fetch[input] = fetch / own_boxes;
         costs.pack[input] = pack_cycles(layout, &e, input);
         costs.packed[input] = costs.pack[input] * own_boxes;
         costs.can_stay[input] = can_stay(layout, &e.vectors, input);
-        costs.in_place[input] =
-            costs.can_stay[input] ? costs.steps * in_place_cycles(layout, tiling, input) : 0;
+        costs.in_place[input] = 0;
+        if (costs.can_stay[input])
+            costs.in_place[input] = costs.steps * in_place_cycles(layout, tiling, input) +
+                                    fetch * lost_streams(layout, input);
     }
     return costs;
 }
@@ -182,5 +203,12 @@ void tn_total_cost(const tn_layout *layout, const tn_costs *costs, tn_tiling *ti
         const tn_walk sum = tn_layout_walk(layout, TN_K);
         const int64_t run = tn_walk_elements(&sum, tn_sum_depth(layout, tiling->pack));
         tiling->cycles += costs->steps / (double)run * run_overhead;
+    }
+    /* Few items leave workers waiting, whatever their number. */
+    if (tiling->cycles > 2 * TN_CYCLES_PER_WORKER) {
+        const int64_t *boxes = layout->boxes, outputs = boxes[TN_G] * boxes[TN_M] * boxes[TN_N];
+        const int64_t slices =
+            tn_count_slices(&layout->view->nest, boxes[TN_K], outputs, tiling->cycles);
+        tiling->cycles *= 1 + 0.7 / ((double)outputs * (double)slices);
     }
 }

@@ -10,8 +10,11 @@ enum {
     /* Terms that one lane adds up before the sum goes to the output. More would save trips to the
      * output, but lose accuracy in single precision and push a tile's part of B out of L1. */
     SUM_STEPS = 256,
-    /* As many streams as a hardware prefetcher follows, for tiles that walk across long rows. */
-    SHORT_SUM_STEPS = 8,
+    /* An input that streams is best read in place, in as many runs as the hardware's prefetchers
+     * follow, each as long as can be. Such a box needs no panel, so it can be large. */
+    STREAM_BOX_BYTES = 512 << 10,
+    STREAM_GROUP_LIMIT = 8192,
+    FEWEST_STREAM_BOXES = 64,
     /* Entries of a box's tables. */
     GROUP_LIMIT = 2048,
     /* A problem has about so many boxes or more, to share among many workers, unless that would
@@ -30,7 +33,7 @@ typedef struct search {
 
 tn_packing tn_packing_of(const tn_layout *layout, int input) {
     const bool scalars = input == TN_B && layout->kind == TN_TILE_OUTER;
-    tn_packing packing = {scalars ? TN_K : layout->lanes_group, -1, -1, 16, 0};
+    tn_packing packing = {scalars ? TN_K : layout->lanes_group, -1, -1, TN_STREAMS, 0};
     for (int group = 0; group < TN_GROUPS; group++)
         if (tn_spans(layout->kind, input) >> group & 1 && group != packing.vectors)
             *(packing.planes < 0 ? &packing.planes : &packing.rows) = group;
@@ -108,7 +111,7 @@ static void try_tilings(search *s, const tn_layout *layout) {
             tiling.pack[TN_B] = packs & 2;
             if ((!tiling.pack[TN_A] && !costs.can_stay[TN_A]) ||
                 (!tiling.pack[TN_B] && !costs.can_stay[TN_B]) ||
-                !serves(s->engine, layout, &tiling))
+                (tiling.pack[TN_A] && layout->streaming) || !serves(s->engine, layout, &tiling))
                 continue;
             tn_total_cost(layout, &costs, &tiling);
             if (!best.rows || tiling.cycles < best.cycles)
@@ -122,7 +125,31 @@ static void try_tilings(search *s, const tn_layout *layout) {
     }
 }
 
-static void set_limits(const tn_layout *layout, int64_t sum_steps, tn_growth *growth) {
+static void widen_for_streams(const tn_layout *layout, tn_growth *growth) {
+    const int bytes = layout->view->nest.bytes[TN_D];
+    const int64_t box = STREAM_BOX_BYTES / bytes;
+    if (layout->lanes_group == TN_K) {
+        growth->group_limit[TN_M] = TN_STREAMS;
+    } else {
+        /* Where the sum goes on from the end of A's rows, the streams are rows instead of terms. */
+        const tn_nest *nest = &layout->view->nest;
+        const tn_axis *lane = &nest->axes[layout->walk[layout->lanes_group].axis[0]];
+        const tn_order *sum = &layout->walk[TN_K];
+        const bool follows = sum->count && nest->axes[sum->axis[0]].stride[TN_A] == lane->extent &&
+                             lane->extent * bytes < TN_SHORT_RUN;
+        growth->group_limit[layout->lanes_group] =
+            follows ? lane->extent * TN_STREAMS : STREAM_GROUP_LIMIT;
+        growth->group_limit[TN_K] =
+            follows ? tn_min(SUM_STEPS, (TN_L1_BYTES / 4) / bytes / lane->extent) : TN_STREAMS;
+        if (!follows && layout->total[TN_K] < 2 * (int64_t)TN_STREAMS)
+            growth->group_limit[TN_K] = layout->total[TN_K];
+    }
+    growth->operand_limit[TN_A] = box;
+    growth->volume_limit =
+        tn_max(tn_nest_volume(&layout->view->nest) / FEWEST_STREAM_BOXES, box / 4);
+}
+
+static void set_limits(const tn_layout *layout, tn_growth *growth) {
     const tn_view *view = layout->view;
     const int bytes = view->nest.bytes[TN_D], lanes = view->kernels->lanes;
     const int parts = tn_is_complex(view->nest.dtype) ? 2 : 1;
@@ -130,7 +157,13 @@ static void set_limits(const tn_layout *layout, int64_t sum_steps, tn_growth *gr
         layout->total[TN_N] * parts >= MANY_COLUMNS && layout->total[TN_M] >= MANY_COLUMNS / 2;
     for (int group = 0; group < TN_K; group++)
         growth->group_limit[group] = GROUP_LIMIT;
-    growth->group_limit[TN_K] = sum_steps * (layout->lanes_group == TN_K ? lanes : 1);
+    growth->group_limit[TN_K] = SUM_STEPS;
+    if (layout->lanes_group == TN_K) {
+        /* A lone sum is dealt to four chains, and double precision can bear four times the terms.
+         */
+        const bool dot = layout->total[TN_M] == 1 && parts == 1;
+        growth->group_limit[TN_K] *= (int64_t)lanes * (dot || bytes == 8 * parts ? 4 : 1);
+    }
     growth->operand_limit[TN_A] = (reused ? (TN_L2_BYTES * 3 / 8) : (2 * TN_L1_BYTES)) / bytes;
     growth->operand_limit[TN_B] = (reused ? (TN_L2_BYTES / 4) : (2 * TN_L1_BYTES)) / bytes;
     growth->operand_limit[TN_D] = (2 * TN_L1_BYTES) / bytes;
@@ -141,11 +174,12 @@ static void set_limits(const tn_layout *layout, int64_t sum_steps, tn_growth *gr
     for (int operand = 0; operand < TN_STEP_OPERANDS; operand++) {
         growth->spans[operand] = tn_spans(layout->kind, operand);
         growth->visit[operand] = visit[operand];
-        growth->jump[operand] = tn_jump_bytes(view->bytes[operand]) / bytes;
+        growth->jump[operand] =
+            tn_jump_bytes(view->bytes[operand], tn_streams(layout, operand)) / bytes;
     }
 }
 
-static void try_box(search *s, tn_layout *layout, int64_t sum_steps) {
+static void try_box(search *s, tn_layout *layout) {
     const tn_view *view = layout->view;
     const int lanes = view->kernels->lanes;
     uint8_t groups[TN_NEST_RANK];
@@ -155,7 +189,9 @@ static void try_box(search *s, tn_layout *layout, int64_t sum_steps) {
                         .group = groups,
                         .lanes_group = layout->lanes_group,
                         .lanes = lanes};
-    set_limits(layout, sum_steps, &growth);
+    set_limits(layout, &growth);
+    if (layout->streaming)
+        widen_for_streams(layout, &growth);
     for (int group = 0; group < TN_GROUPS; group++) {
         growth.walk[group] = &layout->walk[group];
         for (int i = 0; i < layout->walk[group].count; i++)
@@ -221,10 +257,13 @@ static void try_kind(search *s, const tn_view *view, tn_tile_kind kind, int lane
         if (!fresh)
             continue;
         tried[count++] = *lanes;
-        try_box(s, &layout, SUM_STEPS);
-        if (lanes_group != TN_K && layout.size[TN_K] > 2 * SHORT_SUM_STEPS &&
-            view->bytes[TN_A] > TN_L2_BYTES && layout.total[TN_N] <= TN_MAX_TILE_COLUMNS)
-            try_box(s, &layout, SHORT_SUM_STEPS);
+        layout.streaming = false;
+        try_box(s, &layout);
+        const tn_axis *fast = lanes->count ? &view->nest.axes[lanes->axis[0]] : NULL;
+        layout.streaming = view->bytes[TN_A] > TN_L2_BYTES && tn_streams(&layout, TN_A) && fast &&
+                           fast->stride[TN_A] == 1;
+        if (layout.streaming)
+            try_box(s, &layout);
     }
 }
 

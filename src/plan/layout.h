@@ -19,6 +19,7 @@ typedef struct tn_layout {
     const tn_view *view;
     tn_tile_kind kind;
     int lanes_group;
+    bool streaming;           /* the box is made for an A that streams, and too large to pack */
     tn_order walk[TN_GROUPS]; /* paired tiles walk the batch axes as rows */
     int64_t total[TN_GROUPS];
     tn_cut cuts[TN_NEST_RANK];
@@ -50,6 +51,14 @@ static inline bool tn_is_paired(tn_tile_kind kind) {
 static inline unsigned tn_spans(tn_tile_kind kind, int operand) {
     const int lacks = operand == TN_D ? TN_K : operand == TN_A || tn_is_paired(kind) ? TN_N : TN_M;
     return ((1U << TN_GROUPS) - 1) & ~(1U << lacks);
+}
+
+/* Whether so little is computed on each element of an operand that fetching it sets the pace. */
+static inline bool tn_streams(const tn_layout *layout, int operand) {
+    int64_t uses = tn_is_complex(layout->view->nest.dtype) ? 2 : 1;
+    for (int group = 0; group < TN_GROUPS; group++)
+        uses *= tn_spans(layout->kind, operand) >> group & 1 ? 1 : tn_min(layout->total[group], 64);
+    return uses <= 4;
 }
 
 static inline tn_walk tn_layout_walk(const tn_layout *layout, int group) {

@@ -3,16 +3,22 @@
 #ifndef TENON_PLAN_MACHINE_H
 #define TENON_PLAN_MACHINE_H
 
+#include <stdbool.h>
+
 enum {
     TN_L1_BYTES = 32 << 10,
     TN_L2_BYTES = 512 << 10,
     TN_L3_BYTES = 16 << 20,
+    TN_STREAMS = 8,      /* runs at once that the hardware's prefetchers follow well */
+    TN_SHORT_RUN = 1024, /* bytes of a run that is over before they catch on */
 };
 
 /* Cycles to bring in `bytes` of a tensor of `tensor_bytes`, in runs of `run_bytes`. */
-double tn_fetch_cycles(double bytes, double tensor_bytes, double run_bytes);
+double tn_fetch_cycles(double bytes, double tensor_bytes, double run_bytes, bool streams);
 
-/* What starting a run costs in such a tensor, as a number of bytes fetched. */
-double tn_jump_bytes(double tensor_bytes);
+/* What starting a run costs in such a tensor, as a number of bytes fetched. It costs more if the
+ * tensor `streams`, with no arithmetic to hide the wait until the hardware's prefetcher catches on.
+ */
+double tn_jump_bytes(double tensor_bytes, bool streams);
 
 #endif

@@ -5,7 +5,7 @@
 #include "plan/vectors.h"
 
 #define BOX_BYTES (32 << 10)
-enum { MOST_VECTORS = 64 };
+enum { MOST_VECTORS = 64, LONG_RUN = 4 };
 
 typedef struct map_plan {
     tn_arena *arena;
@@ -31,9 +31,23 @@ static tn_map_kind choose_kind(const map_plan *p, tn_dtype source) {
         return TN_MAP_RUNS;
     const tn_axis *fast = &nest->axes[p->axes.axis[0]];
     const bool runs = fast->stride[TN_D] == 1 && (fast->stride[TN_A] == 1 || !fast->stride[TN_A]);
-    return runs && (nest->rank == 1 || fast->extent >= 4 * (int64_t)p->map->kernels->lanes)
+    return runs && (nest->rank == 1 || fast->extent >= LONG_RUN * (int64_t)p->map->kernels->lanes)
                ? TN_MAP_RUNS
                : TN_MAP_VECTORS;
+}
+
+int tn_map_product_lead(const tn_nest *nest, const tn_target *target) {
+    tn_order order;
+    tn_nest_order(nest, TN_D, &order);
+    if (order.count == 0)
+        return -1;
+    const tn_axis *fast = &nest->axes[order.axis[0]];
+    const int64_t lanes = tn_kernels_for(target->isa, nest->dtype)->lanes;
+    const int lead = fast->stride[TN_A] == 1 ? TN_A : TN_B;
+    const int64_t other = fast->stride[TN_B - lead];
+    const bool runs =
+        fast->stride[TN_D] == 1 && fast->stride[lead] == 1 && (other == 0 || other == 1);
+    return runs && (nest->rank == 1 || fast->extent >= 16 * lanes) ? lead : -1;
 }
 
 static void choose_box(map_plan *p) {
@@ -129,13 +143,14 @@ static void make_boxes(map_plan *p) {
         tn_map_box *box = &boxes[variant];
         tn_variant_blocks(loop_order, p->cuts, variant, block);
         box->length = tn_walk_elements(&along, p->along.count);
-        box->from_rows = tn_element_table(p->arena, &rows, TN_A);
-        box->to_rows = tn_element_table(p->arena, &rows, TN_D);
+        for (int operand = 0; operand < TN_STEP_OPERANDS; operand++)
+            if (operand != TN_B || map->b_lies)
+                box->rows[operand] = tn_element_table(p->arena, &rows, operand);
         if (map->kind == TN_MAP_VECTORS) {
             const tn_vectors vectors = {map->kernels->lanes, tn_walk_elements(&along, p->run_depth),
                                         true};
             box->from_vectors =
-                tn_vector_table(p->arena, &along, TN_A, &vectors, box->from_rows.run);
+                tn_vector_table(p->arena, &along, TN_A, &vectors, box->rows[TN_A].run);
             box->to_vectors = tn_vector_table(p->arena, &along, TN_D, &vectors, 0);
         }
     }
@@ -147,7 +162,7 @@ static void plan_fetch(map_plan *p, int operand, tn_lines *lines) {
     const double bytes = tensor_bytes(p->nest, operand);
     const int64_t run =
         tn_box_run(p->nest, &p->orders[operand], p->block, operand) * p->nest->bytes[operand];
-    p->map->cycles += tn_fetch_cycles(bytes, bytes, (double)run);
+    p->map->cycles += tn_fetch_cycles(bytes, bytes, (double)run, false);
     if (bytes > (2 * TN_L2_BYTES) && run < 4096)
         *lines = tn_box_lines(p->arena, p->nest, p->block, operand);
 }
@@ -158,9 +173,10 @@ const tn_map *tn_plan_map(tn_arena *arena, const tn_nest *nest, tn_dtype source,
     tn_map *map = TN_NEW(arena, tn_map, 1);
     *map = (tn_map){
         .kernels = tn_kernels_for(target->isa, nest->dtype == TN_OPAQUE ? TN_F32 : nest->dtype),
-        .conjugate = nest->conjugate[TN_A],
+        .conjugate = {nest->conjugate[TN_A], nest->conjugate[TN_B]},
+        .a_lies = TN_ADJACENT,
         .conversion = {source, nest->dtype, nest->bytes[TN_D], 0, 0},
-        .row_block = 16,
+        .row_block = 8,
     };
     p.arena = arena;
     p.nest = nest;
@@ -178,15 +194,17 @@ const tn_map *tn_plan_map(tn_arena *arena, const tn_nest *nest, tn_dtype source,
         split_axes(&p, nest->rank > 0);
         if (nest->rank > 0) {
             const int64_t *stride = nest->axes[p.axes.axis[0]].stride;
-            map->broadcast = !stride[TN_A];
+            map->a_lies = stride[TN_A] ? TN_ADJACENT : TN_CONSTANT;
+            if (p.orders[TN_B].count)
+                map->b_lies = stride[TN_B] ? TN_ADJACENT : TN_CONSTANT;
             map->conversion.from_step = stride[TN_A] * nest->bytes[TN_A];
             map->conversion.to_step = stride[TN_D] * nest->bytes[TN_D];
         }
     }
     make_boxes(&p);
     map->cycles = element_cycles * (double)tn_nest_volume(nest);
-    plan_fetch(&p, TN_A, &map->from_lines);
-    plan_fetch(&p, TN_D, &map->to_lines);
+    for (int operand = 0; operand < TN_STEP_OPERANDS; operand++)
+        plan_fetch(&p, operand, &map->lines[operand]);
     const int64_t cache = target->l3_bytes ? target->l3_bytes : TN_L3_BYTES;
     map->stream = map->kind == TN_MAP_RUNS && tensor_bytes(nest, TN_D) > (double)cache / 2 && 1;
     return map;

@@ -6,8 +6,12 @@
 #include "plan/arena.h"
 #include "plan/nest.h"
 
+/* For a product with no summed axis: the input that must be A for the engine to serve it, or -1 if
+ * it cannot. */
+int tn_map_product_lead(const tn_nest *nest, const tn_target *target);
+
 /* For a normalized nest with no summed axis. `source` is A's dtype, which may differ from the
- * nest's in a copy. B's strides must be 0. */
+ * nest's in a copy. B is left out if its strides are 0. */
 const tn_map *tn_plan_map(tn_arena *arena, const tn_nest *nest, tn_dtype source,
                           const tn_target *target);
 

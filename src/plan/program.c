@@ -190,18 +190,20 @@ static tenon_status scale_c(const tn_program *program, const tn_arguments *argum
     const tn_step *step = side->steps.first;
     char *d = (char *)arguments->d + step->place[TN_D].offset;
     const char *from = is_zero(beta) ? (const char *)zero : c + step->place[TN_A].offset;
-    const tn_step_data data = {from,  NULL, d, d, is_zero(beta) ? (tenon_scalar){1, 0} : beta,
+    const tn_step_data data = {from,  from, d, d, is_zero(beta) ? (tenon_scalar){1, 0} : beta,
                                {0, 0}};
     tn_map_run(step->map, &data, team);
     return TENON_OK;
 }
 
-static tenon_scalar times_element(tenon_scalar alpha, tn_dtype dtype, const char *element) {
+static tenon_scalar times_element(tenon_scalar alpha, tn_dtype dtype, const char *element,
+                                  bool conjugate) {
     const bool single = tn_part_dtype(dtype) == TN_F32;
     const double re = single ? ((const float *)element)[0] : ((const double *)element)[0];
     if (!tn_is_complex(dtype))
         return (tenon_scalar){alpha.re * re, 0};
-    const double im = single ? ((const float *)element)[1] : ((const double *)element)[1];
+    const double stored = single ? ((const float *)element)[1] : ((const double *)element)[1];
+    const double im = conjugate ? -stored : stored;
     if (alpha.im == 0)
         return (tenon_scalar){alpha.re * re, alpha.re * im};
     return (tenon_scalar){alpha.re * re - alpha.im * im, alpha.re * im + alpha.im * re};
@@ -234,8 +236,9 @@ static void run_steps(const tn_program *program, const tn_arguments *arguments, 
             tn_tiled_run(step->tiled, &data, team, scratch + program->steps.temporary_bytes);
             continue;
         }
-        if (place[TN_B].buffer != TN_NOWHERE)
-            data.alpha = times_element(data.alpha, program->dtype, data.b);
+        if (place[TN_B].buffer != TN_NOWHERE && !step->map->b_lies)
+            data.alpha =
+                times_element(data.alpha, program->dtype, data.b, step->map->conjugate[TN_B]);
         tn_map_run(step->map, &data, team);
     }
 }

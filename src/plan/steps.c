@@ -1,11 +1,18 @@
 #include "plan/steps.h"
 
 #include "plan/blas_plan.h"
+#include "plan/machine.h"
 #include "plan/map_plan.h"
+#include "plan/slices.h"
 #include "plan/tiled_plan.h"
+
+#include <string.h>
 
 /* A step of its own pays once it saves so many multiply-adds. */
 enum { STEP_WORTH = 2048 };
+
+/* An output this many times smaller than an input costs little to write twice. */
+enum { SMALL_OUTPUT = 4 };
 
 typedef struct planner {
     tn_arena *arena;
@@ -110,18 +117,17 @@ static void sum_one_sided(planner *p, tn_nest *nest, places *at, int input) {
     tn_nest_normalize(nest);
 }
 
-/* Redirects the nest's output to a compact temporary in D's order, and makes `rest` the nest that
- * takes it from there to D. With `drop_constant`, axes that no input has are left to `rest`.
- * Returns the temporary's elements. */
-static int64_t divert_output(tn_nest *nest, bool drop_constant, tn_nest *rest) {
-    tn_order order;
-    tn_nest_order(nest, TN_D, &order);
+/* Redirects the nest's output to a compact temporary with its axes in this order, and makes `rest`
+ * the nest that takes it from there to D. Axes that no input has are left to `rest`, if
+ * `drop_constant`. Returns the temporary's elements. */
+static int64_t divert_output(tn_nest *nest, const tn_order *order, bool drop_constant,
+                             tn_nest *rest) {
     tn_nest_start(rest, nest->dtype);
     rest->origin[TN_D] = nest->origin[TN_D];
     nest->origin[TN_D] = 0;
     int64_t elements = 1;
-    for (int i = 0; i < order.count; i++) {
-        tn_axis *axis = &nest->axes[order.axis[i]];
+    for (int i = 0; i < order->count; i++) {
+        tn_axis *axis = &nest->axes[order->axis[i]];
         const bool drop = drop_constant && !axis->stride[TN_A] && !axis->stride[TN_B];
         tn_nest_add(rest, axis->extent, drop ? 0 : elements, 0, axis->stride[TN_D]);
         axis->stride[TN_D] = elements;
@@ -136,6 +142,26 @@ static int64_t divert_output(tn_nest *nest, bool drop_constant, tn_nest *rest) {
     return elements;
 }
 
+/* The output's axes in the order of the larger input, then of the other; after the axis
+ * `first`, which is a summed one, unless that is -1. */
+static void order_by_inputs(const tn_nest *nest, int first, tn_order *order) {
+    const int large = tn_nest_elements(nest, TN_A) >= tn_nest_elements(nest, TN_B) ? TN_A : TN_B;
+    const int leads[] = {large, TN_B - large, TN_D};
+    uint64_t taken = 0;
+    order->count = 0;
+    if (first >= 0)
+        tn_order_add(order, first);
+    for (int i = 0; i < TN_STEP_OPERANDS; i++) {
+        tn_order own;
+        tn_nest_order(nest, leads[i], &own);
+        for (int j = 0; j < own.count; j++) {
+            if (nest->axes[own.axis[j]].stride[TN_D] && !(taken >> own.axis[j] & 1))
+                tn_order_add(order, own.axis[j]);
+            taken |= (uint64_t)1 << own.axis[j];
+        }
+    }
+}
+
 static bool repeats_sums(const tn_nest *nest) {
     int64_t repeats = 1;
     for (int i = 0; i < nest->rank; i++) {
@@ -147,11 +173,12 @@ static bool repeats_sums(const tn_nest *nest) {
     return volume - volume / repeats - 4 * tn_nest_elements(nest, TN_D) >= STEP_WORTH;
 }
 
-/* The sums go to a temporary, and a map takes them to D. That spares repeating them along axes that
- * D alone has, and lets a complex tensor be summed as a real one, with no product by 1 + 0i. */
-static void plan_through_temporary(planner *p, tn_nest *nest, places at) {
+/* The sums go to a temporary, and a map takes them to D. That lets them follow the inputs' order,
+ * spares repeating them along axes that D alone has, and lets a complex tensor be summed as a real
+ * one, with no product by 1 + 0i. */
+static void plan_through_temporary(planner *p, tn_nest *nest, places at, const tn_order *order) {
     tn_nest rest;
-    const int64_t elements = divert_output(nest, true, &rest);
+    const int64_t elements = divert_output(nest, order, true, &rest);
     const tn_place temporary = add_temporary(p, elements, 1, nest->bytes[TN_D]);
     if (at.of[TN_B].buffer == TN_NOWHERE && tn_is_complex(nest->dtype)) {
         rest.conjugate[TN_A] = nest->conjugate[TN_A];
@@ -172,8 +199,11 @@ static void add_tiled(planner *p, tn_nest *nest, places at, const tn_choice *cho
     tn_nest rest;
     int64_t pitch = 0;
     if (slices > 1) {
+        tn_order order;
+        tn_nest_order(nest, TN_D, &order);
         /* Workers do not share cache lines. */
-        pitch = tn_round_up(divert_output(nest, false, &rest), TN_CACHE_LINE / nest->bytes[TN_D]);
+        pitch = tn_round_up(divert_output(nest, &order, false, &rest),
+                            TN_CACHE_LINE / nest->bytes[TN_D]);
         at.of[TN_D] = add_temporary(p, pitch, slices, nest->bytes[TN_D]);
     }
     tn_tiled *tiled = choice->engine == TN_ENGINE_BLAS
@@ -206,20 +236,113 @@ static void plan_blas(planner *p, tn_nest *nest, places at, tn_choice *choice) {
     add_tiled(p, nest, at, choice);
 }
 
-/* The choice is large, so it is kept off the stack of the functions that recurse. */
-static __attribute__((noinline)) void plan_product(planner *p, tn_nest *nest, places at) {
+/* The order of a temporary that might serve better than D: the inputs' own, if D is small beside
+ * them. Where neither input is reused and they differ in their fastest summed axis, the temporary
+ * keeps one of the two, since only an axis of the output can be transposed to. */
+static bool find_detour(const tn_nest *nest, tn_order *order) {
+    const int64_t outputs = tn_nest_elements(nest, TN_D);
+    const int64_t a = tn_nest_elements(nest, TN_A), b = tn_nest_elements(nest, TN_B);
+    const int64_t most = tn_max(a, b) / SMALL_OUTPUT;
+    if (tn_max(a, b) < 8 * (int64_t)STEP_WORTH || outputs > most)
+        return false;
+    tn_order own, fast[TN_INPUTS];
+    order_by_inputs(nest, -1, order);
+    tn_nest_order(nest, TN_D, &own);
+    if (memcmp(order->axis, own.axis, (size_t)own.count) != 0)
+        return true;
+    if (tn_nest_volume(nest) > SMALL_OUTPUT * tn_min(a, b))
+        return false;
+    for (int input = 0; input < TN_INPUTS; input++) {
+        tn_nest_order(nest, input, &fast[input]);
+        if (nest->axes[fast[input].axis[0]].stride[TN_D])
+            return false;
+    }
+    const int64_t extents[] = {nest->axes[fast[TN_A].axis[0]].extent,
+                               nest->axes[fast[TN_B].axis[0]].extent};
+    int kept = extents[TN_B] > extents[TN_A];
+    kept ^= outputs * extents[kept] > most / SMALL_OUTPUT;
+    order_by_inputs(nest, fast[kept].axis[0], order);
+    return fast[TN_A].axis[0] != fast[TN_B].axis[0] && outputs * extents[kept] <= most;
+}
+
+/* Spoils `choice`. */
+static double detour_cycles(const planner *p, const tn_nest *nest, const tn_order *order, bool ones,
+                            tn_choice *choice) {
+    tn_nest trial, rest;
+    tn_nest_copy(&trial, nest);
+    const double elements = (double)divert_output(&trial, order, true, &rest);
+    const double bytes = elements * nest->bytes[TN_D];
+    tn_nest_normalize(&trial);
+    tn_choose_layout(&trial, ones, p->target, choice);
+    return choice->tiling.cycles + STEP_WORTH + elements +
+           2 * tn_fetch_cycles(bytes, bytes, bytes, false);
+}
+
+/* False, with nothing planned, if a temporary in the order `detour` is cheaper. The choice is
+ * large, so it is kept off the stack of the functions that recurse. */
+static __attribute__((noinline)) bool plan_product(planner *p, tn_nest *nest, places at,
+                                                   const tn_order *detour) {
     tn_choice choice;
     const bool ones = at.of[TN_B].buffer == TN_NOWHERE;
     if (!ones && tn_blas_is_chosen(nest, p->target)) {
         plan_blas(p, nest, at, &choice);
-        return;
+        return true;
     }
+    const double other = detour ? detour_cycles(p, nest, detour, ones, &choice) : 0;
+    tn_choose_layout(nest, ones, p->target, &choice);
+    if (detour && other * 100 / 100 < choice.tiling.cycles)
+        return false;
     if (ones)
         at.of[TN_B] = (tn_place){TN_IN_ONES, 0};
-    tn_choose_layout(nest, ones, p->target, &choice);
     if (choice.layout.view->swapped)
         swap_inputs(nest, &at);
     add_tiled(p, nest, at, &choice);
+    return true;
+}
+
+/* Whether the nest is one long dot product or sum that comes from far memory. */
+static bool is_far_dot(const tn_nest *nest) {
+    return nest->rank == 1 && !nest->axes[0].stride[TN_D] &&
+           nest->axes[0].extent > (TN_L3_BYTES / 4) / nest->bytes[TN_D];
+}
+
+/* Several streams at once come faster than two, so this sums the quarters side by side, as a batch.
+ * What they leave over is a fifth term. */
+static void plan_far_dot(planner *p, tn_nest *nest, places at) {
+    enum { QUARTERS = 4 };
+    const tn_axis axis = nest->axes[0];
+    const int64_t length = axis.extent / QUARTERS, left = axis.extent % QUARTERS;
+    const int64_t a = axis.stride[TN_A], b = axis.stride[TN_B];
+    const tn_place sums = add_temporary(p, QUARTERS + 1, 1, nest->bytes[TN_D]);
+    tn_nest part;
+    for (int fifth = 0; fifth <= (left > 0); fifth++) {
+        tn_nest_copy(&part, nest);
+        part.rank = 0;
+        for (int input = 0; input < TN_INPUTS; input++)
+            part.origin[input] += fifth * QUARTERS * length * tn_stride_bytes(nest, 0, input);
+        part.origin[TN_D] = (int64_t)fifth * QUARTERS * nest->bytes[TN_D];
+        tn_nest_add(&part, fifth ? left : length, a, b, 0);
+        tn_nest_add(&part, fifth ? 1 : QUARTERS, a * length, b * length, 1);
+        plan_product(p, &part, (places){{at.of[TN_A], at.of[TN_B], sums}}, NULL);
+    }
+    const double flops = p->steps.flops;
+    tn_nest_start(&part, nest->dtype);
+    part.origin[TN_D] = nest->origin[TN_D];
+    tn_nest_add(&part, QUARTERS + (left > 0), 1, 0, 0);
+    plan_nest(p, &part, (places){{sums, nowhere, at.of[TN_D]}});
+    p->steps.flops = flops;
+}
+
+/* Whether the map engine serves a product with no sum, perhaps with its inputs swapped. */
+static bool fit_product_to_map(const planner *p, tn_nest *nest, places *at) {
+    if (p->target->engine > TN_ENGINE_MAP)
+        return false;
+    const int lead = tn_nest_elements(nest, TN_B) == 1   ? TN_A
+                     : tn_nest_elements(nest, TN_A) == 1 ? TN_B
+                                                         : tn_map_product_lead(nest, p->target);
+    if (lead == TN_B)
+        swap_inputs(nest, at);
+    return lead >= 0;
 }
 
 static void plan_nest(planner *p, tn_nest *nest, places at) {
@@ -228,15 +351,19 @@ static void plan_nest(planner *p, tn_nest *nest, places at) {
     for (int input = 0; has_b && input < TN_INPUTS; input++)
         sum_one_sided(p, nest, &at, input);
     const bool sums = tn_nest_elements(nest, TN_D) < tn_nest_volume(nest);
-    if (!sums && has_b && p->target->engine <= TN_ENGINE_MAP && tn_nest_elements(nest, TN_A) == 1)
-        swap_inputs(nest, &at);
-    const bool scalar_b = p->target->engine <= TN_ENGINE_MAP && tn_nest_elements(nest, TN_B) == 1;
-    if (!sums && (!has_b || (scalar_b && !nest->conjugate[TN_B])))
+    tn_order order;
+    if (!sums && (!has_b || fit_product_to_map(p, nest, &at))) {
         add_map(p, nest, at, nest->dtype);
-    else if ((!has_b && tn_is_complex(nest->dtype)) || repeats_sums(nest))
-        plan_through_temporary(p, nest, at);
-    else
-        plan_product(p, nest, at);
+    } else if ((!has_b && tn_is_complex(nest->dtype)) || repeats_sums(nest)) {
+        order_by_inputs(nest, -1, &order);
+        plan_through_temporary(p, nest, at, &order);
+    } else if (is_far_dot(nest)) {
+        plan_far_dot(p, nest, at);
+    } else {
+        const bool direct = at.of[TN_D].buffer == TN_IN_SCRATCH || !find_detour(nest, &order);
+        if (!plan_product(p, nest, at, direct ? NULL : &order))
+            plan_through_temporary(p, nest, at, &order);
+    }
 }
 
 tn_steps tn_plan_steps(tn_arena *arena, tn_nest *nest, bool has_b, tn_dtype source,

@@ -24,7 +24,7 @@ typedef struct tn_place {
 
 /* The step that writes to TN_IN_D is the last, and the only one that applies the scalars. */
 typedef struct tn_step {
-    const tn_map *map; /* with a B, that is one element, which multiplies alpha */
+    const tn_map *map; /* if it leaves B out, that is one element, which multiplies alpha */
     const tn_tiled *tiled;
     tn_place place[TN_STEP_OPERANDS];
     tn_engine engine;

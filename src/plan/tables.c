@@ -1,7 +1,5 @@
 #include "plan/tables.h"
 
-#include <string.h>
-
 static const int64_t origin = 0;
 
 tn_cut tn_cut_axis(int64_t extent, int64_t block, int64_t shortest) {
@@ -77,7 +75,7 @@ static int64_t repeat_along(int64_t *offset, int64_t count, int64_t block, int64
 tn_table tn_element_table(tn_arena *arena, const tn_walk *walk, int operand) {
     const int64_t count = tn_walk_elements(walk, walk->axes->count);
     if (count == 1)
-        return (tn_table){1, &origin, NULL, 1};
+        return (tn_table){.count = 1, .offset = &origin, .run = 1};
     int64_t *offset = TN_NEW(arena, int64_t, count);
     int64_t filled = 1;
     offset[0] = 0;
@@ -86,13 +84,17 @@ tn_table tn_element_table(tn_arena *arena, const tn_walk *walk, int operand) {
         filled = repeat_along(offset, filled, walk->block[axis],
                               tn_stride_bytes(walk->nest, axis, operand));
     }
-    return (tn_table){count, offset, NULL, tn_walk_run(walk, operand)};
+    return (tn_table){.count = count, .offset = offset, .run = (int32_t)tn_walk_run(walk, operand)};
 }
 
 tn_table tn_panel_table(tn_arena *arena, int64_t count, tn_spacing spacing, bool vectors) {
-    tn_table table = {count, &origin, NULL, 1};
-    if (vectors)
-        table.form = memset(TN_NEW(arena, tn_form, count), 0, (size_t)count * sizeof(tn_form));
+    tn_table table = {.count = count, .offset = &origin, .run = 1};
+    if (vectors) {
+        tn_form *form = TN_NEW(arena, tn_form, count);
+        for (int64_t i = 0; i < count; i++)
+            form[i] = (tn_form){.kind = TN_WHOLE, .alike = (int32_t)(count - i)};
+        table.form = form;
+    }
     if (count == 1)
         return table;
     int64_t *offset = TN_NEW(arena, int64_t, count);

@@ -6,35 +6,11 @@
 #include <string.h>
 
 enum {
-    /* Boxes whose sums are added one after another before the total is set aside as a slice. */
-    SINGLE_CHAIN = 128,
-    DOUBLE_CHAIN = 4096,
-    /* Slices times output boxes that keep 64 workers evenly busy. */
-    ENOUGH_ITEMS = 256,
-    /* A slice has so many terms or more for each partial sum that it stores, and the partial sums
-     * made for the sake of parallel work take at most so many bytes. */
-    SLICE_TERMS = 512,
-    SLICES_BYTES = 4 << 20,
     /* The most that a worker keeps of B, packed or cached, between two packings of A's boxes. */
     CHUNK_BYTES = 4 << 20,
+    /* A sum this long leaves a tile time to fetch its lines of D. */
+    PREFETCH_STEPS = 32,
 };
-
-int64_t tn_count_slices(const tn_nest *nest, int64_t sum_boxes, int64_t output_boxes,
-                        double cycles) {
-    if (sum_boxes == 1)
-        return 1;
-    const int64_t outputs = tn_nest_elements(nest, TN_D);
-    int64_t slices = tn_min(ENOUGH_ITEMS / output_boxes, sum_boxes);
-    slices = tn_min(slices, tn_nest_volume(nest) / outputs / SLICE_TERMS);
-    slices = tn_min(slices, SLICES_BYTES / outputs / nest->bytes[TN_D]);
-    /* Workers are worth their cost only up to a number, which the output may supply already. */
-    const int worthwhile = tn_workers_for(cycles, ENOUGH_ITEMS, ENOUGH_ITEMS);
-    slices = tn_min(slices, worthwhile / output_boxes);
-    if (slices > 1) /* a power of two, to share evenly */
-        slices = (int64_t)1 << (63 - __builtin_clzll((uint64_t)slices));
-    const bool single = tn_part_dtype(nest->dtype) == TN_F32;
-    return tn_max(slices, tn_ceil_div(sum_boxes, single ? SINGLE_CHAIN : DOUBLE_CHAIN));
-}
 
 typedef struct builder {
     tn_arena *arena;
@@ -53,7 +29,7 @@ static void plan_sum(const builder *b, const tn_walk *walk, const tn_vectors *ve
                      tn_box *box) {
     const int64_t elements = tn_walk_elements(walk, walk->axes->count);
     if (b->layout->lanes_group == TN_K) {
-        box->runs = elements / vectors->run;
+
         box->run_entries = tn_ceil_div(vectors->run, vectors->lanes);
         box->steps = vectors->run / vectors->lanes;
         box->tail = (int)(vectors->run % vectors->lanes);
@@ -71,7 +47,6 @@ static void plan_sum(const builder *b, const tn_walk *walk, const tn_vectors *ve
                             tn_walk_depth(walk, input, box->step[input] / b->nest->bytes[input]));
     }
     box->steps = box->run_entries = tn_walk_elements(walk, depth);
-    box->runs = elements / box->steps;
 }
 
 /* As tn_vector_table takes it. */
@@ -171,6 +146,18 @@ static void plan_chunks(const builder *b, const tn_target *target) {
     tiled->k_chunk = tn_min(tiled->loops[TN_K].boxes, tn_max(1, l2 / 4 / (box * tiled->n_chunk)));
 }
 
+/* The hardware follows long runs, but fetches them only as they are read. Asking a box ahead pays
+ * for those too, if they come from afar and there is arithmetic to do meanwhile. */
+static bool needs_prefetch(const builder *b, int operand) {
+    const tn_view *view = b->layout->view;
+    const double bytes = view->bytes[operand];
+    if (bytes <= (2 * TN_L2_BYTES) || !(7 >> operand & 1))
+        return false;
+    const double vector_steps = (double)tn_nest_volume(b->nest) / view->kernels->lanes;
+    return b->layout->run_bytes[operand] < TN_SHORT_RUN ||
+           (bytes > (TN_L3_BYTES / 2) && vector_steps > 12 * bytes / TN_CACHE_LINE);
+}
+
 tn_tiled *tn_plan_tiled(tn_arena *arena, const tn_nest *nest, const tn_layout *layout,
                         const tn_tiling *tiling, const tn_target *target) {
     tn_tiled *tiled = TN_NEW(arena, tn_tiled, 1);
@@ -205,12 +192,13 @@ tn_tiled *tn_plan_tiled(tn_arena *arena, const tn_nest *nest, const tn_layout *l
     if (boxes > 1)
         plan_chunks(&b, target);
 
+    tiled->prefetch_d =
+        layout->size[TN_K] >= PREFETCH_STEPS && layout->view->bytes[TN_D] > TN_L1_BYTES;
     /* What a row or a column of tiles shares stays in L1, while the other input goes by. */
     tiled->rows_outer = (box_bytes(&b, TN_B) <= TN_L1_BYTES / 2 &&
                          box_bytes(&b, TN_A) > tn_max(box_bytes(&b, TN_D), TN_L1_BYTES / 2));
     for (int operand = 0; operand < TN_STEP_OPERANDS; operand++)
-        if (boxes > 1 && layout->view->bytes[operand] > (2 * TN_L2_BYTES) && 7 >> operand & 1 &&
-            layout->run_bytes[operand] < (1 << 30))
+        if (boxes > 1 && needs_prefetch(&b, operand))
             tiled->lines[operand] = tn_box_lines(arena, nest, layout->block, operand);
     return tiled;
 }

@@ -119,6 +119,21 @@ static const void *share(tn_arena *arena, const void **last, const void *value, 
     return *last;
 }
 
+/* Sets each form's `alike`, and returns the dearest kind. */
+static int compare_forms(tn_form *form, int64_t count) {
+    int worst = TN_WHOLE;
+    for (int64_t v = count - 1; v >= 0; v--) {
+        tn_form *own = &form[v];
+        const tn_form *next = own + 1;
+        const bool same = v + 1 < count && own->kind == next->kind && own->skip == next->skip &&
+                          own->count == next->count && own->lanes == next->lanes &&
+                          own->windows == next->windows;
+        own->alike = same ? next->alike + 1 : 1;
+        worst = own->kind > worst ? own->kind : worst;
+    }
+    return worst;
+}
+
 tn_table tn_vector_table(tn_arena *arena, const tn_walk *walk, int operand,
                          const tn_vectors *vectors, int64_t row_run) {
     const int width = vectors->lanes, bytes = walk->nest->bytes[operand];
@@ -152,7 +167,7 @@ tn_table tn_vector_table(tn_arena *arena, const tn_walk *walk, int operand,
             find_windows(lanes, width, bytes, around, width / piece, &windows))
             form[v].windows = share(arena, &last_windows, &windows, sizeof windows);
     }
-    return (tn_table){count, offset, form, 1};
+    return (tn_table){count, offset, form, 1, compare_forms(form, count)};
 }
 
 /* How a walk's vectors lie in an operand, told without making them. */

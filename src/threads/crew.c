@@ -6,6 +6,7 @@
 #include "tenon.h"
 #include "threads/cpu.h"
 #include "threads/machine.h"
+#include <sched.h>
 #include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,7 @@ enum { SPINS = 20000 };
 typedef struct counter {
     atomic_uint value;
     atomic_bool sleeping;
+    _Atomic int16_t cpu; /* where it was last incremented, counting from 1 */
 } counter;
 
 struct tn_crew {
@@ -47,6 +49,7 @@ typedef struct lineup {
 } lineup;
 
 static void increment(counter *count) {
+    atomic_store_explicit(&count->cpu, (int16_t)(sched_getcpu() + 1), memory_order_relaxed);
     count->value++;
     if (count->sleeping)
         tn_os_wake(&count->value);
@@ -54,8 +57,10 @@ static void increment(counter *count) {
 
 /* Returns the value of `count` once it is no longer `old`. */
 static unsigned await_change(const tn_crew *crew, counter *count, unsigned old) {
-    /* With more threads than CPUs, spinning would keep the awaited thread from running. */
-    const int spins = crew->passive || crew->threads > crew->cpu_count ? 0 : SPINS;
+    /* On a CPU that it shares with the awaited thread, spinning would keep that from running. After
+     * a sleep, the scheduler looks for an idle one. */
+    const bool shares = crew->threads > crew->cpu_count || count->cpu == sched_getcpu() + 1;
+    const int spins = crew->passive || shares ? 0 : SPINS;
     for (int i = 0; i < spins && count->value == old; i++)
         tn_cpu_relax();
     while (count->value == old) {

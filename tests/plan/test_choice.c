@@ -41,7 +41,7 @@ static const example forced[] = {
     {"direct", "bik,bkj->bij", {50, 16, 16, 16}},
     {"stream", "ki,k->i", {300, 500}},
     {"stream", "ikb,kjb->ijb", {3, 3, 1000, 3}},
-    {"stream", "ik,kj->ij", {200, 200, 200}},
+    {"stream", "i,j->ij", {200, 200}},
     {"reduce", "k,k->", {100000}},
     {"reduce", "ik,k->i", {300, 500}},
     {"reduce", "ik,jk->ij", {200, 200, 200}},
@@ -57,6 +57,8 @@ END_TEST
 
 START_TEST(a_forced_engine_gives_way_where_it_cannot_serve) {
     assert_forced_engine(&(example){"map", "ik,kj->ij", {200, 200, 200}}, false);
+    assert_forced_engine(&(example){"stream", "ik,kj->ij", {200, 200, 200}}, false);
+    assert_forced_engine(&(example){"reduce", "i,j->ij", {200, 200}}, false);
 }
 END_TEST
 

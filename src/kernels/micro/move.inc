@@ -1,15 +1,27 @@
 /* The microkernel that moves vectors between any two layouts. It packs panels, permutes tensors
  * for the map engine, and writes out the tiles that do not lie whole in their output. */
 
-/* One vector's place in each of some rows. */
+/* Some vectors with one form on each side, in each of some rows. */
 typedef struct strip {
     const char *from, *c;
     char *to;
-    const int64_t *from_row, *to_row;
+    const int64_t *from_vector, *to_vector, *from_row, *to_row;
     const tn_form *from_form, *to_form;
-    int64_t rows;
+    int64_t vectors, rows;
     int64_t run, run_left; /* adjacent source rows: in a whole run, and from the first row on */
+    tn_ahead *ahead;
 } strip;
+
+/* One of those vectors. */
+typedef struct ends {
+    const char *from, *c;
+    char *to;
+} ends;
+
+INLINE ends start_vector(const strip *p, int64_t v) {
+    tn_fetch_ahead(p->ahead);
+    return (ends){p->from + p->from_vector[v], p->c + p->to_vector[v], p->to + p->to_vector[v]};
+}
 
 /* Rows that pass through a buffer at once, when neither side of a move is whole. */
 enum { STAGED_ROWS = 16 };
@@ -62,52 +74,62 @@ INLINE void write_form(tn_form_kind kind, const held_form *form, char *to, vec x
     }
 }
 
-INLINE void put_row(tn_op op, tn_form_kind kind, const held_form *form, const scales *s,
-                    const strip *p, int64_t row, vec x) {
-    const int64_t at = p->to_row[row];
+INLINE void put_row(tn_op op, tn_form_kind kind, const held_form *form, const scales *s, ends e,
+                    int64_t row, vec x) {
     x = conjugate(s, x);
-    write_form(kind, form, p->to + at,
-               scale(op, s, x, reads_c(op, s) ? read_form(kind, form, p->c + at) : x));
+    write_form(kind, form, e.to + row,
+               scale(op, s, x, reads_c(op, s) ? read_form(kind, form, e.c + row) : x));
 }
 
 INLINE void move_strip(tn_op op, tn_form_kind from_kind, tn_form_kind to_kind, const scales *s,
                        const strip *p) {
     const held_form from = hold_form(from_kind, p->from_form), to = hold_form(to_kind, p->to_form);
-    int64_t row = 0;
-    const bool lone_lanes = from_kind >= TN_PIECES_16 && piece_bytes(from_kind) == ELEMENT_BYTES;
-    if (QUAD_LANES > 1 && lone_lanes && p->run >= QUAD_LANES) {
-        for (int64_t end = p->run_left; row < p->rows; end += p->run) {
+    for (int64_t v = 0; v < p->vectors; v++) {
+        const ends e = start_vector(p, v);
+        for (int64_t row = 0; row < p->rows; row++)
+            put_row(op, to_kind, &to, s, e, p->to_row[row],
+                    read_form(from_kind, &from, e.from + p->from_row[row]));
+    }
+}
+
+/* For lanes that lie apart, in rows that lie side by side. */
+INLINE void transpose_strip(tn_op op, const scales *s, const strip *p) {
+    const held_form from = hold_form(TN_PIECES_4, p->from_form), to = hold_form(TN_WHOLE, NULL);
+    for (int64_t v = 0; v < p->vectors; v++) {
+        const ends e = start_vector(p, v);
+        for (int64_t row = 0, end = p->run_left; row < p->rows; end += p->run) {
             const int64_t stop = tn_min(end, p->rows);
             for (; row + QUAD_LANES <= stop; row += QUAD_LANES) {
                 vec x[QUAD_LANES];
-                vec_gather_rows(p->from + p->from_row[row], from.lanes, x);
+                vec_gather_rows(e.from + p->from_row[row], from.lanes, x);
                 UNROLL for (int i = 0; i < QUAD_LANES; i++)
-                    put_row(op, to_kind, &to, s, p, row + i, x[i]);
+                    put_row(op, TN_WHOLE, &to, s, e, p->to_row[row + i], x[i]);
             }
             for (; row < stop; row++)
-                put_row(op, to_kind, &to, s, p, row,
-                        read_form(from_kind, &from, p->from + p->from_row[row]));
+                put_row(op, TN_WHOLE, &to, s, e, p->to_row[row],
+                        vec_gather(e.from + p->from_row[row], from.lanes, ELEMENT_BYTES));
         }
     }
-    for (; row < p->rows; row++)
-        put_row(op, to_kind, &to, s, p, row,
-                read_form(from_kind, &from, p->from + p->from_row[row]));
 }
 
 INLINE void shuffle_strip(tn_op op, int count, const scales *s, const strip *p) {
     const tn_windows *windows = p->from_form->windows;
-    const held_form whole = hold_form(TN_WHOLE, NULL);
+    const held_form to = hold_form(TN_WHOLE, NULL);
     const vec_words word = (vec_words)vec_load((const char *)windows->word);
     const vec_words window = (vec_words)vec_load((const char *)windows->window);
-    const char *from[TN_MAX_WINDOWS];
-    UNROLL for (int i = 0; i < count; i++) from[i] = p->from + windows->at[i];
-    for (int64_t row = 0; row < p->rows; row++) {
-        vec_words x = {0};
-        UNROLL for (int i = 0; i < count; i++) {
-            const vec_words y = vec_permute((vec_words)vec_load(from[i] + p->from_row[row]), word);
-            x |= count == 1 ? y : y & (window == i);
+    int64_t at[TN_MAX_WINDOWS];
+    UNROLL for (int i = 0; i < count; i++) at[i] = windows->at[i];
+    for (int64_t v = 0; v < p->vectors; v++) {
+        const ends e = start_vector(p, v);
+        for (int64_t row = 0; row < p->rows; row++) {
+            vec_words x = {0};
+            UNROLL for (int i = 0; i < count; i++) {
+                const vec loaded = vec_load(e.from + p->from_row[row] + at[i]);
+                const vec_words y = vec_permute((vec_words)loaded, word);
+                x |= count == 1 ? y : y & (window == i);
+            }
+            put_row(op, TN_WHOLE, &to, s, e, p->to_row[row], (vec)x);
         }
-        put_row(op, TN_WHOLE, &whole, s, p, row, (vec)x);
     }
 }
 
@@ -128,6 +150,8 @@ INLINE void read_strip(tn_op op, const scales *s, const strip *p) {
         shuffle_strip(op, 4, s, p);
     else if (kind == TN_PARTIAL)
         move_strip(op, TN_PARTIAL, TN_WHOLE, s, p);
+    else if (QUAD_LANES > 1 && piece_bytes(kind) == ELEMENT_BYTES && p->run >= QUAD_LANES)
+        transpose_strip(op, s, p);
     else if (kind == TN_PIECES_16 || ELEMENT_BYTES == 16)
         move_strip(op, TN_PIECES_16, TN_WHOLE, s, p);
     else if (kind == TN_PIECES_8 || ELEMENT_BYTES == 8)
@@ -136,14 +160,10 @@ INLINE void read_strip(tn_op op, const scales *s, const strip *p) {
         move_strip(op, TN_PIECES_4, TN_WHOLE, s, p);
 }
 
-INLINE bool stores_whole(const tn_form *form, const scales *s) {
-    return form->kind <= (s->in_place ? TN_WHOLE : TN_OVERLAP);
-}
-
 /* Out of whole vectors. */
 INLINE void write_strip(tn_op op, const scales *s, const strip *p) {
     const tn_form_kind kind = p->to_form->kind;
-    if (stores_whole(p->to_form, s))
+    if (tn_stores_whole(kind, s->in_place))
         move_strip(op, TN_WHOLE, TN_WHOLE, s, p);
     else if (kind == TN_OVERLAP)
         move_strip(op, TN_WHOLE, TN_OVERLAP, s, p);
@@ -160,20 +180,37 @@ INLINE void write_strip(tn_op op, const scales *s, const strip *p) {
 static __attribute__((noinline)) void stage_strip(tn_op op, const scales *s, const strip *whole) {
     static const scales unchanged;
     vec buffer[STAGED_ROWS];
-    int64_t run_left = whole->run_left;
-    for (int64_t row = 0; row < whole->rows; row += STAGED_ROWS) {
-        strip in = *whole, out = *whole;
-        in.rows = out.rows = tn_min(STAGED_ROWS, whole->rows - row);
-        in.from_row += row;
-        in.run_left = run_left;
-        in.to = (char *)buffer;
-        in.to_row = out.from_row = staged_row;
-        out.from = (const char *)buffer;
-        out.to_row += row;
-        read_strip(TN_COPY, &unchanged, &in);
-        WITH_OP(op, write_strip, s, &out);
-        for (run_left -= STAGED_ROWS; run_left <= 0;)
-            run_left += whole->run;
+    strip in = *whole, out = *whole;
+    in.to = (char *)buffer;
+    out.from = (const char *)buffer;
+    in.to_vector = in.to_row = out.from_vector = out.from_row = staged_row;
+    in.vectors = out.vectors = 1;
+    out.ahead = NULL;
+    for (int64_t v = 0; v < whole->vectors; v++, in.from_vector++, out.to_vector++) {
+        in.run_left = whole->run_left;
+        for (int64_t row = 0; row < whole->rows; row += STAGED_ROWS) {
+            in.rows = out.rows = tn_min(STAGED_ROWS, whole->rows - row);
+            in.from_row = whole->from_row + row;
+            out.to_row = whole->to_row + row;
+            read_strip(TN_COPY, &unchanged, &in);
+            WITH_OP(op, write_strip, s, &out);
+            for (in.run_left -= STAGED_ROWS; in.run_left <= 0;)
+                in.run_left += in.run;
+        }
+    }
+}
+
+INLINE void move_any_strip(tn_op op, const scales *s, const strip *p) {
+    if (tn_stores_whole(p->to_form->kind, s->in_place)) {
+        read_strip(op, s, p);
+    } else if (p->from_form->kind <= TN_OVERLAP) {
+        write_strip(op, s, p);
+    } else if (p->from_form->kind == TN_PARTIAL && p->to_form->kind == TN_PARTIAL) {
+        move_strip(op, TN_PARTIAL, TN_PARTIAL, s, p);
+    } else {
+        const strip strip_copy = *p; /* so that the originals can stay in registers */
+        const scales scales_copy = *s;
+        stage_strip(op, &scales_copy, &strip_copy);
     }
 }
 
@@ -182,33 +219,23 @@ INLINE void move_as(tn_op op, const tn_move *move) {
     const scales s = scales_of(job.scaling);
     const tn_table source = *job.source.vectors, target = *job.target.vectors;
     const int64_t rows = job.source.rows->count, planes = job.source.planes->count;
-    strip p = {.run = job.source.rows->run};
+    strip p = {.run = job.source.rows->run, .ahead = job.ahead};
     for (int64_t plane = 0; plane < planes; plane++) {
-        const char *from = job.from + job.source.planes->offset[plane];
-        const int64_t to = job.target.planes->offset[plane];
+        p.from = job.from + job.source.planes->offset[plane];
+        p.c = job.c + job.target.planes->offset[plane];
+        p.to = job.to + job.target.planes->offset[plane];
         for (int64_t row = 0; row < rows; row += job.row_block) {
             p.rows = tn_min(job.row_block, rows - row);
             p.run_left = row < p.run ? p.run - row : p.run == 1 ? 1 : p.run - row % p.run;
             p.from_row = job.source.rows->offset + row;
             p.to_row = job.target.rows->offset + row;
-            for (int64_t v = 0; v < source.count; v++) {
-                tn_fetch_ahead(job.ahead);
-                p.from = from + source.offset[v];
-                p.c = job.c + to + target.offset[v];
-                p.to = job.to + to + target.offset[v];
+            for (int64_t v = 0; v < source.count; v += p.vectors) {
+                p.from_vector = source.offset + v;
+                p.to_vector = target.offset + v;
                 p.from_form = &source.form[v];
                 p.to_form = &target.form[v];
-                if (stores_whole(p.to_form, &s)) {
-                    read_strip(op, &s, &p);
-                } else if (p.from_form->kind <= TN_OVERLAP) {
-                    write_strip(op, &s, &p);
-                } else if (p.from_form->kind == TN_PARTIAL && p.to_form->kind == TN_PARTIAL) {
-                    move_strip(op, TN_PARTIAL, TN_PARTIAL, &s, &p);
-                } else {
-                    const strip copy = p; /* so that neither escapes the registers */
-                    const scales scales_copy = s;
-                    stage_strip(op, &scales_copy, &copy);
-                }
+                p.vectors = tn_min(p.from_form->alike, p.to_form->alike);
+                move_any_strip(op, &s, &p);
             }
         }
     }

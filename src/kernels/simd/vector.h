@@ -31,6 +31,11 @@ INLINE vec vec_load(const char *from) {
     return *(const loose_vec *)from;
 }
 
+/* The first `count` lanes, or all for 0. */
+INLINE vec vec_load_some(const char *from, int count) {
+    return count ? vec_load_first(from, count) : vec_load(from);
+}
+
 INLINE void vec_store(char *to, vec x) {
     *(loose_vec *)to = x;
 }

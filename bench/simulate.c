@@ -18,65 +18,73 @@ static const column columns[] = {{"workers", "simulated_workers", 7},
                                  {"efficiency%", "simulated_efficiency_percent", 11},
                                  {0}};
 
-/* The account of one call to Tenon. A phase is one call to the executor. */
+enum { MAX_PHASES = 16, MAX_TASKS = 64 };
+
+/* The best times over repeats of one call to Tenon, which makes the same tasks each time. One
+ * interruption would stretch a longest task, so each task counts with its own best. A phase is one
+ * call to the executor. */
 typedef struct account {
-    double phases, tasks;
-    double total;   /* seconds in all */
-    double inside;  /* of those, in the executor */
-    double longest; /* the sum of each phase's longest task */
+    int phases, tasks;
+    double inside; /* seconds in the executor, in this repeat */
+    double serial; /* outside it */
+    double task[MAX_PHASES][MAX_TASKS];
 } account;
 
 static void run_in_turn(void *context, uint64_t count, void (*task)(void *, uint64_t),
                         void *argument) {
     account *a = context;
-    double begin = now(), last = begin, longest = 0;
+    if (a->phases == MAX_PHASES || count > MAX_TASKS)
+        fail("cannot simulate a call with over %d phases or %d tasks in one", MAX_PHASES,
+             MAX_TASKS);
+    double begin = now(), last = begin, *best = a->task[a->phases++];
     for (uint64_t i = 0; i < count; i++) {
         task(argument, i);
         double time = now();
-        longest = fmax(longest, time - last);
+        best[i] = best[i] > 0 ? fmin(best[i], time - last) : time - last;
         last = time;
     }
-    a->phases++;
-    a->tasks += (double)count;
+    a->tasks += (int)count;
     a->inside += last - begin;
-    a->longest += longest;
-}
-
-static double makespan(const account *a) {
-    return a->total - a->inside + a->longest;
 }
 
 /* Returns the efficiency. */
 static double simulate_machine(const workload *w, int workers, double seconds) {
-    account current = {0}, best = {.total = INFINITY};
+    account a = {.serial = INFINITY};
     tenon_executor executor = {
-        .size = sizeof executor, .threads = workers, .context = &current, .run = run_in_turn};
+        .size = sizeof executor, .threads = workers, .context = &a, .run = run_in_turn};
     tenon_call call = {w, new_session(workers, w->c.engine, &executor)};
     bool correct = check_job(w, &(job){.run = call_tenon, .context = &call}, "Tenon");
 
-    /* One interruption stretches a longest task, so the shortest makespan is the truest. */
     double deadline = now() + seconds;
-    for (int run = 0; run < 2 || now() < deadline; run++) {
-        current = (account){0};
+    for (int run = 0; run < 3 || now() < deadline; run++) {
+        a.phases = a.tasks = 0;
+        a.inside = 0;
         double start = now();
         call_tenon(&call);
-        current.total = now() - start;
-        if (makespan(&current) < makespan(&best))
-            best = current;
+        a.serial = fmin(a.serial, now() - start - a.inside);
+    }
+    double total = a.serial, makespan = a.serial;
+    for (int phase = 0; phase < a.phases; phase++) {
+        double longest = 0;
+        for (int i = 0; i < MAX_TASKS; i++) {
+            total += a.task[phase][i];
+            longest = fmax(longest, a.task[phase][i]);
+        }
+        makespan += longest;
     }
 
-    double efficiency = 100 * best.total / (workers * makespan(&best));
+    double efficiency = 100 * total / (workers * makespan);
     char engine[MAX_NAME];
     find_engine(&call, engine);
     api->session_destroy(call.session);
     put_case(&w->c);
     put_number(workers, 0);
     put_text(engine);
-    put_number(best.phases, 0);
-    put_number(best.tasks, 0);
-    put_seconds(best.total);
-    put_seconds(best.total - best.inside);
-    put_seconds(makespan(&best));
+    put_number(a.phases, 0);
+    put_number(a.tasks, 0);
+    put_seconds(total);
+    put_seconds(a.serial);
+    put_seconds(makespan);
     put_number(efficiency, 0);
     end_row(correct);
     return efficiency;

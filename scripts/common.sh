@@ -9,7 +9,7 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(OMP_NUM_THREADS='' nproc)}
 # Debian's names.
 build_packages=(gcc libc6-dev make cmake pkg-config libhwloc-dev libdlpack-dev
     libopenblas-openmp-dev)
-test_packages=("${build_packages[@]}" g++ check libsimde-dev python3-dev python3-venv)
+test_packages=("${build_packages[@]}" g++ check python3-dev python3-venv)
 # shellcheck disable=SC2034
 lint_packages=("${test_packages[@]}" clang-format clang-tidy libomp-dev)
 
@@ -30,7 +30,6 @@ has_package() {
     g++) command -v "${CXX:-c++}" ;;
     libc6-dev) has_header stdio.h ;;
     libdlpack-dev) has_header dlpack/dlpack.h ;;
-    libsimde-dev) has_header simde/simde-common.h ;;
     libhwloc-dev) has_header hwloc.h || pkg-config --exists hwloc ;;
     libopenblas-openmp-dev) pkg-config --exists openblas ;;
     check) pkg-config --exists check ;;

@@ -8,18 +8,17 @@ enum { MESSAGE_BYTES = 512 };
 
 static _Thread_local char message[MESSAGE_BYTES];
 
-tenon_status tn_fail(tenon_status status, const char *format, ...) {
+void tn_set_message(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    return status;
 }
 
-tenon_status tn_fail_in(const char *context, tenon_status status) {
+void tn_prefix_message(const char *context) {
     char cause[MESSAGE_BYTES];
     memcpy(cause, message, sizeof cause);
-    return tn_fail(status, "%s: %s", context, cause);
+    tn_set_message("%s: %s", context, cause);
 }
 
 const char *tn_last_error(void) {

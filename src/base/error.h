@@ -4,12 +4,17 @@
 
 #include "tenon.h"
 
-/* Sets this thread's message and returns `status`. */
-__attribute__((cold, format(printf, 2, 3))) tenon_status tn_fail(tenon_status status,
-                                                                 const char *format, ...);
+__attribute__((cold, format(printf, 1, 2))) void tn_set_message(const char *format, ...);
+__attribute__((cold)) void tn_prefix_message(const char *context);
+
+/* Sets this thread's message and yields `status`. A macro, so that analyzers can see the latter. */
+#define tn_fail(status, ...) (tn_set_message(__VA_ARGS__), (tenon_status)(status))
 
 /* Puts "context: " before this thread's message and returns `status`. */
-__attribute__((cold)) tenon_status tn_fail_in(const char *context, tenon_status status);
+static inline tenon_status tn_fail_in(const char *context, tenon_status status) {
+    tn_prefix_message(context);
+    return status;
+}
 
 const char *tn_last_error(void);
 

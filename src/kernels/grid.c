@@ -1,8 +1,11 @@
 #include "kernels/grid.h"
 
+#include <float.h>
+
 /* Items are halved up to so many times more, to let a fast worker relieve a slow one, as long as
  * each keeps this many cycles and the estimate rises by less than this share. */
-enum { EXTRA_HALVINGS = 4, EXTRA_ITEM_CYCLES = 200000 };
+enum { EXTRA_HALVINGS = 4, EXTRA_ITEM_CYCLES = 100000 };
+enum { MOST_ITEMS = 256 }; /* bounds the time of the search */
 static const double extra_cost = 1.01;
 
 /* The time of a worker that has the largest items. Each item brings in its own boxes of A and B. */
@@ -20,40 +23,48 @@ static double makespan(const tn_tiled *tiled, const tn_grid *grid, int workers) 
     return boxes[TN_G] * item * (double)tn_ceil_div(tn_grid_items(grid), workers);
 }
 
-/* Cuts the range that gains most into `factor` times as many parts. */
-static tn_grid refine(const tn_tiled *tiled, tn_grid grid, int factor, int workers, double *time) {
-    tn_grid best = grid;
-    for (int group = 0; group < TN_K; group++) {
-        tn_grid trial = grid;
-        trial.parts[group] = tn_min(grid.parts[group] * factor, tn_grid_range(tiled, group));
-        if (trial.parts[group] == grid.parts[group])
-            continue;
-        const double trial_time = makespan(tiled, &trial, workers);
-        if (trial_time < *time) {
-            *time = trial_time;
-            best = trial;
+typedef struct search {
+    const tn_tiled *tiled;
+    int workers;
+    tn_grid best;
+    double time;
+} search;
+
+/* The next count of parts that makes the largest part smaller. */
+static int64_t more_parts(int64_t range, int64_t parts) {
+    const int64_t largest = tn_ceil_div(range, parts);
+    return largest == 1 ? INT64_MAX : tn_ceil_div(range, largest - 1);
+}
+
+/* Looks for a better grid of at most so many items. */
+static void try_grids(search *s, int64_t items) {
+    const int64_t g_range = tn_grid_range(s->tiled, TN_G), m_range = tn_grid_range(s->tiled, TN_M),
+                  n_range = tn_grid_range(s->tiled, TN_N);
+    for (int64_t g = 1; g <= items; g = more_parts(g_range, g)) {
+        for (int64_t m = 1; m <= items / g; m = more_parts(m_range, m)) {
+            const tn_grid grid = {{g, m, tn_min(n_range, items / g / m)}};
+            const double time = makespan(s->tiled, &grid, s->workers);
+            if (time < s->time &&
+                2 * tn_grid_items(&grid) > tn_min(items, g_range * m_range * n_range)) {
+                s->best = grid;
+                s->time = time;
+            }
         }
     }
-    return best;
 }
 
 tn_grid tn_grid_choose(const tn_tiled *tiled, int workers) {
-    tn_grid grid = {{1, 1, 1}};
-    double time = makespan(tiled, &grid, workers);
-    for (int left = workers, factor = 2; left > 1;) {
-        if (left % factor) {
-            factor++;
-            continue;
-        }
-        grid = refine(tiled, grid, factor, workers, &time);
-        left /= factor;
-    }
-    const double bound = time * extra_cost;
-    for (int i = 0; i < EXTRA_HALVINGS; i++) {
-        if (tiled->cycles < 2.0 * EXTRA_ITEM_CYCLES * (double)tn_grid_items(&grid))
+    search s = {tiled, workers, {{1, 1, 1}}, DBL_MAX};
+    try_grids(&s, workers);
+    double least = s.time;
+    for (int64_t items = 2 * (int64_t)workers; items <= tn_max(MOST_ITEMS, 2 * workers);
+         items *= 2) {
+        if (items > (int64_t)workers << EXTRA_HALVINGS ||
+            tiled->cycles < (double)EXTRA_ITEM_CYCLES * (double)items)
             break;
-        time = bound;
-        grid = refine(tiled, grid, 2, workers, &time);
+        s.time = least * extra_cost;
+        try_grids(&s, items);
+        least = s.time < least ? s.time : least;
     }
-    return grid;
+    return s.best;
 }

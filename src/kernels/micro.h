@@ -131,6 +131,14 @@ typedef enum tn_tile_kind {
     TN_TILE_KINDS
 } tn_tile_kind;
 
+static inline bool tn_is_paired(tn_tile_kind kind) {
+    return kind == TN_TILE_PAIRED || kind == TN_TILE_PAIRED_SUM;
+}
+
+static inline bool tn_lanes_are_terms(tn_tile_kind kind) {
+    return kind == TN_TILE_SUM || kind == TN_TILE_PAIRED_SUM;
+}
+
 /* D = scaling(sum of A*B, C) over a rectangle of equal tiles, for each batch entry.
  *
  * The sum is in runs of `steps` terms, which start at every `run_entries` of a_sum and b_sum.

@@ -82,26 +82,24 @@ static void find_offsets(const tn_tiled *tiled, const walk *w, int64_t offset[TN
     offset[TN_D] += w->slice * tiled->slice_bytes;
 }
 
-static bool is_paired(const tn_tiled *tiled) {
-    return tiled->kind == TN_TILE_PAIRED || tiled->kind == TN_TILE_PAIRED_SUM;
-}
-
 /* Whether this is the first product in its chunk to use this box of the input. */
 static bool is_fresh(const tn_tiled *tiled, const walk *w, int input) {
-    if (input == TN_A || is_paired(tiled))
+    if (input == TN_A || tn_is_paired(tiled->kind))
         return w->at[TN_N] == w->n_chunk;
     return w->at[TN_M] == w->begin[TN_M];
 }
 
 static int64_t b_panels(const tn_tiled *tiled) {
-    return is_paired(tiled) || tiled->loops[TN_M].boxes == 1 ? 1 : tiled->n_chunk * tiled->k_chunk;
+    return tn_is_paired(tiled->kind) || tiled->loops[TN_M].boxes == 1
+               ? 1
+               : tiled->n_chunk * tiled->k_chunk;
 }
 
 static char *panel_of(const tn_tiled *tiled, const walk *w, int input, char *scratch) {
     if (input == TN_A)
         return scratch;
     char *first = scratch + tiled->packing[TN_A].panel_bytes;
-    if (is_paired(tiled) || w->end[TN_M] - w->begin[TN_M] == 1)
+    if (tn_is_paired(tiled->kind) || w->end[TN_M] - w->begin[TN_M] == 1)
         return first; /* no box of B is used twice */
     const int64_t slot = (w->at[TN_K] - w->k_chunk) * tiled->n_chunk + w->at[TN_N] - w->n_chunk;
     return first + slot * tiled->packing[TN_B].panel_bytes;

@@ -1,2 +1,2 @@
-target_sources(tenon_core PRIVATE arena.c blas_plan.c cost.c grow.c labels.c layout.c machine.c
+target_sources(tenon_core PRIVATE arena.c blas_plan.c box.c cost.c grow.c labels.c layout.c machine.c
                map_plan.c nest.c output_order.c program.c slices.c steps.c tables.c tiled_plan.c vectors.c)

@@ -8,6 +8,9 @@
 static const double box_overhead = 110, tile_overhead = 14, run_overhead = 3, pack_overhead = 50,
                     strip_overhead = 5, lane_sum_cycles = 4;
 
+/* For each vector of a panel that L1 holds, and of one that it does not. */
+static const double near_panel_cycles = 0.3, far_panel_cycles = 1.5;
+
 /* A core starts two multiply-adds and two loads in a cycle, and waits four cycles for a sum. In a
  * sum of at most `overlapped_steps`, it works on the next tile meanwhile. */
 static const double latency = 4;
@@ -17,18 +20,14 @@ static double larger(double x, double y) {
     return x > y ? x : y;
 }
 
-static bool sums_lanes(tn_tile_kind kind) {
-    return kind == TN_TILE_SUM || kind == TN_TILE_PAIRED_SUM;
-}
-
 static double tile_cycles(tn_tile_kind kind, int parts, int rows, int columns, int64_t steps) {
     if (!rows || !columns)
         return 0;
     const int b_loads = tn_is_paired(kind) ? rows : columns;
     const double sums = rows * columns * parts;
-    double step = larger(sums / 2, (rows + b_loads * parts) / 2.0) + 0.04 * (rows + b_loads);
+    double step = larger(sums / 2, (rows + b_loads * parts) / 2.0) + 0.08 * rows + 0.02 * b_loads;
     if (steps > OVERLAPPED_STEPS)
-        step = larger(step, sums_lanes(kind) && sums < latency ? sums : latency);
+        step = larger(step, tn_lanes_are_terms(kind) && sums < latency ? sums : latency);
     return (double)steps * step + tile_overhead + rows + b_loads + (parts - 1) * sums;
 }
 
@@ -86,7 +85,7 @@ static double pack_cycles(const tn_layout *layout, const extents *e, int input) 
     const double panel_bytes = count * row_count * e->entries[packing.planes] * vectors.lanes *
                                layout->view->nest.bytes[input];
     const double each = tn_read_cycles(&along, input, &vectors, tn_walk_run(&rows, input)) +
-                        (panel_bytes > TN_L1_BYTES / 2.0 ? 15 / 10.0 : 0.3);
+                        (panel_bytes > TN_L1_BYTES / 2.0 ? far_panel_cycles : near_panel_cycles);
     return pack_overhead +
            count * e->entries[packing.planes] * (row_count * each + strips * strip_overhead);
 }
@@ -102,7 +101,9 @@ static double in_place_cycles(const tn_layout *layout, const tn_tiling *tiling, 
     const int bytes = view->nest.bytes[input];
     const bool scalars = input == TN_B && layout->kind == TN_TILE_OUTER;
     const int loads = input == TN_A || tn_is_paired(layout->kind) ? tiling->rows : tiling->columns;
-    const double unaligned = scalars ? 0 : 0.05 * loads;
+    const double unaligned = !scalars                           ? 0.05 * loads
+                             : view->bytes[input] > TN_L2_BYTES ? 0.01 * loads
+                                                                : 0;
     const int64_t step = tn_abs(view->nest.axes[sum->axis[0]].stride[input]) * bytes;
     if (step < TN_CACHE_LINE && layout->run_bytes[input] >= TN_CACHE_LINE)
         return unaligned;
@@ -138,7 +139,7 @@ static bool can_stay(const tn_layout *layout, const tn_vectors *vectors, int inp
         return true;
     const tn_walk lanes = tn_layout_walk(layout, layout->lanes_group);
     return tn_walk_run(&lanes, input) >= vectors->run &&
-           (sums_lanes(layout->kind) || vectors->run >= vectors->lanes);
+           (tn_lanes_are_terms(layout->kind) || vectors->run >= vectors->lanes);
 }
 
 tn_costs tn_estimate(const tn_layout *layout, tn_tiling *tiling) {
@@ -162,7 +163,7 @@ tn_costs tn_estimate(const tn_layout *layout, tn_tiling *tiling) {
                                     (int64_t)e.entries[TN_K], tiling);
     const double tiles =
         (double)(tn_ceil_div(rows, tiling->rows) * tn_ceil_div(columns, tiling->columns));
-    if (sums_lanes(layout->kind))
+    if (tn_lanes_are_terms(layout->kind))
         product += tiles * runs * 2 * run_overhead + (double)(rows * columns) * lane_sum_cycles;
     else
         product += (double)(rows * columns) * tn_write_cycles(&lanes, TN_D, &e.vectors);
@@ -199,7 +200,7 @@ void tn_total_cost(const tn_layout *layout, const tn_costs *costs, tn_tiling *ti
         tiling->fetch_cycles[input] =
             costs->fetch[input] + (tiling->pack[input] ? costs->pack[input] : 0);
     }
-    if (!sums_lanes(layout->kind)) {
+    if (!tn_lanes_are_terms(layout->kind)) {
         const tn_walk sum = tn_layout_walk(layout, TN_K);
         const int64_t run = tn_walk_elements(&sum, tn_sum_depth(layout, tiling->pack));
         tiling->cycles += costs->steps / (double)run * run_overhead;

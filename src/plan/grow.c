@@ -3,6 +3,9 @@
 /* The cost of starting a box, in the units of `visit`. */
 static const double box_overhead = 400;
 
+/* An odd number of blocks below this would leave one of two workers idle for too long. */
+enum { FEW_BLOCKS = 20 };
+
 typedef struct box {
     const tn_growth *growth;
     int64_t *block;
@@ -181,7 +184,9 @@ static void cut_group(box *b, int group, tn_cut *cuts) {
                 if (growth->nest->axes[axis].stride[operand] == 1 && both <= block)
                     unit = both;
             }
-            const int64_t even = tn_ceil_div(extent, tn_ceil_div(extent, block));
+            int64_t count = tn_ceil_div(extent, block);
+            count += group != TN_K && count < FEW_BLOCKS && count % 2;
+            const int64_t even = tn_ceil_div(extent, count);
             block = unit <= block ? tn_round_up(even, unit) : even;
         }
         /* A run that is a vector long stays so in the last block. */

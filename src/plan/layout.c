@@ -1,29 +1,10 @@
 #include "plan/layout.h"
 
+#include "plan/box.h"
 #include "plan/cost.h"
-#include "plan/grow.h"
 #include "plan/machine.h"
 
 #include <string.h>
-
-enum {
-    /* Terms that one lane adds up before the sum goes to the output. More would save trips to the
-     * output, but lose accuracy in single precision and push a tile's part of B out of L1. */
-    SUM_STEPS = 256,
-    /* An input that streams is best read in place, in as many runs as the hardware's prefetchers
-     * follow, each as long as can be. Such a box needs no panel, so it can be large. */
-    STREAM_BOX_BYTES = 512 << 10,
-    STREAM_GROUP_LIMIT = 8192,
-    FEWEST_STREAM_BOXES = 64,
-    /* Entries of a box's tables. */
-    GROUP_LIMIT = 2048,
-    /* A problem has about so many boxes or more, to share among many workers, unless that would
-     * leave a box with fewer vector multiply-adds than the second number. */
-    FEWEST_BOXES = 256,
-    FEWEST_BOX_STEPS = 12000,
-    /* From so many columns on, a box of A is reused enough to be read from L2. */
-    MANY_COLUMNS = 64,
-};
 
 typedef struct search {
     tn_engine engine; /* that the layout must serve, or TN_ENGINE_AUTO */
@@ -50,7 +31,7 @@ tn_packing tn_packing_of(const tn_layout *layout, int input) {
         packing.planes = other;
     }
     if (rows_adjacent || planes_adjacent)
-        packing.row_block = GROUP_LIMIT;
+        packing.row_block = INT32_MAX; /* all */
     return packing;
 }
 
@@ -125,102 +106,6 @@ static void try_tilings(search *s, const tn_layout *layout) {
     }
 }
 
-static void widen_for_streams(const tn_layout *layout, tn_growth *growth) {
-    const int bytes = layout->view->nest.bytes[TN_D];
-    const int64_t box = STREAM_BOX_BYTES / bytes;
-    if (layout->lanes_group == TN_K) {
-        growth->group_limit[TN_M] = TN_STREAMS;
-    } else {
-        /* Where the sum goes on from the end of A's rows, the streams are rows instead of terms. */
-        const tn_nest *nest = &layout->view->nest;
-        const tn_axis *lane = &nest->axes[layout->walk[layout->lanes_group].axis[0]];
-        const tn_order *sum = &layout->walk[TN_K];
-        const bool follows = sum->count && nest->axes[sum->axis[0]].stride[TN_A] == lane->extent &&
-                             lane->extent * bytes < TN_SHORT_RUN;
-        growth->group_limit[layout->lanes_group] =
-            follows ? lane->extent * TN_STREAMS : STREAM_GROUP_LIMIT;
-        growth->group_limit[TN_K] =
-            follows ? tn_min(SUM_STEPS, (TN_L1_BYTES / 4) / bytes / lane->extent) : TN_STREAMS;
-        if (!follows && layout->total[TN_K] < 2 * (int64_t)TN_STREAMS)
-            growth->group_limit[TN_K] = layout->total[TN_K];
-    }
-    growth->operand_limit[TN_A] = box;
-    growth->volume_limit =
-        tn_max(tn_nest_volume(&layout->view->nest) / FEWEST_STREAM_BOXES, box / 4);
-}
-
-static void set_limits(const tn_layout *layout, tn_growth *growth) {
-    const tn_view *view = layout->view;
-    const int bytes = view->nest.bytes[TN_D], lanes = view->kernels->lanes;
-    const int parts = tn_is_complex(view->nest.dtype) ? 2 : 1;
-    const bool reused =
-        layout->total[TN_N] * parts >= MANY_COLUMNS && layout->total[TN_M] >= MANY_COLUMNS / 2;
-    for (int group = 0; group < TN_K; group++)
-        growth->group_limit[group] = GROUP_LIMIT;
-    growth->group_limit[TN_K] = SUM_STEPS;
-    if (layout->lanes_group == TN_K) {
-        /* A lone sum is dealt to four chains, and double precision can bear four times the terms.
-         */
-        const bool dot = layout->total[TN_M] == 1 && parts == 1;
-        growth->group_limit[TN_K] *= (int64_t)lanes * (dot || bytes == 8 * parts ? 4 : 1);
-    }
-    growth->operand_limit[TN_A] = (reused ? (TN_L2_BYTES * 3 / 8) : (2 * TN_L1_BYTES)) / bytes;
-    growth->operand_limit[TN_B] = (reused ? (TN_L2_BYTES / 4) : (2 * TN_L1_BYTES)) / bytes;
-    growth->operand_limit[TN_D] = (2 * TN_L1_BYTES) / bytes;
-    growth->volume_limit =
-        tn_max(tn_nest_volume(&view->nest) / FEWEST_BOXES, FEWEST_BOX_STEPS * lanes / parts);
-    /* A's box stays packed while B's go by; D's is read and written. */
-    const double visit[TN_STEP_OPERANDS] = {0.25, 1, 4};
-    for (int operand = 0; operand < TN_STEP_OPERANDS; operand++) {
-        growth->spans[operand] = tn_spans(layout->kind, operand);
-        growth->visit[operand] = visit[operand];
-        growth->jump[operand] =
-            tn_jump_bytes(view->bytes[operand], tn_streams(layout, operand)) / bytes;
-    }
-}
-
-static void try_box(search *s, tn_layout *layout) {
-    const tn_view *view = layout->view;
-    const int lanes = view->kernels->lanes;
-    uint8_t groups[TN_NEST_RANK];
-    int64_t entries[TN_GROUPS];
-    tn_growth growth = {.nest = &view->nest,
-                        .orders = view->orders,
-                        .group = groups,
-                        .lanes_group = layout->lanes_group,
-                        .lanes = lanes};
-    set_limits(layout, &growth);
-    if (layout->streaming)
-        widen_for_streams(layout, &growth);
-    for (int group = 0; group < TN_GROUPS; group++) {
-        growth.walk[group] = &layout->walk[group];
-        for (int i = 0; i < layout->walk[group].count; i++)
-            groups[layout->walk[group].axis[i]] = (uint8_t)group;
-        entries[group] = tn_min(layout->total[group], growth.group_limit[group]);
-    }
-    entries[layout->lanes_group] = tn_ceil_div(entries[layout->lanes_group], lanes);
-    tn_tiling tile;
-    tn_choose_tile(view->kernels, layout->kind, tn_is_complex(view->nest.dtype) ? 2 : 1,
-                   entries[TN_M], entries[TN_N], entries[TN_K], &tile);
-    growth.tile[TN_G] = growth.tile[TN_K] = 1;
-    growth.tile[TN_M] = tile.rows;
-    growth.tile[TN_N] = tile.columns;
-    growth.tile[layout->lanes_group] *= lanes;
-    tn_grow_box(&growth, layout->cuts, layout->block);
-
-    for (int group = 0; group < TN_GROUPS; group++)
-        layout->size[group] = layout->boxes[group] = 1;
-    for (int axis = 0; axis < view->nest.rank; axis++) {
-        layout->size[groups[axis]] *= layout->block[axis];
-        layout->boxes[groups[axis]] *= layout->cuts[axis].count;
-    }
-    for (int operand = 0; operand < TN_STEP_OPERANDS; operand++)
-        layout->run_bytes[operand] =
-            tn_box_run(&view->nest, &view->orders[operand], layout->block, operand) *
-            view->nest.bytes[operand];
-    try_tilings(s, layout);
-}
-
 /* The group of the nest that a kind of tile walks as `group`. */
 static int walked_as(tn_tile_kind kind, int group) {
     return tn_is_paired(kind) && group <= TN_M ? TN_M - group : group;
@@ -258,12 +143,15 @@ static void try_kind(search *s, const tn_view *view, tn_tile_kind kind, int lane
             continue;
         tried[count++] = *lanes;
         layout.streaming = false;
-        try_box(s, &layout);
+        tn_choose_box(&layout);
+        try_tilings(s, &layout);
         const tn_axis *fast = lanes->count ? &view->nest.axes[lanes->axis[0]] : NULL;
         layout.streaming = view->bytes[TN_A] > TN_L2_BYTES && tn_streams(&layout, TN_A) && fast &&
                            fast->stride[TN_A] == 1;
-        if (layout.streaming)
-            try_box(s, &layout);
+        if (layout.streaming) {
+            tn_choose_box(&layout);
+            try_tilings(s, &layout);
+        }
     }
 }
 

@@ -43,10 +43,6 @@ typedef struct tn_choice {
     tn_engine engine;
 } tn_choice;
 
-static inline bool tn_is_paired(tn_tile_kind kind) {
-    return kind == TN_TILE_PAIRED || kind == TN_TILE_PAIRED_SUM;
-}
-
 /* A bit for each group along which an operand extends. */
 static inline unsigned tn_spans(tn_tile_kind kind, int operand) {
     const int lacks = operand == TN_D ? TN_K : operand == TN_A || tn_is_paired(kind) ? TN_N : TN_M;

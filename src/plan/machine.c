@@ -2,7 +2,7 @@
 
 double tn_jump_bytes(double tensor_bytes, bool streams) {
     if (streams && tensor_bytes > TN_L2_BYTES)
-        return 1024;
+        return TN_SHORT_RUN;
     return tensor_bytes <= TN_L1_BYTES ? 0 : tensor_bytes <= TN_L2_BYTES ? 48 : 160;
 }
 

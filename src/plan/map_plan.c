@@ -4,8 +4,21 @@
 #include "plan/machine.h"
 #include "plan/vectors.h"
 
-#define BOX_BYTES (32 << 10)
-enum { MOST_VECTORS = 64, LONG_RUN = 4 };
+enum {
+    /* A box of each operand fits in L2 with the next one, and has long runs on both sides. */
+    BOX_BYTES = 32 << 10,
+    /* What starting a run costs, as a number of bytes moved. */
+    JUMP_BYTES = 256,
+    /* Vectors in a run from which loops with no table win, for one input and for two. */
+    LONG_RUN = 4,
+    LONG_PRODUCT_RUN = 16,
+    /* Vectors in a row of a box, beyond which more save nothing. */
+    MOST_VECTORS = 64,
+    /* Rows done for one vector before the next: as many lines as fit in one set of L1. */
+    ROW_BLOCK = 8,
+    /* Runs this long need no prefetch, and can bypass the caches in whole lines. */
+    PAGE_BYTES = 4096,
+};
 
 typedef struct map_plan {
     tn_arena *arena;
@@ -47,7 +60,7 @@ int tn_map_product_lead(const tn_nest *nest, const tn_target *target) {
     const int64_t other = fast->stride[TN_B - lead];
     const bool runs =
         fast->stride[TN_D] == 1 && fast->stride[lead] == 1 && (other == 0 || other == 1);
-    return runs && (nest->rank == 1 || fast->extent >= 16 * lanes) ? lead : -1;
+    return runs && (nest->rank == 1 || fast->extent >= LONG_PRODUCT_RUN * lanes) ? lead : -1;
 }
 
 static void choose_box(map_plan *p) {
@@ -62,7 +75,8 @@ static void choose_box(map_plan *p) {
         .group = one_group,
         .spans = {[TN_A] = 1U << TN_G, [TN_D] = 1U << TN_G},
         .visit = {1, 0, 1},
-        .jump = {[TN_A] = 256.0 / nest->bytes[TN_A], [TN_D] = 256 * 1.0 / bytes},
+        .jump =
+            {[TN_A] = (double)JUMP_BYTES / nest->bytes[TN_A], [TN_D] = (double)JUMP_BYTES / bytes},
         .group_limit = {limit, 1, 1, 1},
         .operand_limit = {limit, 1, limit},
         .volume_limit = limit,
@@ -83,7 +97,7 @@ static void split_axes(map_plan *p, int depth) {
         tn_order_add(&p->along, p->axes.axis[i]);
         taken |= (uint64_t)1 << p->axes.axis[i];
     }
-    const bool by_source = p->map->kind == TN_MAP_VECTORS || 0;
+    const bool by_source = p->map->kind == TN_MAP_VECTORS;
     for (int operand = by_source ? TN_A : TN_D; operand <= TN_D; operand += TN_D) {
         for (int i = 0; i < p->orders[operand].count; i++) {
             const int axis = p->orders[operand].axis[i];
@@ -100,6 +114,7 @@ static double vector_cycles(const map_plan *p, int run_depth) {
     const int lanes = p->map->kernels->lanes;
     const tn_vectors vectors = {lanes, tn_walk_elements(&along, run_depth), true};
     const double row_count = (double)tn_min(tn_walk_elements(&rows, p->rows.count), 32);
+    /* The read's price includes a whole store. A vector takes some 14 cycles to start. */
     const double cycles = tn_read_cycles(&along, TN_A, &vectors, tn_walk_run(&rows, TN_A)) +
                           tn_write_cycles(&along, TN_D, &vectors) - 1 + 14 / row_count;
     return cycles * (double)tn_ceil_div(vectors.run, lanes) / (double)vectors.run;
@@ -134,14 +149,13 @@ static double choose_vectors(map_plan *p) {
 
 static void make_boxes(map_plan *p) {
     tn_map *map = p->map;
-    const tn_order *loop_order = &p->axes;
-    const int variants = tn_make_loops(p->arena, p->nest, loop_order, p->cuts, &map->loops);
+    const int variants = tn_make_loops(p->arena, p->nest, &p->axes, p->cuts, &map->loops);
     tn_map_box *boxes = TN_NEW(p->arena, tn_map_box, variants);
     int64_t block[TN_NEST_RANK];
     const tn_walk along = {p->nest, &p->along, block}, rows = {p->nest, &p->rows, block};
     for (int variant = 0; variant < variants; variant++) {
         tn_map_box *box = &boxes[variant];
-        tn_variant_blocks(loop_order, p->cuts, variant, block);
+        tn_variant_blocks(&p->axes, p->cuts, variant, block);
         box->length = tn_walk_elements(&along, p->along.count);
         for (int operand = 0; operand < TN_STEP_OPERANDS; operand++)
             if (operand != TN_B || map->b_lies)
@@ -163,7 +177,7 @@ static void plan_fetch(map_plan *p, int operand, tn_lines *lines) {
     const int64_t run =
         tn_box_run(p->nest, &p->orders[operand], p->block, operand) * p->nest->bytes[operand];
     p->map->cycles += tn_fetch_cycles(bytes, bytes, (double)run, false);
-    if (bytes > (2 * TN_L2_BYTES) && run < 4096)
+    if (bytes > TN_PREFETCH_BYTES && run < PAGE_BYTES)
         *lines = tn_box_lines(p->arena, p->nest, p->block, operand);
 }
 
@@ -176,7 +190,7 @@ const tn_map *tn_plan_map(tn_arena *arena, const tn_nest *nest, tn_dtype source,
         .conjugate = {nest->conjugate[TN_A], nest->conjugate[TN_B]},
         .a_lies = TN_ADJACENT,
         .conversion = {source, nest->dtype, nest->bytes[TN_D], 0, 0},
-        .row_block = 8,
+        .row_block = ROW_BLOCK,
     };
     p.arena = arena;
     p.nest = nest;
@@ -206,6 +220,7 @@ const tn_map *tn_plan_map(tn_arena *arena, const tn_nest *nest, tn_dtype source,
     for (int operand = 0; operand < TN_STEP_OPERANDS; operand++)
         plan_fetch(&p, operand, &map->lines[operand]);
     const int64_t cache = target->l3_bytes ? target->l3_bytes : TN_L3_BYTES;
-    map->stream = map->kind == TN_MAP_RUNS && tensor_bytes(nest, TN_D) > (double)cache / 2 && 1;
+    map->stream = map->kind == TN_MAP_RUNS && tensor_bytes(nest, TN_D) > (double)cache / 2 &&
+                  map->boxes->length * nest->bytes[TN_D] >= PAGE_BYTES;
     return map;
 }

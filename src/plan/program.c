@@ -127,8 +127,7 @@ static tenon_status create(const tn_target *target, plan_fn *plan, const void *w
     tn_program *program = try_planning(&arena, target, plan, what);
     if (!program) {
         tn_arena_free(arena);
-        tn_fail(TENON_ERROR_MEMORY, "out of memory for the plan");
-        return TENON_ERROR_MEMORY;
+        return tn_fail(TENON_ERROR_MEMORY, "out of memory for the plan");
     }
     program->arena = arena;
     *result = program;

@@ -1,25 +1,28 @@
 #include "plan/slices.h"
 
+#include <math.h>
+
 enum {
     /* Boxes whose sums are added one after another before the total is set aside as a slice. */
     SINGLE_CHAIN = 128,
     DOUBLE_CHAIN = 4096,
     /* Slices times output boxes that keep 64 workers evenly busy. */
     ENOUGH_ITEMS = 256,
-    /* A slice has so many terms or more for each partial sum that it stores, and the partial sums
-     * made for the sake of parallel work take at most so many bytes. */
-    SLICE_TERMS = 128,
-    SLICES_BYTES = 4 << 20,
+    /* Slices made for the sake of parallel work have so many cycles of work or more for each byte
+     * of their partial sums, which keeps the cost of those near 1%, and take so many bytes at most.
+     */
+    CYCLES_PER_PARTIAL_BYTE = 12,
+    SLICES_BYTES = 8 << 20,
 };
 
 int64_t tn_count_slices(const tn_nest *nest, int64_t sum_boxes, int64_t output_boxes,
                         double cycles) {
     if (sum_boxes == 1)
         return 1;
-    const int64_t outputs = tn_nest_elements(nest, TN_D);
+    const double output_bytes = (double)tn_nest_elements(nest, TN_D) * nest->bytes[TN_D];
+    const double affordable = fmin(cycles / CYCLES_PER_PARTIAL_BYTE, SLICES_BYTES) / output_bytes;
     int64_t slices = tn_min(ENOUGH_ITEMS / output_boxes, sum_boxes);
-    slices = tn_min(slices, tn_nest_volume(nest) / outputs / SLICE_TERMS);
-    slices = tn_min(slices, SLICES_BYTES / outputs / nest->bytes[TN_D]);
+    slices = tn_min(slices, (int64_t)affordable);
     /* Workers are worth their cost only up to a number, which the output may supply already. */
     const int worthwhile = tn_workers_for(cycles, ENOUGH_ITEMS, ENOUGH_ITEMS);
     slices = tn_min(slices, worthwhile / output_boxes);

@@ -290,7 +290,7 @@ static __attribute__((noinline)) bool plan_product(planner *p, tn_nest *nest, pl
     }
     const double other = detour ? detour_cycles(p, nest, detour, ones, &choice) : 0;
     tn_choose_layout(nest, ones, p->target, &choice);
-    if (detour && other * 100 / 100 < choice.tiling.cycles)
+    if (detour && other < choice.tiling.cycles)
         return false;
     if (ones)
         at.of[TN_B] = (tn_place){TN_IN_ONES, 0};
@@ -303,7 +303,7 @@ static __attribute__((noinline)) bool plan_product(planner *p, tn_nest *nest, pl
 /* Whether the nest is one long dot product or sum that comes from far memory. */
 static bool is_far_dot(const tn_nest *nest) {
     return nest->rank == 1 && !nest->axes[0].stride[TN_D] &&
-           nest->axes[0].extent > (TN_L3_BYTES / 4) / nest->bytes[TN_D];
+           nest->axes[0].extent > TN_L3_BYTES / 4 / nest->bytes[TN_D];
 }
 
 /* Several streams at once come faster than two, so this sums the quarters side by side, as a batch.

@@ -10,6 +10,10 @@ enum {
     CHUNK_BYTES = 4 << 20,
     /* A sum this long leaves a tile time to fetch its lines of D. */
     PREFETCH_STEPS = 32,
+    /* Vector multiply-adds for each cache line of an operand: enough to hide a prefetch behind, and
+     * so many that the wait without one does not matter. */
+    SOME_STEPS_PER_LINE = 12,
+    AMPLE_STEPS_PER_LINE = 256,
 };
 
 typedef struct builder {
@@ -151,11 +155,12 @@ static void plan_chunks(const builder *b, const tn_target *target) {
 static bool needs_prefetch(const builder *b, int operand) {
     const tn_view *view = b->layout->view;
     const double bytes = view->bytes[operand];
-    if (bytes <= (2 * TN_L2_BYTES) || !(7 >> operand & 1))
+    const double steps_per_line =
+        (double)tn_nest_volume(b->nest) / view->kernels->lanes / bytes * TN_CACHE_LINE;
+    if (bytes <= TN_PREFETCH_BYTES || steps_per_line > AMPLE_STEPS_PER_LINE)
         return false;
-    const double vector_steps = (double)tn_nest_volume(b->nest) / view->kernels->lanes;
     return b->layout->run_bytes[operand] < TN_SHORT_RUN ||
-           (bytes > (TN_L3_BYTES / 2) && vector_steps > 12 * bytes / TN_CACHE_LINE);
+           (2 * bytes > TN_L3_BYTES && steps_per_line > SOME_STEPS_PER_LINE);
 }
 
 tn_tiled *tn_plan_tiled(tn_arena *arena, const tn_nest *nest, const tn_layout *layout,
@@ -195,8 +200,8 @@ tn_tiled *tn_plan_tiled(tn_arena *arena, const tn_nest *nest, const tn_layout *l
     tiled->prefetch_d =
         layout->size[TN_K] >= PREFETCH_STEPS && layout->view->bytes[TN_D] > TN_L1_BYTES;
     /* What a row or a column of tiles shares stays in L1, while the other input goes by. */
-    tiled->rows_outer = (box_bytes(&b, TN_B) <= TN_L1_BYTES / 2 &&
-                         box_bytes(&b, TN_A) > tn_max(box_bytes(&b, TN_D), TN_L1_BYTES / 2));
+    tiled->rows_outer = box_bytes(&b, TN_B) <= TN_L1_BYTES / 2 &&
+                        box_bytes(&b, TN_A) > tn_max(box_bytes(&b, TN_D), TN_L1_BYTES / 2);
     for (int operand = 0; operand < TN_STEP_OPERANDS; operand++)
         if (boxes > 1 && needs_prefetch(&b, operand))
             tiled->lines[operand] = tn_box_lines(arena, nest, layout->block, operand);

@@ -97,10 +97,9 @@ static bool reserve_and_release(tn_pool *pool, uint64_t *account, size_t bytes) 
     const uint64_t held = pool->in_use + pool->charged;
     if (bytes > pool->memory_limit - held) {
         tn_lock_release(&pool->lock);
-        tn_fail(TENON_ERROR_MEMORY,
-                "needs %zu bytes on top of the %" PRIu64 " in use, but the memory limit "
-                "(TENON_MEMORY_LIMIT) is %" PRIu64 " bytes",
-                bytes, held, pool->memory_limit);
+        tn_set_message("needs %zu bytes on top of the %" PRIu64 " in use, but the memory limit "
+                       "(TENON_MEMORY_LIMIT) is %" PRIu64 " bytes",
+                       bytes, held, pool->memory_limit);
         return false;
     }
     *account += bytes;
@@ -116,7 +115,7 @@ static void count_and_release(tn_pool *pool, uint64_t *counter) {
 }
 
 static void *out_of_memory(size_t bytes) {
-    tn_fail(TENON_ERROR_MEMORY, "out of memory: the system refused %zu bytes", bytes);
+    tn_set_message("out of memory: the system refused %zu bytes", bytes);
     return NULL;
 }
 

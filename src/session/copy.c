@@ -34,10 +34,8 @@ static tenon_status allocate(tenon_session *session, DLDataType dtype, int rank,
         return status;
 
     pooled_tensor *pooled = malloc(sizeof *pooled + 2 * sizeof(int64_t) * rank);
-    if (!pooled) {
-        tn_fail(TENON_ERROR_MEMORY, "no memory for a tensor's descriptor");
-        return TENON_ERROR_MEMORY;
-    }
+    if (!pooled)
+        return tn_fail(TENON_ERROR_MEMORY, "no memory for a tensor's descriptor");
     tensor.data = pooled->block = tn_session_take(session, layout.bytes);
     if (!tensor.data) {
         free(pooled);

@@ -9,7 +9,7 @@
 
 static tenon_status read_view(const tenon_operand *x, tenon_access access, tn_tensor_view *view) {
     if (access != TENON_READ && access != TENON_WRITE) {
-        tn_fail(TENON_ERROR_ARGUMENT, "the access is %d; allowed: TENON_READ, TENON_WRITE", access);
+        tn_set_message("the access is %d; allowed: TENON_READ, TENON_WRITE", access);
         return TENON_ERROR_ARGUMENT;
     }
     return tn_finish("x", tn_view_read(x, access == TENON_READ ? TN_INPUT : TN_OUTPUT, view));

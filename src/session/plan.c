@@ -255,7 +255,8 @@ static tenon_status state_problem(draft *d) {
         problem->conjugate[TN_A] = !problem->conjugate[TN_A];
     if (operation == TN_OP_NORM_SQUARED && tn_is_complex(problem->dtype))
         split_parts(problem);
-    if (step->b < 0 && step->c < 0 && problem->source_dtype == problem->dtype && follows_output(problem, TN_A))
+    if (step->b < 0 && step->c < 0 && problem->source_dtype == problem->dtype &&
+        follows_output(problem, TN_A))
         step->in_place |= 1U << step->a;
     if (step->c >= 0 && follows_output(problem, TN_C))
         step->in_place |= 1U << step->c;

@@ -7,8 +7,7 @@
 #include <stddef.h>
 
 static inline tenon_status tn_refuse_null(const char *name) {
-    tn_fail(TENON_ERROR_ARGUMENT, "the %s is NULL", name);
-    return TENON_ERROR_ARGUMENT;
+    return tn_fail(TENON_ERROR_ARGUMENT, "the %s is NULL", name);
 }
 
 tenon_status tn_sized_check_tail(const void *given, size_t known, const char *name);

@@ -31,22 +31,22 @@ EMULATED __m512 _mm512_permutexvar_ps(__m512i index, __m512 x) {
     return y;
 }
 
-EMULATED __m512 _mm512_insertf32x4(__m512 x, __m128 quad, int place) {
-    memcpy((char *)&x + place * sizeof quad, &quad, sizeof quad);
+EMULATED __m512 _mm512_insertf32x4(__m512 x, __m128 part, int place) {
+    memcpy((char *)&x + place * sizeof part, &part, sizeof part);
     return x;
 }
 
 EMULATED __m128 _mm512_extractf32x4_ps(__m512 x, int place) {
-    __m128 quad;
-    memcpy(&quad, (char *)&x + place * sizeof quad, sizeof quad);
-    return quad;
+    __m128 part;
+    memcpy(&part, (char *)&x + place * sizeof part, sizeof part);
+    return part;
 }
 
 /* The upper quads are undefined, so they get a value that spoils any result. */
-EMULATED __m512 _mm512_castps128_ps512(__m128 quad) {
+EMULATED __m512 _mm512_castps128_ps512(__m128 part) {
     __m512 x;
     memset(&x, 0xff, sizeof x);
-    return _mm512_insertf32x4(x, quad, 0);
+    return _mm512_insertf32x4(x, part, 0);
 }
 
 EMULATED __m128 _mm512_castps512_ps128(__m512 x) {

@@ -17,18 +17,10 @@ typedef struct tile_shape {
     int rows, columns;
 } tile_shape;
 
-INLINE bool lanes_are_terms(tile_shape t) {
-    return t.kind == TN_TILE_SUM || t.kind == TN_TILE_PAIRED_SUM;
-}
-
-INLINE bool is_paired(tile_shape t) {
-    return t.kind == TN_TILE_PAIRED || t.kind == TN_TILE_PAIRED_SUM;
-}
-
 /* Copies of the accumulators that take a run's terms in turn. */
 INLINE int chains_of(tile_shape t) {
     const int own = t.rows * t.columns * PARTS;
-    return lanes_are_terms(t) && own < CHAINS ? CHAINS / own : 1;
+    return tn_lanes_are_terms(t.kind) && own < CHAINS ? CHAINS / own : 1;
 }
 
 /* Part `part` of each of B's elements, in both parts of its lane. */
@@ -46,7 +38,7 @@ INLINE void add_term(tile_shape t, accumulators sum, const int64_t a[ROWS], cons
     UNROLL for (int j = 0; j < t.columns; j++) {
         UNROLL for (int part = 0; part < PARTS; part++) {
             UNROLL for (int i = 0; i < t.rows; i++) {
-                const vec y = load_factor(t, b[is_paired(t) ? i : j] + b_at, part, tail);
+                const vec y = load_factor(t, b[tn_is_paired(t.kind) ? i : j] + b_at, part, tail);
                 sum[i][j][part] = vec_fma(x[i], y, sum[i][j][part]);
             }
         }
@@ -63,10 +55,15 @@ typedef struct tile_place {
     int64_t batch, row, column;
 } tile_place;
 
-INLINE void sum_tile(tile_shape t, const tn_sweep *w, const tile_place *at,
+/* For combining the two halves of a complex tile. */
+typedef struct part_signs {
+    vec straight, crossed;
+} part_signs;
+
+INLINE void sum_tile(tile_shape t, const tn_sweep *w, const part_signs *signs, const tile_place *at,
                      vec result[ROWS][COLUMNS]) {
-    const int64_t *b_offset = is_paired(t) ? w->b_row + at->row : w->b_column + at->column;
-    const int b_count = is_paired(t) ? t.rows : t.columns, chains = chains_of(t);
+    const int64_t *b_offset = tn_is_paired(t.kind) ? w->b_row + at->row : w->b_column + at->column;
+    const int b_count = tn_is_paired(t.kind) ? t.rows : t.columns, chains = chains_of(t);
     int64_t a[ROWS], b[COLUMNS];
     UNROLL for (int i = 0; i < t.rows; i++) a[i] = w->a_row[at->row + i];
     UNROLL for (int j = 0; j < b_count; j++) b[j] = b_offset[j];
@@ -88,7 +85,7 @@ INLINE void sum_tile(tile_shape t, const tn_sweep *w, const tile_place *at,
                 b_at += b_step;
             }
         }
-        if (!lanes_are_terms(t) || left > 0) {
+        if (!tn_lanes_are_terms(t.kind) || left > 0) {
             do {
                 add_term(t, sum[0], a, a_at, b, b_at, 0);
                 a_at += a_step;
@@ -97,7 +94,7 @@ INLINE void sum_tile(tile_shape t, const tn_sweep *w, const tile_place *at,
                 __asm__("" : "+r"(a_at), "+r"(b_at));
             } while (--left);
         }
-        if (lanes_are_terms(t) && LANES > 1 && w->tail)
+        if (tn_lanes_are_terms(t.kind) && LANES > 1 && w->tail)
             add_term(t, sum[chains - 1], a, a_at, b, b_at, w->tail);
         entry += w->run_entries;
         if (entry == w->sum_entries)
@@ -106,23 +103,22 @@ INLINE void sum_tile(tile_shape t, const tn_sweep *w, const tile_place *at,
         b_at = at->b + w->b_sum[entry];
     }
 
-    const real sign_a = w->conjugate_a ? -1 : 1, sign_b = w->conjugate_b ? -1 : 1;
     EACH_ACCUMULATOR(t) {
         vec straight = sum[0][i][j][0], crossed = sum[0][i][j][PARTS - 1];
         UNROLL for (int chain = 1; chain < chains; chain++) {
             straight += sum[chain][i][j][0];
             crossed += sum[chain][i][j][PARTS - 1];
         }
-        result[i][j] =
-            PARTS == 1 ? straight
-                       : vec_fma(vec_swap_parts(crossed), vec_alternate(-sign_a * sign_b, sign_b),
-                                 straight * vec_alternate(1, sign_a));
+        result[i][j] = PARTS == 1 ? straight
+                                  : vec_fma(vec_swap_parts(crossed), signs->crossed,
+                                            straight * signs->straight);
     }
 }
 
 #include "kernels/micro/write.inc"
 
-INLINE void run_tile(tile_shape t, const tn_sweep *w, const scales *s, const tile_place *at) {
+INLINE void run_tile(tile_shape t, const tn_sweep *w, const scales *s, const part_signs *signs,
+                     const tile_place *at) {
     tn_fetch_ahead(w->ahead);
     if (t.kind == TN_TILE_OUTER && w->prefetch_d) {
         EACH_ACCUMULATOR(t) {
@@ -132,8 +128,8 @@ INLINE void run_tile(tile_shape t, const tn_sweep *w, const scales *s, const til
         }
     }
     vec result[ROWS][COLUMNS];
-    sum_tile(t, w, at, result);
-    if (lanes_are_terms(t))
+    sum_tile(t, w, signs, at, result);
+    if (tn_lanes_are_terms(t.kind))
         write_sums(t, w, s, at, result);
     else
         write_vectors(t, w, s, at, result);
@@ -159,6 +155,8 @@ INLINE bool next_tile(tile_shape t, const tn_sweep *w, tile_place *at) {
 
 INLINE void sweep_tiles(tile_shape t, const tn_sweep *w) {
     const scales s = scales_of(w->scaling);
+    const real a = w->conjugate_a ? -1 : 1, b = w->conjugate_b ? -1 : 1;
+    const part_signs signs = {vec_alternate(1, a), vec_alternate(-a * b, b)};
     tile_place at = {.row = w->row_begin, .column = w->column_begin};
     do {
         at.a = w->a + w->a_batch[at.batch];
@@ -166,7 +164,7 @@ INLINE void sweep_tiles(tile_shape t, const tn_sweep *w) {
         at.c = w->c + w->d_batch[at.batch];
         at.d = w->d + w->d_batch[at.batch];
         do
-            run_tile(t, w, &s, &at);
+            run_tile(t, w, &s, &signs, &at);
         while (next_tile(t, w, &at));
     } while (++at.batch < w->batches);
 }

@@ -21,9 +21,9 @@ typedef float quad_floats __attribute__((vector_size(16)));
 #define ODD(i) ((i) | 1)
 /* Lanes of the low or high half of each quad, from x and y in turn. */
 #define ZIP(i, half)                                                                               \
-    ((i) / PARTS % 2 * REALS + (i) / QUAD_REALS * QUAD_REALS + (half)*QUAD_REALS / 2 +             \
-     (i) % QUAD_REALS / (2 * PARTS) * PARTS + (i) % PARTS) %                                       \
-        (2 * REALS)
+    (((i) / PARTS % 2 * REALS + (i) / QUAD_REALS * QUAD_REALS + (half)*QUAD_REALS / 2 +            \
+      (i) % QUAD_REALS / (2 * PARTS) * PARTS + (i) % PARTS) %                                      \
+     (2 * REALS))
 #define ZIP_LOW(i) ZIP(i, 0)
 #define ZIP_HIGH(i) ZIP(i, 1)
 

@@ -1,0 +1,149 @@
+"""One library's side of bench/compare.py: runs cases in a process of its own and times them."""
+
+import importlib
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Call = Callable[[], Any]
+
+
+@dataclass(frozen=True)
+class Case:
+    """output = alpha*einsum(inputs) + beta*output, into a row-major array."""
+
+    suite: str
+    name: str
+    inputs: tuple[str, ...]
+    output: str
+    extents: dict[str, int]
+    dtype: str
+    layout: str
+    alpha: complex
+    beta: complex
+
+    @property
+    def equation(self) -> str:
+        return f"{','.join(self.inputs)}->{self.output}"
+
+    @property
+    def is_permutation(self) -> bool:
+        return len(self.inputs) == 1 and sorted(self.inputs[0]) == sorted(self.output)
+
+    def shape(self, labels: str) -> tuple[int, ...]:
+        return tuple(self.extents[label] for label in labels)
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    digest: list[complex]
+
+
+def make_input(case: Case, labels: str, rng: np.random.Generator) -> Array:
+    shape = case.shape(labels)
+    sliced = min(2, len(shape)) if case.layout == "sliced" else 0
+    stored = tuple(n + (axis >= len(shape) - sliced) for axis, n in enumerate(shape))
+    parts = 2 if np.dtype(case.dtype).kind == "c" else 1
+    values = rng.integers(-2, 3, math.prod(stored) * parts, np.int8)
+    array: Array = values.astype(np.finfo(case.dtype).dtype).view(case.dtype)
+    array = array.reshape(stored, order="F" if case.layout == "column" else "C")
+    return array[(..., *map(slice, shape))]
+
+
+def permutation_calls(name: str, lib: Any, case: Case, x: Array, y: Array) -> list[Call]:
+    alpha, beta = (z if z.imag else z.real for z in (case.alpha, case.beta))
+    view = x.transpose([case.inputs[0].index(label) for label in case.output])
+    if name == "tenon":
+        return [lambda: lib.axpby(alpha, view, beta, y)]
+    if name == "pytblis":
+        return [lambda: lib.transpose_add(case.equation, x, alpha=alpha, beta=beta, out=y)]
+    source, target = (lib.from_numpy(z) if name == "torch" else z for z in (view, y))
+    if beta == 0 and alpha == 1:
+        return [lambda: target.copy_(source) if name == "torch" else np.copyto(y, view)]
+    if beta == 0:
+        return [lambda: lib.multiply(source, alpha, out=target)]
+    if name == "torch":
+        return [lambda: (target if beta == 1 else target.mul_(beta)).add_(source, alpha=alpha)]
+    return [lambda: np.add(y if beta == 1 else np.multiply(y, beta, out=y), alpha * view, out=y)]
+
+
+def matmul_calls(lib: Any, case: Case, operands: list[Any], out: Any) -> list[Call]:
+    """matmul on transposed views, if the case is a plain batched matrix product."""
+    summed = set("".join(case.inputs)) - set(case.output)
+    if len(case.inputs) != 2 or len(summed) != 1 or len(case.output) < 2:
+        return []
+    (k,), batch, (row, column) = summed, case.output[:-2], case.output[-2:]
+    left = 0 if row in case.inputs[0] else 1
+    pairs = [(left, batch + row + k), (1 - left, batch + k + column)]
+    if any(sorted(case.inputs[i]) != sorted(labels) for i, labels in pairs):
+        return []
+    a, b = (lib.einsum(f"{case.inputs[i]}->{labels}", operands[i]) for i, labels in pairs)
+    return [lambda: lib.matmul(a, b, out=out)]
+
+
+def einsum_calls(name: str, lib: Any, case: Case, inputs: list[Array], out: Array) -> list[Call]:
+    equation = case.equation
+    if name == "tenon":
+        return [lambda: lib.einsum(equation, *inputs, out=out)]
+    if name == "pytblis":
+        function = lib.contract if len(inputs) == 2 else lib.transpose_add
+        return [lambda: function(equation, *inputs, out=out)]
+    if name == "torch":
+        tensors = [lib.from_numpy(x) for x in inputs]
+        direct = matmul_calls(lib, case, tensors, lib.from_numpy(out))
+        return [lambda: lib.einsum(equation, *tensors).contiguous(), *direct]
+    calls: list[Call] = [lambda: np.einsum(equation, *inputs, out=out, optimize=True)]
+    # NumPy's plain loop can win only where there is little reuse.
+    if math.prod(case.extents.values()) <= 1e5 + 4 * max(x.size for x in (*inputs, out)):
+        calls.append(lambda: np.einsum(equation, *inputs, out=out))
+    return calls + matmul_calls(np, case, inputs, out)
+
+
+def digest(result: Array) -> list[complex]:
+    """Sums over every seventh element, by which the libraries' results are compared."""
+    flat = result.reshape(-1)
+    return [complex(flat[start::7].sum(dtype=np.complex128)) for start in range(7)]
+
+
+def best_seconds(call: Call, budget: float) -> float:
+    best, batch, samples = math.inf, 1, 0
+    deadline = time.perf_counter() + budget
+    while samples < 2 or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        for _ in range(batch):
+            call()
+        best = min(best, (time.perf_counter() - start) / batch)
+        batch, samples = math.ceil(1e-4 / best), samples + 1
+    return best
+
+
+def time_case(name: str, lib: Any, case: Case, budget: float) -> Timing:
+    rng = np.random.default_rng(0)
+    inputs = [make_input(case, labels, rng) for labels in case.inputs]
+    out = np.ones(case.shape(case.output), case.dtype)
+    if case.is_permutation:
+        calls = permutation_calls(name, lib, case, inputs[0], out)
+    else:
+        calls = einsum_calls(name, lib, case, inputs, out)
+    result = calls[0]()
+    sums = digest(np.asarray(result) if name == "torch" else out)
+    return Timing(min(best_seconds(call, budget) for call in calls), sums)
+
+
+def serve(name: str, budget: float, connection: Connection) -> None:
+    """Answers each Case with a Timing, or with the text of the error."""
+    lib = importlib.import_module(name)
+    while True:
+        case = connection.recv()
+        try:
+            connection.send(time_case(name, lib, case, budget))
+        except Exception as error:
+            connection.send(f"{type(error).__name__}: {error}")

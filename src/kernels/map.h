@@ -26,7 +26,7 @@ typedef struct tn_map {
     bool conjugate[2];
     tn_run_input a_lies, b_lies; /* for TN_MAP_RUNS */
     bool stream;                 /* an output that is not read bypasses the caches */
-    tn_conversion conversion;
+    tn_conversion conversion;    /* has the step's dtypes, whatever the kind */
     int64_t row_block;
     tn_loops loops;
     const tn_map_box *boxes; /* by variant */

@@ -161,7 +161,10 @@ typedef struct tn_sweep {
     bool rows_outer; /* finish a row of tiles before the next, rather than a column */
     bool conjugate_a, conjugate_b;
     const tn_scaling *scaling;
-    tn_ahead *ahead; /* a turn is a tile */
+    /* A turn is a tile. Outer tiles of two or more columns also take one after each `stretch` steps
+     * of a run that goes on. */
+    tn_ahead *ahead;
+    int64_t stretch;
 } tn_sweep;
 
 typedef void tn_tile_fn(const tn_sweep *sweep);

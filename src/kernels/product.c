@@ -1,5 +1,9 @@
 #include "kernels/product.h"
 
+/* Steps of a sum between turns to prefetch. A core has room for some 20 misses at once, and would
+ * stall on all the lines of a long tile together. */
+enum { STRETCH = 32 };
+
 void tn_pack(const tn_tiled *tiled, const tn_product *product, int input, char *panel) {
     static const tn_scaling unchanged = {.op = TN_COPY};
     const tn_packing *packing = &tiled->packing[input];
@@ -16,7 +20,11 @@ void tn_pack(const tn_tiled *tiled, const tn_product *product, int input, char *
 }
 
 int64_t tn_product_turns(const tn_tiled *tiled, const tn_product *product) {
-    return product->box[TN_G]->source[TN_D].count *
+    const tn_box *k = product->box[TN_K];
+    const bool stretches = tiled->kind == TN_TILE_OUTER && tiled->columns > 1 && k->steps > STRETCH;
+    const int64_t within =
+        stretches ? k->source[TN_A].count / k->steps * ((k->steps - 1) / STRETCH) : 0;
+    return (1 + within) * product->box[TN_G]->source[TN_D].count *
            tn_ceil_div(product->box[TN_M]->source[TN_D].count, tiled->rows) *
            tn_ceil_div(product->box[TN_N]->source[TN_D].count, tiled->columns);
 }
@@ -61,6 +69,7 @@ void tn_multiply(const tn_tiled *tiled, const tn_product *product) {
         .conjugate_b = tiled->conjugate[TN_B],
         .scaling = product->scaling,
         .ahead = product->ahead,
+        .stretch = product->ahead ? STRETCH : INT64_MAX,
     };
     /* The whole tiles, then the lower and right edges, each in the shape that fits it. */
     const int rows = (int)m->source[TN_D].count, columns = (int)n->source[TN_D].count;

@@ -23,6 +23,10 @@ INLINE int chains_of(tile_shape t) {
     return tn_lanes_are_terms(t.kind) && own < CHAINS ? CHAINS / own : 1;
 }
 
+INLINE bool has_stretches(tile_shape t) {
+    return t.kind == TN_TILE_OUTER && t.columns > 1;
+}
+
 /* Part `part` of each of B's elements, in both parts of its lane. */
 INLINE vec load_factor(tile_shape t, const char *from, int part, int tail) {
     if (t.kind == TN_TILE_OUTER)
@@ -85,14 +89,19 @@ INLINE void sum_tile(tile_shape t, const tn_sweep *w, const part_signs *signs, c
                 b_at += b_step;
             }
         }
-        if (!tn_lanes_are_terms(t.kind) || left > 0) {
+        while (!tn_lanes_are_terms(t.kind) || left > 0) {
+            int64_t stretch = has_stretches(t) ? tn_min(left, w->stretch) : left;
+            left -= stretch;
             do {
                 add_term(t, sum[0], a, a_at, b, b_at, 0);
                 a_at += a_step;
                 b_at += b_step;
                 /* Keeps two pointers, where a compiler would step one for each row and column. */
                 __asm__("" : "+r"(a_at), "+r"(b_at));
-            } while (--left);
+            } while (--stretch);
+            if (left == 0)
+                break;
+            tn_fetch_ahead(w->ahead);
         }
         if (tn_lanes_are_terms(t.kind) && LANES > 1 && w->tail)
             add_term(t, sum[chains - 1], a, a_at, b, b_at, w->tail);

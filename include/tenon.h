@@ -33,6 +33,7 @@ extern "C" {
 #define TENON_ABI_MAJOR 1
 #define TENON_MAX_RANK 64
 #define TENON_MAX_THREADS 1024
+#define TENON_MAX_INPUTS 4096
 
 typedef int32_t tenon_status;
 enum {
@@ -160,11 +161,16 @@ typedef struct tenon_session_info {
 
 typedef struct tenon_einsum_spec {
     uint32_t size;
-    int32_t count; /* inputs */
+    int32_t count; /* inputs: 1 to TENON_MAX_INPUTS */
     const tenon_operand *const *inputs;
     /* NumPy's subscripts in UTF-8, or NULL to use the labels of the inputs and the output. Either
      * way an input axis of extent 1 broadcasts against the label's extent in other inputs. */
     const char *subscripts;
+    /* The order of pairs, as NumPy and opt_einsum give it. Each step is two positions in the list
+     * of the tensors that are left, which loses them and gets their product at its end. Tenon
+     * chooses the steps that are missing from count - 1. */
+    const int32_t *path;
+    int64_t path_steps;
 } tenon_einsum_spec;
 
 /* What a plan will do. The pointers stay valid until the plan is destroyed. */
@@ -174,9 +180,10 @@ typedef struct tenon_plan_info {
     const int64_t *shape;
     const int64_t *strides;
     double flops;            /* 2 for a real multiply-add, 8 for a complex one */
-    uint64_t scratch_bytes;  /* the most that a run takes from the pool, at the present budget */
+    uint64_t scratch_bytes;  /* the most that a run holds of the pool, at the present budget */
     const char *engine;      /* the engine that does most of the work */
     const char *description; /* for people: the wording may change */
+    const int32_t *path;     /* of an einsum with two or more inputs: all count - 1 steps */
 } tenon_plan_info;
 
 /* ---- Functions ---- */
@@ -260,7 +267,8 @@ TENON_EXPORT tenon_status tenon_contract(tenon_session *session, tenon_scalar al
                                          tenon_scalar beta, const tenon_operand *c,
                                          const tenon_operand *d, const tenon_call_options *options);
 
-/* out = alpha*einsum(spec) + beta*out. */
+/* out = alpha*einsum(spec) + beta*out. If an input is complex, others may be real ones of the same
+ * precision. A network that cannot fit in memory is refused before any of it is computed. */
 TENON_EXPORT tenon_status tenon_einsum(tenon_session *session, tenon_scalar alpha,
                                        const tenon_einsum_spec *spec, tenon_scalar beta,
                                        const tenon_operand *out, const tenon_call_options *options);

@@ -1,1 +1,1 @@
-target_sources(tenon_core PRIVATE subscripts.c)
+target_sources(tenon_core PRIVATE graph.c greedy.c network.c optimal.c path.c subscripts.c tree.c)

@@ -10,8 +10,9 @@
 /* A token is a label's code point, or one of these. */
 enum { END = -1, COMMA = -2, ARROW = -3, ELLIPSIS = -4 };
 
-/* Below this, only ASCII letters are labels. From here on everything is, even what Unicode calls a
- * space, because opt_einsum names its labels by counting through the code points. */
+/* Below this, only ASCII letters and digits are labels. From here on everything is, even what
+ * Unicode calls a space, because opt_einsum names its labels by counting through the code points.
+ */
 enum { FIRST_SYMBOL = 0xA1 };
 
 typedef struct scanner {
@@ -76,7 +77,8 @@ static tenon_status scan(scanner *s) {
     if (!*s->next || accept(s, ",", COMMA) || accept(s, "->", ARROW) || accept(s, "...", ELLIPSIS))
         return TENON_OK;
     int point = s->token = decode(s);
-    if ((point >= 'a' && point <= 'z') || (point >= 'A' && point <= 'Z') || point >= FIRST_SYMBOL)
+    if ((point >= 'a' && point <= 'z') || (point >= 'A' && point <= 'Z') ||
+        (point >= '0' && point <= '9') || point >= FIRST_SYMBOL)
         return TENON_OK;
     if (point < 0)
         return refuse(s->position, "the text is not valid UTF-8");
@@ -85,7 +87,7 @@ static tenon_status scan(scanner *s) {
     return refuse_label(s->position, point,
                         point == '.'                   ? "is not part of an ellipsis, '...'"
                         : point == '-' || point == '>' ? "is not part of an arrow, '->'"
-                                                       : "is not a letter");
+                                                       : "is not a letter or digit");
 }
 
 /* Reads up to the next comma, arrow or end, which it leaves as the scanner's token. */

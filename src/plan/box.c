@@ -83,7 +83,7 @@ static void set_limits(const tn_layout *layout, tn_growth *growth) {
         growth->spans[operand] = tn_spans(layout->kind, operand);
         growth->visit[operand] = visit[operand];
         growth->jump[operand] =
-            tn_jump_bytes(view->bytes[operand], tn_streams(layout, operand)) / bytes;
+            tn_jump_bytes(view->reach[operand], tn_streams(layout, operand)) / bytes;
     }
 }
 

@@ -178,8 +178,8 @@ tn_costs tn_estimate(const tn_layout *layout, tn_tiling *tiling) {
     for (int input = 0; input < TN_INPUTS; input++) {
         const double bytes = view->bytes[input];
         const double own_boxes = over(e.repeats, tn_spans(layout->kind, input));
-        const double fetch = tn_fetch_cycles(bytes, bytes, (double)layout->run_bytes[input],
-                                             tn_streams(layout, input));
+        const double fetch = tn_fetch_cycles(
+            bytes, view->reach[input], (double)layout->run_bytes[input], tn_streams(layout, input));
         costs.base += fetch;
         costs.fetch[input] = fetch / own_boxes;
         costs.pack[input] = pack_cycles(layout, &e, input);

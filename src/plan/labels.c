@@ -31,7 +31,7 @@ tn_label_text tn_label_name(int64_t label, unsigned rules) {
     return name;
 }
 
-static int find(const int64_t *labels, int count, int64_t label) {
+int tn_labels_find(const int64_t *labels, int count, int64_t label) {
     int i = 0;
     while (i < count && labels[i] != label)
         i++;
@@ -51,24 +51,29 @@ static void add_axis(binder *b, int64_t label, bool summed) {
     b->problem->axes[i] = (tn_label_axis){.summed = summed};
 }
 
-static tenon_status refuse_extents(const binder *b, int operand, int axis, int other_operand,
-                                   int other_axis) {
-    const tn_term *term = b->terms[operand], *other = b->terms[other_operand];
+tenon_status tn_labels_refuse_extents(const tn_term *term, int axis, const tn_term *other,
+                                      int other_axis, unsigned rules) {
     return tn_fail(TENON_ERROR_SHAPE,
                    "%s: axis %d has extent %" PRId64 ", but its label %s has extent %" PRId64
                    " at axis %d of %s",
                    term->name, axis, term->layout.shape[axis],
-                   tn_label_name(term->labels[axis], b->rules).text,
-                   other->layout.shape[other_axis], other_axis, other->name);
+                   tn_label_name(term->labels[axis], rules).text, other->layout.shape[other_axis],
+                   other_axis, other->name);
+}
+
+tenon_status tn_labels_refuse_unknown(const tn_term *output, int axis, unsigned rules) {
+    return tn_fail(TENON_ERROR_ARGUMENT,
+                   "%s: the shape is NULL, but the label %s of axis %d is in no input",
+                   output->name, tn_label_name(output->labels[axis], rules).text, axis);
 }
 
 static tenon_status bind_input(binder *b, int operand) {
     const tn_term *term = b->terms[operand];
     for (int axis = 0; term && axis < term->layout.rank; axis++) {
         int64_t label = term->labels[axis], extent = term->layout.shape[axis];
-        int first = find(term->labels, axis, label), i = find_axis(b, label);
+        int first = tn_labels_find(term->labels, axis, label), i = find_axis(b, label);
         if (term->layout.shape[first] != extent)
-            return refuse_extents(b, operand, axis, operand, first);
+            return tn_labels_refuse_extents(term, axis, term, first, b->rules);
         if (i == b->problem->rank)
             add_axis(b, label, true);
 
@@ -79,7 +84,8 @@ static tenon_status bind_input(binder *b, int operand) {
             *known = (binding){.label = label, .operand = operand, .axis = axis};
             bound->extent = extent;
         } else if (extent != bound->extent && !(broadcast && extent == 1)) {
-            return refuse_extents(b, operand, axis, known->operand, known->axis);
+            return tn_labels_refuse_extents(term, axis, b->terms[known->operand], known->axis,
+                                            b->rules);
         }
         bound->stride[operand] += term->layout.strides[axis];
     }
@@ -90,13 +96,13 @@ static tenon_status bind_input(binder *b, int operand) {
 static tenon_status check_output_labels(const binder *b) {
     const tn_term *d = b->terms[TN_D], *c = b->terms[TN_C];
     for (int axis = 0; axis < d->layout.rank; axis++) {
-        int first = find(d->labels, axis, d->labels[axis]);
+        int first = tn_labels_find(d->labels, axis, d->labels[axis]);
         if (first < axis)
             return tn_fail(TENON_ERROR_ARGUMENT, "%s: the label %s is repeated, at axes %d and %d",
                            d->name, tn_label_name(d->labels[axis], b->rules).text, first, axis);
     }
     for (int axis = 0; c && axis < c->layout.rank; axis++)
-        if (find(d->labels, d->layout.rank, c->labels[axis]) == d->layout.rank)
+        if (tn_labels_find(d->labels, d->layout.rank, c->labels[axis]) == d->layout.rank)
             return tn_fail(TENON_ERROR_ARGUMENT, "%s: axis %d has the label %s, which %s lacks",
                            c->name, axis, tn_label_name(c->labels[axis], b->rules).text, d->name);
     return TENON_OK;
@@ -106,15 +112,10 @@ static tenon_status bind_output_axis(binder *b, int axis) {
     const tn_term *d = b->terms[TN_D];
     const binding *known = &b->bindings[axis];
     int64_t *extent = &b->problem->axes[axis].extent;
-    if (b->rules & TN_LABELS_OPEN_SHAPE) {
-        if (known->operand != TN_D)
-            return TENON_OK;
-        return tn_fail(TENON_ERROR_ARGUMENT,
-                       "%s: the shape is NULL, but the label %s of axis %d is in no input", d->name,
-                       tn_label_name(known->label, b->rules).text, axis);
-    }
+    if (b->rules & TN_LABELS_OPEN_SHAPE)
+        return known->operand == TN_D ? tn_labels_refuse_unknown(d, axis, b->rules) : TENON_OK;
     if (known->operand != TN_D && d->layout.shape[axis] != *extent)
-        return refuse_extents(b, TN_D, axis, known->operand, known->axis);
+        return tn_labels_refuse_extents(d, axis, b->terms[known->operand], known->axis, b->rules);
     *extent = d->layout.shape[axis];
     return TENON_OK;
 }

@@ -26,6 +26,14 @@ typedef struct tn_label_text {
 /* How a message shows a label under these `rules`. */
 tn_label_text tn_label_name(int64_t label, unsigned rules);
 
+/* The index of the first of `count` labels that is `label`, or `count`. */
+int tn_labels_find(const int64_t *labels, int count, int64_t label);
+
+/* Refuse two axes whose extents differ, and an open output's axis whose label no input has. */
+tenon_status tn_labels_refuse_extents(const tn_term *term, int axis, const tn_term *other,
+                                      int other_axis, unsigned rules);
+tenon_status tn_labels_refuse_unknown(const tn_term *output, int axis, unsigned rules);
+
 /* Makes the problem's axes, and checks that the terms agree on their extents. B and C may be NULL.
  * Axis i of the problem is axis i of D, whose strides are left for tn_labels_finish to read. */
 tenon_status tn_labels_bind(const tn_term *const terms[TN_OPERANDS], unsigned rules,

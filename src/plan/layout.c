@@ -168,6 +168,9 @@ static void make_view(const tn_nest *nest, bool swapped, bool ones, const tn_tar
         tn_nest_order(&view->nest, operand, &view->orders[operand]);
         view->bytes[operand] =
             (double)tn_nest_elements(&view->nest, operand) * nest->bytes[operand];
+        const bool cold = operand != TN_D && view->nest.cold[operand];
+        view->reach[operand] =
+            view->bytes[operand] + (cold && view->bytes[operand] > TN_L1_BYTES ? TN_L3_BYTES : 0);
     }
 }
 

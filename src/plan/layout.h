@@ -12,6 +12,7 @@ typedef struct tn_view {
     const tn_kernels *kernels;
     tn_order orders[TN_STEP_OPERANDS];
     double bytes[TN_STEP_OPERANDS];
+    double reach[TN_STEP_OPERANDS]; /* the size of the cache that an operand is taken to need */
     int64_t total[TN_GROUPS];
 } tn_view;
 

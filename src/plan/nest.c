@@ -62,23 +62,30 @@ static void exchange(int64_t pair[TN_INPUTS]) {
     pair[TN_B] = a;
 }
 
+static void exchange_flags(bool pair[TN_INPUTS]) {
+    const bool a = pair[TN_A];
+    pair[TN_A] = pair[TN_B];
+    pair[TN_B] = a;
+}
+
 void tn_nest_swap_inputs(tn_nest *nest) {
-    const bool conjugate_a = nest->conjugate[TN_A];
-    nest->conjugate[TN_A] = nest->conjugate[TN_B];
-    nest->conjugate[TN_B] = conjugate_a;
+    exchange_flags(nest->conjugate);
+    exchange_flags(nest->cold);
     exchange(nest->origin);
     for (int i = 0; i < nest->rank; i++)
         exchange(nest->axes[i].stride);
 }
 
 void tn_nest_split_parts(tn_nest *nest) {
+    int64_t is_complex[TN_STEP_OPERANDS];
     nest->dtype = tn_part_dtype(nest->dtype);
     for (int operand = 0; operand < TN_STEP_OPERANDS; operand++) {
-        nest->bytes[operand] /= 2;
+        is_complex[operand] = nest->bytes[operand] > tn_dtype_bytes(nest->dtype);
+        nest->bytes[operand] = tn_dtype_bytes(nest->dtype);
         for (int i = 0; i < nest->rank; i++)
-            nest->axes[i].stride[operand] *= 2;
+            nest->axes[i].stride[operand] *= 1 + is_complex[operand];
     }
-    tn_nest_add(nest, 2, 1, 0, 1);
+    tn_nest_add(nest, 2, is_complex[TN_A], is_complex[TN_B], 1);
 }
 
 static uint64_t sort_key(const tn_nest *nest, int axis, int operand) {

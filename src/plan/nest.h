@@ -16,8 +16,9 @@ typedef struct tn_axis {
 
 typedef struct tn_nest {
     tn_dtype dtype;
-    int bytes[TN_STEP_OPERANDS]; /* of an element; they differ in a conversion alone */
-    bool conjugate[TN_INPUTS];
+    int bytes[TN_STEP_OPERANDS]; /* of an element; they differ in a conversion, and where an input
+                                    is real */
+    bool conjugate[TN_INPUTS], cold[TN_INPUTS];
     int64_t origin[TN_STEP_OPERANDS]; /* bytes from an operand's pointer to index 0 of the nest */
     int rank;
     tn_axis axes[TN_NEST_RANK];
@@ -49,7 +50,7 @@ void tn_nest_normalize(tn_nest *nest);
 
 void tn_nest_swap_inputs(tn_nest *nest);
 
-/* Sees A and D of a complex nest with no B as real tensors with one more axis. */
+/* Sees D and the one complex input as real tensors with one more axis. The other input is real. */
 void tn_nest_split_parts(tn_nest *nest);
 
 /* The axes along which an operand moves, by rising size of stride. */

@@ -27,6 +27,8 @@ typedef struct tn_problem {
     bool has_b;
     bool has_c; /* otherwise C is D, and its strides are not read */
     bool conjugate[TN_OPERANDS];
+    bool real[2]; /* A or B, but not both, is real although the dtype is complex */
+    bool cold[2]; /* A or B comes from memory, however small it is */
     bool copy;
     tn_dtype source_dtype; /* of A in a copy */
     int opaque_bytes;      /* of an element, in a copy between TN_OPAQUE tensors */

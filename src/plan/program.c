@@ -74,6 +74,10 @@ static void plan_problem(tn_program *program, tn_arena *arena, const void *what)
     tn_nest_start(&c_nest, problem->dtype);
     nest.conjugate[TN_A] = is_complex && problem->conjugate[TN_A];
     nest.conjugate[TN_B] = is_complex && problem->has_b && problem->conjugate[TN_B];
+    for (int input = 0; input < TN_INPUTS; input++) {
+        nest.bytes[input] /= problem->real[input] ? 2 : 1;
+        nest.cold[input] = problem->cold[input];
+    }
     program->c_first = c_nest.conjugate[TN_A] = is_complex && problem->conjugate[TN_C];
     for (int i = 0; i < problem->rank; i++) {
         const tn_label_axis *axis = &problem->axes[i];
@@ -236,8 +240,8 @@ static void run_steps(const tn_program *program, const tn_arguments *arguments, 
             continue;
         }
         if (place[TN_B].buffer != TN_NOWHERE && !step->map->b_lies)
-            data.alpha =
-                times_element(data.alpha, program->dtype, data.b, step->map->conjugate[TN_B]);
+            data.alpha = times_element(data.alpha, step->map->conversion.to, data.b,
+                                       step->map->conjugate[TN_B]);
         tn_map_run(step->map, &data, team);
     }
 }
@@ -302,6 +306,13 @@ double tn_program_flops(const tn_program *program) {
 
 static double step_cycles(const tn_step *step) {
     return step->tiled ? step->tiled->cycles : step->map->cycles;
+}
+
+double tn_program_cycles(const tn_program *program) {
+    double cycles = 0;
+    for (const tn_step *step = program->steps.first; step; step = step->next)
+        cycles += step_cycles(step);
+    return cycles;
 }
 
 /* The step with the product, if there is one; otherwise the longest. */

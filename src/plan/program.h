@@ -34,6 +34,7 @@ int tn_best_output_order(const tn_problem *problem, int *order);
 size_t tn_program_bytes(const tn_program *program); /* the memory that the program itself holds */
 size_t tn_program_scratch(const tn_program *program, int threads);
 double tn_program_flops(const tn_program *program);
+double tn_program_cycles(const tn_program *program); /* an estimate, for one worker */
 tn_engine tn_program_engine(const tn_program *program);
 
 /* One line for people, cut to fit `bytes`. */

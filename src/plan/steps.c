@@ -173,16 +173,23 @@ static bool repeats_sums(const tn_nest *nest) {
     return volume - volume / repeats - 4 * tn_nest_elements(nest, TN_D) >= STEP_WORTH;
 }
 
+/* Whether a complex input is multiplied by a real one, or just summed. */
+static bool has_real_factor(const tn_nest *nest, places at) {
+    return tn_is_complex(nest->dtype) &&
+           (at.of[TN_B].buffer == TN_NOWHERE || nest->bytes[TN_A] != nest->bytes[TN_B]);
+}
+
 /* The sums go to a temporary, and a map takes them to D. That lets them follow the inputs' order,
- * spares repeating them along axes that D alone has, and lets a complex tensor be summed as a real
- * one, with no product by 1 + 0i. */
+ * spares repeating them along axes that D alone has, and lets a complex tensor with a real factor
+ * be seen as a real one. */
 static void plan_through_temporary(planner *p, tn_nest *nest, places at, const tn_order *order) {
     tn_nest rest;
     const int64_t elements = divert_output(nest, order, true, &rest);
     const tn_place temporary = add_temporary(p, elements, 1, nest->bytes[TN_D]);
-    if (at.of[TN_B].buffer == TN_NOWHERE && tn_is_complex(nest->dtype)) {
-        rest.conjugate[TN_A] = nest->conjugate[TN_A];
-        nest->conjugate[TN_A] = false;
+    if (has_real_factor(nest, at)) {
+        rest.conjugate[TN_A] = nest->conjugate[TN_A] || nest->conjugate[TN_B];
+        nest->conjugate[TN_A] = nest->conjugate[TN_B] = false;
+        nest->bytes[TN_B] /= at.of[TN_B].buffer == TN_NOWHERE ? 2 : 1;
         tn_nest_split_parts(nest);
     }
     plan_nest(p, nest, (places){{at.of[TN_A], at.of[TN_B], temporary}});
@@ -348,13 +355,14 @@ static bool fit_product_to_map(const planner *p, tn_nest *nest, places *at) {
 static void plan_nest(planner *p, tn_nest *nest, places at) {
     tn_nest_normalize(nest);
     const bool has_b = at.of[TN_B].buffer != TN_NOWHERE;
-    for (int input = 0; has_b && input < TN_INPUTS; input++)
+    const bool mixed = has_b && has_real_factor(nest, at);
+    for (int input = 0; has_b && !mixed && input < TN_INPUTS; input++)
         sum_one_sided(p, nest, &at, input);
     const bool sums = tn_nest_elements(nest, TN_D) < tn_nest_volume(nest);
     tn_order order;
-    if (!sums && (!has_b || fit_product_to_map(p, nest, &at))) {
+    if (!sums && !mixed && (!has_b || fit_product_to_map(p, nest, &at))) {
         add_map(p, nest, at, nest->dtype);
-    } else if ((!has_b && tn_is_complex(nest->dtype)) || repeats_sums(nest)) {
+    } else if (has_real_factor(nest, at) || repeats_sums(nest)) {
         order_by_inputs(nest, -1, &order);
         plan_through_temporary(p, nest, at, &order);
     } else if (is_far_dot(nest)) {

@@ -157,10 +157,10 @@ static bool needs_prefetch(const builder *b, int operand) {
     const double bytes = view->bytes[operand];
     const double steps_per_line =
         (double)tn_nest_volume(b->nest) / view->kernels->lanes / bytes * TN_CACHE_LINE;
-    if (bytes <= TN_PREFETCH_BYTES || steps_per_line > AMPLE_STEPS_PER_LINE)
+    if (view->reach[operand] <= TN_PREFETCH_BYTES || steps_per_line > AMPLE_STEPS_PER_LINE)
         return false;
     return b->layout->run_bytes[operand] < TN_SHORT_RUN ||
-           (2 * bytes > TN_L3_BYTES && steps_per_line > SOME_STEPS_PER_LINE);
+           (2 * view->reach[operand] > TN_L3_BYTES && steps_per_line > SOME_STEPS_PER_LINE);
 }
 
 tn_tiled *tn_plan_tiled(tn_arena *arena, const tn_nest *nest, const tn_layout *layout,

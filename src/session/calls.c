@@ -1,7 +1,6 @@
 /* The public functions that do arithmetic or plan it: each states its arguments as a request. */
 #include "session/run.h"
 
-#include "einsum/subscripts.h"
 #include "tensor/sized.h"
 
 tenon_status tenon_axpby(tenon_session *session, tenon_scalar alpha, const tenon_operand *x,
@@ -71,11 +70,19 @@ static inline tenon_status read_spec(const tenon_einsum_spec *spec, tn_request *
     tenon_status status = tn_sized_check(spec, sizeof *spec, "tenon_einsum_spec");
     if (status)
         return status;
-    if (spec->count < 1 || spec->count > TN_MAX_EINSUM_INPUTS)
+    if (spec->count < 1 || spec->count > TENON_MAX_INPUTS)
         return tn_fail(TENON_ERROR_ARGUMENT, "the count of inputs is %d; allowed: 1 to %d",
-                       spec->count, TN_MAX_EINSUM_INPUTS);
+                       spec->count, TENON_MAX_INPUTS);
     if (!spec->inputs)
         return tn_refuse_null("list of inputs");
+    if (spec->path_steps < 0 || spec->path_steps >= spec->count)
+        return tn_fail(TENON_ERROR_ARGUMENT,
+                       "the path has %lld steps; allowed for %d inputs: 0 to %d",
+                       (long long)spec->path_steps, spec->count, spec->count - 1);
+    if (spec->path_steps && !spec->path)
+        return tn_refuse_null("path");
+    request->path = spec->path;
+    request->path_steps = (int)spec->path_steps;
     request->count = spec->count;
     request->inputs = spec->inputs;
     request->subscripts = spec->subscripts;

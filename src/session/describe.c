@@ -21,10 +21,13 @@ __attribute__((format(printf, 2, 3))) static void append(char *text, const char 
 
 static void write_description(const tenon_plan *plan, char *text) {
     *text = '\0';
+    const tn_last_step *last = &plan->last;
     append(text, "%s", tn_type_name(plan->terms->layout.type).text);
-    for (int i = 0; i <= plan->count; i++) {
-        const tn_tensor_layout *layout = &plan->terms[i].layout;
-        append(text, "%s (", i == plan->count ? " ->" : "");
+    if (plan->network)
+        append(text, " network of %d inputs, ending in", plan->count);
+    for (int i = 0; i <= last->count; i++) {
+        const tn_tensor_layout *layout = &last->terms[i].layout;
+        append(text, "%s (", i == last->count ? " ->" : "");
         for (int axis = 0; axis < layout->rank; axis++)
             append(text, "%s%" PRId64, axis ? "," : "", layout->shape[axis]);
         append(text, ")");
@@ -49,19 +52,29 @@ const char *tn_plan_describe(const tenon_plan *plan) {
     return plan->description;
 }
 
+const char *tn_plan_engine(const tenon_plan *plan) {
+    const tn_program *last = plan->last.program;
+    return tn_engine_name(
+        tn_program_engine(plan->network ? tn_network_main_program(plan->network, last) : last));
+}
+
 static tenon_status query(const tenon_plan *plan, tenon_plan_info *info) {
     if (!plan)
         return tn_refuse_null("plan");
     const tn_tensor_layout *output = &plan->terms[plan->count].layout;
+    static const int32_t one_pair[] = {0, 1};
     const tn_program *program = plan->last.program;
-    tenon_plan_info value = {
-        .rank = output->rank,
-        .shape = output->shape,
-        .strides = plan->output_strides,
-        .flops = tn_program_flops(program),
-        .scratch_bytes = tn_program_scratch(program, tn_budget_threads(plan->session->budget)),
-        .engine = tn_engine_name(tn_program_engine(program)),
-        .description = tn_plan_describe(plan)};
+    const tn_network *network = plan->network;
+    const int threads = tn_budget_threads(plan->session->budget);
+    tenon_plan_info value = {.rank = output->rank,
+                             .shape = output->shape,
+                             .strides = plan->output_strides,
+                             .flops = tn_program_flops(program) + (network ? network->flops : 0),
+                             .scratch_bytes = network ? tn_network_peak(network, program, threads)
+                                                      : tn_program_scratch(program, threads),
+                             .engine = tn_plan_engine(plan),
+                             .description = tn_plan_describe(plan),
+                             .path = network ? network->path : one_pair};
     return tn_sized_write(info, &value, sizeof value, "tenon_plan_info");
 }
 

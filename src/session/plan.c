@@ -98,12 +98,21 @@ static tenon_status read_inputs(draft *d) {
     return TENON_OK;
 }
 
+/* The input whose dtype the output must have: in an einsum, the first complex one if there is one.
+ */
+static const tn_term *leading_term(const tenon_plan *plan) {
+    for (int i = 0; plan->operation == TN_OP_EINSUM && i < plan->count; i++)
+        if (tn_is_complex(plan->terms[i].layout.dtype))
+            return &plan->terms[i];
+    return plan->terms;
+}
+
 /* Where the host leaves the output's shape open, this gives it extents of 1 for now. */
 static tenon_status read_output(draft *d) {
     const tn_request *request = d->request;
     const tenon_operand *operand = request->output;
     tn_term *term = start_term(d, request->count, d->input_axes, operand);
-    DLTensor tensor = {.device = {kDLCPU, 0}, .dtype = d->plan->terms[0].layout.type};
+    DLTensor tensor = {.device = {kDLCPU, 0}, .dtype = leading_term(d->plan)->layout.type};
     if (operand)
         tensor = *operand->tensor;
     if (request->subscripts) {
@@ -150,16 +159,18 @@ static tenon_status check_copy_types(const tn_term *x, const tn_term *y) {
 }
 
 static tenon_status check_types(const tenon_plan *plan) {
-    const tn_term *first = plan->terms;
+    const tn_term *first = leading_term(plan), *output = &plan->terms[plan->count];
     if (plan->operation == TN_OP_COPY)
-        return check_copy_types(first, first + 1);
-    for (const tn_term *term = first; term <= first + plan->count; term++) {
+        return check_copy_types(first, output);
+    for (const tn_term *term = plan->terms; term <= output; term++) {
         if (term->layout.dtype == TN_OPAQUE)
             return tn_fail(TENON_ERROR_DTYPE,
                            "%s: the dtype %s is not supported; use float32, float64, complex64 or "
                            "complex128",
                            term->name, tn_type_name(term->layout.type).text);
-        if (term->layout.dtype != first->layout.dtype)
+        const bool real_factor = plan->operation == TN_OP_EINSUM && term < output &&
+                                 term->layout.dtype == tn_part_dtype(first->layout.dtype);
+        if (term->layout.dtype != first->layout.dtype && !real_factor)
             return tn_fail(TENON_ERROR_DTYPE, "%s: the dtype is %s, but that of %s is %s",
                            term->name, tn_type_name(term->layout.type).text, first->name,
                            tn_type_name(first->layout.type).text);
@@ -224,25 +235,53 @@ static bool follows_output(const tn_problem *problem, int operand) {
     return true;
 }
 
+static uint64_t usable_memory(const tn_settings *settings) {
+    return settings->memory_limit < settings->memory_bytes ? settings->memory_limit
+                                                           : settings->memory_bytes;
+}
+
+/* Plans all pairs but the last, whose terms then stand in for the inputs. */
+static tenon_status plan_network(draft *d) {
+    tenon_plan *plan = d->plan;
+    const tn_settings *settings = &plan->session->settings;
+    const tn_network_spec spec = {.terms = plan->terms,
+                                  .count = plan->count,
+                                  .rules = d->rules,
+                                  .open_layout = d->open_layout,
+                                  .output_shape = d->shapes + d->input_axes,
+                                  .path = d->request->path,
+                                  .path_steps = d->request->path_steps,
+                                  .target = &settings->target,
+                                  .memory_bytes = usable_memory(settings)};
+    tenon_status status = tn_network_create(&spec, &plan->network);
+    if (status)
+        return status;
+    d->rules &= ~(unsigned)TN_LABELS_OPEN_SHAPE;
+    plan->bytes += plan->network->bytes;
+    plan->last.terms = plan->network->last_terms;
+    plan->last.count = TN_INPUTS;
+    return TENON_OK;
+}
+
 static tenon_status state_problem(draft *d) {
-    const tn_term *terms = d->plan->terms;
     tn_problem *problem = &d->problem;
-    tn_step *step = &d->plan->last;
+    tn_last_step *step = &d->plan->last;
+    const tn_term *terms = step->terms;
     tn_operation operation = d->request->operation;
-    int factors = d->request->count - d->request->has_c;
-    if (factors > 2)
-        return tn_fail(TENON_ERROR_UNSUPPORTED,
-                       "%d inputs were given, but this version contracts at most 2 in one call",
-                       factors);
+    int factors = step->count - d->request->has_c;
     step->b = factors == 2 ? 1 : operation == TN_OP_NORM_SQUARED ? 0 : -1;
     step->c = d->request->has_c ? factors : -1;
-    const tn_term *operands[TN_OPERANDS] = {[TN_A] = &terms[step->a],
+    const tn_term *operands[TN_OPERANDS] = {[TN_A] = terms,
                                             [TN_B] = step->b < 0 ? NULL : &terms[step->b],
                                             [TN_C] = step->c < 0 ? NULL : &terms[step->c],
                                             [TN_D] = d->output};
     problem->dtype = d->output->layout.dtype;
     problem->source_dtype = terms->layout.dtype;
     problem->copy = operation == TN_OP_COPY;
+    problem->cold[TN_A] = problem->cold[TN_B] = false;
+    for (int input = 0; input < TN_INPUTS; input++)
+        problem->real[input] = operation == TN_OP_EINSUM && input < factors &&
+                               terms[input].layout.dtype != problem->dtype;
     problem->opaque_bytes = problem->dtype == TN_OPAQUE ? terms->layout.type.bits / 8 : 0;
     tenon_status status = tn_labels_bind(operands, d->rules, problem);
     if (!status && d->open_layout)
@@ -257,7 +296,7 @@ static tenon_status state_problem(draft *d) {
         split_parts(problem);
     if (step->b < 0 && step->c < 0 && problem->source_dtype == problem->dtype &&
         follows_output(problem, TN_A))
-        step->in_place |= 1U << step->a;
+        step->in_place |= 1U;
     if (step->c >= 0 && follows_output(problem, TN_C))
         step->in_place |= 1U << step->c;
     return TENON_OK;
@@ -271,21 +310,35 @@ static tenon_status fill(draft *d) {
     status = status ? status : check_types(plan);
     if (!status && plan->operation < TN_OP_NORM_SQUARED)
         status = tn_plan_check_shapes(&plan->terms[0].layout, &plan->terms[1].layout);
+    status = status ? status : tn_path_check(d->request->path, d->request->path_steps, plan->count);
+    plan->last.terms = plan->terms;
+    plan->last.count = plan->count;
+    if (!status && plan->operation == TN_OP_EINSUM && plan->count > TN_INPUTS)
+        status = plan_network(d);
     status = status ? status : state_problem(d);
-    if (status)
-        return status;
-    tn_program *program = NULL;
-    status = tn_program_create(&d->problem, &session->settings.target, &program);
-    if (status)
-        return status;
-    plan->bytes += tn_program_bytes(program);
-    if (!tn_pool_charge(session->pool, plan->bytes) &&
-        !(tn_session_reclaim(session) && tn_pool_charge(session->pool, plan->bytes))) {
-        tn_program_destroy(program);
-        return TENON_ERROR_MEMORY;
+    status = status
+                 ? status
+                 : tn_program_create(&d->problem, &session->settings.target, &plan->last.program);
+    if (!status && plan->network) {
+        plan->network->last_terms[TN_INPUTS] = *d->output;
+        status = tn_network_check_fit((double)tn_network_peak(plan->network, plan->last.program, 1),
+                                      usable_memory(&session->settings));
     }
-    plan->last.program = program;
+    if (status)
+        return status;
+    plan->bytes += tn_program_bytes(plan->last.program);
+    if (!tn_pool_charge(session->pool, plan->bytes) &&
+        !(tn_session_reclaim(session) && tn_pool_charge(session->pool, plan->bytes)))
+        return TENON_ERROR_MEMORY;
     return TENON_OK;
+}
+
+static void free_plan(tenon_plan *plan) {
+    if (plan) {
+        tn_program_destroy(plan->last.program);
+        tn_network_destroy(plan->network);
+    }
+    free(plan);
 }
 
 /* Not inlined, so that a hit in the cache does not pay for this frame. */
@@ -298,7 +351,7 @@ create(tenon_session *session, const tn_request *request, const tn_key *key, ten
     tenon_status status = allocate(&d, session, key);
     status = status ? status : fill(&d);
     if (status) {
-        free(d.plan);
+        free_plan(d.plan);
         return status;
     }
     atomic_fetch_add_explicit(&session->references, 1, memory_order_relaxed);
@@ -325,8 +378,7 @@ void tn_plan_release(tenon_plan *plan) {
     if (atomic_fetch_sub_explicit(&plan->references, 1, memory_order_acq_rel) != 1)
         return;
     tenon_session *session = plan->session;
-    tn_program_destroy(plan->last.program);
     tn_pool_refund(session->pool, plan->bytes);
-    free(plan);
+    free_plan(plan);
     tn_session_release(session);
 }

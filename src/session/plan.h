@@ -2,8 +2,7 @@
 #ifndef TENON_SESSION_PLAN_H
 #define TENON_SESSION_PLAN_H
 
-#include "plan/labels.h"
-#include "plan/program.h"
+#include "einsum/network.h"
 #include "session/session.h"
 
 /* A, B and C. */
@@ -11,12 +10,14 @@ enum { TN_MAX_INPUTS = 3 };
 
 enum { TN_DESCRIPTION_BYTES = 400 };
 
-/* One program, and which of the plan's terms it reads. */
-typedef struct tn_step {
+/* The program that writes the output, and so the only one that overlap concerns. */
+typedef struct tn_last_step {
     tn_program *program;
-    int a, b, c;       /* -1 for none */
-    unsigned in_place; /* bit i: term i needs no copy if it starts where the output does */
-} tn_step;
+    const tn_term *terms; /* its inputs, then the output */
+    int count;            /* inputs */
+    int b, c;             /* which of them those are, or -1; A is the first */
+    unsigned in_place;    /* bit i: term i needs no copy if it starts where the output does */
+} tn_last_step;
 
 /* One allocation, in which the arrays follow the terms. Only the cache's links, the count of
  * references and the description change once it is made. */
@@ -30,10 +31,9 @@ struct tenon_plan {
 
     tenon_session *session;
     tn_operation operation;
-    int count; /* inputs */
-    /* The step that writes the output, and so the only one that overlap concerns. A network of more
-     * inputs would have a list of steps before it, with their results as further terms. */
-    tn_step last;
+    int count;           /* inputs */
+    tn_network *network; /* the steps before the last, for an einsum of three or more inputs */
+    tn_last_step last;
     const int64_t *output_strides; /* as the host gave them, or as they were chosen */
 
     atomic_bool described;
@@ -48,6 +48,9 @@ void tn_plan_release(tenon_plan *plan);
 
 /* Refuses two layouts whose shapes differ; the first is called x, the second y. */
 tenon_status tn_plan_check_shapes(const tn_tensor_layout *x, const tn_tensor_layout *y);
+
+/* The name of the engine that does most of the work. */
+const char *tn_plan_engine(const tenon_plan *plan);
 
 /* The dtype, the shapes and what the programs do, in one line that the plan owns. */
 const char *tn_plan_describe(const tenon_plan *plan);

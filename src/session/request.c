@@ -76,6 +76,8 @@ INLINE void walk(walker *w, const tn_request *request, size_t subscript_bytes) {
         put_operand(w, request->inputs[i], labelled);
     if (request->output)
         put_operand(w, request->output, labelled);
+    for (int i = 0; i < 2 * request->path_steps; i += 2)
+        put(w, (uint64_t)(uint32_t)request->path[i] << 32 | (uint32_t)request->path[i + 1]);
 }
 
 void tn_request_name(const tn_request *request, int index, char *name, size_t bytes) {

@@ -20,6 +20,8 @@ typedef struct tn_request {
     const tenon_operand *const *inputs;
     const tenon_operand *output; /* NULL if it is a scalar result, or is all left to the planner */
     const char *subscripts;
+    const int32_t *path;
+    int path_steps;
     bool has_c;    /* the last input is C */
     bool planning; /* no data comes with it, and the output's layout may be left open */
 } tn_request;

@@ -202,6 +202,7 @@ tenon_status tn_settings_read(const tenon_session_options *options, tn_settings 
     tn_topology topology = tn_topology_read();
     *settings = (tn_settings){
         .threads = topology.threads,
+        .memory_bytes = topology.memory_bytes,
         .pool_limit = (uint64_t)tn_min((int64_t)(topology.memory_bytes / POOL_SHARE), pool_cap),
         .memory_limit = UINT64_MAX,
         .target = {.l2_bytes = topology.l2_bytes, .l3_bytes = topology.l3_bytes}};

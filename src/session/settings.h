@@ -9,6 +9,7 @@ typedef struct tn_settings {
     int threads;
     tn_bind bind;
     uint64_t pool_limit, memory_limit;
+    uint64_t memory_bytes; /* what the process may use */
     tn_target target;
     bool verbose;
 } tn_settings;

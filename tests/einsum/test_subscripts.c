@@ -25,6 +25,7 @@ static const struct {
     {"ij,jk->ki", "22", 2, {'i', 'j', 'j', 'k', 'k', 'i'}},
     {" i j , j -> i ", "21", 1, {'i', 'j', 'j', 'i'}},
     {"baZ", "3", 3, {'b', 'a', 'Z', 'Z', 'a', 'b'}},
+    {"i0", "2", 2, {'i', '0', '0', 'i'}},
     {"iij", "3", 1, {'i', 'i', 'j', 'j'}},
     {"", "0", 0, {0}},
     {",i,->", "010", 0, {'i'}},
@@ -46,7 +47,7 @@ END_TEST
 static const struct {
     const char *text, *ranks, *message;
 } malformed[] = {
-    {"i1", "2", "position 1: '1' is not a letter"},
+    {"i%", "2", "position 1: '%' is not a letter"},
     {"\u00E9\u00E9$", "2", "position 2: '$' is not a letter"},
     {"i\t", "1", "position 1: a control character"},
     {"i..", "1", "position 1: '.' is not part of an ellipsis"},

@@ -55,7 +55,7 @@ static inline test_tensor *over(double *data, const char *labels, const int64_t 
 #define OPERANDS(...) ((const tenon_operand *const[]){__VA_ARGS__})
 #define SPEC(subscripts, ...)                                                                      \
     (&(tenon_einsum_spec){sizeof(tenon_einsum_spec), COUNT(OPERANDS(__VA_ARGS__)),                 \
-                          OPERANDS(__VA_ARGS__), (subscripts)})
+                          OPERANDS(__VA_ARGS__), (subscripts), NULL, 0})
 
 /* y = x. */
 static inline tenon_status assign(const test_tensor *x, const test_tensor *y) {

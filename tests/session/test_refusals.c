@@ -242,7 +242,6 @@ END_TEST
 
 START_TEST(einsum_has_limits) {
     tenon_einsum_spec *spec = SPEC("ik,kj,ij->ij", &a->operand, &b->operand, &d->operand);
-    ASSERT_REFUSED(einsum(spec, d), TENON_ERROR_UNSUPPORTED, "3 inputs were given");
     spec->subscripts = "ik,kj,i?";
     ASSERT_REFUSED(einsum(spec, d), TENON_ERROR_ARGUMENT, "einsum: subscripts, position 7");
     char *text = test_allocate(TN_MAX_SUBSCRIPT_BYTES + 2, 1);

@@ -203,19 +203,24 @@ def write_csv(rows: list[Row], names: list[str], path: Path) -> None:
             writer.writerow([case.suite, case.name, case.equation, case.dtype, row.ratio, *times])
 
 
-def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_case_options(parser: argparse.ArgumentParser, suites: tuple[str, ...]) -> None:
     add = parser.add_argument
-    add("suites", nargs="*", default=SUITES, help="suites or case files (default: %(default)s)")
-    add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for every library")
-    add("--time", type=float, default=0.03, help="seconds for each way of calling, in each round")
+    add("suites", nargs="*", default=suites, help="suites or case files (default: %(default)s)")
     add("--match", help="only the cases whose name contains this text")
     add("--seed", type=int, default=1, help="of the random suite")
     add("--count", type=int, default=100, help="cases in the random suite")
-    add("--chart", type=Path, default="compare.png", help="picture to write (default: %(default)s)")
-    add("--csv", type=Path, help="file to write every time to, in seconds")
     bench = Path(__file__).resolve().parents[1] / "build/bin/tenon-bench"
     add("--bench", type=Path, default=bench, help="the tenon-bench that lists the cases")
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add_case_options(parser, SUITES)
+    add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for every library")
+    add("--time", type=float, default=0.03, help="seconds for each way of calling, in each round")
+    add("--chart", type=Path, default="compare.png", help="picture to write (default: %(default)s)")
+    add("--csv", type=Path, help="file to write every time to, in seconds")
     options = parser.parse_args()
     if options.threads < 1:
         parser.error("--threads must be at least 1")

@@ -3,9 +3,9 @@ set(TENON_PYTHON_LIBRARY "" CACHE FILEPATH "A libtenon.so to bundle in place of 
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 
-Python_add_library(tenon_python MODULE WITH_SOABI core/arrays.c core/calls.c core/library.c
-                   core/module.c)
-target_link_libraries(tenon_python PRIVATE tenon_headers Python::NumPy ${CMAKE_DL_LIBS})
+Python_add_library(tenon_python MODULE WITH_SOABI core/arrays.c core/einsum.c core/library.c
+                   core/module.c core/session.c core/vectors.c)
+target_link_libraries(tenon_python PRIVATE tenon_headers Python::NumPy ${CMAKE_DL_LIBS} m)
 set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _core
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 

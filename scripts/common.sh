@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 venv=$PWD/build/venv
+conda=$PWD/build/conda
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(OMP_NUM_THREADS='' nproc)}
 
 # Debian's names.
@@ -12,6 +13,8 @@ build_packages=(gcc libc6-dev make cmake pkg-config libhwloc-dev libdlpack-dev
 test_packages=("${build_packages[@]}" g++ check python3-dev python3-venv)
 # shellcheck disable=SC2034
 lint_packages=("${test_packages[@]}" clang-format clang-tidy libomp-dev)
+
+conda_packages=(python=3.12 pytorch-cpu)
 
 say() {
     printf '==> %s\n' "$*"
@@ -69,11 +72,26 @@ need() {
     "${as_root[@]}" apt-get install -qq -y --no-install-recommends "${missing[@]}"
 }
 
-# Makes the virtual environment, unless it is there and as scripts/requirements.txt asks.
+# Makes build/conda with these packages from conda-forge. Fails if there is no tool for that.
+need_conda() {
+    local tool
+    tool=$(command -v micromamba || command -v conda) || return
+    [[ $(cat "$conda/packages.txt" 2>/dev/null) == "$*" ]] && return
+    say "Installing into build/conda: $*"
+    rm -rf "$conda" "$venv"
+    "$tool" create --yes --quiet --prefix "$conda" --override-channels --channel conda-forge "$@" ||
+        exit
+    echo "$*" >"$conda/packages.txt"
+}
+
+# Makes the virtual environment, unless it is there and as scripts/requirements.txt asks. PyTorch
+# comes from conda-forge, whose CPU build is a small part of the size of PyPI's.
 need_venv() {
+    local python=(python3 -m venv)
+    need_conda "${conda_packages[@]}" && python=("$conda/bin/python" -m venv --system-site-packages)
     cmp -s scripts/requirements.txt "$venv/requirements.txt" && "$venv/bin/python" -c '' && return
     say "Installing the Python tools into build/venv"
-    python3 -m venv --clear "$venv"
+    "${python[@]}" --clear "$venv"
     pip_install -r scripts/requirements.txt
     cp scripts/requirements.txt "$venv/"
 }

@@ -55,6 +55,7 @@ bool tn_array_view(PyObject *object, tn_array *array) {
         return false;
 
     array->type = PyArray_TYPE(source);
+    array->part_bits = item->dtype.bits >> (item->dtype.code == kDLComplex);
     array->count = (double)count;
     /* NumPy calls an empty array aligned whatever its address. */
     array->tensor = (DLTensor){.data = count ? PyArray_DATA(source) : NULL,
@@ -88,28 +89,55 @@ static PyObject *pooled_buffer(tenon_session *session, DLDataType dtype, int64_t
     return owner;
 }
 
-PyObject *tn_array_new(tenon_session *session, const tenon_plan_info *plan, const tn_array *like) {
-    int64_t size = like->tensor.dtype.bits / 8;
+PyObject *tn_array_new(tenon_session *session, int type, int rank, const int64_t *shape,
+                       const int64_t *element_strides) {
+    const element *item = element_of(type);
+    int64_t size = (int64_t)1 << item->log_size;
     npy_intp strides[TENON_MAX_RANK];
     uint64_t count = 1; /* may wrap on the way to an extent of 0, but only then */
-    for (int i = 0; i < plan->rank; i++) {
-        strides[i] = (npy_intp)((uint64_t)plan->strides[i] * size);
-        count *= plan->shape[i];
+    for (int i = 0; i < rank; i++) {
+        strides[i] = (npy_intp)((uint64_t)element_strides[i] * size);
+        count *= shape[i];
     }
 
     void *data = NULL;
     PyObject *owner = NULL;
     if (count * size >= POOLED_BYTES) {
-        owner = pooled_buffer(session, like->tensor.dtype, (int64_t)count, &data);
+        owner = pooled_buffer(session, item->dtype, (int64_t)count, &data);
         if (!owner)
             return NULL;
     }
-    PyObject *result =
-        PyArray_NewFromDescr(&PyArray_Type, PyArray_DescrFromType(like->type), plan->rank,
-                             plan->shape, strides, data, owner ? NPY_ARRAY_WRITEABLE : 0, NULL);
+    PyObject *result = PyArray_NewFromDescr(&PyArray_Type, PyArray_DescrFromType(type), rank, shape,
+                                            strides, data, owner ? NPY_ARRAY_WRITEABLE : 0, NULL);
     if (!result)
         Py_XDECREF(owner);
     else if (owner && PyArray_SetBaseObject((PyArrayObject *)result, owner) < 0)
         Py_CLEAR(result);
     return result;
+}
+
+PyObject *tn_is_usable(PyObject *Py_UNUSED(module), PyObject *object) {
+    tn_array array;
+    return PyBool_FromLong(tn_array_view(object, &array));
+}
+
+PyObject *tn_empty(PyObject *Py_UNUSED(module), PyObject *args) {
+    tenon_session *session;
+    PyObject *extents;
+    int type, column_major;
+    int64_t shape[TENON_MAX_RANK], strides[TENON_MAX_RANK];
+    int32_t order[TENON_MAX_RANK];
+    if (!PyArg_ParseTuple(args, "O&O!ip", tn_read_session, &session, &PyTuple_Type, &extents, &type,
+                          &column_major))
+        return NULL;
+    if (!element_of(type) || PyTuple_GET_SIZE(extents) > TENON_MAX_RANK)
+        return tn_refuse_unconverted();
+    const int rank = PyArray_IntpFromSequence(extents, shape, TENON_MAX_RANK);
+    if (rank < 0)
+        return NULL;
+    for (int i = 0; i < rank; i++)
+        order[i] = column_major ? i : rank - 1 - i;
+    tenon_status status = tn_api->order_strides(rank, shape, order, strides);
+    return status == TENON_OK ? tn_array_new(session, type, rank, shape, strides)
+                              : tn_raise(status);
 }

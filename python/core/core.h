@@ -22,11 +22,30 @@ extern const tenon_api *tn_api;
 /* Sets tn_api from the libtenon.so that lies beside `module`. False with an exception set. */
 bool tn_load_library(PyObject *module);
 
+/* Raises this thread's last error as the type that NumPy would use, and returns NULL. */
+PyObject *tn_raise(tenon_status status);
+
+/* Raises for an argument that the Python side should have converted, and returns NULL. */
+PyObject *tn_refuse_unconverted(void);
+
+/* A call releases the GIL from a few microseconds of work on. Under contention, taking it back
+ * costs a whole switch interval. */
+static inline PyThreadState *tn_release_gil_if_long(double elements, double multiply_adds) {
+    return elements >= 0x1p14 || multiply_adds >= 0x1p18 ? PyEval_SaveThread() : NULL;
+}
+
+static inline void tn_restore_gil(PyThreadState *state) {
+    if (state)
+        PyEval_RestoreThread(state);
+}
+
+/* ---- session.c ---- */
+
 /* The session of the module's functions, made on first use. NULL with an exception set. */
 tenon_session *tn_default_session(void);
 
-/* Raises this thread's last error as the type that NumPy would use, and returns NULL. */
-PyObject *tn_raise(tenon_status status);
+/* For PyArg_ParseTuple: a session's capsule, or None for the default session. */
+int tn_read_session(PyObject *object, void *result);
 
 /* ---- arrays.c ---- */
 
@@ -34,22 +53,36 @@ PyObject *tn_raise(tenon_status status);
 typedef struct tn_array {
     tenon_operand operand;
     DLTensor tensor;
-    int type;     /* NumPy's number for the dtype */
-    double count; /* elements */
+    int type;      /* NumPy's number for the dtype */
+    int part_bits; /* of a real element, or of half a complex one */
+    double count;  /* elements */
     int64_t shape[TENON_MAX_RANK], strides[TENON_MAX_RANK];
 } tn_array;
 
 /* False, with no exception, unless `object` is a plain ndarray that Tenon can use where it lies. */
 bool tn_array_view(PyObject *object, tn_array *array);
 
-/* An uninitialized ndarray for a plan's output, of `like`'s dtype. NULL with an exception set. */
-PyObject *tn_array_new(tenon_session *session, const tenon_plan_info *plan, const tn_array *like);
+/* An uninitialized, dense ndarray of a type that has kernels. NULL with an exception set. */
+PyObject *tn_array_new(tenon_session *session, int type, int rank, const int64_t *shape,
+                       const int64_t *element_strides);
 
-/* ---- calls.c ---- */
+/* ---- module.c ---- */
 
-extern PyMethodDef tn_functions[];
+/* Interned, so that the keyword is recognized by its address. */
+extern PyObject *tn_out_name;
 
-/* Prepares what those functions need. False with an exception set. */
-bool tn_calls_init(void);
+/* Hands a call, as it came, to the default session's method of this name. */
+PyObject *tn_call_in_python(const char *name, PyObject *const *args, Py_ssize_t nargs,
+                            PyObject *keywords);
+
+/* ---- The module's functions; _core.pyi has their signatures ---- */
+
+typedef PyObject *tn_fast_function(PyObject *module, PyObject *const *args, Py_ssize_t nargs,
+                                   PyObject *keywords);
+typedef PyObject *tn_function(PyObject *module, PyObject *argument);
+
+tn_fast_function tn_einsum, tn_axpby;
+tn_function tn_contract, tn_describe, tn_add, tn_dot, tn_empty, tn_is_usable;
+tn_function tn_create_session, tn_set_threads, tn_trim, tn_query;
 
 #endif

@@ -1,4 +1,4 @@
-/* The bundled libtenon.so: its function table, the default session, and its errors. */
+/* The bundled libtenon.so: its function table and its errors. */
 #include "core.h"
 
 #include <dlfcn.h>
@@ -38,17 +38,6 @@ bool tn_load_library(PyObject *module) {
     return tn_api != NULL;
 }
 
-/* Never destroyed: a daemon thread may still be inside a call when the interpreter ends. */
-tenon_session *tn_default_session(void) {
-    static tenon_session *session;
-    if (!session) {
-        tenon_status status = tn_api->session_create(NULL, &session);
-        if (status != TENON_OK)
-            tn_raise(status);
-    }
-    return session;
-}
-
 PyObject *tn_raise(tenon_status status) {
     PyObject *type = status == TENON_ERROR_DTYPE    ? PyExc_TypeError
                      : status == TENON_ERROR_INDEX  ? PyExc_IndexError
@@ -56,4 +45,9 @@ PyObject *tn_raise(tenon_status status) {
                                                     : PyExc_ValueError;
     /* Unlike PyErr_SetString, this bears a message that quotes bytes which are not UTF-8. */
     return PyErr_Format(type, "%s", tn_api->last_error());
+}
+
+PyObject *tn_refuse_unconverted(void) {
+    return PyErr_Format(PyExc_TypeError,
+                        "tenon._core takes only arrays that Tenon can use as they are");
 }

@@ -1,7 +1,39 @@
-"""Multithreaded einsum and AXPBY on NumPy arrays."""
+"""Multithreaded einsum on the CPU, for NumPy arrays, PyTorch tensors and others.
 
-from tenon import _core
+`tenon.einsum` takes what `numpy.einsum` does. The functions here run in `default_session()`; a
+`Session` has the same ones, with a thread budget and a buffer pool of its own.
+"""
+
+from tenon import _core, _threadpoolctl
 from tenon._core import axpby, einsum
+from tenon._plan import Plan
+from tenon._session import Session, default_session
 
-__all__ = ["__version__", "axpby", "einsum"]
+__all__ = [
+    "Plan",
+    "Session",
+    "__version__",
+    "axpby",
+    "default_session",
+    "einsum",
+    "explain",
+    "info",
+    "materialize",
+    "norm_squared",
+    "plan",
+    "tensordot",
+    "transpose",
+    "vdot",
+]
 __version__: str = _core.version
+
+explain = default_session().explain
+info = default_session().info
+materialize = default_session().materialize
+norm_squared = default_session().norm_squared
+plan = default_session().plan
+tensordot = default_session().tensordot
+transpose = default_session().transpose
+vdot = default_session().vdot
+
+_threadpoolctl.register()

@@ -1,59 +1,87 @@
-"""The calls that the extension cannot run as they are.
+"""Callers' objects as NumPy arrays, with no copy where one can be avoided, and back."""
 
-Each function here converts its arguments, copying only the arrays that need it, and calls its
-namesake in the extension again; or it says why it cannot.
-"""
-
+import sys
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from tenon import _core
 
 Array = NDArray[Any]
 DType = np.dtype[Any]
+Input = tuple[Array, bool]
+"""An array, and whether it stands for its complex conjugate."""
 
-_DTYPES = tuple(map(np.dtype, ("float32", "float64", "complex64", "complex128")))
+_KERNEL_DTYPES = {t: np.dtype(t) for t in (np.float32, np.float64, np.complex64, np.complex128)}
+_HOST_DEVICES = (1, 3, 11, 13)  # DLPack's numbers for CPU, pinned and managed memory
 
 
-def _input(name: str, value: ArrayLike) -> Array:
-    if isinstance(value, np.ma.MaskedArray):
+def is_tensor(value: object) -> bool:
+    """Whether it is a PyTorch tensor. There can be none until the caller imports PyTorch."""
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def _read_tensor(name: str, tensor: Any) -> Input:
+    if tensor.requires_grad and sys.modules["torch"].is_grad_enabled():
+        raise TypeError(f"{name} requires gradients, which Tenon cannot record; use .detach()")
+    if tensor.device.type != "cpu":
+        raise TypeError(f"{name} is on the device '{tensor.device}', but Tenon runs on the CPU")
+    tensor = tensor.detach().resolve_neg()
+    conjugate = tensor.is_conj()
+    try:
+        return (tensor.conj() if conjugate else tensor).numpy(), conjugate
+    except (TypeError, RuntimeError) as error:
+        raise TypeError(f"{name} cannot be read: {error}") from None
+
+
+def read(name: str, value: Any) -> Input:
+    if type(value) is np.ndarray:
+        return value, False
+    if is_tensor(value):
+        return _read_tensor(name, value)
+    masked = sys.modules.get("numpy.ma")
+    if masked and isinstance(value, masked.MaskedArray):
         raise TypeError(f"{name} is a masked array, and Tenon would ignore its mask")
-    return np.asarray(value)
+    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
+        return np.asarray(value), False
+    device = value.__dlpack_device__()[0]
+    if device not in _HOST_DEVICES:
+        raise TypeError(f"{name} is on a device of DLPack type {device}, but Tenon runs on the CPU")
+    return np.from_dlpack(value), False
 
 
-def _output(name: str, value: object) -> Array:
-    if not isinstance(value, np.ndarray):
-        raise TypeError(f"{name} must be a NumPy array, not {type(value).__name__}")
-    if not value.flags.writeable:
+def read_output(name: str, value: Any) -> Array:
+    """A writable view of the caller's memory."""
+    if is_tensor(value):
+        if value.is_conj() or value.is_neg():
+            raise ValueError(f"{name} has its conjugate or negative bit set; resolve that first")
+    elif not hasattr(value, "__dlpack__"):
+        try:
+            value = memoryview(value)
+        except TypeError:
+            raise TypeError(f"{name} must be an array, not {type(value).__name__}") from None
+    array = read(name, value)[0]
+    if not array.flags.writeable:
         raise ValueError(f"{name} is read-only")
-    return _input(name, value)
+    return array
 
 
-def _kernel_dtype(operation: str, dtype: DType) -> DType:
+def resolved(x: Input) -> Array:
+    return np.conjugate(x[0]) if x[1] else x[0]
+
+
+def kernel_dtype(dtype: DType) -> DType | None:
     """The native-endian form of a dtype that has kernels."""
-    for supported in _DTYPES:
-        if dtype.type is supported.type:
-            return supported
-    names = ", ".join(map(str, _DTYPES))
-    raise TypeError(f"{operation}: cannot compute in {dtype}; cast to one of {names}")
+    return _KERNEL_DTYPES.get(dtype.type)
 
 
-def _usable(array: Array, dtype: DType) -> Array:
+def usable(array: Array, dtype: DType) -> Array:
     """The array itself if Tenon can use it as this dtype, or else a copy."""
-    return (
-        array if array.dtype.type is dtype.type and _core.is_usable(array) else array.astype(dtype)
-    )
-
-
-def _write_back(name: str, target: Array, result: Array) -> None:
-    """Finish a call that ran on `_usable(target)`."""
-    if result is target:
-        return
-    if _may_self_overlap(target):
-        raise ValueError(f"{name} may address one element twice: its strides are {target.strides}")
-    target[...] = result
+    same = array.dtype.type is dtype.type and _core.is_usable(array)
+    return array if same else array.astype(dtype)
 
 
 def _may_self_overlap(array: Array) -> bool:
@@ -65,37 +93,24 @@ def _may_self_overlap(array: Array) -> bool:
     return False
 
 
-def einsum(subscripts: object, /, *operands: ArrayLike, out: object = None) -> Any:
-    if not isinstance(subscripts, str):
-        raise TypeError(f"einsum: the subscripts must be a str, not {type(subscripts).__name__}")
-    if not 1 <= len(operands) <= 2:
-        raise ValueError(f"einsum: takes one or two operands, not {len(operands)}")
-    inputs = [_input(f"einsum: operand {i}", x) for i, x in enumerate(operands)]
-    dtype = np.result_type(*(x.dtype for x in inputs))
-    if out is None:
-        dtype = _kernel_dtype("einsum", dtype)
-        return _core.einsum(subscripts, *(_usable(x, dtype) for x in inputs))
+def write_back(name: str, target: Array, result: Array) -> None:
+    """Finish a call that ran on a stand-in for `target`."""
+    if result is target:
+        return
+    if _may_self_overlap(target):
+        raise ValueError(f"{name} may address one element twice: its strides are {target.strides}")
+    np.copyto(target, result, casting="unsafe")
 
-    target = _output("einsum: out", out)
-    if not np.can_cast(dtype, target.dtype, "safe"):
-        raise TypeError(f"einsum: cannot safely cast the {dtype} result to out's {target.dtype}")
-    dtype = _kernel_dtype("einsum", target.dtype)
-    inputs = [_usable(x, dtype) for x in inputs]
-    result = _core.einsum(subscripts, *inputs, out=_usable(target, dtype))
-    _write_back("einsum: out", target, result)
+
+def written(out: Any) -> Any:
+    """Return an output, after telling PyTorch's autograd that it has changed."""
+    if is_tensor(out) and not out.is_inference():
+        sys.modules["torch"].autograd.graph.increment_version(out)
     return out
 
 
-def axpby(alpha: complex, x: ArrayLike, beta: complex, y: object) -> object:
-    source, target = _input("axpby: x", x), _output("axpby: y", y)
-    dtype = _kernel_dtype("axpby", target.dtype)
-    if not np.can_cast(source.dtype, dtype, "same_kind"):
-        raise TypeError(f"axpby: cannot cast x from {source.dtype} to y's {dtype}")
-    source = _usable(source, dtype)
-    try:
-        source = np.broadcast_to(source, target.shape)
-    except ValueError:
-        message = f"axpby: cannot broadcast x of shape {source.shape} to y's {target.shape}"
-        raise ValueError(message) from None
-    _write_back("axpby: y", target, _core.axpby(alpha, source, beta, _usable(target, dtype)))
-    return y
+def like_inputs(result: Any, values: Iterable[object]) -> Any:
+    """A new result as a PyTorch tensor, if any of the values is one."""
+    if "torch" in sys.modules and any(type(v) is not np.ndarray and is_tensor(v) for v in values):
+        return sys.modules["torch"].from_numpy(np.asarray(result))
+    return result

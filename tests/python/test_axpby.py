@@ -81,7 +81,7 @@ def test_bad_arguments_raise_and_leave_y_untouched(alpha, x, beta, error, messag
 @pytest.mark.parametrize(
     ("y", "error", "message"),
     [
-        ([0.0] * 3, TypeError, "y must be a NumPy array"),
+        ([0.0] * 3, TypeError, "y must be an array"),
         (np.zeros(3, "int32"), TypeError, "int32"),
         (np.frombuffer(bytes(24)), ValueError, "read-only"),
     ],

@@ -103,19 +103,14 @@ A = np.ones((2, 3))
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ((), TypeError, "subscripts"),
-        ((A, [0, 1]), TypeError, "must be a str"),
-        (("ij",), ValueError, "one or two operands, not 0"),
-        (("ij,ij,ij", A, A, A), ValueError, "one or two operands, not 3"),
+        ((), ValueError, "subscripts"),
+        ((A, [0, 1.5]), TypeError, "list of integers"),
+        (("ij",), ValueError, "at least one operand"),
         (("ij\0->i", A), ValueError, "NUL"),
         (("i\ud800", A), ValueError, "surrogate"),
         (("ijk", A), ValueError, "einsum"),
         (("ij->k", A), ValueError, "'k'"),
         (("ij,jk", A, A), ValueError, "'j'"),
-        (("i", [1, 2]), TypeError, "int64"),
-        (("ij", A.astype("float16")), TypeError, "float16"),
-        (("ij", A.astype("longdouble")), TypeError, "cannot compute in"),
-        (("", None), TypeError, "object"),
         (("ij,ij", A, np.ma.array(A)), TypeError, "operand 1 is a masked array"),
     ],
 )
@@ -146,7 +141,7 @@ def one_row_twice(dtype):
         (one_row_twice("float64"), ValueError, "twice"),
         (one_row_twice(">f8"), ValueError, "twice"),
         (np.ma.zeros((2, 3)), TypeError, "masked"),
-        ([[0.0] * 3] * 2, TypeError, "NumPy array, not list"),
+        ([[0.0] * 3] * 2, TypeError, "an array, not list"),
     ],
 )
 def test_a_bad_out_is_refused_and_untouched(out, error, message):

@@ -1,0 +1,219 @@
+"""Sessions, and the operations that run in them."""
+
+import functools
+import operator
+from collections.abc import Sequence
+from typing import Any, SupportsComplex, SupportsFloat, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from tenon import _arrays, _core
+from tenon._einsum import Call, Casting, Optimize, Order, symbol, unpack_path
+from tenon._plan import Plan
+
+Scalar: TypeAlias = complex | SupportsComplex | SupportsFloat
+Axes: TypeAlias = int | Sequence[int]
+_Out = TypeVar("_Out")
+
+
+def _axes(operation: str, axes: Any, rank: int) -> list[int]:
+    """Distinct axes, counted from the front."""
+    listed = [operator.index(axis) for axis in (axes if np.iterable(axes) else [axes])]
+    for axis in listed:
+        if not -rank <= axis < rank:
+            raise np.exceptions.AxisError(axis, rank, operation)
+    if len({axis % rank for axis in listed}) < len(listed):
+        raise ValueError(f"{operation}: an axis is repeated in {axes}")
+    return [axis % rank for axis in listed]
+
+
+class Session:
+    """A thread budget, a buffer pool and a plan cache. Any number of threads may use one at once.
+
+    A setting left at None takes its `TENON_*` environment variable, and else the default. Limits
+    are bytes, or text such as "2 GiB".
+    """
+
+    _handle: object = None  # stands for the default session
+
+    def __init__(
+        self,
+        *,
+        threads: int | None = None,
+        pool_limit: int | str | None = None,
+        memory_limit: int | str | None = None,
+        bind: str | None = None,
+        isa: str | None = None,
+        engine: str | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        if threads is not None and operator.index(threads) < 1:
+            raise ValueError(f"threads must be at least 1, not {threads}")
+        flag = None if verbose is None else int(bool(verbose))
+        settings = (bind, pool_limit, memory_limit, isa, engine, flag)
+        texts = (None if value is None else str(value) for value in settings)
+        self._handle = _core.create_session(threads or 0, *texts)
+
+    def __reduce__(self) -> tuple[Any, tuple[()]]:
+        """Lets the module's functions be sent to other processes."""
+        if self._handle is not None:
+            raise TypeError("a Session cannot be pickled; create one in each process")
+        return default_session, ()
+
+    @property
+    def threads(self) -> int:
+        """The thread budget. Setting it affects the calls that start later."""
+        return int(_core.query(self._handle)[0]["threads"])
+
+    @threads.setter
+    def threads(self, count: int) -> None:
+        if operator.index(count) < 1:
+            raise ValueError(f"threads must be at least 1, not {count}")
+        _core.set_threads(self._handle, count)
+
+    def info(self) -> dict[str, Any]:
+        """The library's version, and the session's threads, isa, engine, blas and limits."""
+        return {"version": _core.version, **_core.query(self._handle)[0]}
+
+    def stats(self) -> dict[str, int]:
+        """The counters of the pool and the plan cache."""
+        return _core.query(self._handle)[1]
+
+    def trim(self) -> None:
+        """Return idle buffers and cached plans to the system, and restart `bytes_peak`."""
+        _core.trim(self._handle)
+
+    def einsum(
+        self,
+        *operands: Any,
+        out: Any = None,
+        dtype: DTypeLike | None = None,
+        order: Order = "K",
+        casting: Casting = "safe",
+        optimize: Optimize = False,
+        alpha: Scalar = 1,
+        beta: Scalar = 0,
+    ) -> Any:
+        """Evaluate alpha*einsum(...) + beta*out in this session; see `tenon.einsum`."""
+        call = Call.read(operands, out, dtype, order, casting, optimize, alpha, beta)
+        result = call.run(self._handle)
+        return _arrays.like_inputs(result, call.operands) if out is None else _arrays.written(out)
+
+    def plan(
+        self, *operands: Any, dtype: DTypeLike | None = None, optimize: Optimize = False
+    ) -> Plan:
+        """Plan an einsum without running it. The arguments are those of `einsum`."""
+        call = Call.read(operands, dtype=dtype, optimize=optimize)
+        common = _arrays.kernel_dtype(call.dtype)
+        if common is None:
+            raise TypeError(f"plan: there are no kernels for {call.dtype}; einsum would use NumPy")
+        shape, path, *figures = _core.describe(self._handle, *call.for_library(common), None)
+        flops, peak, engine, text = figures
+        shapes = tuple(x.shape for x, _ in call.inputs)
+        facts: Any = (shape, common, unpack_path(path), flops, peak, engine, text, self)
+        return Plan(call.subscripts, shapes, *facts)
+
+    def explain(
+        self, *operands: Any, dtype: DTypeLike | None = None, optimize: Optimize = False
+    ) -> str:
+        """Describe what an einsum would do, for people: the wording may change."""
+        return str(self.plan(*operands, dtype=dtype, optimize=optimize))
+
+    def tensordot(self, a: Any, b: Any, axes: int | Sequence[Axes] = 2) -> Any:
+        """Sum over pairs of axes, as `numpy.tensordot` does."""
+        x, y = (_arrays.read(f"tensordot: {n}", value)[0] for n, value in (("a", a), ("b", b)))
+        pairs: Any = axes
+        if not np.iterable(axes):
+            pairs = range(-operator.index(pairs), 0), range(operator.index(pairs))
+        first, second = pairs
+        a_axes, b_axes = _axes("tensordot", first, x.ndim), _axes("tensordot", second, y.ndim)
+        extents = [x.shape[i] for i in a_axes], [y.shape[i] for i in b_axes]
+        if extents[0] != extents[1]:
+            raise ValueError(
+                f"tensordot: the summed axes have extents {extents[0]} and {extents[1]}"
+            )
+        a_labels = [symbol(i) for i in range(x.ndim)]
+        b_labels = [symbol(x.ndim + i) for i in range(y.ndim)]
+        for i, j in zip(a_axes, b_axes, strict=True):
+            b_labels[j] = a_labels[i]
+        # The implicit output is the labels that occur once, in order: a's, then b's.
+        result = self.einsum(f"{''.join(a_labels)},{''.join(b_labels)}", a, b, optimize=True)
+        return np.asarray(result) if isinstance(result, np.generic) else result
+
+    def _copy(self, x: _arrays.Input, column_major: bool) -> _arrays.Array:
+        dtype = _arrays.kernel_dtype(x[0].dtype)
+        if dtype is None:
+            return np.array(_arrays.resolved(x), order="F" if column_major else "C")
+        result = _core.empty(self._handle, x[0].shape, dtype.num, column_major)
+        _core.add(self._handle, 1, (_arrays.usable(x[0], dtype), x[1]), 0, result)
+        return result
+
+    def transpose(self, a: Any, axes: Sequence[int] | None = None) -> Any:
+        """A row-major copy of `a` with its axes permuted, or reversed if `axes` is None."""
+        array, conjugate = _arrays.read("transpose: a", a)
+        return _arrays.like_inputs(self._copy((array.transpose(axes), conjugate), False), [a])
+
+    def materialize(self, a: Any) -> Any:
+        """A column-major copy of `a`."""
+        return _arrays.like_inputs(self._copy(_arrays.read("materialize: a", a), True), [a])
+
+    def axpby(self, alpha: Scalar, x: Any, beta: Scalar, y: _Out) -> _Out:
+        """Set y = alpha*x + beta*y in this session; see `tenon.axpby`."""
+        (source, conjugate), target = (
+            _arrays.read("axpby: x", x),
+            _arrays.read_output("axpby: y", y),
+        )
+        if not np.can_cast(source.dtype, target.dtype, "same_kind"):
+            raise TypeError(f"axpby: cannot cast x from {source.dtype} to y's {target.dtype}")
+        dtype = _arrays.kernel_dtype(target.dtype)
+        source = source if dtype is None else _arrays.usable(source, dtype)
+        try:
+            source = np.broadcast_to(source, target.shape)
+        except ValueError:
+            message = f"axpby: cannot broadcast x of shape {source.shape} to y's {target.shape}"
+            raise ValueError(message) from None
+        if dtype is None:
+            terms: Any = (alpha, _arrays.resolved((source, conjugate))), (beta, target)
+            total = sum((k * term for k, term in terms if k != 0), np.zeros((), target.dtype))
+            np.copyto(target, total, casting="same_kind")
+        else:
+            result = _arrays.usable(target, dtype)
+            _core.add(self._handle, alpha, (source, conjugate), beta, result)
+            _arrays.write_back("axpby: y", target, result)
+        _arrays.written(y)
+        return y
+
+    def vdot(self, a: Any, b: Any) -> Any:
+        """sum(conj(a)*b). As in NumPy, operands of different shapes are flattened."""
+        (x, x_bit), (y, y_bit) = _arrays.read("vdot: a", a), _arrays.read("vdot: b", b)
+        if x.size != y.size:
+            raise ValueError(f"vdot: a has {x.size} elements, but b has {y.size}")
+        dtype = _arrays.kernel_dtype(np.result_type(x.dtype, y.dtype))
+        if dtype is None:
+            total = np.vdot(_arrays.resolved((x, x_bit)), _arrays.resolved((y, y_bit)))
+        else:
+            pair = (
+                (_arrays.usable(x, dtype), x_bit),
+                (_arrays.usable(y.reshape(x.shape), dtype), y_bit),
+            )
+            value = _core.dot(self._handle, *pair)
+            total = dtype.type(value if dtype.kind == "c" else value.real)
+        return _arrays.like_inputs(total, [a, b])
+
+    def norm_squared(self, a: Any) -> Any:
+        """sum(abs(a)**2), as a real number."""
+        x = _arrays.read("norm_squared: a", a)[0]
+        dtype = _arrays.kernel_dtype(x.dtype)
+        if dtype is None:
+            total = np.vdot(x, x).real
+        else:
+            value = _core.dot(self._handle, (_arrays.usable(x, dtype), False))
+            total = np.finfo(dtype).dtype.type(value.real)
+        return _arrays.like_inputs(total, [a])
+
+
+@functools.cache
+def default_session() -> Session:
+    """The session of the module's functions. Its first call reads the `TENON_*` variables."""
+    return Session.__new__(Session)

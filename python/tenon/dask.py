@@ -1,0 +1,112 @@
+"""einsum on chunked Dask arrays, with Tenon on each block."""
+
+import collections
+import sys
+import threading
+import time
+from typing import Any
+from urllib.parse import urlsplit
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.system import CPU_COUNT
+from numpy.typing import DTypeLike
+
+import tenon
+from tenon._einsum import Optimize, split_arguments, symbol
+
+__all__ = ["einsum"]
+
+_POOL_LIMIT = "128M"  # for each worker thread; Dask cannot spill what the pool keeps
+_RECOUNT_SECONDS = 5.0  # workers come and go
+_local = threading.local()
+
+
+def _tasks_on_this_machine() -> int:
+    """How many tasks may run here at once, over all worker processes."""
+    distributed = sys.modules.get("distributed")
+    try:
+        worker = distributed.get_worker() if distributed else None
+    except ValueError:
+        worker = None
+    if not (distributed and worker):
+        return int(dask.config.get("num_workers", None) or CPU_COUNT)
+    try:
+        threads = distributed.utils.sync(worker.loop, worker.scheduler.ncores, callback_timeout=5)
+    except (OSError, TimeoutError):
+        return int(CPU_COUNT)
+    host = urlsplit(worker.address).hostname
+    return max(1, sum(n for address, n in threads.items() if urlsplit(address).hostname == host))
+
+
+def _session(threads: int | None) -> tenon.Session:
+    """This thread's session, with its share of the cores."""
+    if not hasattr(_local, "session"):
+        _local.session, _local.expiry = tenon.Session(threads=1, pool_limit=_POOL_LIMIT), -1.0
+    if threads is None and time.monotonic() > _local.expiry:
+        _local.share = max(1, CPU_COUNT // _tasks_on_this_machine())
+        _local.expiry = time.monotonic() + _RECOUNT_SECONDS
+    session: tenon.Session = _local.session
+    session.threads = threads or _local.share
+    return session
+
+
+def _contract_block(
+    *blocks: Any, subscripts: str, summed: int, threads: int | None, options: dict[str, Any]
+) -> Any:
+    """One term of the sum, with an axis of extent 1 for each summed label."""
+    result = np.asarray(_session(threads).einsum(subscripts, *blocks, **options))
+    return result.reshape(result.shape + (1,) * summed)
+
+
+def _spell_out(subscripts: str, ranks: list[int]) -> tuple[list[str], str]:
+    """The labels of each operand and of the output, for subscripts that are known to be valid."""
+    text, arrow, output = subscripts.replace(" ", "").partition("->")
+    terms = text.split(",")
+    widths = [rank - len(term.replace("...", "")) for term, rank in zip(terms, ranks, strict=True)]
+    spare = (s for s in map(symbol, range(len(subscripts) + 64)) if s not in subscripts)
+    dots = "".join(next(spare) for _ in range(max(widths)))
+    if not arrow:
+        counts = collections.Counter(text.replace("...", "").replace(",", ""))
+        output = "..." + "".join(sorted(label for label in counts if counts[label] == 1))
+    inputs = [t.replace("...", dots[len(dots) - n :]) for t, n in zip(terms, widths, strict=True)]
+    return inputs, output.replace("...", dots)
+
+
+def einsum(
+    *operands: Any,
+    dtype: DTypeLike | None = None,
+    optimize: Optimize = False,
+    split_every: int | None = None,
+    threads: int | None = None,
+) -> da.Array:
+    """A lazy einsum of Dask arrays, and of anything that `dask.array.asarray` takes.
+
+    There is a task for each combination of the labels' chunks, and their results are summed
+    `split_every` at a time. Each task gets `threads` threads; by default, the machine's cores over
+    the number of tasks that its workers can run at once.
+    """
+    if threads is not None and threads < 1:
+        raise ValueError(f"threads must be at least 1, not {threads}")
+    subscripts, values = split_arguments(operands)
+    arrays = [da.asarray(value) for value in values]
+    options: dict[str, Any] = {"dtype": dtype, "optimize": optimize}
+    # A trial on one element checks the arguments, and tells the result's dtype.
+    trial = tenon.einsum(subscripts, *(np.zeros((1,) * x.ndim, x.dtype) for x in arrays), **options)
+    inputs, output = _spell_out(subscripts, [x.ndim for x in arrays])
+    summed = sorted(set("".join(inputs)) - set(output))
+    terms = da.blockwise(
+        _contract_block,
+        (*output, *summed),
+        *(part for x, labels in zip(arrays, inputs, strict=True) for part in (x, tuple(labels))),
+        adjust_chunks=dict.fromkeys(summed, 1),
+        meta=np.empty((0,) * (len(output) + len(summed)), trial.dtype),
+        subscripts=f"{','.join(inputs)}->{output}",
+        summed=len(summed),
+        threads=threads,
+        options=options,
+    )
+    axes = tuple(range(len(output), terms.ndim))
+    result: da.Array = terms.sum(axes, trial.dtype, split_every=split_every) if axes else terms
+    return result

@@ -1,13 +1,19 @@
-# `cmake --install`: the library, its header, tenon-bench, a CMake package and a pkg-config file.
+# `cmake --install`: the libraries, their headers, tenon-bench, a CMake package and a pkg-config file.
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tenon)
 
 # Keeps the path to an hwloc or OpenMP runtime that lies outside the system's directories.
 set_target_properties(tenon PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS tenon tenon_headers EXPORT tenon-targets
+target_include_directories(tenon_tapp INTERFACE
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/tenon>)
+install(TARGETS tenon tenon_tapp tenon_headers EXPORT tenon-targets
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES include/tenon.h TYPE INCLUDE)
+install(FILES plugin/tapp/tapp.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tenon)
+if(TARGET tenon_ort)
+  install(TARGETS tenon_ort)
+endif()
 install(FILES LICENSE TYPE DOC)
 if(TARGET tenon-bench)
   install(TARGETS tenon-bench)

@@ -7,3 +7,6 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(tenon PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions
                                   LINKER:--version-script=${exports})
 set_target_properties(tenon PROPERTIES SOVERSION 1 LINK_DEPENDS ${exports})
+
+add_subdirectory(tapp)
+add_subdirectory(onnxruntime)

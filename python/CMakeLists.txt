@@ -18,3 +18,7 @@ endif()
 
 install(TARGETS tenon_python DESTINATION tenon COMPONENT python EXCLUDE_FROM_ALL)
 install(PROGRAMS ${library} DESTINATION tenon RENAME libtenon.so COMPONENT python EXCLUDE_FROM_ALL)
+if(TARGET tenon_ort)
+  add_dependencies(tenon_python tenon_ort)
+  install(TARGETS tenon_ort DESTINATION tenon COMPONENT python EXCLUDE_FROM_ALL)
+endif()

@@ -14,7 +14,7 @@ test_packages=("${build_packages[@]}" g++ check python3-dev python3-venv)
 # shellcheck disable=SC2034
 lint_packages=("${test_packages[@]}" clang-format clang-tidy libomp-dev)
 
-conda_packages=(python=3.12 pytorch-cpu)
+conda_packages=(python=3.12 pytorch-cpu 'onnxruntime-cpp=1.24.2=*cpu*')
 
 say() {
     printf '==> %s\n' "$*"
@@ -108,6 +108,7 @@ configure() {
 
 configure_with_tests() {
     need_venv
+    [[ -d $conda ]] && export ONNXRUNTIME_ROOT=${ONNXRUNTIME_ROOT:-$conda}
     configure -DTENON_TESTS=ON -DTENON_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" "$@"
 }
 

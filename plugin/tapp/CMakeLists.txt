@@ -1,0 +1,4 @@
+add_library(tenon_tapp SHARED objects.c product.c)
+target_include_directories(tenon_tapp PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
+target_link_libraries(tenon_tapp PRIVATE tenon)
+set_target_properties(tenon_tapp PROPERTIES SOVERSION 1 EXPORT_NAME tapp INSTALL_RPATH $ORIGIN)

@@ -1,0 +1,286 @@
+/* TAPP's products, as Tenon plans. A tensor whose type differs from the one that is computed in
+ * goes through a pooled copy. */
+#include "objects.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum { A, B, C, D, TENSORS };
+
+typedef struct tensor {
+    DLTensor given; /* with each label once */
+    int64_t shape[TENON_MAX_RANK], strides[TENON_MAX_RANK], labels[TENON_MAX_RANK];
+    bool converted;
+} tensor;
+
+typedef struct product {
+    tenon_session *session;
+    tenon_plan *plan;
+    DLDataType dtype;
+    bool conjugate_d;
+    tensor tensors[TENSORS];
+} product;
+
+/* One session serves the process, since programs may pass a handle that they never created. */
+static tenon_status find_session(tenon_session **result) {
+    static _Atomic(tenon_session *) shared;
+    tenon_session *found = atomic_load(&shared), *made = NULL;
+    const tenon_status status = found ? TENON_OK : tenon_session_create(NULL, &made);
+    if (made && atomic_compare_exchange_strong(&shared, &found, made))
+        found = made;
+    else
+        tenon_session_destroy(made);
+    *result = found;
+    return status;
+}
+
+static bool is_complex(DLDataType dtype) {
+    return dtype.code == kDLComplex;
+}
+
+static int part_bits(DLDataType dtype) {
+    return dtype.bits / (is_complex(dtype) ? 2 : 1);
+}
+
+static DLDataType dtype_of(bool complex_parts, int bits) {
+    return (DLDataType){complex_parts ? kDLComplex : kDLFloat,
+                        (uint8_t)(complex_parts ? 2 * bits : bits), 1};
+}
+
+typedef struct argument {
+    TAPP_element_op op;
+    const tensor_info *info;
+    const int64_t *labels;
+} argument;
+
+/* A repeated label becomes one axis along the diagonal, in an output too. */
+static TAPP_error read_tensor(char name, argument given, tensor *t) {
+    const tensor_info *info = given.info;
+    if (!info)
+        return tapp_fail(TENON_ERROR_ARGUMENT, "%c: the tensor info was never created", name);
+    if (info->type > TAPP_C64)
+        return tapp_fail(TENON_ERROR_DTYPE, "%c: half precision is not supported", name);
+    if (given.op != TAPP_IDENTITY && given.op != TAPP_CONJUGATE)
+        return tapp_fail(TENON_ERROR_ARGUMENT, "%c: the element op %d is not defined", name,
+                         given.op);
+    if (info->rank > 0 && !given.labels)
+        return tapp_fail(TENON_ERROR_ARGUMENT, "%c: the labels are NULL", name);
+    int rank = 0;
+    for (int mode = 0; mode < info->rank; mode++) {
+        int axis = 0;
+        while (axis < rank && t->labels[axis] != given.labels[mode])
+            axis++;
+        if (axis == rank) {
+            t->labels[rank] = given.labels[mode];
+            t->shape[rank++] = info->extents[mode];
+        }
+        if (t->shape[axis] != info->extents[mode])
+            return tapp_fail(TENON_ERROR_SHAPE, "%c: the label %lld has the extents %lld and %lld",
+                             name, (long long)t->labels[axis], (long long)t->shape[axis],
+                             (long long)info->extents[mode]);
+        if (t->shape[axis] > 1 &&
+            __builtin_add_overflow(t->strides[axis], info->strides[mode], &t->strides[axis]))
+            return tapp_fail(TENON_ERROR_ARGUMENT, "%c: the stride of mode %d overflows", name,
+                             mode);
+    }
+    t->given =
+        (DLTensor){.device = {kDLCPU, 0},
+                   .ndim = rank,
+                   .dtype = dtype_of(info->type >= TAPP_C32,
+                                     info->type == TAPP_F64 || info->type == TAPP_C64 ? 64 : 32),
+                   .shape = t->shape,
+                   .strides = t->strides};
+    return TENON_OK;
+}
+
+static TAPP_error choose_dtype(product *p, TAPP_prectype precision) {
+    if (precision >= TAPP_F16F16_ACCUM_F16 && precision <= TAPP_BF16BF16_ACCUM_F32)
+        return tapp_fail(TENON_ERROR_DTYPE, "computing in half precision is not supported");
+    if (precision < TAPP_DEFAULT_PREC || precision > TAPP_F64F64_ACCUM_F64)
+        return tapp_fail(TENON_ERROR_DTYPE, "the precision %d is not defined", precision);
+    bool any_complex = false, any_double = precision == TAPP_F64F64_ACCUM_F64;
+    for (int i = 0; i < TENSORS; i++) {
+        any_complex |= is_complex(p->tensors[i].given.dtype);
+        any_double |= part_bits(p->tensors[i].given.dtype) == 64;
+    }
+    p->dtype = dtype_of(any_complex, any_double ? 64 : 32);
+    return TENON_OK;
+}
+
+/* Conjugating the result is conjugating everything that goes into it. */
+static tenon_status make_plan(product *p, const argument given[TENSORS]) {
+    int32_t column_major[TENON_MAX_RANK];
+    int64_t strides[TENSORS][TENON_MAX_RANK];
+    DLTensor views[TENSORS];
+    tenon_operand operands[TENSORS];
+    for (int32_t axis = 0; axis < TENON_MAX_RANK; axis++)
+        column_major[axis] = axis;
+    p->conjugate_d = given[D].op == TAPP_CONJUGATE;
+    for (int i = 0; i < TENSORS; i++) {
+        tensor *t = &p->tensors[i];
+        views[i] = t->given;
+        t->converted = t->given.dtype.code != p->dtype.code || t->given.dtype.bits != p->dtype.bits;
+        if (t->converted) {
+            views[i].dtype = p->dtype;
+            views[i].strides = strides[i];
+            const tenon_status status =
+                tenon_order_strides(t->given.ndim, t->shape, column_major, strides[i]);
+            if (status)
+                return status;
+        }
+        const bool conjugate = (given[i].op == TAPP_CONJUGATE) != p->conjugate_d;
+        operands[i] = (tenon_operand){.size = sizeof *operands,
+                                      .flags = conjugate ? TENON_CONJUGATE : 0,
+                                      .tensor = &views[i],
+                                      .labels = t->labels};
+    }
+    const tenon_status status = find_session(&p->session);
+    return status ? status
+                  : tenon_plan_contract(p->session, &operands[A], &operands[B], &operands[C],
+                                        &operands[D], &p->plan);
+}
+
+TAPP_error
+TAPP_create_tensor_product(TAPP_tensor_product *plan, TAPP_handle handle, TAPP_element_op op_A,
+                           TAPP_tensor_info info_A, const int64_t *idx_A, TAPP_element_op op_B,
+                           TAPP_tensor_info info_B, const int64_t *idx_B, TAPP_element_op op_C,
+                           TAPP_tensor_info info_C, const int64_t *idx_C, TAPP_element_op op_D,
+                           TAPP_tensor_info info_D, const int64_t *idx_D, TAPP_prectype prec) {
+    (void)handle;
+    if (!plan)
+        return tapp_fail(TENON_ERROR_ARGUMENT, "the pointer for the new product is NULL");
+    *plan = 0;
+    const argument given[TENSORS] = {{op_A, object_of(info_A), idx_A},
+                                     {op_B, object_of(info_B), idx_B},
+                                     {op_C, object_of(info_C), idx_C},
+                                     {op_D, object_of(info_D), idx_D}};
+    product *p = calloc(1, sizeof *p);
+    TAPP_error error = p ? TENON_OK : tapp_fail(TENON_ERROR_MEMORY, "no memory for a product");
+    for (int i = 0; !error && i < TENSORS; i++)
+        error = read_tensor((char)('A' + i), given[i], &p->tensors[i]);
+    error = error ? error : choose_dtype(p, prec);
+    error = error ? error : tapp_pass_on(make_plan(p, given));
+    if (error)
+        free(p);
+    else
+        *plan = (intptr_t)p;
+    return error;
+}
+
+TAPP_error TAPP_destroy_tensor_product(TAPP_tensor_product plan) {
+    product *p = object_of(plan);
+    if (p)
+        tenon_plan_destroy(p->plan);
+    free(p);
+    return TENON_OK;
+}
+
+static tenon_scalar read_scalar(const product *p, const void *value) {
+    const DLDataType dtype = p->tensors[D].given.dtype;
+    double parts[2] = {0, 0};
+    for (int i = 0; i <= is_complex(dtype); i++)
+        parts[i] = part_bits(dtype) == 32 ? ((const float *)value)[i] : ((const double *)value)[i];
+    return (tenon_scalar){parts[0], p->conjugate_d ? -parts[1] : parts[1]};
+}
+
+static bool is_zero(tenon_scalar x) {
+    return x.re == 0 && x.im == 0;
+}
+
+static DLTensor given_at(const product *p, int i, const void *data) {
+    DLTensor view = p->tensors[i].given;
+    view.data = (void *)data;
+    return view;
+}
+
+/* A real output gets the real part of a complex result. */
+static tenon_status convert(const product *p, DLTensor from, DLTensor to) {
+    int64_t strides[TENON_MAX_RANK];
+    if (is_complex(from.dtype) && !is_complex(to.dtype)) {
+        for (int axis = 0; axis < from.ndim; axis++)
+            strides[axis] = 2 * from.strides[axis];
+        from.strides = strides;
+        from.dtype = dtype_of(false, part_bits(from.dtype));
+    }
+    const tenon_operand x = {.size = sizeof x, .tensor = &from},
+                        y = {.size = sizeof y, .tensor = &to};
+    return tenon_copy(p->session, &x, &y, NULL);
+}
+
+/* A tensor that a zero scalar leaves unread may be NULL, so an aligned address stands in for it. */
+static tenon_status run(const product *p, tenon_scalar alpha, tenon_scalar beta,
+                        const void *const data[TENSORS]) {
+    static const _Alignas(16) double unread;
+    DLManagedTensor *copies[TENSORS] = {NULL};
+    const void *at[TENSORS];
+    tenon_status status = TENON_OK;
+    for (int i = 0; !status && i < TENSORS; i++) {
+        const tensor *t = &p->tensors[i];
+        const bool used = i == D || !is_zero(i == C ? beta : alpha);
+        at[i] = used ? data[i] : &unread;
+        if (!used || !t->converted)
+            continue;
+        status = tenon_allocate(p->session, p->dtype, t->given.ndim, t->shape, NULL, &copies[i]);
+        if (!status)
+            at[i] = copies[i]->dl_tensor.data;
+        if (!status && i != D)
+            status = convert(p, given_at(p, i, data[i]), copies[i]->dl_tensor);
+    }
+    status = status ? status : tenon_plan_run(p->plan, alpha, at, beta, (void *)at[D], NULL);
+    if (!status && copies[D])
+        status = convert(p, copies[D]->dl_tensor, given_at(p, D, data[D]));
+    for (int i = 0; i < TENSORS; i++)
+        if (copies[i])
+            copies[i]->deleter(copies[i]);
+    return status;
+}
+
+static TAPP_error check_entry(const product *p, int entry, tenon_scalar alpha, tenon_scalar beta,
+                              const void *const data[TENSORS]) {
+    for (int i = 0; i < TENSORS; i++) {
+        const DLTensor view = given_at(p, i, data[i]);
+        const tenon_operand operand = {.size = sizeof operand, .tensor = &view};
+        const bool used = i == D || !is_zero(i == C ? beta : alpha);
+        const tenon_status status =
+            used ? tenon_inspect(&operand, i == D ? TENON_WRITE : TENON_READ, NULL) : TENON_OK;
+        if (status)
+            return tapp_fail(status, "%c of product %d: %s", 'A' + i, entry, tenon_last_error());
+    }
+    return TENON_OK;
+}
+
+TAPP_error TAPP_execute_batched_product(TAPP_tensor_product plan, TAPP_executor executor,
+                                        TAPP_status *status, int num_batches, const void *alpha,
+                                        const void **list_A, const void **list_B, const void *beta,
+                                        const void **list_C, void **list_D) {
+    (void)executor;
+    const product *p = object_of(plan);
+    if (status)
+        *status = 0;
+    if (!p)
+        return tapp_fail(TENON_ERROR_ARGUMENT, "the product was never created");
+    if (num_batches < 0)
+        return tapp_fail(TENON_ERROR_ARGUMENT, "the number of batches is %d", num_batches);
+    if (!alpha || !beta)
+        return tapp_fail(TENON_ERROR_ARGUMENT, "%s is NULL", alpha ? "beta" : "alpha");
+    const tenon_scalar a = read_scalar(p, alpha), b = read_scalar(p, beta);
+    /* Every entry is checked before the first is written. */
+    TAPP_error error = TENON_OK;
+    for (int checking = 1; checking >= 0; checking--) {
+        for (int i = 0; !error && i < num_batches; i++) {
+            const void *const data[TENSORS] = {list_A ? list_A[i] : NULL, list_B ? list_B[i] : NULL,
+                                               list_C ? list_C[i] : NULL,
+                                               list_D ? list_D[i] : NULL};
+            error = checking ? check_entry(p, i, a, b, data) : tapp_pass_on(run(p, a, b, data));
+        }
+    }
+    return error;
+}
+
+TAPP_error TAPP_execute_product(TAPP_tensor_product plan, TAPP_executor executor,
+                                TAPP_status *status, const void *alpha, const void *data_A,
+                                const void *data_B, const void *beta, const void *data_C,
+                                void *data_D) {
+    return TAPP_execute_batched_product(plan, executor, status, 1, alpha, &data_A, &data_B, beta,
+                                        &data_C, &data_D);
+}

@@ -55,7 +55,9 @@ def make_input(case: Case, labels: str, rng: np.random.Generator) -> Array:
     values = rng.integers(-2, 3, math.prod(stored) * parts, np.int8)
     array: Array = values.astype(np.finfo(case.dtype).dtype).view(case.dtype)
     array = array.reshape(stored, order="F" if case.layout == "column" else "C")
-    return array[(..., *map(slice, shape))]
+    index: Any = (..., *map(slice, shape))
+    view: Array = array[index]
+    return view
 
 
 def permutation_calls(name: str, lib: Any, case: Case, x: Array, y: Array) -> list[Call]:
@@ -65,7 +67,8 @@ def permutation_calls(name: str, lib: Any, case: Case, x: Array, y: Array) -> li
         return [lambda: lib.axpby(alpha, view, beta, y)]
     if name == "pytblis":
         return [lambda: lib.transpose_add(case.equation, x, alpha=alpha, beta=beta, out=y)]
-    source, target = (lib.from_numpy(z) if name == "torch" else z for z in (view, y))
+    wrap: Any = lib.from_numpy if name == "torch" else np.asarray
+    source, target = wrap(view), wrap(y)
     if beta == 0 and alpha == 1:
         return [lambda: target.copy_(source) if name == "torch" else np.copyto(y, view)]
     if beta == 0:
@@ -80,7 +83,7 @@ def matmul_calls(lib: Any, case: Case, operands: list[Any], out: Any) -> list[Ca
     summed = set("".join(case.inputs)) - set(case.output)
     if len(case.inputs) != 2 or len(summed) != 1 or len(case.output) < 2:
         return []
-    (k,), batch, (row, column) = summed, case.output[:-2], case.output[-2:]
+    (k,), batch, row, column = summed, case.output[:-2], case.output[-2], case.output[-1]
     left = 0 if row in case.inputs[0] else 1
     pairs = [(left, batch + row + k), (1 - left, batch + k + column)]
     if any(sorted(case.inputs[i]) != sorted(labels) for i, labels in pairs):

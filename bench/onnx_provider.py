@@ -2,7 +2,7 @@
 """Times ONNX Runtime with Tenon's provider beside its built-in one, and checks that they agree.
 
 The models are one Einsum node for each real-valued case of tenon-bench's suites, single MatMul,
-Gemm and Transpose nodes, and a transformer encoder layer. A ratio above 1 means that Tenon is ahead.
+Gemm and Transpose nodes, and a transformer encoder layer. Above a ratio of 1, Tenon is ahead.
 """
 
 import argparse

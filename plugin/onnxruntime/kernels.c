@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-const op_type op_types[OP_KINDS] = {[EINSUM] = {"Einsum", 12, 28},
-                                    [MATMUL] = {"MatMul", 1, 28},
-                                    [GEMM] = {"Gemm", 7, 28},
-                                    [TRANSPOSE] = {"Transpose", 1, 28}};
+const op_type op_types[OP_KINDS] = {[EINSUM] = {"Einsum", 12, 29},
+                                    [MATMUL] = {"MatMul", 1, 29},
+                                    [GEMM] = {"Gemm", 7, 29},
+                                    [TRANSPOSE] = {"Transpose", 1, 29}};
 
 typedef struct kernel {
     OrtKernelImpl base;
@@ -110,32 +110,51 @@ static OrtStatus *run_matmul(run *r) {
     return run_einsum(r, subscripts[a->ndim > 1][b->ndim > 1]);
 }
 
+/* Stretches C over the result's shape, with strides of 0. */
+static OrtStatus *broadcast(tensor *c, int rank, int64_t *shape, int64_t *strides) {
+    if (c->view.ndim > rank)
+        return refuse("Gemm: C has %d axes, but the result has %d", c->view.ndim, rank);
+    uint64_t stride = 1; /* may wrap beside an extent of 0, where it is not read */
+    for (int axis = rank - 1, own = c->view.ndim - 1; axis >= 0; axis--, own--) {
+        const int64_t extent = own >= 0 ? c->view.shape[own] : 1;
+        if (extent != 1 && extent != shape[axis])
+            return refuse("Gemm: C has the extent %lld where the result has %lld",
+                          (long long)extent, (long long)shape[axis]);
+        strides[axis] = extent == 1 ? 0 : (int64_t)stride;
+        stride *= (uint64_t)extent;
+    }
+    c->view.ndim = rank;
+    c->view.shape = shape;
+    c->view.strides = strides;
+    return NULL;
+}
+
+/* From opset 29 on, A may have any rank. Each of the result's axes is labelled by its number. */
 static OrtStatus *run_gemm(run *r) {
-    static const int64_t a_labels[2][2] = {{'m', 'k'}, {'k', 'm'}},
-                         b_labels[2][2] = {{'k', 'n'}, {'n', 'k'}}, labels[2] = {'m', 'n'};
+    enum { SUMMED = -1 };
     const kernel *op = r->op;
     tensor *a = &r->inputs[0], *b = &r->inputs[1], *c = r->count > 2 ? &r->inputs[2] : NULL;
-    if (a->view.ndim != 2 || b->view.ndim != 2 || (c && c->view.ndim > 2))
-        return refuse("Gemm: A and B must have 2 axes, and C at most 2");
-    const bool flip_a = op->transposed[0] != 0, flip_b = op->transposed[1] != 0;
-    int64_t shape[2] = {a->view.shape[flip_a], b->view.shape[!flip_b]}, bias_strides[2] = {0, 0};
-    a->operand.labels = a_labels[flip_a];
-    b->operand.labels = b_labels[flip_b];
+    const int rank = a->view.ndim;
+    if (rank < 1 || b->view.ndim != 2)
+        return refuse("Gemm: A has %d axes and B has %d; allowed: 1 or more, and 2", rank,
+                      b->view.ndim);
+    const int summed = rank - (op->transposed[0] && rank > 1 ? 2 : 1), column = !op->transposed[1];
+    int64_t shape[TENON_MAX_RANK], bias_strides[TENON_MAX_RANK];
+    int64_t labels[TENON_MAX_RANK], a_labels[TENON_MAX_RANK], b_labels[2] = {SUMMED, SUMMED};
+    for (int axis = 0; axis < rank; axis++) {
+        shape[axis] =
+            axis == rank - 1 ? b->view.shape[column] : a->view.shape[axis + (axis >= summed)];
+        labels[axis] = axis;
+        a_labels[axis] = axis == summed ? SUMMED : axis - (axis > summed);
+    }
+    b_labels[column] = rank - 1;
+    a->operand.labels = a_labels;
+    b->operand.labels = b_labels;
     if (c) {
-        for (int64_t axis = 1, own = c->view.ndim - 1, stride = 1; own >= 0; axis--, own--) {
-            const int64_t extent = c->view.shape[own];
-            if (extent != 1 && extent != shape[axis])
-                return refuse("Gemm: C has the extent %lld where the result has %lld",
-                              (long long)extent, (long long)shape[axis]);
-            bias_strides[axis] = extent == 1 ? 0 : stride;
-            stride *= extent;
-        }
-        c->view.ndim = 2;
-        c->view.shape = shape;
-        c->view.strides = bias_strides;
+        TRY(broadcast(c, rank, shape, bias_strides));
         c->operand.labels = labels;
     }
-    TRY(make_output(r, shape, 2));
+    TRY(make_output(r, shape, rank));
     r->output.operand.labels = labels;
     return status_of(tenon->contract(op->source.session, (tenon_scalar){op->alpha, 0}, &a->operand,
                                      &b->operand, (tenon_scalar){c ? op->beta : 0, 0},

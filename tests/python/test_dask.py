@@ -5,7 +5,6 @@ import signal
 
 import dask.array as da
 import distributed
-import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -19,7 +18,7 @@ import tenon.dask
         ("...ij,j...->...i", [(4, 1, 5, 6), (6, 3)]),
         ("ab,bc,cd,da", [(5, 6), (6, 7), (7, 4), (4, 5)]),
         ("iij->ji", [(7, 7, 4)]),
-        ("αβ,β->βα", [(4, 5), (1,)]),  # noqa: RUF001
+        ("αβ,β->βα", [(4, 5), (1,)]),
         ("i,->i", [(7,), ()]),
     ],
 )
@@ -35,7 +34,7 @@ def test_chunked_arrays_give_the_result_of_whole_ones(integers, dtype, subscript
 def test_bad_arguments_are_refused_before_anything_runs():
     with pytest.raises(ValueError, match="position 4"):
         tenon.dask.einsum("ij->k", da.ones((2, 3)))
-    with pytest.raises(ValueError, match="Chunks do not add up|Shapes do not align"):
+    with pytest.raises(ValueError, match=r"Chunks do not add up|Shapes do not align"):
         tenon.dask.einsum("ij,jk", da.ones((2, 3)), da.ones((4, 5)))
 
 

@@ -1,5 +1,6 @@
 """Many operands: paths, plans, memory and Ctrl-C."""
 
+import itertools
 import signal
 import statistics
 import tracemalloc
@@ -15,7 +16,7 @@ import tenon
 
 def chain(count):
     symbols = list(map(opt_einsum.get_symbol, range(count + 1)))
-    terms = (x + y for x, y in zip(symbols, symbols[1:], strict=False))
+    terms = (x + y for x, y in itertools.pairwise(symbols))
     return f"{','.join(terms)}->{symbols[0]}{symbols[-1]}"
 
 

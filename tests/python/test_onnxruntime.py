@@ -64,7 +64,10 @@ def test_onnxs_own_node_tests_pass():
         ours = len(graph.node) == 1 and graph.node[0].op_type in OPS
         if not ours or not kinds <= {onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE}:
             continue
-        # onnx may be newer than onnxruntime; these ops have meant the same since opset 13.
+        # onnx may be newer than onnxruntime. Under an older opset, with no shapes to check,
+        # a node still reaches the provider as it is.
+        for value in (*graph.input, *graph.output):
+            value.type.tensor_type.ClearField("shape")
         case.model.ir_version = min(case.model.ir_version, 10)
         case.model.opset_import[0].version = min(case.model.opset_import[0].version, 21)
         session = on_tenon_alone(case.model)

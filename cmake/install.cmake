@@ -12,7 +12,7 @@ install(TARGETS tenon tenon_tapp tenon_headers EXPORT tenon-targets
 install(FILES include/tenon.h TYPE INCLUDE)
 install(FILES plugin/tapp/tapp.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tenon)
 if(TARGET tenon_ort)
-  install(TARGETS tenon_ort)
+  install(TARGETS tenon_ort LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()
 install(FILES LICENSE TYPE DOC)
 if(TARGET tenon-bench)

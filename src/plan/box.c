@@ -4,6 +4,8 @@
 #include "plan/grow.h"
 #include "plan/machine.h"
 
+#include <math.h>
+
 enum {
     /* Terms that one lane adds up before the sum goes to the output. More would save trips to the
      * output, but lose accuracy in single precision and push a tile's part of B out of L1. */
@@ -85,6 +87,8 @@ static void set_limits(const tn_layout *layout, tn_growth *growth) {
         growth->jump[operand] =
             tn_jump_bytes(view->reach[operand], tn_streams(layout, operand)) / bytes;
     }
+    /* However small D is, workers that wrote to the same cache lines would fight over them. */
+    growth->jump[TN_D] = fmax(growth->jump[TN_D], 2.0 * TN_CACHE_LINE / bytes);
 }
 
 void tn_choose_box(tn_layout *layout) {

@@ -12,6 +12,10 @@
 /* Scratch up to this size lies on the stack, which spares a small call the pool. */
 enum { STACK_SCRATCH = 8192 };
 
+/* Temporaries that one core could keep in its caches cost so many cycles a byte to pass between
+ * cores instead, which a short program does not win back. */
+enum { NEAR_TEMPORARY_BYTES = 64 << 10, CYCLES_PER_PASSED_BYTE = 4 };
+
 /* Programs that set D to beta*op(C), and to 0. Few calls need them, so the first that does plans
  * them. */
 enum { SCALE_C, CLEAR, SIDE_PROGRAMS };
@@ -22,6 +26,7 @@ struct tn_program {
     tn_target target;
     tn_dtype dtype;
     bool empty, copy, has_c;
+    bool alone;            /* one worker is faster than several */
     bool c_first;          /* C is not laid out as D, so D is set to beta*op(C) beforehand */
     const tn_nest *c_nest; /* from C to D, cut off after its last axis */
     int64_t worker_bytes;  /* the most scratch that a worker needs in any step */
@@ -39,6 +44,8 @@ static void plan_steps(tn_program *program, tn_arena *arena, tn_nest *nest, bool
     for (const tn_step *step = program->steps.first; step; step = step->next)
         if (step->tiled)
             program->worker_bytes = tn_max(program->worker_bytes, tn_tiled_scratch(step->tiled));
+    const int64_t passed = tn_min(program->steps.temporary_bytes, NEAR_TEMPORARY_BYTES);
+    program->alone = tn_program_cycles(program) < (double)(passed * CYCLES_PER_PASSED_BYTE);
 }
 
 /* Elements of these widths move through the kernels of the arithmetic dtype that is as wide. */
@@ -283,7 +290,7 @@ tenon_status tn_program_run(const tn_program *program, const tn_arguments *argum
         own.beta = (tenon_scalar){1, 0};
     }
     if (status == TENON_OK)
-        run_steps(program, &own, team, scratch);
+        run_steps(program, &own, program->alone ? &(tn_team){.limit = 1} : team, scratch);
     if (status == TENON_OK && program->steps.materializations)
         tn_pool_count_materializations(pool, program->steps.materializations);
     if (bytes)

@@ -10,8 +10,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* Four classes to each doubling round a size up by less than a quarter, or to a cache line. */
-enum { STEP_BITS = 2, STEPS = 1 << STEP_BITS, MAX_BYTES_BITS = 60 };
+/* Sixteen classes to each doubling round a size up by less than 1/16, or to a cache line. Fewer
+ * would reuse more blocks among unequal sizes, but raise a network's peak. */
+enum { STEP_BITS = 4, STEPS = 1 << STEP_BITS, MAX_BYTES_BITS = 60 };
 enum { CLASSES = STEPS * MAX_BYTES_BITS };
 
 typedef struct header {

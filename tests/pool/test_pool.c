@@ -19,13 +19,13 @@ static uint64_t idle(tn_pool *pool) {
     return tn_pool_read_counters(pool).bytes_idle;
 }
 
-START_TEST(blocks_are_aligned_and_waste_at_most_a_quarter) {
+START_TEST(blocks_are_aligned_and_waste_at_most_a_sixteenth) {
     tn_pool *pool = tn_pool_create(64 * MIB, UINT64_MAX);
     for (size_t bytes = 0; bytes < 20 * MIB; bytes += 1 + bytes / 17) {
         char *block = tn_pool_take(pool, bytes);
         const uint64_t held = tn_pool_read_counters(pool).bytes_in_use;
         ck_assert_uint_ge(held, bytes);
-        ck_assert_uint_le(held, bytes + (bytes < 256 ? 64 : bytes / 4));
+        ck_assert_uint_le(held, bytes + (bytes < 1024 ? 64 : bytes / 16));
         ck_assert_uint_eq((uintptr_t)block % (bytes < 2 * MIB ? 64 : 2 * MIB), 0);
         memset(block, 1, bytes);
         tn_pool_give(pool, block);
@@ -214,7 +214,7 @@ END_TEST
 
 Suite *test_suite(void) {
     TCase *tests = tcase_create("pool");
-    tcase_add_test(tests, blocks_are_aligned_and_waste_at_most_a_quarter);
+    tcase_add_test(tests, blocks_are_aligned_and_waste_at_most_a_sixteenth);
     tcase_add_test(tests, a_returned_block_serves_the_next_request_of_its_class);
     tcase_add_test(tests, the_oldest_idle_block_makes_room);
     tcase_add_test(tests, an_oversized_block_is_freed_alone);

@@ -213,7 +213,7 @@ static OrtStatus *compute(OrtKernelImpl *self, OrtKernelContext *context) {
              .context = context,
              .options = {.size = sizeof r.options, .executor = &executor}};
     TRY(ort->KernelContext_GetInputCount(context, &r.count));
-    tensor *inputs = r.inputs = malloc(r.count * (sizeof(tensor) + sizeof(const tenon_operand *)));
+    tensor *inputs = r.inputs = calloc(r.count, sizeof(tensor) + sizeof(const tenon_operand *));
     if (!inputs)
         return refuse("no memory for a list of %zu inputs", r.count);
     r.operands = (const tenon_operand **)(inputs + r.count);

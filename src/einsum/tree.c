@@ -174,7 +174,7 @@ tenon_status tn_tree_plan(tn_tree *tree, int32_t tensor, tn_program **program) {
     enum { TRIALS = 7 };
     tn_node *node = &tree->nodes[tensor];
     tn_problem problem;
-    int orders[TRIALS][TENON_MAX_RANK];
+    int orders[TRIALS][TENON_MAX_RANK] = {0};
     set_cheapest_layout(tree, node, &problem, orders[0]);
     if (node->size < LARGE_INTERMEDIATE)
         return plan_node(tree, node, &problem, program);

@@ -99,7 +99,7 @@ static char *encode(char *text, int point) {
 }
 
 START_TEST(a_chain_of_the_most_inputs_keeps_its_two_ends) {
-    enum { N = TN_MAX_EINSUM_INPUTS, FIRST = 0x1000 };
+    enum { N = TENON_MAX_INPUTS, FIRST = 0x1000 };
     tn_term *inputs = test_allocate(N, sizeof *inputs);
     int64_t *chain = test_allocate(2 * N + TENON_MAX_RANK, sizeof *chain);
     char *text = test_allocate(N, 7), *end = text;

@@ -19,6 +19,9 @@ add_executable(tenon-bench
   ${CMAKE_CURRENT_BINARY_DIR}/suites.c)
 target_include_directories(tenon-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tenon-bench PRIVATE tenon_headers OpenMP::OpenMP_C ${CMAKE_DL_LIBS} m)
+# iconv is part of glibc, but a library of its own in a conda environment.
+find_package(Iconv REQUIRED)
+target_link_libraries(tenon-bench PRIVATE Iconv::Iconv)
 # Unoptimized, the FMA peak and the baseline would flatter Tenon.
 set_source_files_properties(machine.c permute.c PROPERTIES COMPILE_OPTIONS -O3)
 

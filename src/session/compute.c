@@ -140,7 +140,7 @@ tenon_status tn_compute_last(tn_run *r, const void *const *data) {
     const tenon_plan *plan = r->plan;
     tn_span span = plan->last.terms[plan->last.count].layout.span;
     unsigned overlapping = 0;
-    for (int i = 0; i < plan->last.count; i++)
+    for (int i = 0; i < TN_MAX_INPUTS && i < plan->last.count; i++)
         if (tn_spans_meet(plan->last.terms[i].layout.span, data[i], span, r->output) &&
             needs_copy(r, data, i))
             overlapping |= 1U << i;
@@ -169,7 +169,7 @@ static tenon_status run_pair(const tn_network_step *step, const void **tensors, 
 
 tenon_status tn_compute_network(tn_run *r) {
     const tn_network *network = r->plan->network;
-    const void *last[TN_INPUTS] = {NULL, NULL};
+    const void *last[TN_MAX_INPUTS] = {NULL};
     if (network->last.x < 0 || (r->call->alpha.re == 0 && r->call->alpha.im == 0))
         return run_step(r->plan, last, r->output, r);
 

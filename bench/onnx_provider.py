@@ -134,7 +134,7 @@ def compare(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    add_case_options(parser, ("ml", "fem"))
+    add_case_options(parser, ("applications",))
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     chosen = parser.parse_args()
     threads = chosen.threads

@@ -107,7 +107,9 @@ END_TEST
 
 START_TEST(every_suite_lists_lines_that_read_back_the_same) {
     char *names = strdup(bench("--list", 0).out);
-    ck_assert_str_eq(names, "axpby\nchemistry\ndemo\nfem\ngemm\nml\nnetworks\npermute\nrandom\n");
+    ck_assert_str_eq(
+        names,
+        "applications\naxpby\nchemistry\ndemo\nfem\ngemm\nlarge\nml\nnetworks\npermute\nrandom\n");
     for (char *name = strtok(names, "\n"); name; name = strtok(NULL, "\n")) {
         char arguments[64];
         snprintf(arguments, sizeof arguments, "%s --list", name);

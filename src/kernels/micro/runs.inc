@@ -31,7 +31,9 @@ INLINE vec run_vector(run_kind k, const scales *s, const run *r, int64_t at, int
 /* Less than a vector's bytes, from `at` to below `end`. */
 INLINE void run_part(run_kind k, const scales *s, const run *r, int64_t at, int64_t end) {
     const int count = (int)((uint64_t)(end - at) / ELEMENT_BYTES);
-    if (count > 0 && count < LANES)
+    if (count <= 0)
+        return;
+    if (count < LANES)
         vec_store_first(r->d + at, run_vector(k, s, r, at, count), count);
 }
 

@@ -30,6 +30,16 @@ enum {
     MANY_COLUMNS = 64,
 };
 
+bool tn_sums_long_rows(const tn_layout *layout) {
+    const tn_view *view = layout->view;
+    const tn_order *sum = &layout->walk[TN_K];
+    if (layout->kind != TN_TILE_OUTER || view->nest.dtype != TN_F64 || sum->count == 0 ||
+        view->bytes[TN_B] <= TN_L2_BYTES || layout->total[TN_M] > MANY_COLUMNS / 2)
+        return false;
+    const tn_axis *fast = &view->nest.axes[sum->axis[0]];
+    return fast->stride[TN_B] == 1 && fast->extent >= 2 * (int64_t)SUM_STEPS;
+}
+
 static void widen_for_streams(const tn_layout *layout, tn_growth *growth) {
     const int bytes = layout->view->nest.bytes[TN_D];
     const int64_t box = STREAM_BOX_BYTES / bytes;
@@ -69,6 +79,10 @@ static void set_limits(const tn_layout *layout, tn_growth *growth) {
     }
     growth->operand_limit[TN_A] = (reused ? TN_L2_BYTES / 2 : 2 * TN_L1_BYTES) / bytes;
     growth->operand_limit[TN_B] = (reused ? TN_L2_BYTES / 4 : 2 * TN_L1_BYTES) / bytes;
+    if (tn_sums_long_rows(layout)) {
+        growth->group_limit[TN_K] *= 4;
+        growth->operand_limit[TN_A] = growth->operand_limit[TN_B] = TN_L2_BYTES / 2 / bytes;
+    }
     growth->operand_limit[TN_D] = TN_L1_BYTES / bytes;
     const int64_t volume = tn_nest_volume(&view->nest), per_step = tn_max(1, lanes / parts);
     growth->volume_limit =

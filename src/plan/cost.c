@@ -11,6 +11,10 @@ static const double box_overhead = 110, tile_overhead = 14, run_overhead = 3, pa
 /* For each vector of a panel that L1 holds, and of one that it does not. */
 static const double near_panel_cycles = 0.3, far_panel_cycles = 1.5;
 
+/* The share of its fetch that an input which streams pays again if it is packed: no arithmetic
+ * overlaps the packing. */
+static const double exposed_fetch = 0.3;
+
 /* A core starts two multiply-adds and two loads in a cycle, and waits four cycles for a sum. In a
  * sum of at most `overlapped_steps`, it works on the next tile meanwhile. */
 static const double latency = 4;
@@ -184,6 +188,8 @@ tn_costs tn_estimate(const tn_layout *layout, tn_tiling *tiling) {
         costs.fetch[input] = fetch / own_boxes;
         costs.pack[input] = pack_cycles(layout, &e, input);
         costs.packed[input] = costs.pack[input] * own_boxes;
+        if (bytes > TN_L2_BYTES && tn_streams(layout, input))
+            costs.packed[input] += fetch * exposed_fetch;
         costs.can_stay[input] = can_stay(layout, &e.vectors, input);
         costs.in_place[input] = 0;
         if (costs.can_stay[input])

@@ -1,5 +1,6 @@
 #include "plan/tiled_plan.h"
 
+#include "plan/box.h"
 #include "plan/machine.h"
 #include "plan/vectors.h"
 
@@ -151,7 +152,8 @@ static void plan_chunks(const builder *b, const tn_target *target) {
 }
 
 /* The hardware follows long runs, but fetches them only as they are read. Asking a box ahead pays
- * for those too, if they come from afar and there is arithmetic to do meanwhile. */
+ * for those too, if they come from afar and there is arithmetic to do meanwhile, or if packing,
+ * which hops between their lines, is most of the work. */
 static bool needs_prefetch(const builder *b, int operand) {
     const tn_view *view = b->layout->view;
     const double bytes = view->bytes[operand];
@@ -159,8 +161,13 @@ static bool needs_prefetch(const builder *b, int operand) {
         (double)tn_nest_volume(b->nest) / view->kernels->lanes / bytes * TN_CACHE_LINE;
     if (view->reach[operand] <= TN_PREFETCH_BYTES || steps_per_line > AMPLE_STEPS_PER_LINE)
         return false;
+    if (operand == TN_B && !b->tiling->pack[TN_B] && tn_sums_long_rows(b->layout))
+        return false;
+    const bool afar = 2 * view->reach[operand] > TN_L3_BYTES;
+    const bool packed_once =
+        operand != TN_D && b->tiling->pack[operand] && tn_streams(b->layout, operand);
     return b->layout->run_bytes[operand] < TN_SHORT_RUN ||
-           (2 * view->reach[operand] > TN_L3_BYTES && steps_per_line > SOME_STEPS_PER_LINE);
+           (afar && (packed_once || steps_per_line > SOME_STEPS_PER_LINE));
 }
 
 tn_tiled *tn_plan_tiled(tn_arena *arena, const tn_nest *nest, const tn_layout *layout,

@@ -53,8 +53,9 @@ typedef struct tn_step_data {
     tenon_scalar alpha, beta;
 } tn_step_data;
 
-/* Below this many cycles of work for each, another worker costs more than it saves. */
-enum { TN_CYCLES_PER_WORKER = 9000 };
+/* Below this many cycles of work for each, another worker can cost more than it saves: cores that
+ * share no cache take some microseconds to hand a task and its data over. */
+enum { TN_CYCLES_PER_WORKER = 20000 };
 
 static inline int tn_workers_for(double cycles, int64_t items, int limit) {
     if (limit == 1 || cycles < 2 * TN_CYCLES_PER_WORKER)

@@ -73,10 +73,14 @@ void tn_multiply(const tn_tiled *tiled, const tn_product *product) {
     };
     /* The whole tiles, then the lower and right edges, each in the shape that fits it. */
     const int rows = (int)m->source[TN_D].count, columns = (int)n->source[TN_D].count;
+    const int full = tn_full_columns(columns, tiled->columns);
     for (int column = 0; column < columns; column = (int)sweep.column_end) {
-        const int width = (int)tn_min(tiled->columns, columns - column);
+        const int left = columns - column;
+        const int width = column < full           ? tiled->columns
+                          : left > tiled->columns ? (left + 1) / 2
+                                                  : left;
         sweep.column_begin = column;
-        sweep.column_end = columns - (columns - column) % width;
+        sweep.column_end = column < full ? full : column + width;
         for (int row = 0; row < rows; row = (int)sweep.row_end) {
             const int height = (int)tn_min(tiled->rows, rows - row);
             sweep.row_begin = row;

@@ -60,6 +60,13 @@ typedef struct tn_tiled {
     double cycles, fetch_cycles[TN_INPUTS];
 } tn_tiled;
 
+/* How many of a box's columns go to tiles of the full width. A narrow tile has too few sums to
+ * keep a core busy, so it shares the rest evenly with the last full one. */
+static inline int tn_full_columns(int columns, int width) {
+    const int rest = columns % width;
+    return columns - rest - (rest && 2 * rest < width && columns > width ? width : 0);
+}
+
 int tn_tiled_workers(const tn_tiled *tiled, int limit);
 
 /* What each worker needs: a multiple of 64 bytes. */

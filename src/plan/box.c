@@ -10,6 +10,10 @@ enum {
     /* Terms that one lane adds up before the sum goes to the output. More would save trips to the
      * output, but lose accuracy in single precision and push a tile's part of B out of L1. */
     SUM_STEPS = 256,
+    /* In a large real product those trips are the main loss, so a tile's part of B gets three
+     * quarters of L1: six columns of doubles, or the eight that go with the widest vectors. */
+    REUSED_STEPS = TN_L1_BYTES * 3 / 4 / 8 / 6,
+    WIDE_REUSED_STEPS = TN_L1_BYTES * 3 / 4 / 8 / 8,
     /* An input that streams is best read in place, in as many runs as the hardware's prefetchers
      * follow, each as long as can be. Such a box needs no panel, so it can be large. */
     STREAM_BOX_BYTES = 512 << 10,
@@ -72,6 +76,8 @@ static void set_limits(const tn_layout *layout, tn_growth *growth) {
     for (int group = 0; group < TN_K; group++)
         growth->group_limit[group] = GROUP_LIMIT;
     growth->group_limit[TN_K] = SUM_STEPS;
+    if (reused && parts == 1 && layout->kind == TN_TILE_OUTER)
+        growth->group_limit[TN_K] = lanes * bytes > 32 ? WIDE_REUSED_STEPS : REUSED_STEPS;
     if (layout->lanes_group == TN_K) {
         /* A lone sum has four chains, and double precision bears four times the terms. */
         const bool dot = layout->total[TN_M] == 1 && parts == 1;

@@ -35,6 +35,18 @@ static double tile_cycles(tn_tile_kind kind, int parts, int rows, int columns, i
     return (double)steps * step + tile_overhead + rows + b_loads + (parts - 1) * sums;
 }
 
+/* One row of tiles, across all columns. */
+static double band_cycles(tn_tile_kind kind, int parts, int rows, int columns, int width,
+                          int64_t steps) {
+    if (!rows)
+        return 0;
+    const int full = tn_full_columns(columns, width), across = full / width, rest = columns - full;
+    const int last = rest > width ? rest / 2 : 0;
+    return across * tile_cycles(kind, parts, rows, width, steps) +
+           tile_cycles(kind, parts, rows, rest - last, steps) +
+           tile_cycles(kind, parts, rows, last, steps);
+}
+
 double tn_choose_tile(const tn_kernels *kernels, tn_tile_kind kind, int parts, int64_t rows,
                       int64_t columns, int64_t steps, tn_tiling *tiling) {
     double best = 0;
@@ -46,12 +58,9 @@ double tn_choose_tile(const tn_kernels *kernels, tn_tile_kind kind, int parts, i
         /* The widest tile, or the narrowest that makes no more tiles. */
         const unsigned tiles = (all_columns + widest - 1) / widest;
         const int c = (int)((all_columns + tiles - 1) / tiles);
-        const unsigned down = all_rows / r, across = all_columns / c;
-        const int low = (int)(all_rows % r), right = (int)(all_columns % c);
-        const double cycles = down * (across * tile_cycles(kind, parts, r, c, steps) +
-                                      tile_cycles(kind, parts, r, right, steps)) +
-                              across * tile_cycles(kind, parts, low, c, steps) +
-                              tile_cycles(kind, parts, low, right, steps);
+        const unsigned down = all_rows / r;
+        const double cycles = down * band_cycles(kind, parts, r, (int)columns, c, steps) +
+                              band_cycles(kind, parts, (int)(all_rows % r), (int)columns, c, steps);
         if (best == 0 || cycles < best) {
             best = cycles;
             tiling->rows = r;

@@ -23,6 +23,7 @@ from onnx import helper, numpy_helper
 import tenon.onnxruntime
 
 SETTLE_SECONDS = 0.1  # for the other session's threads to stop spinning
+CONTROL = "control"
 rng = np.random.default_rng(0)
 
 
@@ -59,7 +60,7 @@ def noise(*shape: int) -> Array:
     return (rng.standard_normal(shape) / math.sqrt(shape[0])).astype(np.float32)
 
 
-def encoder_layer(with_einsum: bool, batch: int = 4, tokens: int = 256, heads: int = 8) -> Model:
+def encoder_layer(with_einsum: bool, batch: int, tokens: int, heads: int) -> Model:
     m, depth = Model(), 64
     width = heads * depth
     x = m.input(rng.standard_normal((batch, tokens, width)).astype(np.float32))
@@ -109,16 +110,19 @@ def one_node(op: str, inputs: list[Array], constants: list[Array], **attributes:
 
 
 def compare(
-    name: str, model: Model, threads: int, ops: str | None = None, rounds: int = 2
+    name: str, model: Model, threads: int, ops: str | None = None, rounds: int = 4
 ) -> float:
+    """With `ops` at CONTROL, both sessions are the built-in provider's, which shows the noise."""
+
     def options() -> Any:
         result = onnxruntime.SessionOptions()
         result.intra_op_num_threads, result.log_severity_level = threads, 3
         return result
 
     source = model.serialize()
-    theirs = onnxruntime.InferenceSession(source, options(), providers=["CPUExecutionProvider"])
-    ours = tenon.onnxruntime.session(source, options(), ops=ops, threads=threads)
+    built_in = partial(onnxruntime.InferenceSession, source, providers=["CPUExecutionProvider"])
+    with_tenon = partial(tenon.onnxruntime.session, source, ops=ops, threads=threads)
+    theirs, ours = built_in(options()), (built_in if ops == CONTROL else with_tenon)(options())
     calls = [partial(session.run, None, model.feed) for session in (theirs, ours)]
     expected, got = (call()[0] for call in calls)
     np.testing.assert_allclose(got, expected, 0, 1e-4 * np.abs(expected).max(), err_msg=name)
@@ -161,8 +165,13 @@ def main() -> None:
     }
     for name, model in others.items():
         compare(f"{name} (ops=all)", model, threads, "all")
-    compare("encoder layer, attention by Einsum", encoder_layer(True), threads, rounds=8)
-    compare("encoder layer, attention by MatMul", encoder_layer(False), threads, rounds=8)
+    for batch, tokens, heads in (4, 256, 8), (1, 512, 12), (1, 2048, 8):
+        print(f"\nEncoder layer: batch {batch}, {tokens} tokens, {heads} heads")
+        by_einsum, by_matmul = (encoder_layer(e, batch, tokens, heads) for e in (True, False))
+        compare("attention by Einsum", by_einsum, threads, rounds=12)
+        compare("attention by Einsum (ops=all)", by_einsum, threads, "all", rounds=12)
+        compare("attention by MatMul", by_matmul, threads, rounds=12)
+        compare("the same, built-in on both sides", by_matmul, threads, CONTROL, rounds=12)
 
 
 if __name__ == "__main__":

@@ -107,6 +107,8 @@ static void set_limits(const tn_layout *layout, tn_growth *growth) {
         growth->jump[operand] =
             tn_jump_bytes(view->reach[operand], tn_streams(layout, operand)) / bytes;
     }
+    if (tn_sums_long_rows(layout))
+        growth->jump[TN_B] = (double)growth->group_limit[TN_K];
     /* However small D is, workers that wrote to the same cache lines would fight over them. */
     growth->jump[TN_D] = fmax(growth->jump[TN_D], 2.0 * TN_CACHE_LINE / bytes);
 }

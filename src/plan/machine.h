@@ -10,6 +10,7 @@ enum {
     TN_L2_BYTES = 512 << 10,
     TN_L3_BYTES = 16 << 20,
     TN_PREFETCH_BYTES = 2 * TN_L2_BYTES, /* a smaller tensor is likely near already */
+    TN_FAR_BYTES = TN_L3_BYTES / 2,      /* a larger one is likely in no cache */
     TN_STREAMS = 8,      /* runs at once that the hardware's prefetchers follow well */
     TN_SHORT_RUN = 1024, /* bytes of a run that is over before they catch on */
 };

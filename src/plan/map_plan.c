@@ -14,8 +14,9 @@ enum {
     LONG_PRODUCT_RUN = 16,
     /* Vectors in a row of a box, beyond which more save nothing. */
     MOST_VECTORS = 64,
-    /* Rows done for one vector before the next: as many lines as fit in one set of L1. */
-    ROW_BLOCK = 8,
+    /* Rows done for one vector before the next. More would overfill a set of L1, where the rows lie
+     * a power of two apart. */
+    ROW_BLOCK = 16,
     /* Runs this long need no prefetch, and can bypass the caches in whole lines. */
     PAGE_BYTES = 4096,
 };
@@ -177,7 +178,9 @@ static void plan_fetch(map_plan *p, int operand, tn_lines *lines) {
     const int64_t run =
         tn_box_run(p->nest, &p->orders[operand], p->block, operand) * p->nest->bytes[operand];
     p->map->cycles += tn_fetch_cycles(bytes, bytes, (double)run, false);
-    if (bytes > TN_PREFETCH_BYTES && run < PAGE_BYTES)
+    /* From a cache, a move's own loads come as fast as prefetches would. */
+    const bool cold = operand != TN_D && p->nest->cold[operand] && bytes > TN_PREFETCH_BYTES;
+    if ((cold || bytes > TN_FAR_BYTES) && run < PAGE_BYTES)
         *lines = tn_box_lines(p->arena, p->nest, p->block, operand);
 }
 

@@ -163,7 +163,9 @@ static bool needs_prefetch(const builder *b, int operand) {
         return false;
     if (operand == TN_B && !b->tiling->pack[TN_B] && tn_sums_long_rows(b->layout))
         return false;
-    const bool afar = 2 * view->reach[operand] > TN_L3_BYTES;
+    const bool afar = view->reach[operand] > TN_FAR_BYTES;
+    if (operand == TN_D && !afar)
+        return false; /* stores do not wait for a cache */
     const bool packed_once =
         operand != TN_D && b->tiling->pack[operand] && tn_streams(b->layout, operand);
     return b->layout->run_bytes[operand] < TN_SHORT_RUN ||

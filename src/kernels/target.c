@@ -11,6 +11,7 @@
     { &tn_##isa##_f32, &tn_##isa##_f64, &tn_##isa##_c64, &tn_##isa##_c128 }
 
 DECLARE_TABLES(generic);
+DECLARE_TABLES(neon);
 DECLARE_TABLES(avx2);
 DECLARE_TABLES(avx512);
 
@@ -19,6 +20,8 @@ static const tn_kernels *const tables[TN_ISAS][TN_ARITHMETIC_DTYPES] = {
 #ifdef __x86_64__
     [TN_ISA_AVX2] = TABLES(avx2),
     [TN_ISA_AVX512] = TABLES(avx512),
+#elif defined(__aarch64__)
+    [TN_ISA_NEON] = TABLES(neon), /* which every AArch64 Linux requires */
 #endif
 };
 

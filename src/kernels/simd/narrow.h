@@ -1,0 +1,38 @@
+/* The part of the SIMD layer that ISAs with 16-byte vectors share. generic.h says what each
+ * function does. */
+#ifndef TENON_KERNELS_SIMD_NARROW_H
+#define TENON_KERNELS_SIMD_NARROW_H
+
+#define VECTOR_BYTES 16
+#include "kernels/simd/types.h"
+
+INLINE vec vec_load_first(const char *from, int count) {
+    vec x = {0};
+    UNROLL for (int i = 0; i < REALS - PARTS; i++) {
+        real part = 0;
+        if (i < count * PARTS)
+            memcpy(&part, from + i * sizeof part, sizeof part);
+        x[i] = part;
+    }
+    return x;
+}
+
+INLINE void vec_store_first(char *to, vec x, int count) {
+    quad_store_first(to, x, count * ELEMENT_BYTES);
+}
+
+INLINE void vec_stream(char *to, vec x) {
+    memcpy(to, &x, sizeof x);
+}
+
+INLINE void vec_fence(void) {}
+
+INLINE vec vec_join(const quad quads[QUADS]) {
+    return quads[0];
+}
+
+INLINE void vec_split(vec x, quad quads[QUADS]) {
+    quads[0] = x;
+}
+
+#endif

@@ -92,12 +92,13 @@ bool tn_budget_run(const tn_team *team, int *workers, tn_task_fn *task, void *ar
         return false;
     *workers = helpers + 1;
 
+    /* The caller's own team also serves the host, so it must not be pinned. */
+    tn_leader *own = team->executor || budget->pinned_cores ? NULL : tn_openmp_own_team();
     bool ran = true;
     if (team->executor)
         team->executor->run(team->executor->context, *workers, task, argument);
-    /* The caller's own team also serves the host, so it must not be pinned. */
-    else if (!budget->pinned_cores && tn_openmp_should_lead())
-        tn_openmp_run(team->limit, *workers, task, argument);
+    else if (own)
+        tn_openmp_run(own, team->limit, *workers, task, argument);
     else if (tn_crew_hire(budget->crew))
         tn_crew_run(budget->crew, team->limit, *workers, task, argument);
     else

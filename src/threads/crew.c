@@ -45,7 +45,8 @@ struct tn_crew {
 typedef struct lineup {
     tn_crew *crew;
     int helpers;
-    unsigned id; /* unique in the process */
+    /* The thread that was last given each member's CPUs. */
+    pthread_t settled[TENON_MAX_THREADS];
 } lineup;
 
 static void increment(counter *count) {
@@ -84,13 +85,13 @@ static void settle(const tn_crew *crew, int task) {
 }
 
 static void help(void *context, uint64_t member) {
-    static _Thread_local unsigned settled_in;
-    const lineup *members = context;
+    lineup *members = context;
     tn_crew *crew = members->crew;
     const int task = (int)member + 1;
-    if (settled_in != members->id)
+    if (!pthread_equal(members->settled[member], pthread_self())) {
         settle(crew, task);
-    settled_in = members->id;
+        members->settled[member] = pthread_self();
+    }
     if (take(crew, task)) {
         crew->task(crew->argument, task);
         increment(&crew->finished);
@@ -103,7 +104,7 @@ static void unpin(void *cpus, uint64_t member) {
 }
 
 static void *lead(void *context) {
-    static atomic_uint lineups;
+    tn_leader leader = {0};
     tn_crew *crew = context;
     lineup members = {.crew = crew};
     for (unsigned seen = 0;;) {
@@ -112,12 +113,12 @@ static void *lead(void *context) {
         if (helpers != members.helpers) {
             /* LLVM's runtime hands the threads that a team sheds to others, such as the host's. */
             if (crew->pinned && members.helpers > 0)
-                tn_openmp_run(members.helpers, members.helpers, unpin, &crew->cpus);
-            members = (lineup){crew, helpers, ++lineups};
+                tn_openmp_run(&leader, members.helpers, members.helpers, unpin, &crew->cpus);
+            members = (lineup){.crew = crew, .helpers = helpers};
         }
         if (helpers < 0)
             return NULL;
-        tn_openmp_run(helpers, helpers, help, &members);
+        tn_openmp_run(&leader, helpers, helpers, help, &members);
     }
 }
 

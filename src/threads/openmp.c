@@ -5,6 +5,7 @@
 #include "pool/lock.h"
 #include <ctype.h>
 #include <dlfcn.h>
+#include <limits.h>
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,43 +19,42 @@ enum {
     PROBE_INTERVAL = 1024
 };
 
-typedef enum role { UNDECIDED, OWNER, UNFIT } role;
-
-static _Thread_local struct {
-    role role;
-    int helpers;     /* in the last region that this thread led */
-    int until_probe; /* regions */
-} self;
-
+/* A thread's value of the key is NULL until its role is decided, and then &owner or &unfit. The
+ * key's destructor passes the ownership on. */
+static pthread_key_t role_key;
+static bool have_role_key;
+static tn_leader owner;
+static char unfit;
 static atomic_bool owned;
-static pthread_key_t owner_key; /* its destructor passes the ownership on */
-static bool have_owner_key;
 static tn_lock fork_watch;
 
-static bool binds_threads(void) {
-    return omp_get_proc_bind() != omp_proc_bind_false && omp_get_num_places() > 0;
-}
-
-/* The CPUs of the first `places` places. */
-static tn_cpus place_cpus(int places) {
-    tn_cpus cpus = {0};
-    for (int place = 0; place < places; place++) {
+/* The CPUs of up to `most` places; false if OpenMP does not bind threads. Not inlined, because
+ * Clang moves these queries to the start of the function that they end up in. */
+static __attribute__((noinline)) bool read_places(int most, tn_cpus *cpus) {
+    const int places = omp_get_proc_bind() == omp_proc_bind_false ? 0 : omp_get_num_places();
+    *cpus = (tn_cpus){0};
+    for (int place = 0; place < places && place < most; place++) {
         const int count = omp_get_place_num_procs(place);
         int numbers[count + 1];
         omp_get_place_proc_ids(place, numbers);
         for (int i = 0; i < count; i++)
-            tn_cpus_add(&cpus, numbers[i]);
+            tn_cpus_add(cpus, numbers[i]);
     }
+    return places > 0;
+}
+
+/* The same CPUs, or else the calling thread's affinity. */
+static tn_cpus place_cpus(int most, const tn_cpus *affinity) {
+    tn_cpus cpus;
+    if (!read_places(most, &cpus))
+        return *affinity;
+    tn_os_set_affinity(affinity); /* LLVM's runtime pins a thread that asks about places */
     return cpus;
 }
 
 tn_cpus tn_openmp_cpus(void) {
     const tn_cpus affinity = tn_os_affinity();
-    if (!binds_threads())
-        return affinity;
-    const tn_cpus places = place_cpus(omp_get_num_places());
-    tn_os_set_affinity(&affinity); /* LLVM's runtime pins a thread that asks about places */
-    return places;
+    return place_cpus(INT_MAX, &affinity);
 }
 
 bool tn_openmp_in_parallel(void) {
@@ -63,11 +63,7 @@ bool tn_openmp_in_parallel(void) {
 
 /* Whether leading a region would pin the calling thread somewhere new. */
 static bool would_be_moved(void) {
-    const tn_cpus affinity = tn_os_affinity();
-    if (!binds_threads())
-        return false;
-    const tn_cpus first_place = place_cpus(1);
-    tn_os_set_affinity(&affinity);
+    const tn_cpus affinity = tn_os_affinity(), first_place = place_cpus(1, &affinity);
     return memcmp(&affinity, &first_place, sizeof affinity) != 0;
 }
 
@@ -81,39 +77,45 @@ static bool host_has_openmp(void) {
     return found;
 }
 
-static void give_up_team(void *unused) {
-    (void)unused;
-    self.role = UNFIT;
-    owned = false;
+static void give_up_team(void *role) {
+    if (role == &owner)
+        owned = false;
 }
 
 /* In a forked child, libgomp would wait for ever for the team that the forking thread had. */
-static void watch_owner(void) {
-    have_owner_key = pthread_key_create(&owner_key, give_up_team) == 0;
-    tn_lock_init(&fork_watch, give_up_team, NULL);
+static void forget_team(void *unused) {
+    (void)unused;
+    if (pthread_getspecific(role_key))
+        (void)pthread_setspecific(role_key, &unfit);
+    owned = false;
 }
 
-static role decide_role(void) {
+static void watch_owner(void) {
+    have_role_key = pthread_key_create(&role_key, give_up_team) == 0;
+    if (have_role_key)
+        tn_lock_init(&fork_watch, forget_team, NULL);
+}
+
+static void decide_role(void) {
+    /* The fork may have come before this library was loaded, and the team be the host's. */
+    if (!host_has_openmp() || tn_os_thread_was_forked() || would_be_moved()) {
+        (void)pthread_setspecific(role_key, &unfit);
+    } else if (!atomic_exchange(&owned, true)) {
+        owner = (tn_leader){0};
+        if (pthread_setspecific(role_key, &owner) != 0)
+            owned = false;
+    }
+}
+
+tn_leader *tn_openmp_own_team(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_owner);
-    /* The fork may have come before this library was loaded, and the team be the host's. */
-    if (!have_owner_key || !host_has_openmp() || tn_os_thread_was_forked() || would_be_moved())
-        return UNFIT;
-    if (atomic_exchange(&owned, true))
-        return UNDECIDED;
-    if (pthread_setspecific(owner_key, &owned) == 0)
-        return OWNER;
-    owned = false;
-    return UNDECIDED;
-}
-
-bool tn_openmp_should_lead(void) {
     /* Inside a region, even of one thread, libgomp would start a new team every time. */
-    if (omp_get_level() > 0)
-        return false;
-    if (self.role == UNDECIDED && !atomic_load_explicit(&owned, memory_order_relaxed))
-        self.role = decide_role();
-    return self.role == OWNER;
+    if (!have_role_key || omp_get_level() > 0)
+        return NULL;
+    if (!pthread_getspecific(role_key) && !atomic_load_explicit(&owned, memory_order_relaxed))
+        decide_role();
+    return pthread_getspecific(role_key) == &owner ? &owner : NULL;
 }
 
 /* OMP_STACKSIZE in bytes, or 0. It counts KiB unless a letter says otherwise. */
@@ -131,29 +133,29 @@ static size_t stack_bytes(void) {
 
 /* How many of `wanted` helpers the next region can have. libgomp ends the process if it cannot
  * start one, so a team grows only after a probe, and near the limit by half of what is left. */
-static int safe_helpers(int wanted) {
-    if (wanted <= self.helpers)
+static int safe_helpers(tn_leader *leader, int wanted) {
+    if (wanted <= leader->helpers)
         return wanted;
-    if (self.until_probe > 0) {
-        self.until_probe--;
-        return self.helpers;
+    if (leader->until_probe > 0) {
+        leader->until_probe--;
+        return leader->helpers;
     }
-    const int missing = wanted - self.helpers;
+    const int missing = wanted - leader->helpers;
     const int found = tn_os_probe_threads(missing + SPARE_THREADS, stack_bytes());
     if (found == missing + SPARE_THREADS)
         return wanted;
-    self.until_probe = PROBE_INTERVAL;
-    return self.helpers + (int)tn_min(missing, found / 2);
+    leader->until_probe = PROBE_INTERVAL;
+    return leader->helpers + (int)tn_min(missing, found / 2);
 }
 
-void tn_openmp_run(int threads, int count, tn_task_fn *task, void *argument) {
-    const int helpers = safe_helpers(threads - 1);
+void tn_openmp_run(tn_leader *leader, int threads, int count, tn_task_fn *task, void *argument) {
+    const int helpers = safe_helpers(leader, threads - 1);
     if (helpers == 0) {
         for (int i = 0; i < count; i++)
             task(argument, i);
         return;
     }
-    self.helpers = helpers;
+    leader->helpers = helpers;
 #pragma omp parallel num_threads(helpers + 1) firstprivate(count, task, argument)
     for (int i = omp_get_thread_num(); i < count; i += omp_get_num_threads())
         task(argument, i);

@@ -5,9 +5,12 @@
  *
  * Ownership  Arguments are borrowed until the call returns. Calls are synchronous.
  * Threads    Any function may be called from any thread, on one session or plan from many at once.
- *            An object is destroyed once, when no other call is using it.
+ *            An object is destroyed once, when no other call is using it. A thread needs 128 KiB of
+ *            stack. A forked child may go on using its parent's sessions and plans.
+ * Callbacks  They may call Tenon, and must return: no exception or longjmp may pass through it.
  * Errors     A failed call leaves its outputs untouched and the session usable, and sets the
- *            calling thread's tenon_last_error.
+ *            calling thread's tenon_last_error. Later versions may add statuses: any but TENON_OK
+ *            is a failure.
  * Structs    A struct that begins with `size` may grow at its end. Zero it and set `size` to its
  *            sizeof; zero always selects the default. Unknown flags, and an input struct whose
  *            unknown tail is not zero, are refused. In an output struct an unknown tail is zeroed.
@@ -17,6 +20,7 @@
  *            real dtype the imaginary part must be 0.
  * Results    For one build, ISA and engine setting, the bits of a result depend on the problem
  *            alone: not on the thread budget, the executor or the alignment of pointers.
+ * Stability  A program built on this header runs on every later library of its major version.
  */
 #ifndef TENON_H
 #define TENON_H
@@ -34,6 +38,7 @@ extern "C" {
 #define TENON_MAX_RANK 64
 #define TENON_MAX_THREADS 1024
 #define TENON_MAX_INPUTS 4096
+#define TENON_MAX_SUBSCRIPT_BYTES 2097152 /* room for the most inputs, each of the highest rank */
 
 typedef int32_t tenon_status;
 enum {
@@ -191,10 +196,12 @@ typedef struct tenon_plan_info {
 /* The library's version, such as "0.1.0". A static string. */
 TENON_EXPORT const char *tenon_version(void);
 
-/* Why this thread's last failed call failed; "" if none has. Valid until its next call. */
+/* Why this thread's last failed call failed; "" if none has. The text is for people, and is valid
+ * until the thread ends or makes another call. */
 TENON_EXPORT const char *tenon_last_error(void);
 
-/* Makes a session, which the caller owns. `options` may be NULL. Starts no thread. */
+/* Makes a session, which the caller owns. `options` may be NULL. Starts no thread. It reads the
+ * environment, which no other thread may change meanwhile. */
 TENON_EXPORT tenon_status tenon_session_create(const tenon_session_options *options,
                                                tenon_session **session);
 
@@ -288,7 +295,8 @@ TENON_EXPORT tenon_status tenon_plan_einsum(tenon_session *session, const tenon_
 TENON_EXPORT tenon_status tenon_plan_query(const tenon_plan *plan, tenon_plan_info *info);
 
 /* Runs a plan in its session. Each pointer is the address of a tensor's element 0, 0, ...: its
- * `data + byte_offset`. `inputs` has one for each input that was planned, in the order a, b, c. */
+ * `data + byte_offset`. `inputs` has one for each input that was planned: those of the spec, or
+ * a, b and c without the ones that were NULL. */
 TENON_EXPORT tenon_status tenon_plan_run(const tenon_plan *plan, tenon_scalar alpha,
                                          const void *const *inputs, tenon_scalar beta, void *output,
                                          const tenon_call_options *options);

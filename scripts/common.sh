@@ -10,9 +10,9 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(OMP_NUM_THREADS='' nproc)}
 # Debian's names.
 build_packages=(gcc libc6-dev make cmake pkg-config libhwloc-dev libdlpack-dev
     libopenblas-openmp-dev)
-test_packages=("${build_packages[@]}" g++ check python3-dev python3-venv)
+test_packages=("${build_packages[@]}" g++ binutils check libomp-dev python3-dev python3-venv)
 # shellcheck disable=SC2034
-lint_packages=("${test_packages[@]}" clang-format clang-tidy libomp-dev)
+lint_packages=("${test_packages[@]}" clang-format clang-tidy)
 
 conda_packages=(python=3.12 pytorch-cpu 'onnxruntime-cpp=1.24.2=*cpu*')
 
@@ -36,7 +36,15 @@ has_package() {
     libhwloc-dev) has_header hwloc.h || pkg-config --exists hwloc ;;
     libopenblas-openmp-dev) pkg-config --exists openblas ;;
     check) pkg-config --exists check ;;
-    libomp-dev) clang-tidy /dev/null -- -x c -include omp.h ;;
+    binutils) command -v nm ;;
+    libomp-dev)
+        compgen -G '/usr/lib/llvm-*/lib/clang/*/include/omp.h' ||
+            clang -E -include omp.h -x c /dev/null
+        ;;
+    libclang-rt-dev) compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.fuzzer*" ;;
+    gcc-aarch64-linux-gnu) command -v aarch64-linux-gnu-gcc ;;
+    libc6-dev-arm64-cross) test -f /usr/aarch64-linux-gnu/include/stdio.h ;;
+    qemu-user) command -v qemu-aarch64 ;;
     python3-venv) python3 -c 'import ensurepip' ;;
     python3-dev)
         test -f "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h"
@@ -115,4 +123,37 @@ configure_with_tests() {
 build() {
     say "Building"
     cmake --build build --parallel "$jobs" "$@"
+}
+
+# variant NAME [CMAKE ARGUMENT]... configures build/NAME, with warnings as errors.
+variant() {
+    say "Configuring in build/$1"
+    cmake -S . -B "build/$1" --log-level=ERROR -DTENON_WERROR=ON -DCMAKE_RULE_MESSAGES=OFF \
+        -DCMAKE_TARGET_MESSAGES=OFF "${@:2}" >/dev/null
+}
+
+# build_variant NAME [TARGET]...
+build_variant() {
+    say "Building build/$1"
+    cmake --build "build/$1" --parallel "$jobs" ${2:+--target} "${@:2}"
+}
+
+# test_variant NAME SCALE [CTEST ARGUMENT]... runs its tests, with SCALE times the usual rounds.
+test_variant() {
+    TENON_TEST_SCALE=$2 ctest --test-dir "build/$1" --parallel "$jobs" --output-on-failure \
+        --timeout 300 --no-tests=error "${@:3}" | grep -v '^ *Start '
+}
+
+# choose "KNOWN NAMES" [NAME]... calls check_NAME for each of the names given, or else for all.
+choose() {
+    local name known=$1
+    shift
+    for name; do
+        [[ " $known " == *" $name "* ]] && continue
+        echo "Unknown name: $name. Allowed: $known" >&2
+        exit 2
+    done
+    for name in ${*:-$known}; do
+        "check_${name//-/_}"
+    done
 }

@@ -7,7 +7,10 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(tenon_test_support STATIC ${support_sources})
 target_include_directories(tenon_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(tenon_test_support PUBLIC TENON_PLUGIN_PATH="$<TARGET_FILE:tenon>")
-target_link_libraries(tenon_test_support PUBLIC tenon_headers PkgConfig::CHECK m)
+target_link_libraries(tenon_test_support PUBLIC tenon_headers PkgConfig::CHECK Threads::Threads m)
+if(TENON_SANITIZE MATCHES address)
+  target_compile_definitions(tenon_test_support PUBLIC TEST_ADDRESS_SANITIZER)
+endif()
 
 # tenon_add_test(<name> <source>... [LIBRARY <target>]) makes the test <name> and its executable
 # test_<name>. The library is tenon_core unless given.

@@ -4,9 +4,6 @@
 
 #include "plan/labels.h"
 
-/* The length leaves room for the most inputs, each of the highest rank, in 4-byte characters. */
-enum { TN_MAX_SUBSCRIPT_BYTES = 1 << 21 };
-
 /* Parses `text` for `count` inputs, of which only the ranks are read. Fills `labels` with those of
  * each input in turn and then the output's, which has no more than the inputs together, nor more
  * than TENON_MAX_RANK. A label is a code point; an ellipsis stands for ..., -2, -1. */

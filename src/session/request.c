@@ -4,7 +4,6 @@
 #include "session/request.h"
 
 #include "base/error.h"
-#include "einsum/subscripts.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -121,10 +120,10 @@ tenon_status tn_request_key(const tn_request *request, tn_key *key) {
     if (status)
         return status;
     size_t bytes =
-        request->subscripts ? strnlen(request->subscripts, TN_MAX_SUBSCRIPT_BYTES + 1) : 0;
-    if (bytes > TN_MAX_SUBSCRIPT_BYTES)
+        request->subscripts ? strnlen(request->subscripts, TENON_MAX_SUBSCRIPT_BYTES + 1) : 0;
+    if (bytes > TENON_MAX_SUBSCRIPT_BYTES)
         return tn_fail(TENON_ERROR_ARGUMENT, "the subscripts are longer than the limit of %d bytes",
-                       TN_MAX_SUBSCRIPT_BYTES);
+                       TENON_MAX_SUBSCRIPT_BYTES);
 
     walker w = {.action = HASH};
     walk(&w, request, bytes);

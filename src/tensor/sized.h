@@ -1,4 +1,5 @@
-/* The ABI's structs that begin with their size, and may be larger than this library knows. */
+/* The ABI's structs that begin with their size, and may be larger than this library knows. None has
+ * grown yet, so a smaller one is refused; one that grows must be accepted at its old sizes too. */
 #ifndef TENON_TENSOR_SIZED_H
 #define TENON_TENSOR_SIZED_H
 

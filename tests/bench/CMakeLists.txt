@@ -9,4 +9,6 @@ foreach(name cases commands)
   target_compile_definitions(test_bench_${name} PRIVATE
     BENCH_PATH="$<TARGET_FILE:tenon-bench>" FAULTY_PLUGIN_PATH="$<TARGET_FILE:faulty_plugin>")
   add_dependencies(test_bench_${name} tenon-bench faulty_plugin)
+  # On bad input the program exits at once, and frees nothing.
+  set_tests_properties(bench_${name} PROPERTIES ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
 endforeach()

@@ -2,6 +2,7 @@
 #include "host/product.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 static void *library;
@@ -34,27 +35,107 @@ START_TEST(loading_starts_no_thread_and_opens_no_blas) {
 }
 END_TEST
 
-static long after_cycles(int cycles, const char *key) {
-    for (int i = 0; i < cycles; i++) {
+static void cycle(int times) {
+    for (int i = 0; i < times; i++) {
         load();
         use(4);
         ck_assert_int_eq(dlclose(library), 0);
     }
-    return process_status(key);
 }
 
 START_TEST(loading_and_unloading_does_not_grow_the_process) {
-    const long threads = after_cycles(20, "Threads:");
-    const long resident_kib = process_status("VmRSS:");
-    const long growth_kib = after_cycles(100, "VmRSS:") - resident_kib;
+    cycle(20);
+    const long threads = thread_count(), resident_kib = process_status("VmRSS:");
+    cycle(100);
     assert_threads_fall_to(threads);
-#ifdef __SANITIZE_ADDRESS__
-    (void)growth_kib; /* it holds freed memory back, and reports leaks itself */
-#else
-    ck_assert_int_lt(growth_kib, 4096);
-#endif
+    assert_resident_growth_under(resident_kib, 4096);
 }
 END_TEST
+
+/* Of GCC's and LLVM's runtimes, the one that Tenon was not built with. Both have GCC's entry. */
+#ifdef __clang__
+#define OTHER_OPENMP "libgomp.so.1"
+#else
+#define OTHER_OPENMP "libomp.so.5"
+#endif
+
+static void count_member(void *count) {
+    ++*(atomic_int *)count;
+}
+
+static void run_other_region(int scope) {
+    void *runtime = dlopen(OTHER_OPENMP, RTLD_NOW | scope);
+    ck_assert_msg(runtime, "%s", dlerror());
+    typedef void parallel_fn(void (*body)(void *), void *data, unsigned threads, unsigned flags);
+    atomic_int members = 0;
+    ((parallel_fn *)dlsym(runtime, "GOMP_parallel"))(count_member, &members, 3, 0);
+    ck_assert_int_eq(members, 3);
+}
+
+START_TEST(a_second_openmp_runtime_may_come_before_or_after) {
+    const int scope = _i / 2 ? RTLD_GLOBAL : RTLD_LOCAL;
+    if (_i % 2)
+        run_other_region(scope);
+    load();
+    for (int i = 0; i < 3; i++) {
+        use(4);
+        run_other_region(scope);
+    }
+}
+END_TEST
+
+START_TEST(a_mask_of_one_cpu_gives_a_budget_of_1_inside_it) {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    ck_assert_int_eq(sched_setaffinity(0, sizeof one, &one), 0);
+    unsetenv("OMP_NUM_THREADS");
+    setenv("TENON_BIND", "cores", 1);
+    const long before = thread_count();
+    load();
+    ck_assert_int_eq(use(0), 1);
+    ck_assert_int_eq(thread_count(), before);
+    assert_affinity(one);
+}
+END_TEST
+
+#ifndef TEST_ADDRESS_SANITIZER
+/* Takes all that malloc can give, as a list. */
+static void **exhaust_heap(void) {
+    void **list = NULL;
+    for (size_t bytes = 1 << 20; bytes >= sizeof list; bytes -= bytes > 1024 ? bytes / 2 : 8)
+        for (void **block; (block = malloc(bytes)); list = block)
+            *block = list;
+    return list;
+}
+
+/* This thread has not called Tenon before, so nothing of its own has been allocated. */
+static void *call_with_no_heap(void *session) {
+    DLManagedTensor *tensor = NULL;
+    limit_address_space(0);
+    void **hoard = exhaust_heap();
+    const tenon_status status = api->allocate(session, FLOAT64, 1, INTS(10), NULL, &tensor);
+    const bool explained = strstr(api->last_error(), "memory") != NULL;
+    for (void **next; hoard; hoard = next) {
+        next = *hoard;
+        free(hoard);
+    }
+    lift_address_limit();
+    ck_assert_int_eq(status, TENON_ERROR_MEMORY);
+    ck_assert(explained);
+    ck_assert(multiplies_correctly(api, session));
+    return NULL;
+}
+
+START_TEST(a_threads_first_call_may_find_the_heap_exhausted) {
+    load();
+    tenon_session *session;
+    ck_assert_int_eq(api->session_create(NULL, &session), TENON_OK);
+    on_threads(1, call_with_no_heap, session);
+    api->session_destroy(session);
+}
+END_TEST
+#endif
 
 static int *plain_budget;
 
@@ -94,6 +175,11 @@ Suite *test_suite(void) {
     TCase *tests = tcase_create("loading");
     tcase_add_test(tests, loading_starts_no_thread_and_opens_no_blas);
     tcase_add_test(tests, loading_and_unloading_does_not_grow_the_process);
+    tcase_add_loop_test(tests, a_second_openmp_runtime_may_come_before_or_after, 0, 4);
+    tcase_add_test(tests, a_mask_of_one_cpu_gives_a_budget_of_1_inside_it);
+#ifndef TEST_ADDRESS_SANITIZER
+    tcase_add_test(tests, a_threads_first_call_may_find_the_heap_exhausted);
+#endif
     tcase_add_loop_test(tests, omp_proc_bind_changes_neither_the_budget_nor_a_callers_affinity, 0,
                         2);
     Suite *suite = suite_create("loading");

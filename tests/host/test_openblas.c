@@ -120,7 +120,8 @@ Suite *test_suite(void) {
                         TN_ARITHMETIC_DTYPES);
     tcase_add_test(tests, a_product_starts_no_thread_and_keeps_the_openmp_count);
     tcase_add_loop_test(tests, the_hosts_own_openblas_keeps_its_thread_count, 0, 2);
-    tcase_add_test(tests, a_child_can_multiply_after_a_fork_amid_products);
+    if (TEST_FORKS_AMID_THREADS)
+        tcase_add_test(tests, a_child_can_multiply_after_a_fork_amid_products);
     tcase_add_test(tests, it_stays_closed_under_an_address_space_limit);
 #if defined(__x86_64__)
     tcase_add_loop_test(tests, fallback_kernels_do_not_count_as_tuned, 0, 2);

@@ -1,3 +1,7 @@
+if(TENON_SANITIZE OR CMAKE_CROSSCOMPILING)
+  return() # these hosts are built and run the plain way
+endif()
+
 # Each test installs this build under a temporary prefix, and uses it as a host would.
 foreach(route cmake pkg-config header)
   add_test(NAME install_${route} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${route}

@@ -1,7 +1,10 @@
 /* Dispatch: a fallback to slower kernels gives right answers, so only this test would notice it. */
 #include "support/support.h"
 
+#include <stdlib.h>
+
 #ifdef __x86_64__
+#define BASE_ISA "generic"
 static bool cpu_has_avx2(void) {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 }
@@ -11,6 +14,7 @@ static bool cpu_has_avx512(void) {
            __builtin_cpu_supports("avx512vl");
 }
 #else
+#define BASE_ISA "neon"
 static bool cpu_has_avx2(void) {
     return false;
 }
@@ -21,9 +25,12 @@ static bool cpu_has_avx512(void) {
 #endif
 
 START_TEST(a_session_picks_the_best_isa_of_the_cpu) {
-    const char *best = test_isa_usable("neon") ? "neon" : "generic";
+    const char *best = BASE_ISA;
     if (cpu_has_avx2())
         best = cpu_has_avx512() ? "avx512" : "avx2";
+    /* Whoever emulates a CPU knows the answer without asking the compiler's builtin. */
+    const char *known = getenv("TENON_TEST_BEST_ISA");
+    best = known ? known : best;
     tenon_session *session = test_session(0, _i ? "auto" : NULL, NULL);
     ck_assert_str_eq(test_session_info(session).isa, best);
     tenon_session_destroy(session);

@@ -1,30 +1,13 @@
 /* The bits of a result do not depend on the budget, the executor or the alignment of pointers. */
+#include "support/executors.h"
 #include "support/trial.h"
 
-typedef struct shuffler {
-    test_rng rng;
-    uint64_t most_tasks;
-} shuffler;
-
-/* Runs the tasks on the calling thread, in a random order. */
-static void run_shuffled(void *context, uint64_t count, void (*task)(void *, uint64_t),
-                         void *argument) {
-    shuffler *host = context;
-    int order[TENON_MAX_THREADS];
-    ck_assert_uint_le(count, TENON_MAX_THREADS);
-    test_shuffle(&host->rng, (int)count, order);
-    for (uint64_t i = 0; i < count; i++)
-        task(argument, (uint64_t)order[i]);
-    host->most_tasks = count > host->most_tasks ? count : host->most_tasks;
-}
-
 /* Returns the most tasks that the call asked for at once. */
-static uint64_t run_on_shuffler(test_trial *trial, tenon_session *session) {
-    shuffler host = {.rng = {trial->problem.seed}};
-    tenon_executor executor = {.size = sizeof executor, .context = &host, .run = run_shuffled};
-    tenon_call_options options = {.size = sizeof options, .executor = &executor};
-    ASSERT_OK(tenon_session_set_threads(session, 13));
-    test_trial_run(trial, session, &options);
+static uint64_t run_on_shuffler(test_trial *trial, tenon_session *session, int threads) {
+    test_shuffler host;
+    test_shuffler_start(&host, trial->problem.seed);
+    ASSERT_OK(tenon_session_set_threads(session, threads));
+    test_trial_run(trial, session, &host.options);
     return host.most_tasks;
 }
 
@@ -51,11 +34,11 @@ START_TEST(bits_depend_on_the_problem_alone) {
             test_trial_expect_output(trial, trial);
             test_trial_expect_output(moved, trial);
 
-            run_at_budget(trial, sessions.at[i], 2);
+            /* Each session meets every budget in each family, by both routes. */
+            const int turn = _i + round + i;
+            run_at_budget(trial, sessions.at[i], test_budgets[turn % TEST_BUDGETS]);
             test_trial_verify(trial);
-            run_at_budget(trial, sessions.at[i], 5);
-            test_trial_verify(trial);
-            run_on_shuffler(trial, sessions.at[i]);
+            run_on_shuffler(trial, sessions.at[i], test_budgets[(turn + 2) % TEST_BUDGETS]);
             test_trial_verify(trial);
             run_at_budget(moved, sessions.at[i], 1);
             test_trial_verify(moved);
@@ -76,7 +59,7 @@ START_TEST(each_family_has_problems_that_are_split_into_tasks) {
         for (int round = 0; round < ROUNDS && tasks < 2; round++) {
             test_problem problem = test_draw_problem((test_family)_i, COMPLEX128, (uint64_t)round);
             test_trial *trial = test_trial_new(&problem, TEST_FRACTIONS);
-            tasks = run_on_shuffler(trial, sessions.at[i]);
+            tasks = run_on_shuffler(trial, sessions.at[i], 2);
             test_trial_free(trial);
         }
         tenon_session_info info = test_session_info(sessions.at[i]);

@@ -146,7 +146,7 @@ START_TEST(a_block_outlives_the_owner_of_its_pool) {
 }
 END_TEST
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef TEST_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
 
 START_TEST(idle_blocks_and_slack_are_poisoned) {
@@ -223,12 +223,15 @@ Suite *test_suite(void) {
     tcase_add_test(tests, idle_blocks_are_given_up_when_the_system_is_short);
     tcase_add_test(tests, pages_come_on_first_touch_and_go_on_trim);
     tcase_add_test(tests, a_block_outlives_the_owner_of_its_pool);
-#ifdef __SANITIZE_ADDRESS__
+#ifdef TEST_ADDRESS_SANITIZER
     tcase_add_test(tests, idle_blocks_and_slack_are_poisoned);
 #endif
-    tcase_add_test(tests, threads_share_one_limit_and_no_block);
-    tcase_add_test(tests, a_child_can_use_a_pool_that_was_busy_at_the_fork);
+    TCase *threads = tcase_create("threads");
+    tcase_add_test(threads, threads_share_one_limit_and_no_block);
+    if (TEST_FORKS_AMID_THREADS)
+        tcase_add_test(tests, a_child_can_use_a_pool_that_was_busy_at_the_fork);
     Suite *suite = suite_create("pool");
     suite_add_tcase(suite, tests);
+    suite_add_tcase(suite, threads);
     return suite;
 }

@@ -159,6 +159,7 @@ Suite *test_suite(void) {
     tcase_add_test(all, new_data_hits_the_cache_and_any_new_descriptor_misses);
     tcase_add_test(all, a_full_cache_drops_the_least_recently_used_plan);
     tcase_add_test(all, cached_plans_keep_to_a_part_of_the_memory_limit_and_yield_it);
-    tcase_add_test(all, the_cache_serves_many_threads_through_trims_and_forks);
+    if (TEST_FORKS_AMID_THREADS)
+        tcase_add_test(all, the_cache_serves_many_threads_through_trims_and_forks);
     return suite;
 }

@@ -1,5 +1,4 @@
 /* Every refusal has its own message, and leaves the output untouched and the session usable. */
-#include "einsum/subscripts.h"
 #include "session/fixture.h"
 
 #include <stdlib.h>
@@ -244,8 +243,8 @@ START_TEST(einsum_has_limits) {
     tenon_einsum_spec *spec = SPEC("ik,kj,ij->ij", &a->operand, &b->operand, &d->operand);
     spec->subscripts = "ik,kj,i?";
     ASSERT_REFUSED(einsum(spec, d), TENON_ERROR_ARGUMENT, "einsum: subscripts, position 7");
-    char *text = test_allocate(TN_MAX_SUBSCRIPT_BYTES + 2, 1);
-    spec->subscripts = memset(text, ' ', TN_MAX_SUBSCRIPT_BYTES + 1);
+    char *text = test_allocate(TENON_MAX_SUBSCRIPT_BYTES + 2, 1);
+    spec->subscripts = memset(text, ' ', TENON_MAX_SUBSCRIPT_BYTES + 1);
     ASSERT_REFUSED(einsum(spec, d), TENON_ERROR_ARGUMENT, "longer than the limit");
     free(text);
     spec->count = 4097;

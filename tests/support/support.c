@@ -53,9 +53,10 @@ bool test_isa_usable(const char *isa) {
 test_sessions test_sessions_new(int vary) {
     static const char *const isas[] = {"generic", "neon", "avx2", "avx512"};
     static const int budgets[] = {2, 1, 5};
+    const char *only = getenv("TENON_TEST_ISA");
     test_sessions sessions = {0};
     for (int i = 0; i < COUNT(isas); i++) {
-        if (!test_isa_usable(isas[i]))
+        if (!test_isa_usable(isas[i]) || (only && strcmp(only, isas[i]) != 0))
             continue;
         for (int j = 0; j < (vary & TEST_EACH_ENGINE ? TEST_ENGINES : 1); j++)
             for (int k = 0; k < (vary & TEST_EACH_BUDGET ? COUNT(budgets) : 1); k++)

@@ -26,6 +26,13 @@ extern const DLDataType test_dtypes[TEST_DTYPES]; /* the four above */
 /* The bytes of a real element, or of half a complex one. */
 size_t test_part_bytes(DLDataType dtype);
 
+/* AddressSanitizer's allocator can hang in a child that was forked while other threads ran. */
+#ifdef TEST_ADDRESS_SANITIZER
+enum { TEST_FORKS_AMID_THREADS = false };
+#else
+enum { TEST_FORKS_AMID_THREADS = true };
+#endif
+
 /* ---- Assertions ---- */
 
 #define ASSERT_OK(call) test_assert_status((call), TENON_OK, "", __FILE__, __LINE__)
@@ -54,7 +61,7 @@ tenon_plan_info test_plan_info(const tenon_plan *plan);
 bool test_isa_usable(const char *isa);
 
 /* A session for each usable ISA, times each of the settings that `vary` names. Otherwise the engine
- * is "auto" and the budget 2. */
+ * is "auto" and the budget 2. TENON_TEST_ISA narrows them to one ISA. */
 enum { TEST_EACH_ISA = 0, TEST_EACH_ENGINE = 1, TEST_EACH_BUDGET = 2 /* 1, 2 and 5 */ };
 typedef struct test_sessions {
     int count;

@@ -30,6 +30,15 @@ static inline long thread_count(void) {
     return process_status("Threads:");
 }
 
+/* AddressSanitizer holds freed memory back, and reports leaks itself. */
+static inline void assert_resident_growth_under(long before_kib, long most_kib) {
+#ifdef TEST_ADDRESS_SANITIZER
+    (void)before_kib, (void)most_kib;
+#else
+    ck_assert_int_lt(process_status("VmRSS:") - before_kib, most_kib);
+#endif
+}
+
 /* Threads that were told to end take a moment to go. */
 static inline void assert_threads_fall_to(long most) {
     for (int i = 0; i < 30000 && thread_count() > most; i++)
@@ -48,10 +57,20 @@ static inline void assert_affinity(cpu_set_t expected) {
     ck_assert(CPU_EQUAL(&cpus, &expected));
 }
 
-/* Lets the process map only `bytes` more. */
+/* Lets the process map only `bytes` more, until lift_address_limit. */
 static inline void limit_address_space(rlim_t bytes) {
     const rlim_t limit = (rlim_t)process_status("VmSize:") * 1024 + bytes;
-    ck_assert_int_eq(setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}), 0);
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) ||
+        setrlimit(RLIMIT_AS, &(struct rlimit){limit, space.rlim_max}))
+        ck_abort_msg("cannot limit the address space");
+}
+
+static inline void lift_address_limit(void) {
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) ||
+        setrlimit(RLIMIT_AS, &(struct rlimit){space.rlim_max, space.rlim_max}))
+        abort();
 }
 
 /* Runs `count` new threads at once, and waits for them. */

@@ -347,8 +347,10 @@ Suite *test_suite(void) {
     tcase_add_test(tests, a_hosts_thread_gets_its_floating_point_mode_back);
     tcase_add_test(tests, an_idle_worker_takes_over_the_items_of_a_slow_one);
     tcase_add_test(tests, one_host_thread_at_a_time_owns_a_team);
-    tcase_add_loop_test(tests, a_forked_child_has_helpers_too, 0, ROUTES);
-    tcase_add_test(tests, a_child_avoids_the_team_that_the_host_left_behind);
+    if (TEST_FORKS_AMID_THREADS)
+        tcase_add_loop_test(tests, a_forked_child_has_helpers_too, 0, ROUTES);
+    if (TEST_FORKS_AMID_THREADS)
+        tcase_add_test(tests, a_child_avoids_the_team_that_the_host_left_behind);
     tcase_add_test(tests, budgets_that_come_and_go_leave_no_pile_of_threads);
     tcase_add_loop_test(tests, a_budget_beyond_what_can_be_started_gets_fewer_threads, 0, ROUTES);
     tcase_add_loop_test(tests, binding_pins_each_helper_to_a_core_but_not_the_caller, 0, ROUTES);

@@ -6,8 +6,14 @@
 #include <stdint.h>
 #include <string.h>
 
+/* Unrolled for every shape, and then instrumented, the kernels take half an hour to compile. */
+#ifdef TN_SANITIZED
+#define INLINE static inline
+#define UNROLL
+#else
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
+#endif
 
 #if REAL_BYTES == 4
 typedef float real;

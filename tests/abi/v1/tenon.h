@@ -1,0 +1,361 @@
+/* Tenon: AXPBY, permutation and contraction on DLPack tensors, on the CPU.
+ *
+ * Load the library with dlopen and call tenon_get_api, or link to it and call the same functions
+ * by name. These rules hold for every function unless its comment says otherwise:
+ *
+ * Ownership  Arguments are borrowed until the call returns. Calls are synchronous.
+ * Threads    Any function may be called from any thread, on one session or plan from many at once.
+ *            An object is destroyed once, when no other call is using it. A thread needs 128 KiB of
+ *            stack. A forked child may go on using its parent's sessions and plans.
+ * Callbacks  They may call Tenon, and must return: no exception or longjmp may pass through it.
+ * Errors     A failed call leaves its outputs untouched and the session usable, and sets the
+ *            calling thread's tenon_last_error. Later versions may add statuses: any but TENON_OK
+ *            is a failure.
+ * Structs    A struct that begins with `size` may grow at its end. Zero it and set `size` to its
+ *            sizeof; zero always selects the default. Unknown flags, and an input struct whose
+ *            unknown tail is not zero, are refused. In an output struct an unknown tail is zeroed.
+ * Tensors    Rank 0 to 64. Strides count elements and may be negative, or zero on an input; NULL
+ *            means compact row-major. An input may overlap the output: it is then read first.
+ * Scalars    `beta == 0` never reads the output and `alpha == 0` never reads the inputs. With a
+ *            real dtype the imaginary part must be 0.
+ * Results    For one build, ISA and engine setting, the bits of a result depend on the problem
+ *            alone: not on the thread budget, the executor or the alignment of pointers.
+ * Stability  A program built on this header runs on every later library of its major version.
+ */
+#ifndef TENON_H
+#define TENON_H
+
+#include <dlpack/dlpack.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TENON_EXPORT __attribute__((visibility("default")))
+
+#define TENON_ABI_MAJOR 1
+#define TENON_MAX_RANK 64
+#define TENON_MAX_THREADS 1024
+#define TENON_MAX_INPUTS 4096
+#define TENON_MAX_SUBSCRIPT_BYTES 2097152 /* room for the most inputs, each of the highest rank */
+
+typedef int32_t tenon_status;
+enum {
+    TENON_OK = 0,
+    TENON_ERROR_ARGUMENT = 1,    /* a malformed descriptor, struct, setting or subscript string */
+    TENON_ERROR_DTYPE = 2,       /* an unsupported or mismatched dtype */
+    TENON_ERROR_SHAPE = 3,       /* shapes or label extents that do not agree */
+    TENON_ERROR_INDEX = 4,       /* an index out of range */
+    TENON_ERROR_OUTPUT = 5,      /* a read-only or self-overlapping output */
+    TENON_ERROR_MEMORY = 6,      /* out of memory, or over the session's memory limit */
+    TENON_ERROR_UNSUPPORTED = 7, /* a device, ISA, flag or struct field that cannot be served */
+    TENON_ERROR_CANCELLED = 8    /* the call's cancel callback asked to stop */
+};
+
+typedef struct tenon_session tenon_session;
+typedef struct tenon_plan tenon_plan;
+
+typedef struct tenon_scalar {
+    double re, im;
+} tenon_scalar;
+
+/* ---- Operands ---- */
+
+enum {
+    /* Read the complex conjugate. Has no effect on a real dtype; refused on an output. */
+    TENON_CONJUGATE = 1,
+    /* The memory must not be written: refused on an output. */
+    TENON_READ_ONLY = 2,
+    /* On the output of a plan only: Tenon chooses the strides. The tensor's `shape` may be NULL
+     * too, if every output label occurs in an input. tenon_plan_query tells the outcome. */
+    TENON_ANY_LAYOUT = 4
+};
+
+/* A tensor, plus what a DLTensor cannot say about it. */
+typedef struct tenon_operand {
+    uint32_t size;
+    uint32_t flags;
+    const DLTensor *tensor;
+    const int64_t *labels; /* one per axis, any values; read only by calls that contract by label */
+    const void *storage;   /* if not NULL, a view outside these `storage_bytes` is refused */
+    uint64_t storage_bytes;
+} tenon_operand;
+
+typedef int32_t tenon_access;
+enum { TENON_READ = 0, TENON_WRITE = 1 };
+
+enum {
+    TENON_COLUMN_MAJOR = 1, /* compact, first axis fastest */
+    TENON_ROW_MAJOR = 2,    /* compact, last axis fastest */
+    TENON_DENSE = 4         /* compact in some dim order */
+};
+
+/* A dim order lists a tensor's axes from the fastest to the slowest: 0, 1, 2 is column-major. */
+typedef struct tenon_tensor_info {
+    uint32_t size;
+    uint32_t layout; /* TENON_COLUMN_MAJOR, TENON_ROW_MAJOR, TENON_DENSE: all that hold */
+    int64_t count;   /* elements */
+    int64_t bytes;   /* what a compact copy takes */
+    int64_t span_begin, span_end;  /* the bytes it lies in, relative to `data + byte_offset` */
+    int32_t order[TENON_MAX_RANK]; /* its dim order, if TENON_DENSE */
+} tenon_tensor_info;
+
+/* ---- Threads ---- */
+
+/* A host's thread pool. `run` must equal `for (i = 0; i < count; i++) task(argument, i);` with
+ * the iterations in any order, on any threads, and return when all are done. Tasks never wait for
+ * each other, and `count` is at most the budget. Threads that call Tenon call `run` concurrently.
+ */
+typedef struct tenon_executor {
+    uint32_t size;
+    int32_t threads; /* how many tasks it can run at once; 0 if unknown */
+    void *context;
+    void (*run)(void *context, uint64_t count, void (*task)(void *argument, uint64_t index),
+                void *argument);
+} tenon_executor;
+
+/* Options of one call. Every function that takes them accepts NULL. */
+typedef struct tenon_call_options {
+    uint32_t size;
+    int32_t max_threads;            /* a cap below the session's budget; 0 for none */
+    const tenon_executor *executor; /* in place of the session's */
+    /* Asked on the calling thread before each step of an einsum or contraction, while the output
+     * is still untouched. A result other than 0 ends the call with TENON_ERROR_CANCELLED. */
+    int32_t (*cancel)(void *cancel_context);
+    void *cancel_context;
+} tenon_call_options;
+
+/* ---- Sessions ---- */
+
+/* A field left at 0 or NULL takes the environment variable named beside it, else the default.
+ * Text fields have that variable's syntax. */
+typedef struct tenon_session_options {
+    uint32_t size;
+    int32_t threads;          /* TENON_NUM_THREADS: the budget, 1 to TENON_MAX_THREADS */
+    const char *bind;         /* TENON_BIND: "none", "cores", "numa:N" */
+    const char *pool_limit;   /* TENON_POOL_LIMIT: idle bytes kept, as in "0", "512M", "2 GiB" */
+    const char *memory_limit; /* TENON_MEMORY_LIMIT: all bytes held, or "none" */
+    const char *isa;          /* TENON_ISA: "auto", "avx512", "avx2", "neon", "generic" */
+    const char *engine;       /* TENON_ENGINE: "auto", or an engine to use wherever it can serve */
+    const char *verbose;      /* TENON_VERBOSE: "0" or "1" */
+    /* In place of OpenMP. The struct is copied; its context must outlive the session's plans. */
+    const tenon_executor *executor;
+} tenon_session_options;
+
+/* A session's settings and counters. The strings stay valid while the library is loaded. */
+typedef struct tenon_session_info {
+    uint32_t size;
+    int32_t threads; /* the budget */
+    const char *isa;
+    const char *engine;
+    const char *blas; /* OpenBLAS's name for the kernels it runs; NULL until a call has opened it */
+    uint64_t pool_limit;
+    uint64_t memory_limit; /* UINT64_MAX for none */
+    uint64_t bytes_in_use; /* pooled bytes held by running calls and live tensors */
+    uint64_t bytes_idle;
+    uint64_t bytes_peak; /* the most in use since the session began or was last trimmed */
+    uint64_t pool_hits;
+    uint64_t pool_misses;
+    uint64_t materializations; /* whole operands copied into pooled buffers */
+    uint64_t plan_hits;
+    uint64_t plan_misses;
+} tenon_session_info;
+
+/* ---- Einsum and plans ---- */
+
+typedef struct tenon_einsum_spec {
+    uint32_t size;
+    int32_t count; /* inputs: 1 to TENON_MAX_INPUTS */
+    const tenon_operand *const *inputs;
+    /* NumPy's subscripts in UTF-8, or NULL to use the labels of the inputs and the output. Either
+     * way an input axis of extent 1 broadcasts against the label's extent in other inputs. */
+    const char *subscripts;
+    /* The order of pairs, as NumPy and opt_einsum give it. Each step is two positions in the list
+     * of the tensors that are left, which loses them and gets their product at its end. Tenon
+     * chooses the steps that are missing from count - 1. */
+    const int32_t *path;
+    int64_t path_steps;
+} tenon_einsum_spec;
+
+/* What a plan will do. The pointers stay valid until the plan is destroyed. */
+typedef struct tenon_plan_info {
+    uint32_t size;
+    int32_t rank; /* of the output, as are `shape` and `strides` */
+    const int64_t *shape;
+    const int64_t *strides;
+    double flops;            /* 2 for a real multiply-add, 8 for a complex one */
+    uint64_t scratch_bytes;  /* the most that a run holds of the pool, at the present budget */
+    const char *engine;      /* the engine that does most of the work */
+    const char *description; /* for people: the wording may change */
+    const int32_t *path;     /* of an einsum with two or more inputs: all count - 1 steps */
+} tenon_plan_info;
+
+/* ---- Functions ---- */
+
+/* The library's version, such as "0.1.0". A static string. */
+TENON_EXPORT const char *tenon_version(void);
+
+/* Why this thread's last failed call failed; "" if none has. The text is for people, and is valid
+ * until the thread ends or makes another call. */
+TENON_EXPORT const char *tenon_last_error(void);
+
+/* Makes a session, which the caller owns. `options` may be NULL. Starts no thread. It reads the
+ * environment, which no other thread may change meanwhile. */
+TENON_EXPORT tenon_status tenon_session_create(const tenon_session_options *options,
+                                               tenon_session **session);
+
+/* Gives up a session; NULL is ignored. Its plans and tensors stay usable until they are freed. */
+TENON_EXPORT void tenon_session_destroy(tenon_session *session);
+
+/* Sets the budget for calls that start later; 0 restores the one the session began with. */
+TENON_EXPORT tenon_status tenon_session_set_threads(tenon_session *session, int32_t threads);
+
+/* Fills `info`, whose `size` the caller sets. */
+TENON_EXPORT tenon_status tenon_session_query(tenon_session *session, tenon_session_info *info);
+
+/* Returns idle buffers and cached plans to the system, and restarts `bytes_peak`. */
+TENON_EXPORT tenon_status tenon_session_trim(tenon_session *session);
+
+/* Checks `x` for reading or writing, without touching its data. `info` may be NULL. */
+TENON_EXPORT tenon_status tenon_inspect(const tenon_operand *x, tenon_access access,
+                                        tenon_tensor_info *info);
+
+/* Writes the `rank` strides of a compact tensor with this dim order. */
+TENON_EXPORT tenon_status tenon_order_strides(int32_t rank, const int64_t *shape,
+                                              const int32_t *order, int64_t *strides);
+
+/* Succeeds if `strides` are those of a compact tensor with this dim order. */
+TENON_EXPORT tenon_status tenon_order_check(int32_t rank, const int64_t *shape,
+                                            const int32_t *order, const int64_t *strides);
+
+/* The address of one element of `x`, which must have this dtype. `index` has an entry per axis;
+ * a negative one counts from the end. The address is valid for as long as the tensor's data. */
+TENON_EXPORT tenon_status tenon_element(const tenon_operand *x, tenon_access access,
+                                        DLDataType dtype, const int64_t *index, void **address);
+
+/* An uninitialized tensor from the pool, 64-byte aligned; a NULL `order` means column-major. The
+ * caller owns it and frees it with its deleter, from any thread, even after the session is gone. */
+TENON_EXPORT tenon_status tenon_allocate(tenon_session *session, DLDataType dtype, int32_t rank,
+                                         const int64_t *shape, const int32_t *order,
+                                         DLManagedTensor **tensor);
+
+/* A column-major copy of op(x), owned as a tensor from tenon_allocate is. */
+TENON_EXPORT tenon_status tenon_materialize(tenon_session *session, const tenon_operand *x,
+                                            DLManagedTensor **tensor,
+                                            const tenon_call_options *options);
+
+/* y = op(x), for equal shapes. Bit-exact for any whole-byte dtype; converts among float32,
+ * float64, complex64 and complex128, but not from complex to real. Sub-byte dtypes need equal
+ * compact layouts. */
+TENON_EXPORT tenon_status tenon_copy(tenon_session *session, const tenon_operand *x,
+                                     const tenon_operand *y, const tenon_call_options *options);
+
+/* y = alpha*op(x) + beta*y, for equal shapes. This and the calls below take float32, float64,
+ * complex64 or complex128, the same for all operands. */
+TENON_EXPORT tenon_status tenon_axpby(tenon_session *session, tenon_scalar alpha,
+                                      const tenon_operand *x, tenon_scalar beta,
+                                      const tenon_operand *y, const tenon_call_options *options);
+
+/* sum(conj(op(x)) * op(y)), for equal shapes. */
+TENON_EXPORT tenon_status tenon_vdot(tenon_session *session, const tenon_operand *x,
+                                     const tenon_operand *y, tenon_scalar *result,
+                                     const tenon_call_options *options);
+
+/* sum(abs(x)^2). */
+TENON_EXPORT tenon_status tenon_norm_squared(tenon_session *session, const tenon_operand *x,
+                                             double *result, const tenon_call_options *options);
+
+/* d = alpha*op(a)*op(b) + beta*op(c), summed over the labels that `d` lacks. A label repeated in
+ * an input takes its diagonal; one in `d` alone broadcasts. `b` may be NULL. `c` has the labels
+ * of `d` in any order, or some of them (a bias); NULL stands for `d`. */
+TENON_EXPORT tenon_status tenon_contract(tenon_session *session, tenon_scalar alpha,
+                                         const tenon_operand *a, const tenon_operand *b,
+                                         tenon_scalar beta, const tenon_operand *c,
+                                         const tenon_operand *d, const tenon_call_options *options);
+
+/* out = alpha*einsum(spec) + beta*out. If an input is complex, others may be real ones of the same
+ * precision. A network that cannot fit in memory is refused before any of it is computed. */
+TENON_EXPORT tenon_status tenon_einsum(tenon_session *session, tenon_scalar alpha,
+                                       const tenon_einsum_spec *spec, tenon_scalar beta,
+                                       const tenon_operand *out, const tenon_call_options *options);
+
+/* Checks and plans a tenon_contract. It copies what it needs from the descriptors and ignores
+ * their `data`, `byte_offset` and `storage`. The caller owns the plan. */
+TENON_EXPORT tenon_status tenon_plan_contract(tenon_session *session, const tenon_operand *a,
+                                              const tenon_operand *b, const tenon_operand *c,
+                                              const tenon_operand *d, tenon_plan **plan);
+
+/* The same for a tenon_einsum. With subscripts, a NULL `out` leaves its shape and strides to Tenon.
+ */
+TENON_EXPORT tenon_status tenon_plan_einsum(tenon_session *session, const tenon_einsum_spec *spec,
+                                            const tenon_operand *out, tenon_plan **plan);
+
+/* Fills `info`, whose `size` the caller sets. */
+TENON_EXPORT tenon_status tenon_plan_query(const tenon_plan *plan, tenon_plan_info *info);
+
+/* Runs a plan in its session. Each pointer is the address of a tensor's element 0, 0, ...: its
+ * `data + byte_offset`. `inputs` has one for each input that was planned: those of the spec, or
+ * a, b and c without the ones that were NULL. */
+TENON_EXPORT tenon_status tenon_plan_run(const tenon_plan *plan, tenon_scalar alpha,
+                                         const void *const *inputs, tenon_scalar beta, void *output,
+                                         const tenon_call_options *options);
+
+/* Gives up a plan; NULL is ignored. */
+TENON_EXPORT void tenon_plan_destroy(tenon_plan *plan);
+
+/* ---- The function table ---- */
+
+/* Entry `f` is the function tenon_f. Entries are only ever appended: before calling one that the
+ * first release lacked, check that `size` covers it. */
+typedef struct tenon_api {
+    uint32_t size;
+    uint32_t major;
+    const char *(*version)(void);
+    const char *(*last_error)(void);
+    tenon_status (*session_create)(const tenon_session_options *, tenon_session **);
+    void (*session_destroy)(tenon_session *);
+    tenon_status (*session_set_threads)(tenon_session *, int32_t);
+    tenon_status (*session_query)(tenon_session *, tenon_session_info *);
+    tenon_status (*session_trim)(tenon_session *);
+    tenon_status (*inspect)(const tenon_operand *, tenon_access, tenon_tensor_info *);
+    tenon_status (*order_strides)(int32_t, const int64_t *, const int32_t *, int64_t *);
+    tenon_status (*order_check)(int32_t, const int64_t *, const int32_t *, const int64_t *);
+    tenon_status (*element)(const tenon_operand *, tenon_access, DLDataType, const int64_t *,
+                            void **);
+    tenon_status (*allocate)(tenon_session *, DLDataType, int32_t, const int64_t *, const int32_t *,
+                             DLManagedTensor **);
+    tenon_status (*materialize)(tenon_session *, const tenon_operand *, DLManagedTensor **,
+                                const tenon_call_options *);
+    tenon_status (*copy)(tenon_session *, const tenon_operand *, const tenon_operand *,
+                         const tenon_call_options *);
+    tenon_status (*axpby)(tenon_session *, tenon_scalar, const tenon_operand *, tenon_scalar,
+                          const tenon_operand *, const tenon_call_options *);
+    tenon_status (*vdot)(tenon_session *, const tenon_operand *, const tenon_operand *,
+                         tenon_scalar *, const tenon_call_options *);
+    tenon_status (*norm_squared)(tenon_session *, const tenon_operand *, double *,
+                                 const tenon_call_options *);
+    tenon_status (*contract)(tenon_session *, tenon_scalar, const tenon_operand *,
+                             const tenon_operand *, tenon_scalar, const tenon_operand *,
+                             const tenon_operand *, const tenon_call_options *);
+    tenon_status (*einsum)(tenon_session *, tenon_scalar, const tenon_einsum_spec *, tenon_scalar,
+                           const tenon_operand *, const tenon_call_options *);
+    tenon_status (*plan_contract)(tenon_session *, const tenon_operand *, const tenon_operand *,
+                                  const tenon_operand *, const tenon_operand *, tenon_plan **);
+    tenon_status (*plan_einsum)(tenon_session *, const tenon_einsum_spec *, const tenon_operand *,
+                                tenon_plan **);
+    tenon_status (*plan_query)(const tenon_plan *, tenon_plan_info *);
+    tenon_status (*plan_run)(const tenon_plan *, tenon_scalar, const void *const *, tenon_scalar,
+                             void *, const tenon_call_options *);
+    void (*plan_destroy)(tenon_plan *);
+} tenon_api;
+
+/* The table for a major version of the ABI, or NULL if this library does not serve it. The table
+ * is constant and lives as long as the process. */
+TENON_EXPORT const tenon_api *tenon_get_api(uint32_t major);
+typedef const tenon_api *(*tenon_get_api_fn)(uint32_t major);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

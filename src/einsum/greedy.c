@@ -14,6 +14,9 @@ enum {
     MOST_TRIALS = 64,
     TRIAL_WORTH = 50000,
     MOST_VISITS = 6000,
+    /* Labels compared, about a second's worth, after which the search hurries to its end. Only
+     * thousands of tensors that each share dozens of labels with hundreds of others get there. */
+    MOST_EFFORT = 200000000,
 };
 
 typedef struct tensor {
@@ -38,6 +41,7 @@ typedef struct search {
     int heap_count;
     tn_pair *pairs;
     double cost;
+    int64_t effort; /* of all trials */
 } search;
 
 static bool precedes(const candidate *p, const candidate *q) {
@@ -105,9 +109,12 @@ static void offer(search *s, int32_t x) {
             continue;
         const int count = s->holders[label], seen = (int)tn_min(count, PARTNERS_PER_LABEL);
         for (int j = 0, start = seen < count ? x : 0; j < seen; j++) {
+            if (best.pair.y >= 0 && s->effort > MOST_EFFORT)
+                break;
             const int32_t y = s->holder[label][(start + j) % count];
             if (y == x)
                 continue;
+            s->effort += set.count + s->tensors[y].set.count;
             const candidate c = {score_of(s, x, y), {x, y}};
             if (best.pair.y < 0 || precedes(&c, &best))
                 best = c;
@@ -188,7 +195,7 @@ void tn_search_greedy(tn_arena *arena, const tn_graph *graph, tn_pair *pairs) {
         s.holder[i] = TN_NEW(arena, int32_t, graph->labels[i].holders);
 
     double best = INFINITY;
-    for (; s.trial < MOST_TRIALS; s.trial++) {
+    for (; s.trial < MOST_TRIALS && s.effort <= MOST_EFFORT; s.trial++) {
         const double visits = (double)s.trial * count;
         if (s.trial >= PLAIN_TRIALS && (visits > MOST_VISITS || visits * TRIAL_WORTH > best))
             break;

@@ -226,6 +226,37 @@ START_TEST(bad_paths_extents_and_sizes_are_refused_with_their_cause) {
 }
 END_TEST
 
+/* Every tensor has labels in common with nearly every other. The search must bound its effort, or
+ * this takes minutes. */
+START_TEST(a_dense_network_of_the_most_inputs_is_refused_without_a_long_search) {
+    enum { RANK = 50, ALL_LABELS = 200 };
+    static int64_t labels[TENON_MAX_INPUTS][RANK], shape[RANK], strides[RANK];
+    static tenon_operand operands[TENON_MAX_INPUTS];
+    static const tenon_operand *inputs[TENON_MAX_INPUTS];
+    const DLTensor tensor = {NULL, {kDLCPU, 0}, RANK, FLOAT64, shape, strides, 0};
+    test_rng rng = {1};
+    for (int i = 0; i < TENON_MAX_INPUTS; i++) {
+        int order[ALL_LABELS];
+        test_shuffle(&rng, ALL_LABELS, order);
+        for (int axis = 0; axis < RANK; axis++) {
+            labels[i][axis] = order[axis];
+            shape[axis] = 2;
+        }
+        operands[i] =
+            (tenon_operand){.size = sizeof *operands, .tensor = &tensor, .labels = labels[i]};
+        inputs[i] = &operands[i];
+    }
+    tenon_session *session = test_session(1, NULL, NULL);
+    test_tensor *out = test_tensor_describe(FLOAT64, "", NULL, NULL);
+    const tenon_einsum_spec spec = {.size = sizeof spec, .count = COUNT(inputs), .inputs = inputs};
+    tenon_plan *plan = NULL;
+    ASSERT_REFUSED(tenon_plan_einsum(session, &spec, &out->operand, &plan), TENON_ERROR_MEMORY,
+                   "the network needs");
+    test_tensor_free(out);
+    tenon_session_destroy(session);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("networks");
     TCase *tcase = tcase_create("a chain of matrices");
@@ -235,5 +266,9 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tcase, the_output_may_be_any_input, 0, 4);
     tcase_add_test(tcase, bad_paths_extents_and_sizes_are_refused_with_their_cause);
     suite_add_tcase(suite, tcase);
+    TCase *bounded = tcase_create("bounded effort");
+    tcase_set_timeout(bounded, 60);
+    tcase_add_test(bounded, a_dense_network_of_the_most_inputs_is_refused_without_a_long_search);
+    suite_add_tcase(suite, bounded);
     return suite;
 }

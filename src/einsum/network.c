@@ -165,7 +165,7 @@ static tenon_status build(builder *b) {
     int32_t *order = TN_NEW(&b->work, int32_t, count - 1);
     status = tn_network_check_fit(order_steps(b, order), spec->memory_bytes);
     for (int32_t tensor = count; !status && tensor <= b->tree.root; tensor++)
-        if (b->tree.nodes[tensor].volume >= 0x1p62)
+        if (b->tree.nodes[tensor].volume >= (double)TN_VOLUME_LIMIT)
             status =
                 tn_fail(TENON_ERROR_SHAPE, "step %d of the path takes %.4g multiply-adds: too many",
                         tensor - count, b->tree.nodes[tensor].volume);

@@ -28,7 +28,7 @@ typedef struct tn_tree {
 void tn_tree_make(tn_arena *arena, const tn_network_spec *spec, const tn_graph *graph,
                   const tn_pair *pairs, tn_tree *tree);
 
-/* Gives each product the layout that is the cheapest to write. Every volume is below 2^63. */
+/* Gives each product the layout that is the cheapest to write. Every volume is within its limit. */
 void tn_tree_start_layouts(tn_tree *tree);
 
 /* Settles the layout of an intermediate whose factors' layouts are settled, with an eye to the step

@@ -157,10 +157,11 @@ tenon_status tn_labels_finish(const tn_tensor_layout *d, tn_problem *problem) {
          */
         if (empty && (axis->summed || d->count == 0))
             axis->extent = tn_min(axis->extent, 1);
-        if (__builtin_mul_overflow(product, axis->extent, &product))
-            return tn_fail(TENON_ERROR_SHAPE,
-                           "the product of all extents overflows 2^63, at an extent of %" PRId64,
-                           axis->extent);
+        if (__builtin_mul_overflow(product, axis->extent, &product) || product >= TN_VOLUME_LIMIT)
+            return tn_fail(
+                TENON_ERROR_SHAPE,
+                "the product of all extents overflows the limit of 2^56, at an extent of %" PRId64,
+                axis->extent);
     }
     return TENON_OK;
 }

@@ -5,7 +5,7 @@
 #include "base/dtype.h"
 #include "kernels/tiled.h"
 
-/* Extents are at least 2 and their product is below 2^63; one more axis may hold complex parts. */
+/* Extents are at least 2 and their product is below 2^56; one more axis may hold complex parts. */
 enum { TN_NEST_RANK = 64 };
 
 /* Strides count elements. An axis is summed if D's stride is 0. */

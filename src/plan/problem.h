@@ -6,6 +6,9 @@
 #include "kernels/loops.h"
 #include "tenon.h"
 
+/* Days of work for any CPU. It leaves the planner room to count bytes and to round up. */
+#define TN_VOLUME_LIMIT (INT64_C(1) << 56)
+
 /* After TN_A, TN_B and TN_D. */
 enum { TN_C = TN_STEP_OPERANDS, TN_OPERANDS };
 
@@ -21,7 +24,7 @@ typedef struct tn_label_axis {
 } tn_label_axis;
 
 /* D = alpha*op(A)*op(B) + beta*op(C), or with `copy`, D = op(A) with no arithmetic but conversion.
- * D addresses no element twice, and the product of all extents is below 2^63. */
+ * D addresses no element twice, and the product of all extents is below TN_VOLUME_LIMIT. */
 typedef struct tn_problem {
     tn_dtype dtype;
     bool has_b;

@@ -26,7 +26,8 @@ typedef struct network {
 static network make_network(int which, DLDataType dtype, size_t shift) {
     network n = {0};
     test_rng rng = {(uint64_t)which};
-    for (const char *labels; (labels = networks[which].terms[n.count]); n.count++) {
+    do {
+        const char *labels = networks[which].terms[n.count];
         const int rank = (int)strlen(labels);
         int64_t shape[TENON_MAX_RANK] = {0};
         for (int axis = 0; axis < rank; axis++)
@@ -39,7 +40,7 @@ static network make_network(int which, DLDataType dtype, size_t shift) {
             test_set(t, i,
                      (tenon_scalar){(double)test_between(&rng, -999, 999) / 997,
                                     (double)test_between(&rng, -999, 999) / 997});
-    }
+    } while (networks[which].terms[++n.count]);
     return n;
 }
 

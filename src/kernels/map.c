@@ -83,13 +83,14 @@ void tn_map_run(const tn_map *map, const tn_step_data *data, tn_team *team) {
     call.scaling.conjugate = map->conjugate[TN_A];
     call.scaling.in_place |= data->a == data->d;
     call.stream = map->stream && !call.scaling.in_place;
-    const int workers = tn_workers_for(map->cycles, map->loops.boxes, team->limit);
+    /* A map's workers have no input in common and each brings a cache, so they pay off sooner. */
+    const int workers = tn_workers_for(2 * map->cycles, map->loops.boxes, team->limit);
     if (workers == 1) {
         map_boxes(&call, 0, map->loops.boxes);
         return;
     }
     call.items = workers;
-    if (map->cycles > 64.0 * TN_CYCLES_PER_WORKER * workers)
+    if (map->cycles > 32.0 * TN_CYCLES_PER_WORKER * workers)
         call.items = tn_min(map->loops.boxes, (int64_t)workers * ITEMS_PER_WORKER);
     tn_team_run(team, workers, call.items, map_item, &call);
 }

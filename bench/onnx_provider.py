@@ -110,7 +110,7 @@ def one_node(op: str, inputs: list[Array], constants: list[Array], **attributes:
 
 
 def compare(
-    name: str, model: Model, threads: int, ops: str | None = None, rounds: int = 4
+    name: str, model: Model, threads: int, ops: str | None = None, rounds: int = 10
 ) -> float:
     """With `ops` at CONTROL, both sessions are the built-in provider's, which shows the noise."""
 

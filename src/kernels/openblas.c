@@ -3,6 +3,7 @@
 #include "kernels/openblas.h"
 
 #include "pool/lock.h"
+#include "threads/loader.h"
 #include "threads/os.h"
 #include <dlfcn.h>
 #include <string.h>
@@ -107,18 +108,16 @@ static const char *search(void *program) {
     return NULL;
 }
 
-static void init_seats(void) {
-    for (int i = 0; i < MAX_CALLERS; i++)
-        if (!seats[i].link.next) /* a child forked during open_once runs it again */
-            tn_lock_init(&seats[i], NULL, NULL);
-}
-
 static void open_once(void) {
-    void *program = dlopen(NULL, RTLD_NOW);
-    const char *name = program ? search(program) : NULL;
-    if (name)
-        init_seats();
+    void *program = tn_loader_program();
+    if (!program || !tn_loader_enter())
+        return;
+    const char *name = search(program);
+    for (int i = 0; name && i < MAX_CALLERS; i++)
+        if (!seats[i].link.next) /* a child forked just before this returns runs it again */
+            tn_lock_init(&seats[i], NULL, NULL);
     core = name;
+    tn_loader_leave();
 }
 
 bool tn_openblas_open(void) {

@@ -1,2 +1,2 @@
 target_sources(
-    tenon_core PRIVATE budget.c cgroup.c crew.c machine.c openmp.c os.c team.c topology.c)
+    tenon_core PRIVATE budget.c cgroup.c crew.c loader.c machine.c openmp.c os.c team.c topology.c)

@@ -2,6 +2,7 @@
 #include "threads/machine.h"
 
 #include "tenon.h"
+#include "threads/loader.h"
 #include <hwloc.h>
 
 /* Small enough for most CPUs: blocks sized for a cache that is not there cost more than the
@@ -25,13 +26,7 @@ static void mark_cpus(hwloc_topology_t topology, hwloc_obj_type_t type, int16_t 
     }
 }
 
-void tn_machine_load(tn_machine *machine) {
-    for (int cpu = 0; cpu < TN_MAX_CPUS; cpu++) {
-        machine->core[cpu] = (int16_t)cpu;
-        machine->node[cpu] = 0;
-    }
-    machine->l2_bytes = DEFAULT_L2_BYTES;
-    machine->l3_bytes = DEFAULT_L3_BYTES;
+static void ask_hwloc(tn_machine *machine) {
 
     hwloc_topology_t topology;
     if (hwloc_topology_init(&topology) != 0)
@@ -50,6 +45,19 @@ void tn_machine_load(tn_machine *machine) {
         machine->l3_bytes = cache_bytes(topology, HWLOC_OBJ_L3CACHE, DEFAULT_L3_BYTES);
     }
     hwloc_topology_destroy(topology);
+}
+
+void tn_machine_load(tn_machine *machine) {
+    for (int cpu = 0; cpu < TN_MAX_CPUS; cpu++) {
+        machine->core[cpu] = (int16_t)cpu;
+        machine->node[cpu] = 0;
+    }
+    machine->l2_bytes = DEFAULT_L2_BYTES;
+    machine->l3_bytes = DEFAULT_L3_BYTES;
+    if (tn_loader_enter()) { /* it opens its plugins */
+        ask_hwloc(machine);
+        tn_loader_leave();
+    }
 }
 
 static tn_machine this_machine;

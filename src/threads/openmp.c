@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "pool/lock.h"
+#include "threads/loader.h"
 #include <ctype.h>
 #include <dlfcn.h>
 #include <limits.h>
@@ -69,12 +70,8 @@ static bool would_be_moved(void) {
 
 /* Programs that use OpenMP, PyTorch among them, have its runtime in their global scope. */
 static bool host_has_openmp(void) {
-    void *program = dlopen(NULL, RTLD_LAZY);
-    if (!program)
-        return false;
-    const bool found = dlsym(program, "omp_get_level") != NULL;
-    dlclose(program);
-    return found;
+    void *program = tn_loader_program();
+    return program && dlsym(program, "omp_get_level");
 }
 
 static void give_up_team(void *role) {

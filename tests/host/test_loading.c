@@ -99,6 +99,50 @@ START_TEST(a_mask_of_one_cpu_gives_a_budget_of_1_inside_it) {
 }
 END_TEST
 
+static atomic_bool first_use_done;
+
+/* Check's assertions take a lock, which a child could inherit. */
+static bool works_in_a_new_session(void) {
+    tenon_session *session;
+    return api->session_create(NULL, &session) == TENON_OK && multiplies_correctly(api, session);
+}
+
+static void *use_first(void *right) {
+    *(bool *)right = works_in_a_new_session();
+    first_use_done = true;
+    return NULL;
+}
+
+START_TEST(a_child_works_after_a_fork_amid_the_loading_of_hwloc_or_openblas) {
+    enum { MOST_CHILDREN = 200 };
+    setenv("TENON_ENGINE", "blas", 1);
+    setenv("TENON_NUM_THREADS", "2", 1);
+    load();
+    int gate[2], count = 0;
+    ck_assert_int_eq(pipe(gate), 0);
+    bool right = false;
+    pthread_t first;
+    ck_assert_int_eq(pthread_create(&first, NULL, use_first, &right), 0);
+    /* The children wait at the gate, so that the forks come close together. */
+    for (; count < MOST_CHILDREN && !first_use_done; count++) {
+        if (fork() == 0) {
+            (void)signal(SIGALRM, SIG_DFL);
+            alarm(60);
+            close(gate[1]);
+            _exit(read(gate[0], &right, 1) == 0 && works_in_a_new_session() ? 0 : 1);
+        }
+        usleep(100);
+    }
+    pthread_join(first, NULL);
+    close(gate[1]);
+    ck_assert(right);
+    for (int status = 0; count > 0; count--) {
+        ck_assert_int_gt(wait(&status), 0);
+        ck_assert_int_eq(status, 0);
+    }
+}
+END_TEST
+
 #ifndef TEST_ADDRESS_SANITIZER
 /* Takes all that malloc can give, as a list. */
 static void **exhaust_heap(void) {
@@ -177,6 +221,8 @@ Suite *test_suite(void) {
     tcase_add_test(tests, loading_and_unloading_does_not_grow_the_process);
     tcase_add_loop_test(tests, a_second_openmp_runtime_may_come_before_or_after, 0, 4);
     tcase_add_test(tests, a_mask_of_one_cpu_gives_a_budget_of_1_inside_it);
+if (TEST_FORKS_AMID_THREADS)
+        tcase_add_test(tests, a_child_works_after_a_fork_amid_the_loading_of_hwloc_or_openblas);
 #ifndef TEST_ADDRESS_SANITIZER
     tcase_add_test(tests, a_threads_first_call_may_find_the_heap_exhausted);
 #endif

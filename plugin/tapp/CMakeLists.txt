@@ -1,4 +1,6 @@
-add_library(tenon_tapp SHARED objects.c product.c)
+add_library(tenon_tapp SHARED error.c objects.c product.c)
 target_include_directories(tenon_tapp PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
-target_link_libraries(tenon_tapp PRIVATE tenon)
+target_link_libraries(tenon_tapp PRIVATE tenon Threads::Threads)
+# nodelete: each new load would use up a pthread key.
+target_link_options(tenon_tapp PRIVATE LINKER:-z,nodelete)
 set_target_properties(tenon_tapp PROPERTIES SOVERSION 1 EXPORT_NAME tapp INSTALL_RPATH $ORIGIN)

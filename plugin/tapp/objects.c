@@ -1,48 +1,7 @@
-/* TAPP's errors, tensor infos, and the objects that hold nothing. */
+/* TAPP's tensor infos, and the objects that hold nothing. */
 #include "objects.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-
-static _Thread_local TAPP_error latest;
-static _Thread_local char cause[600];
-
-void tapp_set_cause(TAPP_error error, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
-    latest = error;
-}
-
-bool TAPP_check_success(TAPP_error error) {
-    return error == TENON_OK;
-}
-
-size_t TAPP_explain_error(TAPP_error error, size_t maxlen, char *message) {
-    static const char *const kinds[] = {"success",
-                                        "a bad argument",
-                                        "an unsupported type or precision",
-                                        "extents or labels that do not agree",
-                                        "an index out of range",
-                                        "an output that addresses an element twice",
-                                        "out of memory",
-                                        "an unsupported request"};
-    const char *text = error >= 0 && error < (int)(sizeof kinds / sizeof *kinds)
-                           ? kinds[error]
-                           : "an unknown error";
-    if (error && error == latest)
-        text = cause;
-    size_t length = strlen(text);
-    if (maxlen == 0 || !message)
-        return length;
-    length = length < maxlen ? length : maxlen - 1;
-    memcpy(message, text, length);
-    message[length] = '\0';
-    return length;
-}
 
 static TAPP_error create_nothing(intptr_t *object) {
     if (!object)

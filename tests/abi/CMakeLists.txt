@@ -14,5 +14,8 @@ foreach(library tenon tenon_tapp tenon_ort)
     add_test(NAME abi_exports_${library}
              COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-exports ${CMAKE_NM} $<TARGET_FILE:${library}>
                      ${CMAKE_CURRENT_SOURCE_DIR}/${library}.symbols)
+    add_test(NAME abi_no_tls_${library}
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-no-tls ${CMAKE_READELF}
+                     $<TARGET_FILE:${library}>)
   endif()
 endforeach()

@@ -18,6 +18,12 @@ static inline int64_t tn_abs(int64_t x) {
     return x < 0 ? -x : x;
 }
 
+/* For qsort and bsearch, on int64_t or on structs that begin with one. */
+static inline int tn_compare_int64(const void *x, const void *y) {
+    const int64_t first = *(const int64_t *)x, second = *(const int64_t *)y;
+    return (first > second) - (first < second);
+}
+
 /* For x >= 0 and y > 0. */
 static inline int64_t tn_ceil_div(int64_t x, int64_t y) {
     return x / y + (x % y != 0);

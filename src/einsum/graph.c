@@ -1,18 +1,14 @@
 #include "einsum/graph.h"
 
+#include "base/arith.h"
 #include "base/error.h"
 
 #include <stdlib.h>
 
-static int compare_names(const void *x, const void *y) {
-    const int64_t a = ((const tn_graph_label *)x)->name, b = ((const tn_graph_label *)y)->name;
-    return (a > b) - (a < b);
-}
-
 int tn_graph_find(const tn_graph *graph, int64_t name) {
     const tn_graph_label key = {.name = name};
     const tn_graph_label *found =
-        bsearch(&key, graph->labels, (size_t)graph->label_count, sizeof key, compare_names);
+        bsearch(&key, graph->labels, (size_t)graph->label_count, sizeof key, tn_compare_int64);
     return found ? (int)(found - graph->labels) : -1;
 }
 
@@ -24,7 +20,7 @@ static void list_labels(tn_arena *arena, const tn_term *terms, tn_graph *graph) 
     for (int i = 0, at = 0; i < graph->count; i++)
         for (int axis = 0; axis < terms[i].layout.rank; axis++)
             labels[at++] = (tn_graph_label){.name = terms[i].labels[axis], .extent = 1, .term = -1};
-    qsort(labels, (size_t)axes, sizeof *labels, compare_names);
+    qsort(labels, (size_t)axes, sizeof *labels, tn_compare_int64);
     for (int i = 0; i < axes; i++)
         if (i == 0 || labels[i].name != labels[i - 1].name)
             labels[graph->label_count++] = labels[i];

@@ -13,7 +13,8 @@ typedef struct tn_label_set {
 } tn_label_set;
 
 typedef struct tn_graph_label {
-    int64_t name, extent;
+    int64_t name; /* first, for tn_compare_int64 */
+    int64_t extent;
     int holders; /* inputs in whose set it is */
     bool in_output;
     int term, axis; /* where its extent is from */

@@ -166,11 +166,6 @@ static tenon_status read_output(scanner *s, const int64_t *labels, int total, in
     return TENON_OK;
 }
 
-static int compare_labels(const void *x, const void *y) {
-    int64_t first = *(const int64_t *)x, second = *(const int64_t *)y;
-    return (first > second) - (first < second);
-}
-
 /* With no arrow, the output is the ellipsis and then the labels that occur once, in rising order.
  * The group's count may pass what it can hold. */
 static tenon_status imply_output(const int64_t *labels, int total, group *g) {
@@ -181,7 +176,7 @@ static tenon_status imply_output(const int64_t *labels, int total, group *g) {
     if (!sorted)
         return tn_fail(TENON_ERROR_MEMORY, "no memory to sort %d labels", total);
     memcpy(sorted, labels, total * sizeof *sorted);
-    qsort(sorted, total, sizeof *sorted, compare_labels);
+    qsort(sorted, total, sizeof *sorted, tn_compare_int64);
     for (int i = 0; i < total; i++) {
         if (sorted[i] < 0 || (i > 0 && sorted[i - 1] == sorted[i]) ||
             (i + 1 < total && sorted[i + 1] == sorted[i]))

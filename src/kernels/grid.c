@@ -1,6 +1,7 @@
 #include "kernels/grid.h"
 
 #include <float.h>
+#include <math.h>
 
 /* Items are halved up to so many times more, to let a fast worker relieve a slow one, as long as
  * each keeps this many cycles and the estimate rises by less than this share. */
@@ -16,11 +17,14 @@ static double makespan(const tn_tiled *tiled, const tn_grid *grid, int workers) 
         boxes[group] = (double)tn_ceil_div(range, grid->parts[group]);
         all *= (double)range;
     }
-    const double sum_boxes = (double)tiled->loops[TN_K].boxes / (double)tiled->slices;
+    /* Slices differ in length, unless their number divides the sum's boxes. */
+    const double sum_boxes = (double)tiled->loops[TN_K].boxes, slices = (double)tiled->slices;
+    const double passes = ceil(boxes[TN_G] * sum_boxes / slices);
+    const double product = tiled->cycles * slices / (all * sum_boxes);
     const double fetch =
         boxes[TN_M] * tiled->fetch_cycles[TN_A] + boxes[TN_N] * tiled->fetch_cycles[TN_B];
-    const double item = tiled->cycles / all * boxes[TN_M] * boxes[TN_N] + fetch * sum_boxes;
-    return boxes[TN_G] * item * (double)tn_ceil_div(tn_grid_items(grid), workers);
+    const double item = passes * (product * boxes[TN_M] * boxes[TN_N] + fetch);
+    return item * (double)tn_ceil_div(tn_grid_items(grid), workers);
 }
 
 typedef struct search {

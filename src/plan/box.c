@@ -32,16 +32,44 @@ enum {
     LEAST_OUTPUT_BOX_BYTES = 8 << 10,
     /* From so many columns on, a box of A is reused enough to be read from L2. */
     MANY_COLUMNS = 64,
+    /* Against so few bytes of A for each term, fetching B takes as long as the arithmetic. */
+    NARROW_BYTES = 256,
+    PAGE_BYTES = 4096,
 };
 
-bool tn_sums_long_rows(const tn_layout *layout) {
-    const tn_view *view = layout->view;
-    const tn_order *sum = &layout->walk[TN_K];
-    if (layout->kind != TN_TILE_OUTER || view->nest.dtype != TN_F64 || sum->count == 0 ||
-        view->bytes[TN_B] <= TN_L2_BYTES || layout->total[TN_M] > MANY_COLUMNS / 2)
-        return false;
-    const tn_axis *fast = &view->nest.axes[sum->axis[0]];
-    return fast->stride[TN_B] == 1 && fast->extent >= 2 * (int64_t)SUM_STEPS;
+/* The most terms that one lane can add up accurately. */
+static int64_t accurate_steps(const tn_nest *nest) {
+    return tn_part_dtype(nest->dtype) == TN_F64 ? 1024 : 512;
+}
+
+/* The elements in the first axis of a group's walk, if they are adjacent in a large input. */
+static int64_t large_run(const tn_layout *layout, int input, int group) {
+    const tn_order *walk = &layout->walk[group];
+    if (layout->view->bytes[input] <= TN_L2_BYTES || walk->count == 0)
+        return 0;
+    const tn_axis *fast = &layout->view->nest.axes[walk->axis[0]];
+    return fast->stride[input] == 1 ? fast->extent : 0;
+}
+
+static bool style_suits(const tn_layout *layout) {
+    switch (layout->style) {
+    case TN_BOX_STREAMS_A:
+        return large_run(layout, TN_A, layout->lanes_group) > 0 && tn_streams(layout, TN_A);
+    case TN_BOX_ROWS_OF_B:
+        return layout->kind == TN_TILE_OUTER &&
+               layout->total[TN_M] * layout->view->nest.bytes[TN_D] <= NARROW_BYTES &&
+               large_run(layout, TN_B, TN_K) >= 2 * (int64_t)SUM_STEPS;
+    default:
+        return true;
+    }
+}
+
+/* The box takes as much of each row as one sum bears. */
+static void widen_for_rows(const tn_layout *layout, tn_growth *growth) {
+    const tn_nest *nest = &layout->view->nest;
+    growth->group_limit[TN_K] = accurate_steps(nest);
+    growth->operand_limit[TN_A] = growth->operand_limit[TN_B] = TN_L2_BYTES / 2 / nest->bytes[TN_D];
+    growth->jump[TN_B] = (double)growth->group_limit[TN_K];
 }
 
 static void widen_for_streams(const tn_layout *layout, tn_growth *growth) {
@@ -85,10 +113,6 @@ static void set_limits(const tn_layout *layout, tn_growth *growth) {
     }
     growth->operand_limit[TN_A] = (reused ? TN_L2_BYTES / 2 : 2 * TN_L1_BYTES) / bytes;
     growth->operand_limit[TN_B] = (reused ? TN_L2_BYTES / 4 : 2 * TN_L1_BYTES) / bytes;
-    if (tn_sums_long_rows(layout)) {
-        growth->group_limit[TN_K] *= 4;
-        growth->operand_limit[TN_A] = growth->operand_limit[TN_B] = TN_L2_BYTES / 2 / bytes;
-    }
     growth->operand_limit[TN_D] = TN_L1_BYTES / bytes;
     const int64_t volume = tn_nest_volume(&view->nest), per_step = tn_max(1, lanes / parts);
     growth->volume_limit =
@@ -107,13 +131,13 @@ static void set_limits(const tn_layout *layout, tn_growth *growth) {
         growth->jump[operand] =
             tn_jump_bytes(view->reach[operand], tn_streams(layout, operand)) / bytes;
     }
-    if (tn_sums_long_rows(layout))
-        growth->jump[TN_B] = (double)growth->group_limit[TN_K];
     /* However small D is, workers that wrote to the same cache lines would fight over them. */
     growth->jump[TN_D] = fmax(growth->jump[TN_D], 2.0 * TN_CACHE_LINE / bytes);
 }
 
-void tn_choose_box(tn_layout *layout) {
+bool tn_choose_box(tn_layout *layout) {
+    if (!style_suits(layout))
+        return false;
     const tn_view *view = layout->view;
     const int lanes = view->kernels->lanes;
     uint8_t groups[TN_NEST_RANK];
@@ -124,8 +148,10 @@ void tn_choose_box(tn_layout *layout) {
                         .lanes_group = layout->lanes_group,
                         .lanes = lanes};
     set_limits(layout, &growth);
-    if (layout->streaming)
+    if (layout->style == TN_BOX_STREAMS_A)
         widen_for_streams(layout, &growth);
+    if (layout->style == TN_BOX_ROWS_OF_B)
+        widen_for_rows(layout, &growth);
     for (int group = 0; group < TN_GROUPS; group++) {
         growth.walk[group] = &layout->walk[group];
         for (int i = 0; i < layout->walk[group].count; i++)
@@ -152,4 +178,7 @@ void tn_choose_box(tn_layout *layout) {
         layout->run_bytes[operand] =
             tn_box_run(&view->nest, &view->orders[operand], layout->block, operand) *
             view->nest.bytes[operand];
+    /* Only the hardware prefetches such rows, and from memory it needs a page to get going. */
+    return layout->style != TN_BOX_ROWS_OF_B || view->reach[TN_B] <= TN_L3_BYTES ||
+           layout->run_bytes[TN_B] >= PAGE_BYTES;
 }

@@ -5,12 +5,13 @@
 
 #include "plan/layout.h"
 
-/* Completes a layout that has its view, kind, walks and totals. */
-void tn_choose_box(tn_layout *layout);
+/* Completes a layout that has its view, kind, style, walks and totals. False if the style does not
+ * suit the problem. */
+bool tn_choose_box(tn_layout *layout);
 
-/* Whether a few vectors of A meet long rows of a large B that run along the sum. Its box then takes
- * pages of each row, which the hardware prefetches better than software can. Only double precision
- * bears sums that long, and only real arithmetic is short enough to gain. */
-bool tn_sums_long_rows(const tn_layout *layout);
+/* Whether the box is made for reading an input where it lies, and is too large to pack. */
+static inline bool tn_must_stay(const tn_layout *layout, int input) {
+    return layout->style == (input == TN_A ? TN_BOX_STREAMS_A : TN_BOX_ROWS_OF_B);
+}
 
 #endif

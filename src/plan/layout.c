@@ -90,9 +90,11 @@ static void try_tilings(search *s, const tn_layout *layout) {
         for (int packs = 0; packs < 4; packs++) {
             tiling.pack[TN_A] = packs & 1;
             tiling.pack[TN_B] = packs & 2;
-            if ((!tiling.pack[TN_A] && !costs.can_stay[TN_A]) ||
-                (!tiling.pack[TN_B] && !costs.can_stay[TN_B]) ||
-                (tiling.pack[TN_A] && layout->streaming) || !serves(s->engine, layout, &tiling))
+            bool possible = serves(s->engine, layout, &tiling);
+            for (int input = 0; input < TN_INPUTS; input++)
+                possible &=
+                    tiling.pack[input] ? !tn_must_stay(layout, input) : costs.can_stay[input];
+            if (!possible)
                 continue;
             tn_total_cost(layout, &costs, &tiling);
             if (!best.rows || tiling.cycles < best.cycles)
@@ -142,16 +144,9 @@ static void try_kind(search *s, const tn_view *view, tn_tile_kind kind, int lane
         if (!fresh)
             continue;
         tried[count++] = *lanes;
-        layout.streaming = false;
-        tn_choose_box(&layout);
-        try_tilings(s, &layout);
-        const tn_axis *fast = lanes->count ? &view->nest.axes[lanes->axis[0]] : NULL;
-        layout.streaming = view->bytes[TN_A] > TN_L2_BYTES && tn_streams(&layout, TN_A) && fast &&
-                           fast->stride[TN_A] == 1;
-        if (layout.streaming) {
-            tn_choose_box(&layout);
-            try_tilings(s, &layout);
-        }
+        for (layout.style = 0; layout.style < TN_BOX_STYLES; layout.style++)
+            if (tn_choose_box(&layout))
+                try_tilings(s, &layout);
     }
 }
 

@@ -16,11 +16,19 @@ typedef struct tn_view {
     int64_t total[TN_GROUPS];
 } tn_view;
 
+/* What a box is made for. */
+typedef enum tn_box_style {
+    TN_BOX_CACHED,    /* every operand's part stays in a cache while it is reused */
+    TN_BOX_STREAMS_A, /* a large A goes by once, in a few long runs */
+    TN_BOX_ROWS_OF_B, /* a few vectors of A meet long rows of a large B that run along the sum */
+    TN_BOX_STYLES
+} tn_box_style;
+
 typedef struct tn_layout {
     const tn_view *view;
     tn_tile_kind kind;
     int lanes_group;
-    bool streaming;           /* the box is made for an A that streams, and too large to pack */
+    tn_box_style style;
     tn_order walk[TN_GROUPS]; /* paired tiles walk the batch axes as rows */
     int64_t total[TN_GROUPS];
     tn_cut cuts[TN_NEST_RANK];

@@ -1,6 +1,5 @@
 #include "plan/tiled_plan.h"
 
-#include "plan/box.h"
 #include "plan/machine.h"
 #include "plan/vectors.h"
 
@@ -161,8 +160,8 @@ static bool needs_prefetch(const builder *b, int operand) {
         (double)tn_nest_volume(b->nest) / view->kernels->lanes / bytes * TN_CACHE_LINE;
     if (view->reach[operand] <= TN_PREFETCH_BYTES || steps_per_line > AMPLE_STEPS_PER_LINE)
         return false;
-    if (operand == TN_B && !b->tiling->pack[TN_B] && tn_sums_long_rows(b->layout))
-        return false;
+    if (operand == TN_B && b->layout->style == TN_BOX_ROWS_OF_B)
+        return false; /* a tile reads few runs, and long ones */
     const bool afar = view->reach[operand] > TN_FAR_BYTES;
     if (operand == TN_D && !afar)
         return false; /* stores do not wait for a cache */

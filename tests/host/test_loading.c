@@ -221,7 +221,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, loading_and_unloading_does_not_grow_the_process);
     tcase_add_loop_test(tests, a_second_openmp_runtime_may_come_before_or_after, 0, 4);
     tcase_add_test(tests, a_mask_of_one_cpu_gives_a_budget_of_1_inside_it);
-if (TEST_FORKS_AMID_THREADS)
+    if (TEST_FORKS_AMID_THREADS)
         tcase_add_test(tests, a_child_works_after_a_fork_amid_the_loading_of_hwloc_or_openblas);
 #ifndef TEST_ADDRESS_SANITIZER
     tcase_add_test(tests, a_threads_first_call_may_find_the_heap_exhausted);

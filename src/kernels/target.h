@@ -23,6 +23,7 @@ typedef struct tn_target {
     tn_isa isa;
     tn_engine engine;
     int64_t l2_bytes, l3_bytes; /* one core's L2 and the L3 that it shares; 0 if unknown */
+    bool without_blas;
 } tn_target;
 
 const char *tn_isa_name(tn_isa isa);

@@ -15,6 +15,8 @@ enum {
 
 bool tn_blas_is_chosen(const tn_nest *nest, const tn_target *target) {
     const bool asked = target->engine == TN_ENGINE_BLAS;
+    if (target->without_blas)
+        return false;
     if (!asked && (target->engine != TN_ENGINE_AUTO || target->isa != TN_ISA_GENERIC))
         return false;
     int64_t total[TN_GROUPS];

@@ -16,9 +16,9 @@ enum { STACK_SCRATCH = 8192 };
  * cores instead, which a short program does not win back. */
 enum { NEAR_TEMPORARY_BYTES = 64 << 10, CYCLES_PER_PASSED_BYTE = 4 };
 
-/* Programs that set D to beta*op(C), and to 0. Few calls need them, so the first that does plans
- * them. */
-enum { SCALE_C, CLEAR, SIDE_PROGRAMS };
+/* Programs that set D to beta*op(C), that set it to 0, and that do the whole job once OpenBLAS has
+ * become unsafe to use. Few calls need them, so the first that does plans them. */
+enum { SCALE_C, CLEAR, WITHOUT_BLAS, SIDE_PROGRAMS };
 
 struct tn_program {
     tn_arena arena;
@@ -26,10 +26,11 @@ struct tn_program {
     tn_target target;
     tn_dtype dtype;
     bool empty, copy, has_c;
-    bool alone;            /* one worker is faster than several */
-    bool c_first;          /* C is not laid out as D, so D is set to beta*op(C) beforehand */
-    const tn_nest *c_nest; /* from C to D, cut off after its last axis */
-    int64_t worker_bytes;  /* the most scratch that a worker needs in any step */
+    bool alone;                /* one worker is faster than several */
+    bool c_first;              /* C is not laid out as D, so D is set to beta*op(C) beforehand */
+    const tn_nest *c_nest;     /* from C to D, cut off after its last axis */
+    int64_t worker_bytes;      /* the most scratch that a worker needs in any step */
+    const tn_problem *problem; /* kept only if a step calls OpenBLAS */
 
     _Atomic(tn_program *) side[SIDE_PROGRAMS];
 };
@@ -106,6 +107,10 @@ static void plan_problem(tn_program *program, tn_arena *arena, const void *what)
     if (problem->copy)
         start_copy(problem, &nest, &source);
     plan_steps(program, arena, &nest, problem->has_b, source);
+    const size_t bytes = offsetof(tn_problem, axes) + (size_t)problem->rank * sizeof *problem->axes;
+    for (const tn_step *step = program->steps.first; step && !program->problem; step = step->next)
+        if (step->engine == TN_ENGINE_BLAS)
+            program->problem = memcpy(tn_arena_take(arena, bytes), problem, bytes);
 }
 
 static void plan_side(tn_program *program, tn_arena *arena, const void *what) {
@@ -153,24 +158,30 @@ tenon_status tn_program_create(const tn_problem *problem, const tn_target *targe
 void tn_program_destroy(tn_program *program) {
     if (!program)
         return;
-    for (int which = 0; which < SIDE_PROGRAMS; which++) {
-        const tn_program *side = atomic_load(&program->side[which]);
-        if (side)
-            tn_arena_free(side->arena);
-    }
+    for (int which = 0; which < SIDE_PROGRAMS; which++)
+        tn_program_destroy(atomic_load(&program->side[which]));
     tn_arena_free(program->arena);
+}
+
+static tenon_status create_side(const tn_program *program, int which, tn_program **side) {
+    if (which == WITHOUT_BLAS) {
+        tn_target target = program->target;
+        target.without_blas = true;
+        return create(&target, plan_problem, program->problem, side);
+    }
+    tn_nest nest;
+    tn_nest_copy(&nest, program->c_nest);
+    nest.conjugate[TN_A] &= which == SCALE_C;
+    for (int i = 0; which == CLEAR && i < nest.rank; i++)
+        nest.axes[i].stride[TN_A] = 0;
+    return create(&program->target, plan_side, &nest, side);
 }
 
 static tenon_status side_program(const tn_program *program, int which, const tn_program **result) {
     _Atomic(tn_program *) *slot = &((tn_program *)program)->side[which];
     tn_program *side = atomic_load(slot), *other = NULL;
     if (!side) {
-        tn_nest nest;
-        tn_nest_copy(&nest, program->c_nest);
-        nest.conjugate[TN_A] &= which == SCALE_C;
-        for (int i = 0; which == CLEAR && i < nest.rank; i++)
-            nest.axes[i].stride[TN_A] = 0;
-        const tenon_status status = create(&program->target, plan_side, &nest, &side);
+        const tenon_status status = create_side(program, which, &side);
         if (status != TENON_OK)
             return status;
         if (!atomic_compare_exchange_strong(slot, &other, side)) {
@@ -268,6 +279,11 @@ tenon_status tn_program_run(const tn_program *program, const tn_arguments *argum
                             tn_pool *pool) {
     if (program->empty)
         return TENON_OK;
+    if (program->problem && !tn_openblas_open()) {
+        const tenon_status status = side_program(program, WITHOUT_BLAS, &program);
+        if (status != TENON_OK)
+            return status;
+    }
     tn_arguments own = *arguments;
     if (program->copy) {
         own.alpha = (tenon_scalar){1, 0};

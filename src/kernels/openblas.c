@@ -110,23 +110,18 @@ static const char *search(void *program) {
 
 static void open_once(void) {
     void *program = tn_loader_program();
-    if (!program || !tn_loader_enter())
-        return;
-    const char *name = search(program);
+    const char *name = program ? search(program) : NULL;
     for (int i = 0; name && i < MAX_CALLERS; i++)
-        if (!seats[i].link.next) /* a child forked just before this returns runs it again */
-            tn_lock_init(&seats[i], NULL, NULL);
+        tn_lock_init(&seats[i], NULL, NULL);
     core = name;
-    tn_loader_leave();
 }
 
 bool tn_openblas_open(void) {
     /* It maps hundreds of megabytes, and retries for ever if that fails. */
     if (tn_os_mapping_limit() != INT64_MAX)
         return false;
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, open_once);
-    return core != NULL;
+    static tn_load_state state;
+    return tn_load_once(&state, open_once) && core != NULL;
 }
 
 const char *tn_openblas_core(void) {

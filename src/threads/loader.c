@@ -2,10 +2,13 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdatomic.h>
+#include <time.h>
+
+enum { UNTRIED, LOADING, OVERDUE, LOADED };
+enum { PATIENCE_MILLISECONDS = 5000 };
 
 static void *program;
-static atomic_int loads;
+static atomic_int loads; /* under way */
 static bool interrupted;
 
 static void after_fork_in_child(void) {
@@ -17,15 +20,19 @@ __attribute__((constructor)) static void watch_loads(void) {
     pthread_atfork(NULL, NULL, after_fork_in_child);
 }
 
-bool tn_loader_enter(void) {
-    if (interrupted)
-        return false;
+bool tn_load_once(tn_load_state *state, void (*load)(void)) {
+    if (*state == LOADED || interrupted)
+        return *state == LOADED;
     loads++;
-    return true;
-}
-
-void tn_loader_leave(void) {
+    if (atomic_compare_exchange_strong(state, &(int){UNTRIED}, LOADING)) {
+        load();
+        *state = LOADED;
+    }
     loads--;
+    for (int waited = 0; *state == LOADING && waited < PATIENCE_MILLISECONDS; waited++)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    atomic_compare_exchange_strong(state, &(int){LOADING}, OVERDUE);
+    return *state == LOADED;
 }
 
 void *tn_loader_program(void) {

@@ -1,15 +1,19 @@
-/* Using the dynamic loader in a process that may fork. A child that was forked in the middle of a
- * load finds the loader and the library half way, and would abort or hang if it loaded anything.
- * Nor can a fork wait for the load: libraries register fork handlers, under fork's own lock. */
+/* Using the dynamic loader inside a host, which may fork at any time and call from a constructor.
+ */
 #ifndef TENON_THREADS_LOADER_H
 #define TENON_THREADS_LOADER_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 
-/* Begins something that may open or close libraries. False in such a child, which must do without.
- */
-bool tn_loader_enter(void);
-void tn_loader_leave(void);
+typedef atomic_int tn_load_state; /* starts as 0 */
+
+/* pthread_once for a function that opens libraries. False if the caller must do without:
+ * - in a child that was forked in the middle of any load, where the loader would abort or hang.
+ *   The fork cannot wait instead, since libraries register their handlers under its lock;
+ * - if another thread's load takes seconds. It may be waiting for the loader's lock, which a caller
+ *   inside a library's constructor holds. */
+bool tn_load_once(tn_load_state *state, void (*load)(void));
 
 /* The dlsym handle of the program's global symbols, or NULL. */
 void *tn_loader_program(void);

@@ -47,29 +47,37 @@ static void ask_hwloc(tn_machine *machine) {
     hwloc_topology_destroy(topology);
 }
 
-void tn_machine_load(tn_machine *machine) {
+static void guess(tn_machine *machine) {
     for (int cpu = 0; cpu < TN_MAX_CPUS; cpu++) {
         machine->core[cpu] = (int16_t)cpu;
         machine->node[cpu] = 0;
     }
     machine->l2_bytes = DEFAULT_L2_BYTES;
     machine->l3_bytes = DEFAULT_L3_BYTES;
-    if (tn_loader_enter()) { /* it opens its plugins */
-        ask_hwloc(machine);
-        tn_loader_leave();
-    }
 }
 
-static tn_machine this_machine;
+void tn_machine_load(tn_machine *machine) {
+    guess(machine);
+    ask_hwloc(machine);
+}
+
+static tn_machine loaded, guessed;
 
 static void load_this_machine(void) {
-    tn_machine_load(&this_machine);
+    tn_machine_load(&loaded);
+}
+
+static void guess_this_machine(void) {
+    guess(&guessed);
 }
 
 const tn_machine *tn_this_machine(void) {
+    static tn_load_state state; /* hwloc opens its plugins */
+    if (tn_load_once(&state, load_this_machine))
+        return &loaded;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_this_machine);
-    return &this_machine;
+    pthread_once(&once, guess_this_machine);
+    return &guessed;
 }
 
 int tn_machine_cores(const tn_machine *machine, const tn_cpus *cpus, int node, int16_t *cores) {

@@ -87,7 +87,7 @@ static void forget_team(void *unused) {
     owned = false;
 }
 
-static void watch_owner(void) {
+__attribute__((constructor)) static void watch_owner(void) {
     have_role_key = pthread_key_create(&role_key, give_up_team) == 0;
     if (have_role_key)
         tn_lock_init(&fork_watch, forget_team, NULL);
@@ -105,8 +105,7 @@ static void decide_role(void) {
 }
 
 tn_leader *tn_openmp_own_team(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_owner);
+
     /* Inside a region, even of one thread, libgomp would start a new team every time. */
     if (!have_role_key || omp_get_level() > 0)
         return NULL;
@@ -115,17 +114,20 @@ tn_leader *tn_openmp_own_team(void) {
     return pthread_getspecific(role_key) == &owner ? &owner : NULL;
 }
 
-/* OMP_STACKSIZE in bytes, or 0. It counts KiB unless a letter says otherwise. */
-static size_t stack_bytes(void) {
+static size_t stack_bytes; /* of the runtime's threads, or 0 for the default */
+
+/* OMP_STACKSIZE counts KiB unless a letter says otherwise. It is read at load time, as the runtime
+ * does: during a call, the host may be changing the environment. */
+__attribute__((constructor)) static void read_stack_size(void) {
     static const char units[] = "BKMG";
     const char *text = getenv("OMP_STACKSIZE");
     if (!text)
-        return 0;
+        return;
     char *rest;
     const size_t size = strtoull(text, &rest, 10);
     rest += strspn(rest, " \t");
     const char *unit = strchr(units, *rest ? toupper((unsigned char)*rest) : 'K');
-    return unit ? size << 10 * (unit - units) : 0;
+    stack_bytes = unit ? size << 10 * (unit - units) : 0;
 }
 
 /* How many of `wanted` helpers the next region can have. libgomp ends the process if it cannot
@@ -138,7 +140,7 @@ static int safe_helpers(tn_leader *leader, int wanted) {
         return leader->helpers;
     }
     const int missing = wanted - leader->helpers;
-    const int found = tn_os_probe_threads(missing + SPARE_THREADS, stack_bytes());
+    const int found = tn_os_probe_threads(missing + SPARE_THREADS, stack_bytes);
     if (found == missing + SPARE_THREADS)
         return wanted;
     leader->until_probe = PROBE_INTERVAL;

@@ -1,11 +1,13 @@
 /* Tenon inside a host that has threads, OpenMP and a floating-point mode of its own. */
 #include "host/product.h"
 #include "support/mix.h"
+#include "support/product.h"
 #include "support/trial.h"
 
 #include <fenv.h>
 #include <omp.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -262,6 +264,40 @@ START_TEST(the_blas_setting_works_under_an_address_space_limit) {
 }
 END_TEST
 
+START_TEST(a_blas_plan_works_under_a_limit_that_came_after_it) {
+    enum { EXTENT = 200 };
+    tenon_session *session = test_session(1, NULL, "blas");
+    test_product p = test_product_new(FLOAT64, "ik,kj->ij", INTS(EXTENT, EXTENT, EXTENT));
+    test_fill(p.a, 2, 0);
+    test_fill(p.b, 3, 0);
+    tenon_plan *plan = test_product_plan(&p, session);
+    ck_assert_str_eq(test_plan_info(plan).engine, "blas");
+    limit_address_space((rlim_t)24 << 20);
+    const void *inputs[] = {p.a->dl.data, p.b->dl.data};
+    ASSERT_OK(tenon_plan_run(plan, REAL(1), inputs, REAL(0), p.d->dl.data, NULL));
+    lift_address_limit();
+    for (int64_t i = 0; i < test_count(p.d); i++)
+        ck_assert_double_eq(test_get(p.d, i).re, 6 * EXTENT);
+    tenon_plan_destroy(plan);
+    test_product_free(&p);
+    tenon_session_destroy(session);
+}
+END_TEST
+
+START_TEST(a_call_that_grows_its_team_does_not_read_the_environment) {
+    tenon_session *session = test_session(BUDGET, NULL, NULL);
+    ck_assert(works(session));
+    ASSERT_OK(tenon_session_set_threads(session, 2 * BUDGET));
+    /* What a reader can find while setenv moves the list. */
+    char **kept = environ;
+    environ = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const bool right = works(session);
+    environ = kept;
+    ck_assert(right);
+    tenon_session_destroy(session);
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tests = tcase_create("guest");
     if (TEST_FORKS_AMID_THREADS)
@@ -274,6 +310,8 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, callbacks_may_call_the_same_session, 0, COUNT(engines));
     tcase_add_test(tests, flush_to_zero_gives_the_same_bits_at_any_budget);
     tcase_add_test(tests, the_blas_setting_works_under_an_address_space_limit);
+    tcase_add_test(tests, a_blas_plan_works_under_a_limit_that_came_after_it);
+    tcase_add_test(tests, a_call_that_grows_its_team_does_not_read_the_environment);
     Suite *suite = suite_create("guest");
     suite_add_tcase(suite, tests);
     test_add_seeded(suite, a_host_that_traps_floating_point_errors_gets_no_trap_from_finite_data,

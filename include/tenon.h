@@ -6,9 +6,9 @@
  * Ownership  Arguments are borrowed until the call returns. Calls are synchronous.
  * Threads    Any function may be called from any thread, on one session or plan from many at once.
  *            An object is destroyed once, when no other call is using it. A thread needs 128 KiB of
- *            stack. A forked child may go on using its parent's sessions and plans. A
- * pthread_atfork handler that calls Tenon, or takes a lock that is held around calls, must be
- *            registered after the library is loaded.
+ *            stack. A forked child may go on using its parent's sessions and plans. If a
+ *            pthread_atfork handler calls Tenon, or takes a lock that is held around calls,
+ *            register it after the library is loaded.
  * Callbacks  They may call Tenon, and must return: no exception or longjmp may pass through it.
  * Errors     A failed call leaves its outputs untouched and the session usable, and sets the
  *            calling thread's tenon_last_error. Later versions may add statuses: any but TENON_OK
@@ -198,8 +198,8 @@ typedef struct tenon_plan_info {
 /* The library's version, such as "0.1.0". A static string. */
 TENON_EXPORT const char *tenon_version(void);
 
-/* Why this thread's last failed call failed; "" if none has, nor overcome a shortage of memory. The
- * text is for people, and is valid until the thread ends or makes another call. */
+/* Why this thread's last failed call failed; "" if none has. The text is for people, and is valid
+ * until the thread ends or makes another call. */
 TENON_EXPORT const char *tenon_last_error(void);
 
 /* Makes a session, which the caller owns. `options` may be NULL. Starts no thread. It reads the

@@ -7,6 +7,9 @@
 __attribute__((cold, format(printf, 1, 2))) void tn_set_message(const char *format, ...);
 __attribute__((cold)) void tn_prefix_message(const char *context);
 
+/* Brings back the message before the latest, whose failure gets another try. */
+__attribute__((cold)) void tn_retract_message(void);
+
 /* Sets this thread's message and yields `status`. A macro, so that analyzers can see the latter. */
 #define tn_fail(status, ...) (tn_set_message(__VA_ARGS__), (tenon_status)(status))
 

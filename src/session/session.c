@@ -162,7 +162,10 @@ tenon_status tn_session_team(tenon_session *session, const tenon_call_options *o
 }
 
 bool tn_session_reclaim(tenon_session *session) {
-    return session->settings.memory_limit != UINT64_MAX && tn_cache_clear(&session->cache);
+    if (session->settings.memory_limit == UINT64_MAX || !tn_cache_clear(&session->cache))
+        return false;
+    tn_retract_message();
+    return true;
 }
 
 void *tn_session_take(tenon_session *session, int64_t bytes) {

@@ -1,6 +1,7 @@
 /* Plans as a host holds them, and the cache behind them. */
 #include "session/fixture.h"
 #include "session/session.h"
+#include "threads/process.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -118,8 +119,10 @@ START_TEST(cached_plans_keep_to_a_part_of_the_memory_limit_and_yield_it) {
     size_t bytes = tn_cache_read_counters(&session->cache).bytes;
     ck_assert(bytes > LIMIT / 16 && bytes <= LIMIT / 8);
     ck_assert(!tn_pool_charge(session->pool, LIMIT - LIMIT / 16));
+    ASSERT_REFUSED(tenon_session_trim(NULL), TENON_ERROR_ARGUMENT, "NULL");
     DLManagedTensor *tensor = NULL;
     ASSERT_OK(tenon_allocate(session, FLOAT64, 1, INTS((LIMIT - LIMIT / 16) / 8), NULL, &tensor));
+    ck_assert_ptr_nonnull(strstr(tenon_last_error(), "NULL")); /* this call did not fail */
     tensor->deleter(tensor);
 }
 END_TEST
@@ -131,6 +134,13 @@ static void *churn(void *unused) {
         failures += !sums_ones(1 + i * 7 % (TN_CACHE_PLANS + 200));
     return unused;
 }
+
+START_TEST(a_full_cache_serves_many_threads) {
+    on_threads(4, churn, NULL);
+    ck_assert_int_eq(failures, 0);
+    ck_assert_uint_gt(test_session_info(session).plan_misses, TN_CACHE_PLANS + 200);
+}
+END_TEST
 
 START_TEST(the_cache_serves_many_threads_through_trims_and_forks) {
     pthread_t threads[4];
@@ -159,6 +169,9 @@ Suite *test_suite(void) {
     tcase_add_test(all, new_data_hits_the_cache_and_any_new_descriptor_misses);
     tcase_add_test(all, a_full_cache_drops_the_least_recently_used_plan);
     tcase_add_test(all, cached_plans_keep_to_a_part_of_the_memory_limit_and_yield_it);
+    TCase *threads = case_with_session(suite);
+    tcase_set_tags(threads, "threads");
+    tcase_add_test(threads, a_full_cache_serves_many_threads);
     if (TEST_FORKS_AMID_THREADS)
         tcase_add_test(all, the_cache_serves_many_threads_through_trims_and_forks);
     return suite;

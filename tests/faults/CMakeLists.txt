@@ -1,6 +1,13 @@
-# The linker sends the library's requests for resources through shortage.c.
 tenon_add_test(faults test_faults.c calls.c shortage.c)
+
+set(tapp ${PROJECT_SOURCE_DIR}/plugin/tapp)
+tenon_add_test(faults_tapp test_tapp.c shortage.c ${tapp}/error.c ${tapp}/objects.c
+               ${tapp}/product.c)
+target_include_directories(test_faults_tapp PRIVATE ${tapp})
+
+# The linker sends the library's requests for resources through shortage.c.
 foreach(name malloc calloc aligned_alloc free mmap munmap pthread_create fopen dlopen
              hwloc_topology_init hwloc_topology_load)
   target_link_options(test_faults PRIVATE LINKER:--wrap=${name})
+  target_link_options(test_faults_tapp PRIVATE LINKER:--wrap=${name})
 endforeach()

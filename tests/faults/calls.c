@@ -164,6 +164,8 @@ const staged_call staged_calls[STAGED_CALLS] = {
     CALL(vdot, "auto"),
     CALL(norm_squared, "auto"),
     CALL(contract, "packed"),
+    CALL(contract, "direct"),
+    CALL(contract, "stream"),
     CALL(contract, "reduce"),
     CALL(contract, "blas"),
     CALL(contract_over_an_input, "auto"),

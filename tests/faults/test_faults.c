@@ -10,6 +10,7 @@ typedef struct trial {
     stage stage;
     void *before, *expected; /* images of the output */
     int failures;
+    uint64_t peak_bytes; /* with no shortage */
 } trial;
 
 static void *image(const trial *t) {
@@ -28,13 +29,18 @@ static void reset(trial *t) {
     memcpy(t->stage.out->span, t->before, t->stage.out->span_bytes);
 }
 
+/* A thread keeps it, which must not count as a leak. */
+static void make_message_buffer(void) {
+    ASSERT_REFUSED(tenon_session_trim(NULL), TENON_ERROR_ARGUMENT, "NULL");
+}
+
 static trial start(int which) {
     trial t = {.call = &staged_calls[which], .stage = stage_new()};
     t.before = image(&t);
-    /* A thread keeps the buffer for its message, which must not count as a leak. */
-    ASSERT_REFUSED(tenon_session_trim(NULL), TENON_ERROR_ARGUMENT, "NULL");
+    make_message_buffer();
     reset(&t);
     ASSERT_OK(t.call->run(&t.stage));
+    t.peak_bytes = test_session_info(t.stage.session).bytes_peak;
     tenon_session_destroy(t.stage.session);
     t.expected = image(&t);
     ck_assert(memcmp(t.before, t.expected, t.stage.out->span_bytes) != 0);
@@ -114,13 +120,17 @@ END_TEST
 #ifndef TEST_ADDRESS_SANITIZER /* which needs address space of its own */
 static void *squeeze(void *context) {
     trial *t = context;
+    make_message_buffer();
     for (long room = 0; room < 64 << 20; room += room / 2 + 16384) {
         reset(t);
         limit_address_space((rlim_t)room);
+        shortage_begin(-1, false);
         const tenon_status status = t->call->run(&t->stage);
+        shortage_end();
         lift_address_limit();
         judge(t, status, room);
         repeat_and_destroy(t, room);
+        ck_assert_msg(shortage_all_returned(), "%s at %ld leaks", t->call->name, room);
     }
     return NULL;
 }
@@ -129,6 +139,8 @@ static void *squeeze(void *context) {
 START_TEST(any_address_space_limit_is_survived) {
     trial t = start(_i);
     on_threads(1, squeeze, &t);
+    /* A smaller call may find all that it needs in the heap. */
+    ck_assert(t.failures > 0 || t.peak_bytes < 512 << 10);
     finish(&t);
 }
 END_TEST

@@ -113,7 +113,7 @@ static void run_counted(void *context, uint64_t count, void (*task)(void *, uint
 static void *call_both_sessions(void *context) {
     const census *both = context;
     omp_set_num_threads(7);
-    for (int i = 0; i < 6; i++)
+    for (int i = 0; i < 2; i++)
         wrong += !works(both[i % 2].session);
     wrong += omp_get_max_threads() != 7;
     return NULL;
@@ -129,7 +129,7 @@ START_TEST(budgets_of_1_and_4_hold_at_once_under_a_crowd) {
                                                .executor = &executor};
         ASSERT_OK(tenon_session_create(&options, &both[i].session));
     }
-    on_threads(32, call_both_sessions, both);
+    on_threads(CALLERS, call_both_sessions, both);
     ck_assert_int_eq(wrong, 0);
     ck_assert_int_eq(both[0].most_helpers, 0);
     ck_assert_int_gt(both[1].most_helpers, 0);

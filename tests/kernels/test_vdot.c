@@ -1,4 +1,5 @@
 /* vdot and norm_squared, on the layouts of random copies. */
+#include "support/executors.h"
 #include "support/reference.h"
 #include "support/report.h"
 #include "support/trial.h"
@@ -37,12 +38,13 @@ static sums naive_sums(const test_tensor *x, const test_tensor *y) {
     return total;
 }
 
-static sums tenon_sums(test_trial *trial, tenon_session *session) {
+static sums tenon_sums(test_trial *trial, tenon_session *session,
+                       const tenon_call_options *options) {
     const tenon_operand *x = test_trial_operand(trial, TEST_A);
     sums total = {{NAN, NAN}, NAN};
     test_trial_reset(trial, session);
-    ASSERT_OK(tenon_vdot(session, x, test_trial_operand(trial, TEST_D), &total.dot, NULL));
-    ASSERT_OK(tenon_norm_squared(session, x, &total.norm, NULL));
+    ASSERT_OK(tenon_vdot(session, x, test_trial_operand(trial, TEST_D), &total.dot, options));
+    ASSERT_OK(tenon_norm_squared(session, x, &total.norm, options));
     return total;
 }
 
@@ -61,7 +63,7 @@ START_TEST(sums_match_a_naive_loop) {
         test_trial_reset(trial, sessions.at[0]);
         sums expected = naive_sums(trial->tensors[TEST_A], trial->tensors[TEST_D]);
         for (int i = 0; i < sessions.count; i++)
-            assert_equal(tenon_sums(trial, sessions.at[i]), expected);
+            assert_equal(tenon_sums(trial, sessions.at[i], NULL), expected);
         test_trial_free(trial);
     }
     test_sessions_free(&sessions);
@@ -69,18 +71,23 @@ START_TEST(sums_match_a_naive_loop) {
 END_TEST
 
 START_TEST(sums_have_the_same_bits_at_any_budget) {
-    test_sessions sessions = test_sessions_new(TEST_EACH_ISA);
+    test_sessions sessions = test_sessions_new(TEST_EACH_ENGINE);
     for (int round = 0; round < test_rounds(25); round++) {
         test_trial *trial = draw_pair(_i, round, TEST_FRACTIONS);
+        const test_problem problem = test_shifted(trial->problem);
+        test_trial *moved = test_trial_new(&problem, TEST_FRACTIONS);
         for (int i = 0; i < sessions.count; i++) {
-            ASSERT_OK(tenon_session_set_threads(sessions.at[i], 1));
-            sums serial = tenon_sums(trial, sessions.at[i]);
-            for (int threads = 2; threads <= 5; threads += 3) {
-                ASSERT_OK(tenon_session_set_threads(sessions.at[i], threads));
-                assert_equal(tenon_sums(trial, sessions.at[i]), serial);
-            }
+            tenon_session *session = sessions.at[i];
+            ASSERT_OK(tenon_session_set_threads(session, 1));
+            const sums serial = tenon_sums(trial, session, NULL);
+            ASSERT_OK(tenon_session_set_threads(session, test_budgets[(round + i) % TEST_BUDGETS]));
+            assert_equal(tenon_sums(trial, session, NULL), serial);
+            test_shuffler host;
+            test_shuffler_start(&host, problem.seed);
+            assert_equal(tenon_sums(moved, session, &host.options), serial);
         }
         test_trial_free(trial);
+        test_trial_free(moved);
     }
     test_sessions_free(&sessions);
 }

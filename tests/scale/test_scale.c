@@ -3,6 +3,7 @@
 #include "support/product.h"
 #include "threads/process.h"
 
+#include <math.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 
@@ -98,6 +99,50 @@ START_TEST(a_contraction_into_a_huge_output) {
 }
 END_TEST
 
+static const struct {
+    const char *equation;
+    int64_t extents[4]; /* the first grows */
+} usual[] = {{"i->i", {16000000}},
+             {"bac->cba", {400, 200, 200}},
+             {"ik,kj->ij", {1000, 1000, 1000}},
+             {"ki,kj->ij", {1000, 1000, 1000}},
+             {"bak,kj->bja", {480, 168, 168, 24}}};
+
+/* Returns the peak of scratch, and the best time of a few runs in `seconds`. */
+static uint64_t measure(int which, int64_t factor, double *seconds) {
+    int64_t extents[4];
+    memcpy(extents, usual[which].extents, sizeof extents);
+    extents[0] *= factor;
+    tenon_session *session = test_session(2, NULL, NULL);
+    test_product p = test_product_new(FLOAT64, usual[which].equation, extents);
+    test_fill(p.a, 1, 0);
+    if (p.b)
+        test_fill(p.b, 1, 0);
+    *seconds = INFINITY;
+    for (int run = 0; run < 7; run++) {
+        struct timespec start, end;
+        clock_gettime(CLOCK_MONOTONIC, &start);
+        test_product_run(&p, session, 2, p.b ? 0 : 0.5);
+        clock_gettime(CLOCK_MONOTONIC, &end);
+        *seconds = fmin(*seconds, (double)(end.tv_sec - start.tv_sec) +
+                                      (double)(end.tv_nsec - start.tv_nsec) * 1e-9);
+    }
+    const uint64_t peak = test_session_info(session).bytes_peak;
+    test_product_free(&p);
+    tenon_session_destroy(session);
+    return peak;
+}
+
+/* The times are only reported, as a busy machine could fail any bound on them. */
+START_TEST(ten_times_the_work_takes_no_more_scratch) {
+    double seconds[2];
+    const uint64_t small = measure(_i, 1, &seconds[0]), large = measure(_i, 10, &seconds[1]);
+    printf("%s: %.1f times as long, scratch from %llu to %llu bytes\n", usual[_i].equation,
+           seconds[1] / seconds[0], (unsigned long long)small, (unsigned long long)large);
+    ck_assert_uint_le(large, small + small / 4 + 65536);
+}
+END_TEST
+
 enum { SOAK_MINUTES = 10, CALLERS = 8 };
 static atomic_bool over;
 static atomic_long calls, failures, seeds;
@@ -151,6 +196,7 @@ Suite *test_suite(void) {
     tcase_add_test(large, a_transposition_and_an_axpby);
     tcase_add_test(large, a_contraction_over_either_axis_of_a_huge_input);
     tcase_add_test(large, a_contraction_into_a_huge_output);
+    tcase_add_loop_test(large, ten_times_the_work_takes_no_more_scratch, 0, COUNT(usual));
     tcase_set_timeout(soak, 120 * SOAK_MINUTES);
     tcase_add_test(soak, resident_memory_stays_flat);
     suite_add_tcase(suite, large);

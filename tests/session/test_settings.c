@@ -83,7 +83,9 @@ START_TEST(what_this_machine_lacks_is_refused) {
 END_TEST
 
 START_TEST(openmps_count_is_a_default_and_ignored_if_bad) {
-    int usual = info_with("OMP_NUM_THREADS", "").threads;
+    ck_assert_int_eq(unsetenv("OMP_NUM_THREADS"), 0);
+    const int usual = info_with("TENON_ENGINE", "auto").threads;
+    ck_assert_int_eq(info_with("OMP_NUM_THREADS", "").threads, usual);
     ck_assert_int_eq(info_with("OMP_NUM_THREADS", "41,3,2").threads, 41);
     ck_assert_int_eq(info_with("OMP_NUM_THREADS", "5000").threads, TENON_MAX_THREADS);
     ck_assert_int_eq(info_with("OMP_NUM_THREADS", "41x").threads, usual);

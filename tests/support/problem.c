@@ -182,6 +182,13 @@ test_problem test_draw_copy(DLDataType from, DLDataType to, uint64_t seed) {
     return p;
 }
 
+test_problem test_shifted(test_problem problem) {
+    test_rng rng = {problem.seed};
+    for (int i = 0; i < TEST_OPERANDS; i++)
+        problem.views[i].margin += (int)test_between(&rng, 1, 7);
+    return problem;
+}
+
 int test_variant_rounds(int variant, int percent) {
     static const int rounds[TEST_FAMILIES] = {
         [TEST_TINY] = 400,     [TEST_MANY_AXES] = 20, [TEST_MATRIX] = 30,

@@ -50,6 +50,9 @@ test_problem test_draw_problem(test_family family, DLDataType dtype, uint64_t se
 /* Two tensors of one shape, A and D, that lie apart: a TEST_COPY without conjugation. */
 test_problem test_draw_copy(DLDataType from, DLDataType to, uint64_t seed);
 
+/* The same problem with its operands at other alignments. */
+test_problem test_shifted(test_problem problem);
+
 /* A test with TEST_VARIANTS variants covers each family in each dtype. The usual number of rounds
  * is the family's own, times `percent`; test_rounds has been applied. */
 enum { TEST_VARIANTS = TEST_FAMILIES * TEST_DTYPES };

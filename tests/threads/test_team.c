@@ -276,10 +276,41 @@ START_TEST(budgets_that_come_and_go_leave_no_pile_of_threads) {
 }
 END_TEST
 
+static atomic_int helping, most_helping;
+
+static void help_slowly(void *context, int worker, int64_t item) {
+    (void)worker, (void)item;
+    const bool helper = !pthread_equal(pthread_self(), *(pthread_t *)context);
+    const int now = helping += helper;
+    for (int most = most_helping;
+         most < now && !atomic_compare_exchange_weak(&most_helping, &most, now);)
+        ;
+    usleep(200);
+    helping -= helper;
+}
+
+static void *ask_for_help(void *unused) {
+    pthread_t self = pthread_self();
+    for (int round = 0; round < 10; round++) {
+        tn_team team = tn_budget_team(budget, 0, NULL);
+        tn_team_run(&team, 2 + round % 3, 8, help_slowly, &self);
+    }
+    return unused;
+}
+
+START_TEST(a_callers_team_and_the_crew_together_keep_to_the_budget) {
+    start(4, TN_BIND_NONE);
+    on_threads(256, ask_for_help, NULL);
+    ck_assert_int_gt(most_helping, 0);
+    ck_assert_int_le(most_helping, 3);
+}
+END_TEST
+
 static void *run_wide(void *unused) {
     tally seen;
     for (int round = 0; round < 20; round++)
         run_and_check(NULL, MAX_WORKERS, MAX_ITEMS, &seen);
+    ck_assert_int_lt(thread_count(), MAX_WORKERS / 4);
     return unused;
 }
 
@@ -352,6 +383,7 @@ Suite *test_suite(void) {
     if (TEST_FORKS_AMID_THREADS)
         tcase_add_test(tests, a_child_avoids_the_team_that_the_host_left_behind);
     tcase_add_test(tests, budgets_that_come_and_go_leave_no_pile_of_threads);
+    tcase_add_test(tests, a_callers_team_and_the_crew_together_keep_to_the_budget);
     tcase_add_loop_test(tests, a_budget_beyond_what_can_be_started_gets_fewer_threads, 0, ROUTES);
     tcase_add_loop_test(tests, binding_pins_each_helper_to_a_core_but_not_the_caller, 0, ROUTES);
     tcase_add_test(tests, a_mask_of_one_cpu_leaves_one_worker);

@@ -281,7 +281,7 @@ static atomic_int helping, most_helping;
 static void help_slowly(void *context, int worker, int64_t item) {
     (void)worker, (void)item;
     const bool helper = !pthread_equal(pthread_self(), *(pthread_t *)context);
-    const int now = helping += helper;
+    const int now = atomic_fetch_add(&helping, helper) + helper;
     for (int most = most_helping;
          most < now && !atomic_compare_exchange_weak(&most_helping, &most, now);)
         ;

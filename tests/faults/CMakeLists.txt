@@ -1,9 +1,8 @@
 tenon_add_test(faults test_faults.c calls.c shortage.c)
 
-set(tapp ${PROJECT_SOURCE_DIR}/plugin/tapp)
-tenon_add_test(faults_tapp test_tapp.c shortage.c ${tapp}/error.c ${tapp}/objects.c
-               ${tapp}/product.c)
-target_include_directories(test_faults_tapp PRIVATE ${tapp})
+tenon_add_test(faults_tapp test_tapp.c shortage.c $<TARGET_OBJECTS:tenon_tapp>)
+target_include_directories(test_faults_tapp PRIVATE ${PROJECT_SOURCE_DIR}/plugin/tapp)
+add_dependencies(test_faults_tapp tenon_tapp)
 
 # The linker sends the library's requests for resources through shortage.c.
 foreach(name malloc calloc aligned_alloc free mmap munmap pthread_create fopen dlopen

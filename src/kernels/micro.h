@@ -171,6 +171,7 @@ typedef void tn_tile_fn(const tn_sweep *sweep);
 
 typedef struct tn_kernels {
     int lanes; /* elements in a vector */
+    int vector_bytes;
     void (*move)(const tn_move *move);
     void (*move_runs)(const tn_runs *runs);
     void (*fence)(void);
@@ -178,6 +179,11 @@ typedef struct tn_kernels {
      * within one that exists exists too. */
     tn_tile_fn *tile[TN_TILE_KINDS][TN_MAX_TILE_ROWS][TN_MAX_TILE_COLUMNS];
 } tn_kernels;
+
+/* Whether a vector is as long as a cache line. */
+static inline bool tn_is_wide(const tn_kernels *kernels) {
+    return kernels->vector_bytes >= TN_CACHE_LINE;
+}
 
 /* For an ISA that is usable, and an arithmetic dtype. */
 const tn_kernels *tn_kernels_for(tn_isa isa, tn_dtype dtype);

@@ -52,3 +52,7 @@ bool tn_isa_usable(tn_isa isa) {
 #endif
     return tables[isa][0] != NULL;
 }
+
+tn_isa tn_isa_narrower(tn_isa isa) {
+    return isa == TN_ISA_AVX512 && tn_isa_usable(TN_ISA_AVX2) ? TN_ISA_AVX2 : isa;
+}

@@ -32,4 +32,7 @@ const char *tn_engine_name(tn_engine engine);
 /* Whether this build has the ISA's kernels, and the CPU and the OS can run them. */
 bool tn_isa_usable(tn_isa isa);
 
+/* A usable ISA with shorter vectors that goes with this one, or else the ISA itself. */
+tn_isa tn_isa_narrower(tn_isa isa);
+
 #endif

@@ -10,10 +10,9 @@ enum {
     /* Terms that one lane adds up before the sum goes to the output. More would save trips to the
      * output, but lose accuracy in single precision and push a tile's part of B out of L1. */
     SUM_STEPS = 256,
-    /* In a large real product those trips are the main loss, so a tile's part of B gets three
-     * quarters of L1: six columns of doubles, or the eight that go with the widest vectors. */
+    /* In a large product those trips are the main loss, so a tile's part of B, six columns of
+     * doubles, gets three quarters of L1. */
     REUSED_STEPS = TN_L1_BYTES * 3 / 4 / 8 / 6,
-    WIDE_REUSED_STEPS = TN_L1_BYTES * 3 / 4 / 8 / 8,
     /* An input that streams is best read in place, in as many runs as the hardware's prefetchers
      * follow, each as long as can be. Such a box needs no panel, so it can be large. */
     STREAM_BOX_BYTES = 512 << 10,
@@ -101,27 +100,30 @@ static void set_limits(const tn_layout *layout, tn_growth *growth) {
     const int parts = tn_is_complex(view->nest.dtype) ? 2 : 1;
     const bool reused =
         layout->total[TN_N] * parts >= MANY_COLUMNS && layout->total[TN_M] >= MANY_COLUMNS / 2;
+    /* Cores with the widest vectors use up a box twice as fast, and have twice the L2. */
+    const bool wide = tn_is_wide(view->kernels);
+    const int scale = reused && wide ? 2 : 1;
     for (int group = 0; group < TN_K; group++)
         growth->group_limit[group] = GROUP_LIMIT;
     growth->group_limit[TN_K] = SUM_STEPS;
-    if (reused && parts == 1 && layout->kind == TN_TILE_OUTER)
-        growth->group_limit[TN_K] = lanes * bytes > 32 ? WIDE_REUSED_STEPS : REUSED_STEPS;
+    if (reused && (parts == 1 || wide) && layout->kind == TN_TILE_OUTER)
+        growth->group_limit[TN_K] = REUSED_STEPS;
     if (layout->lanes_group == TN_K) {
         /* A lone sum has four chains, and double precision bears four times the terms. */
         const bool dot = layout->total[TN_M] == 1 && parts == 1;
         growth->group_limit[TN_K] *= (int64_t)lanes * (dot || bytes == 8 * parts ? 4 : 1);
     }
-    growth->operand_limit[TN_A] = (reused ? TN_L2_BYTES / 2 : 2 * TN_L1_BYTES) / bytes;
-    growth->operand_limit[TN_B] = (reused ? TN_L2_BYTES / 4 : 2 * TN_L1_BYTES) / bytes;
+    growth->operand_limit[TN_A] = (reused ? scale * TN_L2_BYTES / 2 : 2 * TN_L1_BYTES) / bytes;
+    growth->operand_limit[TN_B] = (reused ? scale * TN_L2_BYTES / 4 : 2 * TN_L1_BYTES) / bytes;
     growth->operand_limit[TN_D] = TN_L1_BYTES / bytes;
     const int64_t volume = tn_nest_volume(&view->nest), per_step = tn_max(1, lanes / parts);
     growth->volume_limit =
         tn_max(volume / FEWEST_BOXES, tn_min(volume / FEW_BOXES, BOX_STEPS * per_step));
     growth->volume_limit = tn_max(growth->volume_limit, FEWEST_BOX_STEPS * per_step);
     if (volume / per_step > (int64_t)FEWEST_BOXES * BOX_STEPS) {
-        const int64_t share = (int64_t)view->bytes[TN_D] / OUTPUT_BOXES;
-        growth->operand_limit[TN_D] =
-            tn_min(growth->operand_limit[TN_D], tn_max(share, LEAST_OUTPUT_BOX_BYTES) / bytes);
+        const int64_t share = tn_max((int64_t)view->bytes[TN_D] / OUTPUT_BOXES,
+                                     (int64_t)scale * LEAST_OUTPUT_BOX_BYTES);
+        growth->operand_limit[TN_D] = tn_min(growth->operand_limit[TN_D], share / bytes);
     }
     /* A's box stays packed while B's go by; D's is read and written. */
     const double visit[TN_STEP_OPERANDS] = {0.25, 1, 4};

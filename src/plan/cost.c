@@ -20,35 +20,55 @@ static const double exposed_fetch = 0.3;
 static const double latency = 4;
 enum { OVERLAPPED_STEPS = 12 };
 
+/* Real steps of a sum, from which writing the tile is a small part of its time. */
+enum { LONG_STEPS = 128 };
+
 static double larger(double x, double y) {
     return x > y ? x : y;
 }
 
-static double tile_cycles(tn_tile_kind kind, int parts, int rows, int columns, int64_t steps) {
+/* What the price of a tile depends on, besides its shape. */
+typedef struct tile_job {
+    tn_tile_kind kind;
+    int parts;
+    int64_t steps;
+    double a_load_cycles, b_load_cycles; /* what each adds to a step, however many are hidden */
+} tile_job;
+
+/* A's vectors come from farther away than B's elements, so tiles with many columns do best. But in
+ * a long sum of the widest vectors a core runs short of issue slots first, and all loads count. */
+static tile_job tile_job_of(const tn_kernels *kernels, tn_tile_kind kind, int parts,
+                            int64_t steps) {
+    if (kind == TN_TILE_OUTER && tn_is_wide(kernels) && steps * parts >= LONG_STEPS)
+        return (tile_job){kind, parts, steps, 0.03, 0.03 * parts};
+    return (tile_job){kind, parts, steps, 0.08, 0.02};
+}
+
+static double tile_cycles(const tile_job *job, int rows, int columns) {
     if (!rows || !columns)
         return 0;
-    const int b_loads = tn_is_paired(kind) ? rows : columns;
+    const int parts = job->parts, b_loads = tn_is_paired(job->kind) ? rows : columns;
     const double sums = rows * columns * parts;
-    double step = larger(sums / 2, (rows + b_loads * parts) / 2.0) + 0.08 * rows + 0.02 * b_loads;
-    if (steps > OVERLAPPED_STEPS)
-        step = larger(step, tn_lanes_are_terms(kind) && sums < latency ? sums : latency);
-    return (double)steps * step + tile_overhead + rows + b_loads + (parts - 1) * sums;
+    double step = larger(sums / 2, (rows + b_loads * parts) / 2.0) + job->a_load_cycles * rows +
+                  job->b_load_cycles * b_loads;
+    if (job->steps > OVERLAPPED_STEPS)
+        step = larger(step, tn_lanes_are_terms(job->kind) && sums < latency ? sums : latency);
+    return (double)job->steps * step + tile_overhead + rows + b_loads + (parts - 1) * sums;
 }
 
 /* One row of tiles, across all columns. */
-static double band_cycles(tn_tile_kind kind, int parts, int rows, int columns, int width,
-                          int64_t steps) {
+static double band_cycles(const tile_job *job, int rows, int columns, int width) {
     if (!rows)
         return 0;
     const int full = tn_full_columns(columns, width), across = full / width, rest = columns - full;
     const int last = rest > width ? rest / 2 : 0;
-    return across * tile_cycles(kind, parts, rows, width, steps) +
-           tile_cycles(kind, parts, rows, rest - last, steps) +
-           tile_cycles(kind, parts, rows, last, steps);
+    return across * tile_cycles(job, rows, width) + tile_cycles(job, rows, rest - last) +
+           tile_cycles(job, rows, last);
 }
 
 double tn_choose_tile(const tn_kernels *kernels, tn_tile_kind kind, int parts, int64_t rows,
                       int64_t columns, int64_t steps, tn_tiling *tiling) {
+    const tile_job job = tile_job_of(kernels, kind, parts, steps);
     double best = 0;
     const unsigned all_rows = (unsigned)rows, all_columns = (unsigned)columns;
     for (int r = (int)tn_min(rows, TN_MAX_TILE_ROWS); r > 0; r--) {
@@ -59,8 +79,8 @@ double tn_choose_tile(const tn_kernels *kernels, tn_tile_kind kind, int parts, i
         const unsigned tiles = (all_columns + widest - 1) / widest;
         const int c = (int)((all_columns + tiles - 1) / tiles);
         const unsigned down = all_rows / r;
-        const double cycles = down * band_cycles(kind, parts, r, (int)columns, c, steps) +
-                              band_cycles(kind, parts, (int)(all_rows % r), (int)columns, c, steps);
+        const double cycles = down * band_cycles(&job, r, (int)columns, c) +
+                              band_cycles(&job, (int)(all_rows % r), (int)columns, c);
         if (best == 0 || cycles < best) {
             best = cycles;
             tiling->rows = r;

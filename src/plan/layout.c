@@ -150,6 +150,15 @@ static void try_kind(search *s, const tn_view *view, tn_tile_kind kind, int lane
     }
 }
 
+/* Where no group can fill a vector, shorter ones save the packing and the masked stores. */
+static const tn_kernels *choose_kernels(const tn_view *view, tn_isa isa) {
+    const tn_kernels *kernels = tn_kernels_for(isa, view->nest.dtype);
+    for (int group = 0; group < TN_GROUPS; group++)
+        if (view->total[group] >= kernels->lanes)
+            return kernels;
+    return tn_kernels_for(tn_isa_narrower(isa), view->nest.dtype);
+}
+
 static void make_view(const tn_nest *nest, bool swapped, bool ones, const tn_target *target,
                       tn_view *view) {
     tn_nest_copy(&view->nest, nest);
@@ -157,8 +166,8 @@ static void make_view(const tn_nest *nest, bool swapped, bool ones, const tn_tar
         tn_nest_swap_inputs(&view->nest);
     view->swapped = swapped;
     view->ones = ones;
-    view->kernels = tn_kernels_for(target->isa, nest->dtype);
     tn_nest_totals(&view->nest, view->total);
+    view->kernels = choose_kernels(view, target->isa);
     for (int operand = 0; operand < TN_STEP_OPERANDS; operand++) {
         tn_nest_order(&view->nest, operand, &view->orders[operand]);
         view->bytes[operand] =

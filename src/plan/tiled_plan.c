@@ -189,7 +189,7 @@ tn_tiled *tn_plan_tiled(tn_arena *arena, const tn_nest *nest, const tn_layout *l
                  .layout = layout,
                  .tiling = tiling,
                  .tiled = tiled,
-                 .vector_bytes = (int64_t)tiled->kernels->lanes * nest->bytes[TN_D]};
+                 .vector_bytes = tiled->kernels->vector_bytes};
     for (int input = 0; input < TN_INPUTS; input++)
         if (tiling->pack[input])
             tiled->packing[input] = tn_packing_of(layout, input);

@@ -78,6 +78,21 @@ START_TEST(plain_shapes_go_to_the_engine_made_for_them) {
 }
 END_TEST
 
+START_TEST(a_product_too_small_for_the_widest_vectors_is_not_packed) {
+    test_sessions sessions = test_sessions_new(TEST_EACH_ISA);
+    test_product p = test_product_describe(FLOAT64, "ik,kj->ij", INTS(4, 4, 4));
+    for (int i = 0; i < sessions.count; i++) {
+        tenon_plan *plan = test_product_plan(&p, sessions.at[i]);
+        const tenon_plan_info info = test_plan_info(plan);
+        ck_assert_msg(strstr(info.description, "0 inputs packed"), "on %s: %s",
+                      test_session_info(sessions.at[i]).isa, info.description);
+        tenon_plan_destroy(plan);
+    }
+    test_product_free(&p);
+    test_sessions_free(&sessions);
+}
+END_TEST
+
 static const struct {
     const char *equation;
     int64_t extents[4];
@@ -128,6 +143,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tcase, a_forced_engine_is_used_where_it_can_serve, 0, COUNT(forced));
     tcase_add_test(tcase, a_forced_engine_gives_way_where_it_cannot_serve);
     tcase_add_test(tcase, plain_shapes_go_to_the_engine_made_for_them);
+    tcase_add_test(tcase, a_product_too_small_for_the_widest_vectors_is_not_packed);
     tcase_add_loop_test(tcase, a_multiply_add_is_2_flops_if_real_and_8_if_complex, 0,
                         COUNT(counted));
     tcase_add_test(tcase, labels_in_one_input_are_summed_before_the_product);

@@ -51,4 +51,4 @@
 
 EACH_TILE(DEFINE_TILE)
 
-const tn_kernels TABLE_NAME = {LANES, move, move_runs, fence, {EACH_TILE(LIST_TILE)}};
+const tn_kernels TABLE_NAME = {LANES, VECTOR_BYTES, move, move_runs, fence, {EACH_TILE(LIST_TILE)}};

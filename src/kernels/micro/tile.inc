@@ -131,9 +131,12 @@ INLINE void run_tile(tile_shape t, const tn_sweep *w, const scales *s, const par
     tn_fetch_ahead(w->ahead);
     if (t.kind == TN_TILE_OUTER && w->prefetch_d) {
         EACH_ACCUMULATOR(t) {
-            const int64_t last = i == t.rows - 1 ? VECTOR_BYTES - 1 : 0;
-            __builtin_prefetch(at->d + w->d_column[at->column + j] + w->d_row[at->row + i] + last,
-                               1);
+            /* Unaligned vectors of a cache line each touch one line more than their count. */
+            const char *d = at->d + w->d_column[at->column + j] + w->d_row[at->row + i];
+            if (i < t.rows - 1 || VECTOR_BYTES == TN_CACHE_LINE)
+                __builtin_prefetch(d, 1);
+            if (i == t.rows - 1)
+                __builtin_prefetch(d + VECTOR_BYTES - 1, 1);
         }
     }
     vec result[ROWS][COLUMNS];

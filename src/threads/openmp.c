@@ -53,13 +53,25 @@ static tn_cpus place_cpus(int most, const tn_cpus *affinity) {
     return cpus;
 }
 
+static void start_runtime(void) {
+    const tn_cpus affinity = tn_os_affinity();
+    place_cpus(1, &affinity);
+}
+
+/* LLVM's runtime sets itself up at the first call, under a lock that a child forked meanwhile would
+ * wait on for ever. Such a child does without OpenMP, so every way into the runtime asks here. */
+static bool have_runtime(void) {
+    static tn_load_state state;
+    return tn_load_once(&state, start_runtime);
+}
+
 tn_cpus tn_openmp_cpus(void) {
     const tn_cpus affinity = tn_os_affinity();
-    return place_cpus(INT_MAX, &affinity);
+    return have_runtime() ? place_cpus(INT_MAX, &affinity) : affinity;
 }
 
 bool tn_openmp_in_parallel(void) {
-    return omp_in_parallel();
+    return have_runtime() && omp_in_parallel();
 }
 
 /* Whether leading a region would pin the calling thread somewhere new. */
@@ -105,9 +117,8 @@ static void decide_role(void) {
 }
 
 tn_leader *tn_openmp_own_team(void) {
-
     /* Inside a region, even of one thread, libgomp would start a new team every time. */
-    if (!have_role_key || omp_get_level() > 0)
+    if (!have_role_key || !have_runtime() || omp_get_level() > 0)
         return NULL;
     if (!pthread_getspecific(role_key) && !atomic_load_explicit(&owned, memory_order_relaxed))
         decide_role();
@@ -147,17 +158,23 @@ static int safe_helpers(tn_leader *leader, int wanted) {
     return leader->helpers + (int)tn_min(missing, found / 2);
 }
 
+/* Not inlined, because Clang enters the runtime at the start of a function that has a region. */
+static __attribute__((noinline)) void run_region(int threads, int count, tn_task_fn *task,
+                                                 void *argument) {
+#pragma omp parallel num_threads(threads) firstprivate(count, task, argument)
+    for (int i = omp_get_thread_num(); i < count; i += omp_get_num_threads())
+        task(argument, i);
+}
+
 void tn_openmp_run(tn_leader *leader, int threads, int count, tn_task_fn *task, void *argument) {
-    const int helpers = safe_helpers(leader, threads - 1);
+    const int helpers = have_runtime() ? safe_helpers(leader, threads - 1) : 0;
     if (helpers == 0) {
         for (int i = 0; i < count; i++)
             task(argument, i);
         return;
     }
     leader->helpers = helpers;
-#pragma omp parallel num_threads(helpers + 1) firstprivate(count, task, argument)
-    for (int i = omp_get_thread_num(); i < count; i += omp_get_num_threads())
-        task(argument, i);
+    run_region(helpers + 1, count, task, argument);
 }
 
 bool tn_openmp_waits_passively(void) {

@@ -113,7 +113,8 @@ static void *use_first(void *right) {
     return NULL;
 }
 
-START_TEST(a_child_works_after_a_fork_amid_the_loading_of_hwloc_or_openblas) {
+/* The libraries are OpenMP, hwloc and OpenBLAS. */
+START_TEST(a_child_works_after_a_fork_amid_the_first_use_of_a_library) {
     enum { MOST_CHILDREN = 200 };
     setenv("TENON_ENGINE", "blas", 1);
     setenv("TENON_NUM_THREADS", "2", 1);
@@ -222,7 +223,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, a_second_openmp_runtime_may_come_before_or_after, 0, 4);
     tcase_add_test(tests, a_mask_of_one_cpu_gives_a_budget_of_1_inside_it);
     if (TEST_FORKS_AMID_THREADS)
-        tcase_add_test(tests, a_child_works_after_a_fork_amid_the_loading_of_hwloc_or_openblas);
+        tcase_add_test(tests, a_child_works_after_a_fork_amid_the_first_use_of_a_library);
 #ifndef TEST_ADDRESS_SANITIZER
     tcase_add_test(tests, a_threads_first_call_may_find_the_heap_exhausted);
 #endif

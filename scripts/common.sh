@@ -54,7 +54,7 @@ has_package() {
 }
 
 # Installs those of the packages that are missing, or lists them and exits where it cannot.
-need() {
+install_missing() {
     local package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
     for package; do
         has_package "$package" || missing+=("$package")
@@ -78,6 +78,14 @@ need() {
     # One unreachable source fails the update, though the others may have all that is needed.
     "${as_root[@]}" apt-get update -qq || true
     "${as_root[@]}" apt-get install -qq -y --no-install-recommends "${missing[@]}"
+}
+
+# The same, but one script at a time.
+need() {
+    (
+        flock 9
+        install_missing "$@"
+    ) 9<scripts/common.sh
 }
 
 # Makes build/conda with these packages from conda-forge. Fails if there is no tool for that.

@@ -1,6 +1,8 @@
 # The random problems once more, on AVX-512 kernels built over emulated intrinsics. Their objects
 # come first on the link line, so the library's own are never pulled in.
-option(TENON_EMULATE_AVX512 "Test the AVX-512 kernels over emulated intrinsics" ON)
+file(STRINGS /proc/cpuinfo native REGEX "avx512dq.*avx512vl" LIMIT_COUNT 1)
+string(COMPARE EQUAL "${native}" "" needed)
+option(TENON_EMULATE_AVX512 "Test the AVX-512 kernels over emulated intrinsics" ${needed})
 if(TARGET tenon_avx512_f32 AND TENON_EMULATE_AVX512)
   tenon_add_microkernels(emulated_avx512 avx512 -I${CMAKE_CURRENT_SOURCE_DIR} -O1 -Wno-psabi)
   set(scale 0.25)

@@ -58,8 +58,8 @@ static int32_t position_of(const roster *r, int32_t tensor) {
 void tn_path_write(tn_arena *arena, const tn_pair *pairs, int count, int32_t *path) {
     roster r = start_roster(arena, count);
     for (int step = 0; step < count - 1; step++, path += 2) {
-        path[0] = position_of(&r, (int32_t)tn_min(pairs[step].x, pairs[step].y));
-        path[1] = position_of(&r, (int32_t)tn_max(pairs[step].x, pairs[step].y));
+        path[0] = position_of(&r, pairs[step].x);
+        path[1] = position_of(&r, pairs[step].y);
         replace_pair(&r, path);
     }
 }
@@ -93,12 +93,17 @@ static tn_graph graph_after(tn_arena *arena, const tn_graph *graph, const tn_pai
     return rest;
 }
 
+/* A step's plan depends on which factor comes first, and a path does not say. */
+static tn_pair sorted_pair(int32_t x, int32_t y) {
+    return x < y ? (tn_pair){x, y} : (tn_pair){y, x};
+}
+
 const tn_pair *tn_path_complete(tn_arena *arena, const tn_graph *graph, const int32_t *path,
                                 int steps) {
     tn_pair *pairs = TN_NEW(arena, tn_pair, graph->count - 1);
     roster r = start_roster(arena, graph->count);
     for (int step = 0; step < steps; step++, path += 2) {
-        pairs[step] = (tn_pair){r.tensor[path[0]], r.tensor[path[1]]};
+        pairs[step] = sorted_pair(r.tensor[path[0]], r.tensor[path[1]]);
         replace_pair(&r, path);
     }
     if (r.left == 1)
@@ -107,8 +112,8 @@ const tn_pair *tn_path_complete(tn_arena *arena, const tn_graph *graph, const in
     if (!tn_search_optimal(arena, &rest, pairs + steps))
         tn_search_greedy(arena, &rest, pairs + steps);
     for (tn_pair *pair = pairs + steps; pair < pairs + graph->count - 1; pair++) {
-        pair->x = pair->x < r.left ? r.tensor[pair->x] : pair->x - r.left + r.next;
-        pair->y = pair->y < r.left ? r.tensor[pair->y] : pair->y - r.left + r.next;
+        *pair = sorted_pair(pair->x < r.left ? r.tensor[pair->x] : pair->x - r.left + r.next,
+                            pair->y < r.left ? r.tensor[pair->y] : pair->y - r.left + r.next);
     }
     return pairs;
 }

@@ -1,5 +1,5 @@
 /* Any network of ones, with any path or part of one. The result is the same in every order, and the
- * path that the plan reports is one that Tenon accepts, and keeps to. */
+ * path that the plan reports gives the same plan again. */
 #include "fuzz.h"
 
 enum { MOST_INPUTS = 40, LABELS = 96 };
@@ -24,6 +24,8 @@ static void check_reported_path(tenon_session *session, tenon_einsum_spec spec, 
     spec.path_steps = spec.count - 1;
     REQUIRE(tenon_plan_einsum(session, &spec, &out->operand, &same) == TENON_OK);
     REQUIRE(tenon_plan_query(same, &again) == TENON_OK);
+    REQUIRE(info.scratch_bytes == again.scratch_bytes &&
+            strcmp(info.description, again.description) == 0);
     REQUIRE(spec.count < 2 ||
             memcmp(info.path, again.path, 2 * sizeof *info.path * (spec.count - 1)) == 0);
     tenon_plan_destroy(same);

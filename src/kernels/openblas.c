@@ -2,10 +2,12 @@
  * the thread counts of a host that may use the same library. */
 #include "kernels/openblas.h"
 
+#include "kernels/target.h"
 #include "pool/lock.h"
 #include "threads/loader.h"
 #include "threads/os.h"
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -48,6 +50,37 @@ static tn_lock seats[MAX_CALLERS];
 static pthread_mutex_t callers_mutex = PTHREAD_MUTEX_INITIALIZER;
 static int callers, host_threads;
 
+#if defined(__x86_64__)
+#define AMONG(name, ...) among(name, (const char *const[]){__VA_ARGS__, NULL})
+
+static bool among(const char *name, const char *const *list) {
+    while (*list && strcasecmp(name, *list) != 0)
+        list++;
+    return *list != NULL;
+}
+#endif
+
+tn_blas_fit tn_openblas_fit(const char *name) {
+    if (!name)
+        return TN_BLAS_UNUSABLE;
+#if defined(__x86_64__)
+    const bool avx = __builtin_cpu_supports("avx");
+    if (AMONG(name, "SkylakeX", "Cooperlake", "SapphireRapids"))
+        return tn_isa_usable(TN_ISA_AVX512) ? TN_BLAS_TUNED : TN_BLAS_UNUSABLE;
+    if (AMONG(name, "Haswell", "Zen"))
+        return tn_isa_usable(TN_ISA_AVX2) ? TN_BLAS_TUNED : TN_BLAS_UNUSABLE;
+    if (AMONG(name, "Bulldozer", "Piledriver", "Steamroller", "Excavator"))
+        return __builtin_cpu_supports("fma4") ? TN_BLAS_TUNED : TN_BLAS_UNUSABLE;
+    if (AMONG(name, "Sandybridge"))
+        return avx ? TN_BLAS_TUNED : TN_BLAS_UNUSABLE;
+    /* On a CPU that it does not know, it falls back to kernels from before AVX. */
+    if (avx && AMONG(name, "Katmai", "Prescott", "Core2", "Penryn", "Dunnington", "Nehalem",
+                     "Barcelona", "Opteron", "Generic"))
+        return TN_BLAS_FALLBACK;
+#endif
+    return TN_BLAS_TUNED;
+}
+
 static any_fn *find(void *library, const char *name) {
     return (any_fn *)dlsym(library, name);
 }
@@ -83,7 +116,7 @@ static const char *adopt(void *program, void *library) {
         return NULL;
     /* A serial build may have been made without locks. */
     blas.seat_count = blas.build == SERIAL_BUILD ? 1 : MAX_CALLERS;
-    return get_core();
+    return tn_openblas_fit(get_core()) == TN_BLAS_UNUSABLE ? NULL : get_core();
 }
 
 static const char *search(void *program) {
@@ -109,6 +142,10 @@ static const char *search(void *program) {
 }
 
 static void open_once(void) {
+    /* OpenBLAS obeys this whatever the CPU, and runs code of the kernels named as it loads. */
+    const char *forced = getenv("OPENBLAS_CORETYPE");
+    if (forced && tn_openblas_fit(forced) == TN_BLAS_UNUSABLE)
+        return;
     void *program = tn_loader_program();
     const char *name = program ? search(program) : NULL;
     for (int i = 0; name && i < MAX_CALLERS; i++)
@@ -126,22 +163,6 @@ bool tn_openblas_open(void) {
 
 const char *tn_openblas_core(void) {
     return core;
-}
-
-bool tn_openblas_tuned(void) {
-    const char *name = core;
-    if (!name)
-        return false;
-#if defined(__x86_64__)
-    /* On a CPU that it does not know, it falls back to kernels from before AVX. */
-    static const char *const before_avx[] = {"Katmai",    "Prescott",   "Core2",
-                                             "Penryn",    "Dunnington", "Nehalem",
-                                             "Barcelona", "Opteron",    "Generic"};
-    for (size_t i = 0; i < sizeof before_avx / sizeof *before_avx; i++)
-        if (strcasecmp(name, before_avx[i]) == 0)
-            return !__builtin_cpu_supports("avx");
-#endif
-    return true;
 }
 
 static tn_lock *take_seat(void) {

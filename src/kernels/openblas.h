@@ -24,8 +24,10 @@ bool tn_openblas_open(void);
 /* Its name for the kernels that it runs; NULL until it is open. */
 const char *tn_openblas_core(void);
 
-/* Whether, being open, it runs kernels made for this CPU's vector units rather than a fallback. */
-bool tn_openblas_tuned(void);
+/* How its kernels of this name suit this CPU: they need instructions that it lacks (or the name is
+ * NULL), leave its vector units idle, or use them. */
+typedef enum tn_blas_fit { TN_BLAS_UNUSABLE, TN_BLAS_FALLBACK, TN_BLAS_TUNED } tn_blas_fit;
+tn_blas_fit tn_openblas_fit(const char *name);
 
 /* One GEMM on the calling thread alone, after tn_openblas_open has succeeded. */
 void tn_openblas_gemm(const tn_gemm *gemm);

@@ -26,7 +26,7 @@ bool tn_blas_is_chosen(const tn_nest *nest, const tn_target *target) {
     if (asked)
         return tn_openblas_open();
     return tn_min(total[TN_K], tn_min(total[TN_M], total[TN_N])) >= LARGE_EXTENT &&
-           tn_openblas_open() && tn_openblas_tuned();
+           tn_openblas_open() && tn_openblas_fit(tn_openblas_core()) == TN_BLAS_TUNED;
 }
 
 bool tn_blas_prefers_swap(const tn_nest *nest) {

@@ -188,7 +188,9 @@ Suite *test_suite(void) {
     tcase_add_test(tests, the_demo_shows_materializations_from_a_warm_pool);
     tcase_add_test(tests, info_reports_the_settings_and_the_machine);
 #if defined(__x86_64__)
-    tcase_add_test(tests, fallback_kernels_are_never_the_baseline);
+    /* Where the machine names OpenBLAS's kernels, others may not work. */
+    if (!getenv("OPENBLAS_CORETYPE"))
+        tcase_add_test(tests, fallback_kernels_are_never_the_baseline);
 #endif
     tcase_add_test(tests, overhead_is_relative_to_dgemm);
     tcase_add_test(tests, regret_counts_only_engines_that_serve);

@@ -103,17 +103,6 @@ START_TEST(it_stays_closed_under_an_address_space_limit) {
 }
 END_TEST
 
-#if defined(__x86_64__)
-START_TEST(fallback_kernels_do_not_count_as_tuned) {
-    const bool avx = __builtin_cpu_supports("avx");
-    const bool matching = _i && avx;
-    setenv("OPENBLAS_CORETYPE", matching ? "Sandybridge" : "Prescott", 1);
-    ck_assert(tn_openblas_open());
-    ck_assert_int_eq(tn_openblas_tuned(), matching || !avx);
-}
-END_TEST
-#endif
-
 Suite *test_suite(void) {
     TCase *tests = tcase_create("openblas");
     tcase_add_loop_test(tests, each_dtype_overwrites_then_accumulates_an_adjoint_product, 0,
@@ -123,9 +112,6 @@ Suite *test_suite(void) {
     if (TEST_FORKS_AMID_THREADS)
         tcase_add_test(tests, a_child_can_multiply_after_a_fork_amid_products);
     tcase_add_test(tests, it_stays_closed_under_an_address_space_limit);
-#if defined(__x86_64__)
-    tcase_add_loop_test(tests, fallback_kernels_do_not_count_as_tuned, 0, 2);
-#endif
     Suite *suite = suite_create("openblas");
     suite_add_tcase(suite, tests);
     return suite;

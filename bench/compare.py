@@ -102,7 +102,6 @@ def list_cases(options: argparse.Namespace) -> list[Case]:
     cases = []
     for suite in options.suites:
         command = [str(options.bench), suite, "--list"]
-        command += ["--match", options.match] if options.match else []
         if suite == "random":
             command += ["--seed", str(options.seed), "--count", str(options.count)]
         try:
@@ -112,6 +111,9 @@ def list_cases(options: argparse.Namespace) -> list[Case]:
         if listing.returncode:
             sys.exit(listing.returncode)
         cases += [parse_case(Path(suite).stem, line) for line in listing.stdout.splitlines()]
+    cases = [case for case in cases if options.match in case.name]
+    if not cases:
+        sys.exit(f"compare.py: no case matches '{options.match}'")
     # The peers' einsum has no scalars, and cannot broadcast into its output.
     usable = [
         case
@@ -206,7 +208,7 @@ def write_csv(rows: list[Row], names: list[str], path: Path) -> None:
 def add_case_options(parser: argparse.ArgumentParser, suites: tuple[str, ...]) -> None:
     add = parser.add_argument
     add("suites", nargs="*", default=suites, help="suites or case files (default: %(default)s)")
-    add("--match", help="only the cases whose name contains this text")
+    add("--match", default="", help="only the cases whose name contains this text")
     add("--seed", type=int, default=1, help="of the random suite")
     add("--count", type=int, default=100, help="cases in the random suite")
     bench = Path(__file__).resolve().parents[1] / "build/bin/tenon-bench"

@@ -1,0 +1,31 @@
+"""How bench/compare.py chooses its cases."""
+
+import argparse
+import importlib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+pytestmark = pytest.mark.skipif(
+    not (ROOT / "build/bin/tenon-bench").exists(), reason="tenon-bench is not built"
+)
+
+
+@pytest.fixture
+def names(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    compare = importlib.import_module("compare")
+    parser = argparse.ArgumentParser()
+    compare.add_case_options(parser, compare.SUITES)
+    return lambda *words: [case.name for case in compare.list_cases(parser.parse_args(words))]
+
+
+def test_a_match_in_one_suite_is_enough(names):
+    assert names("--match", "apply-metric") == ["apply-metric"]
+
+
+def test_no_match_in_any_suite_is_an_error(names):
+    with pytest.raises(SystemExit, match="no case matches 'no-such-case'"):
+        names("--match", "no-such-case")

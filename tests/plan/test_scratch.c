@@ -91,6 +91,32 @@ START_TEST(a_large_permuted_product_runs_within_32_mib) {
 }
 END_TEST
 
+/* For a product of side 1000 in which M, N or K (`grown` is 0, 1 or 2) has this extent. */
+static uint64_t scratch_with(tenon_session *session, int grown, int64_t extent) {
+    int64_t e[3] = {1000, 1000, 1000};
+    e[grown] = extent;
+    test_product p = {test_tensor_describe(FLOAT64, "mk", INTS(e[0], e[2]), NULL),
+                      test_tensor_describe(FLOAT64, "kn", INTS(e[2], e[1]), NULL),
+                      test_tensor_describe(FLOAT64, "mn", INTS(e[0], e[1]), NULL)};
+    tenon_plan *plan = test_product_plan(&p, session);
+    const uint64_t bytes = test_plan_info(plan).scratch_bytes;
+    tenon_plan_destroy(plan);
+    test_product_free(&p);
+    return bytes;
+}
+
+START_TEST(scratch_levels_off_once_the_panels_are_full) {
+    test_sessions sessions = sessions_without_blas();
+    for (int i = 0; i < sessions.count; i++) {
+        const uint64_t full = scratch_with(sessions.at[i], _i, 10000);
+        ck_assert_uint_lt(full, LIMIT);
+        for (int64_t extent = 100000; extent <= 1000000; extent *= 10)
+            ck_assert_uint_le(scratch_with(sessions.at[i], _i, extent), full + full / 4);
+    }
+    test_sessions_free(&sessions);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("scratch");
     TCase *tcase = tcase_create("large product");
@@ -98,6 +124,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(
         tcase, a_large_product_needs_under_32_mib_however_its_split_axes_are_permuted, 0, 2);
     tcase_add_test(tcase, a_large_permuted_product_runs_within_32_mib);
+    tcase_add_loop_test(tcase, scratch_levels_off_once_the_panels_are_full, 0, 3);
     suite_add_tcase(suite, tcase);
     return suite;
 }

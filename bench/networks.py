@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Whole networks: Tenon's order of pairs beside opt_einsum's, and its speed beside the backends.
 
-Needs opt_einsum; PyTorch and pytblis take part if they are installed. A ratio above 1 means that
-Tenon is ahead.
+Needs opt_einsum, and pytest for its random networks; PyTorch and pytblis take part if they are
+installed. A ratio above 1 means that Tenon is ahead.
 """
 
 import argparse

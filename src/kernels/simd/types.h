@@ -9,9 +9,17 @@
 /* Unrolled for every shape, and then instrumented, the kernels take half an hour to compile. */
 #ifdef TN_SANITIZED
 #define INLINE static inline
-#define UNROLL
 #else
 #define INLINE static inline __attribute__((always_inline))
+#endif
+
+/* For a loop whose count is a constant once its function is inlined. Given a number, Clang would
+ * unroll by that before it knows the count, and take five times as long to compile. */
+#if defined(TN_SANITIZED)
+#define UNROLL
+#elif defined(__clang__)
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define UNROLL _Pragma("GCC unroll 16")
 #endif
 

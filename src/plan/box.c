@@ -31,6 +31,8 @@ enum {
     LEAST_OUTPUT_BOX_BYTES = 8 << 10,
     /* From so many columns on, a box of A is reused enough to be read from L2. */
     MANY_COLUMNS = 64,
+    /* From so many on, the widest vectors do as well with A's panel at its full size. */
+    AMPLE_COLUMNS = 512,
     /* Against so few bytes of A for each term, fetching B takes as long as the arithmetic. */
     NARROW_BYTES = 256,
     PAGE_BYTES = 4096,
@@ -123,6 +125,10 @@ static void set_limits(const tn_layout *layout, tn_growth *growth) {
     if (volume / per_step > (int64_t)FEWEST_BOXES * BOX_STEPS) {
         const int64_t share = tn_max((int64_t)view->bytes[TN_D] / OUTPUT_BOXES,
                                      (int64_t)scale * LEAST_OUTPUT_BOX_BYTES);
+        if (reused && wide && layout->kind == TN_TILE_OUTER &&
+            layout->total[TN_N] >= AMPLE_COLUMNS &&
+            layout->total[TN_K] >= growth->group_limit[TN_K])
+            growth->cached_output = growth->operand_limit[TN_D];
         growth->operand_limit[TN_D] = tn_min(growth->operand_limit[TN_D], share / bytes);
     }
     /* A's box stays packed while B's go by; D's is read and written. */

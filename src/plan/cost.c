@@ -134,10 +134,14 @@ static double in_place_cycles(const tn_layout *layout, const tn_tiling *tiling, 
     const int bytes = view->nest.bytes[input];
     const bool scalars = input == TN_B && layout->kind == TN_TILE_OUTER;
     const int loads = input == TN_A || tn_is_paired(layout->kind) ? tiling->rows : tiling->columns;
+    const int64_t step = tn_abs(view->nest.axes[sum->axis[0]].stride[input]) * bytes;
+    /* Long runs along the sum lie as they would in a panel. Narrower vectors still gain by one. */
+    if (scalars && step == bytes && layout->block[sum->axis[0]] * bytes >= TN_SHORT_RUN &&
+        tn_is_wide(view->kernels))
+        return 0;
     const double unaligned = !scalars                           ? 0.05 * loads
                              : view->bytes[input] > TN_L2_BYTES ? 0.01 * loads
                                                                 : 0;
-    const int64_t step = tn_abs(view->nest.axes[sum->axis[0]].stride[input]) * bytes;
     if (step < TN_CACHE_LINE && layout->run_bytes[input] >= TN_CACHE_LINE)
         return unaligned;
     const int group = scalars ? TN_N : layout->lanes_group;

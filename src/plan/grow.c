@@ -154,6 +154,32 @@ static bool grow_once(box *b) {
     return best_axis >= 0;
 }
 
+static void grow_fully(box *b) {
+    while (grow_once(b))
+        ;
+}
+
+static bool is_too_large(const box *b) {
+    const tn_growth *growth = b->growth;
+    return size_over(b, growth->spans[TN_D]) > growth->operand_limit[TN_D] ||
+           size_over(b, ~0U) > growth->volume_limit;
+}
+
+static void grow_and_drop_columns(box *b) {
+    const tn_growth *growth = b->growth;
+    tn_growth cached = *growth;
+    cached.operand_limit[TN_D] = growth->cached_output;
+    cached.volume_limit = INT64_MAX;
+    b->growth = &cached;
+    grow_fully(b);
+    b->growth = growth;
+    for (int i = growth->walk[TN_N]->count - 1; i >= 0; i--) {
+        const int axis = growth->walk[TN_N]->axis[i];
+        while (is_too_large(b) && b->block[axis] > 1 && b->size[TN_N] >= 2 * growth->tile[TN_N])
+            set_block(b, axis, tn_ceil_div(b->block[axis], 2));
+    }
+}
+
 static int64_t gcd(int64_t x, int64_t y) {
     while (y) {
         const int64_t rest = x % y;
@@ -224,8 +250,10 @@ void tn_grow_box(const tn_growth *growth, tn_cut *cuts, int64_t *block) {
     for (int operand = 0; operand < TN_STEP_OPERANDS; operand++)
         if (growth->spans[operand] && growth->jump[operand] > 0)
             fill_line(&b, operand);
-    while (grow_once(&b))
-        ;
+    if (growth->cached_output)
+        grow_and_drop_columns(&b);
+    else
+        grow_fully(&b);
     for (int group = 0; group < TN_GROUPS; group++)
         cut_group(&b, group, cuts);
 }

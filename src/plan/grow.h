@@ -17,6 +17,10 @@ typedef struct tn_growth {
     /* Limits, in elements. A box exceeds them only to fill a tile or a cache line. */
     int64_t group_limit[TN_GROUPS], operand_limit[TN_STEP_OPERANDS], volume_limit;
 
+    /* If not 0, the box first grows as the caches allow, with this limit on D and none on volume,
+     * and then gives up columns to meet those two. A's panel is then as in any larger problem. */
+    int64_t cached_output;
+
     /* The order in which the kernels walk each group, and the count of elements that they do best
      * on a multiple of. */
     const tn_order *walk[TN_GROUPS];

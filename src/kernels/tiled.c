@@ -5,6 +5,7 @@
 
 typedef struct tiled_call {
     const tn_tiled *tiled;
+    int64_t round;
     const tn_step_data *data;
     tn_scaling first, later; /* for the first box of a sum, and for those that add to it */
     tn_grid grid;
@@ -16,7 +17,7 @@ typedef struct tiled_call {
 typedef struct walk {
     int64_t begin[TN_GROUPS], end[TN_GROUPS], at[TN_GROUPS];
     int64_t n_chunk, k_chunk; /* where the present chunks begin */
-    int64_t slice;
+    int64_t round, slice;
     tn_spot spot[TN_GROUPS];
 } walk;
 
@@ -40,11 +41,13 @@ static void start_batch(const tn_tiled *tiled, walk *w, int64_t index) {
     w->slice = 0;
     w->begin[TN_K] = 0;
     w->end[TN_K] = sum_boxes;
-    if (tiled->slices > 1) {
+    const int64_t shares = tiled->rounds * tiled->slices;
+    if (shares > 1) {
         w->slice = index % tiled->slices;
         index /= tiled->slices;
-        w->begin[TN_K] = tn_share_start(sum_boxes, tiled->slices, w->slice);
-        w->end[TN_K] = tn_share_start(sum_boxes, tiled->slices, w->slice + 1);
+        const int64_t share = w->round * tiled->slices + w->slice;
+        w->begin[TN_K] = tn_share_start(sum_boxes, shares, share);
+        w->end[TN_K] = tn_share_start(sum_boxes, shares, share + 1);
     }
     w->spot[TN_G] = tn_locate(&tiled->loops[TN_G], index);
     start_chunk(tiled, w, w->begin[TN_N], w->begin[TN_K]);
@@ -133,6 +136,7 @@ static void run_walk(const tiled_call *call, walk *w, char *scratch) {
     const tn_tiled *tiled = call->tiled;
     const char *const base[TN_STEP_OPERANDS] = {call->data->a, call->data->b, call->data->d};
     int64_t offset[TN_STEP_OPERANDS];
+    w->round = call->round;
     w->at[TN_M] = w->at[TN_N] = w->at[TN_K] = -1;
     start_batch(tiled, w, w->begin[TN_G]);
     find_offsets(tiled, w, offset);
@@ -184,8 +188,10 @@ int64_t tn_tiled_scratch(const tn_tiled *tiled) {
            b_panels(tiled) * tiled->packing[TN_B].panel_bytes;
 }
 
-void tn_tiled_run(const tn_tiled *tiled, const tn_step_data *data, tn_team *team, char *scratch) {
+void tn_tiled_run(const tn_tiled *tiled, int64_t round, const tn_step_data *data, tn_team *team,
+                  char *scratch) {
     tiled_call call = {tiled,
+                       round,
                        data,
                        tn_scaling_of(data->alpha, data->beta, data->c == data->d),
                        tn_scaling_of(data->alpha, (tenon_scalar){1, 0}, true),

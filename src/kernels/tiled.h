@@ -47,9 +47,9 @@ typedef struct tn_tiled {
     /* Boxes of B, along N and along K, that stay packed or cached while A's go by. */
     int64_t n_chunk, k_chunk;
 
-    /* The sum's boxes are dealt into slices, each with an output of its own, so many bytes apart.
-     */
-    int64_t slices, slice_bytes;
+    /* The sum's boxes are dealt into rounds of slices. Each slice of a round has an output of its
+     * own, so many bytes apart. */
+    int64_t rounds, slices, slice_bytes;
 
     /* If set, OpenBLAS multiplies each box into a buffer with the layout `packed[TN_A]`. */
     const tn_gemm *gemm;
@@ -72,7 +72,9 @@ int tn_tiled_workers(const tn_tiled *tiled, int limit);
 /* What each worker needs: a multiple of 64 bytes. */
 int64_t tn_tiled_scratch(const tn_tiled *tiled);
 
-/* `scratch` is 64-byte aligned and serves tn_tiled_workers(tiled, team->limit) workers. */
-void tn_tiled_run(const tn_tiled *tiled, const tn_step_data *data, tn_team *team, char *scratch);
+/* Runs one round. `scratch` is 64-byte aligned and serves tn_tiled_workers(tiled, team->limit)
+ * workers. */
+void tn_tiled_run(const tn_tiled *tiled, int64_t round, const tn_step_data *data, tn_team *team,
+                  char *scratch);
 
 #endif

@@ -248,7 +248,7 @@ void tn_total_cost(const tn_layout *layout, const tn_costs *costs, tn_tiling *ti
     if (tiling->cycles > 2 * TN_CYCLES_PER_WORKER) {
         const int64_t *boxes = layout->boxes, outputs = boxes[TN_G] * boxes[TN_M] * boxes[TN_N];
         const int64_t slices =
-            tn_count_slices(&layout->view->nest, boxes[TN_K], outputs, tiling->cycles);
+            tn_slice_sum(&layout->view->nest, boxes[TN_K], outputs, tiling->cycles).slices;
         tiling->cycles *= 1 + 0.7 / ((double)outputs * (double)slices);
     }
 }

@@ -39,4 +39,12 @@ typedef struct tn_problem {
     tn_label_axis axes[TN_MAX_AXES];
 } tn_problem;
 
+/* The data of one run: each pointer is the address of element 0. No input overlaps D, but for C,
+ * and A in a problem with no B, no C and no summed label, which may be exactly D's own view. */
+typedef struct tn_arguments {
+    const void *a, *b, *c; /* `b` and `c` are read only if the problem has them */
+    void *d;
+    tenon_scalar alpha, beta; /* a copy ignores them */
+} tn_arguments;
+
 #endif

@@ -1,7 +1,7 @@
 /* Making and running programs: scalars, scratch and C around the steps. */
 #include "plan/program.h"
 
-#include "plan/steps.h"
+#include "plan/run.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -217,53 +217,6 @@ static tenon_status scale_c(const tn_program *program, const tn_arguments *argum
     return TENON_OK;
 }
 
-static tenon_scalar times_element(tenon_scalar alpha, tn_dtype dtype, const char *element,
-                                  bool conjugate) {
-    const bool single = tn_part_dtype(dtype) == TN_F32;
-    const double re = single ? ((const float *)element)[0] : ((const double *)element)[0];
-    if (!tn_is_complex(dtype))
-        return (tenon_scalar){alpha.re * re, 0};
-    const double stored = single ? ((const float *)element)[1] : ((const double *)element)[1];
-    const double im = conjugate ? -stored : stored;
-    if (alpha.im == 0)
-        return (tenon_scalar){alpha.re * re, alpha.re * im};
-    return (tenon_scalar){alpha.re * re - alpha.im * im, alpha.re * im + alpha.im * re};
-}
-
-static void run_steps(const tn_program *program, const tn_arguments *arguments, tn_team *team,
-                      char *scratch) {
-#define FOUR_ONES 1, 1, 1, 1
-    static const float single_ones[TN_MAX_LANES] = {FOUR_ONES, FOUR_ONES, FOUR_ONES, FOUR_ONES};
-    static const double double_ones[TN_MAX_LANES / 2] = {FOUR_ONES, FOUR_ONES};
-    const void *ones =
-        tn_part_dtype(program->dtype) == TN_F32 ? (const void *)single_ones : double_ones;
-    const char *const base[TN_BUFFERS + 1] = {arguments->a, arguments->b, arguments->d,
-                                              scratch,      ones,         ones};
-    for (const tn_step *step = program->steps.first; step; step = step->next) {
-        const tn_place *place = step->place;
-        char *d = (char *)base[place[TN_D].buffer] + place[TN_D].offset;
-        tn_step_data data = {base[place[TN_A].buffer] + place[TN_A].offset,
-                             base[place[TN_B].buffer] + place[TN_B].offset,
-                             d,
-                             d,
-                             {1, 0},
-                             {0, 0}};
-        if (!step->next) {
-            data.c = (const char *)arguments->c + place[TN_D].offset;
-            data.alpha = arguments->alpha;
-            data.beta = arguments->beta;
-        }
-        if (step->tiled) {
-            tn_tiled_run(step->tiled, &data, team, scratch + program->steps.temporary_bytes);
-            continue;
-        }
-        if (place[TN_B].buffer != TN_NOWHERE && !step->map->b_lies)
-            data.alpha = times_element(data.alpha, step->map->conversion.to, data.b,
-                                       step->map->conjugate[TN_B]);
-        tn_map_run(step->map, &data, team);
-    }
-}
-
 /* 0 if the stack will do. */
 static size_t pooled_bytes(const tn_program *program, int threads) {
     int64_t most = program->worker_bytes;
@@ -306,7 +259,8 @@ tenon_status tn_program_run(const tn_program *program, const tn_arguments *argum
         own.beta = (tenon_scalar){1, 0};
     }
     if (status == TENON_OK)
-        run_steps(program, &own, program->alone ? &(tn_team){.limit = 1} : team, scratch);
+        tn_run_steps(&program->steps, program->dtype, &own,
+                     program->alone ? &(tn_team){.limit = 1} : team, scratch);
     if (status == TENON_OK && program->steps.materializations)
         tn_pool_count_materializations(pool, program->steps.materializations);
     if (bytes)
@@ -369,8 +323,12 @@ static int describe_step(const tn_step *step, char *text, size_t bytes) {
         (void)snprintf(how, sizeof how, "%dx%d tiles, lanes along %s, %d inputs packed", t->rows,
                        t->columns, lanes[t->kind],
                        !!t->packing[TN_A].panel_bytes + !!t->packing[TN_B].panel_bytes);
-    return snprintf(text, bytes, "%s (%s) in %lldx%lldx%lldx%lld boxes and %lld slices", engine,
-                    how, boxes[TN_G], boxes[TN_M], boxes[TN_N], boxes[TN_K], (long long)t->slices);
+    char rounds[32] = "";
+    if (t->rounds > 1)
+        (void)snprintf(rounds, sizeof rounds, "%lld rounds of ", (long long)t->rounds);
+    return snprintf(text, bytes, "%s (%s) in %lldx%lldx%lldx%lld boxes and %s%lld slices", engine,
+                    how, boxes[TN_G], boxes[TN_M], boxes[TN_N], boxes[TN_K], rounds,
+                    (long long)t->slices);
 }
 
 void tn_program_describe(const tn_program *program, char *text, size_t bytes) {

@@ -9,14 +9,6 @@
 
 typedef struct tn_program tn_program;
 
-/* The data of one run: each pointer is the address of element 0. No input overlaps D, but for C,
- * and A in a problem with no B, no C and no summed label, which may be exactly D's own view. */
-typedef struct tn_arguments {
-    const void *a, *b, *c; /* `b` and `c` are read only if the problem has them */
-    void *d;
-    tenon_scalar alpha, beta; /* a copy ignores them */
-} tn_arguments;
-
 /* Plans any problem, empty ones included. Fails only for want of memory. */
 tenon_status tn_program_create(const tn_problem *problem, const tn_target *target,
                                tn_program **program);

@@ -18,6 +18,7 @@ typedef struct planner {
     tn_arena *arena;
     const tn_target *target;
     tn_steps steps;
+    bool in_round; /* rounds do not nest */
 } planner;
 
 typedef struct places {
@@ -200,31 +201,41 @@ static void plan_through_temporary(planner *p, tn_nest *nest, places at, const t
 static void add_tiled(planner *p, tn_nest *nest, places at, const tn_choice *choice) {
     const tn_layout *layout = &choice->layout;
     const int64_t *boxes = layout->boxes;
-    const int64_t slices = tn_count_slices(
-        nest, boxes[TN_K], boxes[TN_G] * boxes[TN_M] * boxes[TN_N], choice->tiling.cycles);
+    tn_slicing cut = tn_slice_sum(nest, boxes[TN_K], boxes[TN_G] * boxes[TN_M] * boxes[TN_N],
+                                  choice->tiling.cycles);
+    if (p->in_round)
+        cut = (tn_slicing){cut.slices * cut.rounds, 1};
+    const bool sliced = cut.slices * cut.rounds > 1;
     const tn_place output = at.of[TN_D];
     tn_nest rest;
     int64_t pitch = 0;
-    if (slices > 1) {
+    if (sliced) {
         tn_order order;
         tn_nest_order(nest, TN_D, &order);
         /* Workers do not share cache lines. */
         pitch = tn_round_up(divert_output(nest, &order, false, &rest),
                             TN_CACHE_LINE / nest->bytes[TN_D]);
-        at.of[TN_D] = add_temporary(p, pitch, slices, nest->bytes[TN_D]);
+        at.of[TN_D] = add_temporary(p, pitch, cut.slices, nest->bytes[TN_D]);
     }
     tn_tiled *tiled = choice->engine == TN_ENGINE_BLAS
                           ? tn_plan_blas(p->arena, nest, choice)
                           : tn_plan_tiled(p->arena, nest, layout, &choice->tiling, p->target);
-    tiled->slices = slices;
+    tiled->slices = cut.slices;
+    tiled->rounds = cut.rounds;
     tiled->slice_bytes = pitch * nest->bytes[TN_D];
-    add_step(p, nest, at, choice->engine)->tiled = tiled;
+    tn_step *step = add_step(p, nest, at, choice->engine);
+    step->tiled = tiled;
     count_flops(p, nest);
-    if (slices > 1) {
+    if (sliced) {
         const double flops = p->steps.flops;
-        tn_nest_add(&rest, slices, pitch, 0, 0);
+        tn_nest_add(&rest, cut.slices, pitch, 0, 0);
+        p->in_round |= cut.rounds > 1;
         plan_nest(p, &rest, (places){{at.of[TN_D], nowhere, output}});
         p->steps.flops = flops; /* those additions were counted with the product */
+    }
+    if (cut.rounds > 1) {
+        p->steps.last->round_start = step;
+        p->in_round = false;
     }
 }
 
@@ -376,7 +387,7 @@ static void plan_nest(planner *p, tn_nest *nest, places at) {
 
 tn_steps tn_plan_steps(tn_arena *arena, tn_nest *nest, bool has_b, tn_dtype source,
                        const tn_target *target) {
-    planner p = {arena, target, {0}};
+    planner p = {.arena = arena, .target = target};
     const places at = {{{TN_IN_A, 0}, {has_b ? TN_IN_B : TN_NOWHERE, 0}, {TN_IN_D, 0}}};
     if (source == nest->dtype) {
         plan_nest(&p, nest, at);

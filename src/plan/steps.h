@@ -28,6 +28,9 @@ typedef struct tn_step {
     const tn_tiled *tiled;
     tn_place place[TN_STEP_OPERANDS];
     tn_engine engine;
+    /* If set, the steps from there to this one run once for each of that step's rounds, and this
+     * one adds each later round to its output. */
+    const struct tn_step *round_start;
     struct tn_step *next;
 } tn_step;
 

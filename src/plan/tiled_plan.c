@@ -181,6 +181,7 @@ tn_tiled *tn_plan_tiled(tn_arena *arena, const tn_nest *nest, const tn_layout *l
         .columns = tiling->columns,
         .conjugate = {nest->conjugate[TN_A], nest->conjugate[TN_B]},
         .slices = 1,
+        .rounds = 1,
         .cycles = tiling->cycles,
         .fetch_cycles = {tiling->fetch_cycles[TN_A], tiling->fetch_cycles[TN_B]},
     };

@@ -66,7 +66,7 @@ START_TEST(plain_shapes_go_to_the_engine_made_for_them) {
     static const example plain[] = {{"map", "i->i", {100000}},
                                     {"map", "ij->ji", {1000, 1000}},
                                     {"reduce", "k,k->", {100000}},
-                                    {"packed", "ik,kj->ij", {2048, 2048, 2048}}};
+                                    {"packed", "ki,kj->ij", {2048, 2048, 2048}}};
     test_sessions sessions = test_sessions_new(TEST_EACH_ISA);
     for (int i = 0; i < sessions.count; i++) {
         /* On the generic ISA the last one may go to OpenBLAS, if that has kernels for this CPU. */
@@ -75,6 +75,17 @@ START_TEST(plain_shapes_go_to_the_engine_made_for_them) {
             assert_engine(sessions.at[i], &plain[j], true);
     }
     test_sessions_free(&sessions);
+}
+END_TEST
+
+START_TEST(only_the_widest_vectors_read_long_rows_of_a_large_product_in_place) {
+    static const char *const choices[][2] = {
+        {"avx512", "direct"}, {"avx2", "packed"}, {"neon", "packed"}};
+    if (!test_isa_usable(choices[_i][0]))
+        return;
+    tenon_session *session = test_session(2, choices[_i][0], NULL);
+    assert_engine(session, &(example){choices[_i][1], "ik,kj->ij", {2048, 2048, 2048}}, true);
+    tenon_session_destroy(session);
 }
 END_TEST
 
@@ -143,6 +154,8 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tcase, a_forced_engine_is_used_where_it_can_serve, 0, COUNT(forced));
     tcase_add_test(tcase, a_forced_engine_gives_way_where_it_cannot_serve);
     tcase_add_test(tcase, plain_shapes_go_to_the_engine_made_for_them);
+    tcase_add_loop_test(tcase, only_the_widest_vectors_read_long_rows_of_a_large_product_in_place,
+                        0, 3);
     tcase_add_test(tcase, a_product_too_small_for_the_widest_vectors_is_not_packed);
     tcase_add_loop_test(tcase, a_multiply_add_is_2_flops_if_real_and_8_if_complex, 0,
                         COUNT(counted));

@@ -91,13 +91,12 @@ START_TEST(a_large_permuted_product_runs_within_32_mib) {
 }
 END_TEST
 
-/* For a product of side 1000 in which M, N or K (`grown` is 0, 1 or 2) has this extent. */
-static uint64_t scratch_with(tenon_session *session, int grown, int64_t extent) {
+/* For a product of side 1000 in which the label `grown` has this extent. */
+static uint64_t scratch_with(tenon_session *session, DLDataType dtype, const char *equation,
+                             char grown, int64_t extent) {
     int64_t e[3] = {1000, 1000, 1000};
-    e[grown] = extent;
-    test_product p = {test_tensor_describe(FLOAT64, "mk", INTS(e[0], e[2]), NULL),
-                      test_tensor_describe(FLOAT64, "kn", INTS(e[2], e[1]), NULL),
-                      test_tensor_describe(FLOAT64, "mn", INTS(e[0], e[1]), NULL)};
+    e[grown == equation[0] ? 0 : grown == equation[1] ? 1 : 2] = extent;
+    test_product p = test_product_describe(dtype, equation, e);
     tenon_plan *plan = test_product_plan(&p, session);
     const uint64_t bytes = test_plan_info(plan).scratch_bytes;
     tenon_plan_destroy(plan);
@@ -105,15 +104,34 @@ static uint64_t scratch_with(tenon_session *session, int grown, int64_t extent) 
     return bytes;
 }
 
-START_TEST(scratch_levels_off_once_the_panels_are_full) {
+/* From this extent to a hundred times as much. */
+static void assert_flat(DLDataType dtype, const char *equation, char grown, int64_t extent) {
     test_sessions sessions = sessions_without_blas();
     for (int i = 0; i < sessions.count; i++) {
-        const uint64_t full = scratch_with(sessions.at[i], _i, 10000);
-        ck_assert_uint_lt(full, LIMIT);
-        for (int64_t extent = 100000; extent <= 1000000; extent *= 10)
-            ck_assert_uint_le(scratch_with(sessions.at[i], _i, extent), full + full / 4);
+        const uint64_t first = scratch_with(sessions.at[i], dtype, equation, grown, extent);
+        ck_assert_uint_lt(first, LIMIT);
+        for (int64_t factor = 10; factor <= 100; factor *= 10)
+            ck_assert_uint_le(scratch_with(sessions.at[i], dtype, equation, grown, factor * extent),
+                              first + first / 4);
     }
     test_sessions_free(&sessions);
+}
+
+static const char *const transposed[] = {"mk,kn->mn", "km,kn->mn", "mk,nk->mn", "km,nk->mn"};
+
+START_TEST(scratch_stays_flat_as_the_output_grows) {
+    for (int64_t extent = 1000; extent <= 10000; extent *= 10) {
+        assert_flat(FLOAT64, transposed[_i], 'm', extent);
+        assert_flat(FLOAT64, transposed[_i], 'n', extent);
+    }
+}
+END_TEST
+
+/* Before the first partial result, and after it. */
+START_TEST(scratch_stays_flat_as_the_sum_grows) {
+    assert_flat(FLOAT64, "mk,kn->mn", 'k', 1000);
+    assert_flat(FLOAT64, "mk,kn->mn", 'k', 10000);
+    assert_flat(FLOAT64, "mk,kn->mn", 'k', 10000000);
 }
 END_TEST
 
@@ -124,7 +142,8 @@ Suite *test_suite(void) {
     tcase_add_loop_test(
         tcase, a_large_product_needs_under_32_mib_however_its_split_axes_are_permuted, 0, 2);
     tcase_add_test(tcase, a_large_permuted_product_runs_within_32_mib);
-    tcase_add_loop_test(tcase, scratch_levels_off_once_the_panels_are_full, 0, 3);
+    tcase_add_loop_test(tcase, scratch_stays_flat_as_the_output_grows, 0, COUNT(transposed));
+    tcase_add_test(tcase, scratch_stays_flat_as_the_sum_grows);
     suite_add_tcase(suite, tcase);
     return suite;
 }

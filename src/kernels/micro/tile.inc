@@ -10,6 +10,13 @@ enum {
     CHAINS = 4 /* independent accumulators that hide the latency of a multiply-add */
 };
 
+/* If it clears only the chains in use, Clang keeps the sums in memory, at half the speed. */
+#if defined(__clang__) && !defined(TN_SANITIZED)
+enum { CLEARS_ALL_CHAINS = true };
+#else
+enum { CLEARS_ALL_CHAINS = false };
+#endif
+
 typedef vec accumulators[ROWS][COLUMNS][PARTS];
 
 typedef struct tile_shape {
@@ -72,7 +79,7 @@ INLINE void sum_tile(tile_shape t, const tn_sweep *w, const part_signs *signs, c
     UNROLL for (int i = 0; i < t.rows; i++) a[i] = w->a_row[at->row + i];
     UNROLL for (int j = 0; j < b_count; j++) b[j] = b_offset[j];
     accumulators sum[CHAINS];
-    UNROLL for (int chain = 0; chain < chains; chain++) {
+    UNROLL for (int chain = 0; chain < (CLEARS_ALL_CHAINS ? CHAINS : chains); chain++) {
         EACH_ACCUMULATOR(t) {
             sum[chain][i][j][0] = vec_splat(0);
             sum[chain][i][j][PARTS - 1] = vec_splat(0);

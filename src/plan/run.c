@@ -58,7 +58,7 @@ void tn_run_steps(const tn_steps *steps, tn_dtype dtype, const tn_arguments *arg
         run_step(step, 0, base, arguments, team, panels);
         const tn_step *start = step->round_start;
         for (int64_t round = 1; start && round < start->tiled->rounds; round++)
-            for (const tn_step *again = start; again != step->next; again = again->next)
+            for (const tn_step *again = start; again && again != step->next; again = again->next)
                 run_step(again, round, base, arguments, team, panels);
     }
 }

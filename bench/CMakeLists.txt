@@ -11,11 +11,17 @@ foreach(path IN LISTS suite_files)
   string(APPEND suite_entries "{\"${name}\", \"${text}\"},\n")
 endforeach()
 file(CONFIGURE OUTPUT suites.c @ONLY CONTENT
-     "#include \"source.h\"\nconst suite suites[] = {\n@suite_entries@{0}};\n")
+     "#include \"cases/suites.h\"\nconst suite suites[] = {\n@suite_entries@{0}};\n")
 
+# A folder includes only from those listed before it.
 add_executable(tenon-bench
-  baseline.c blas.c case.c check.c machine.c main.c overhead.c permute.c plugin.c random.c
-  regret.c report.c run.c simulate.c source.c timing.c util.c workload.c
+  base/arguments.c base/memory.c base/messages.c
+  cases/case.c cases/format.c cases/parse.c cases/random.c cases/source.c
+  measure/check.c measure/machine.c measure/plugin.c measure/timing.c measure/workload.c
+  report/table.c report/tally.c
+  baseline/baseline.c baseline/blas.c baseline/permute.c
+  commands/info.c commands/main.c commands/overhead.c commands/regret.c commands/request.c
+  commands/run.c commands/simulate.c
   ${CMAKE_CURRENT_BINARY_DIR}/suites.c)
 target_include_directories(tenon-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tenon-bench PRIVATE tenon_headers OpenMP::OpenMP_C ${CMAKE_DL_LIBS} m)
@@ -23,7 +29,7 @@ target_link_libraries(tenon-bench PRIVATE tenon_headers OpenMP::OpenMP_C ${CMAKE
 find_package(Iconv REQUIRED)
 target_link_libraries(tenon-bench PRIVATE Iconv::Iconv)
 # Unoptimized, the FMA peak and the baseline would flatter Tenon.
-set_source_files_properties(machine.c permute.c PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(measure/machine.c baseline/permute.c PROPERTIES COMPILE_OPTIONS -O3)
 
 file(RELATIVE_PATH library_directory ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(tenon-bench PRIVATE INSTALLED_LIBRARY_DIRECTORY="${library_directory}")

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import opt_einsum
-from contenders import best_seconds
+from comparisons.measure import best_seconds
 from opt_einsum.testing import rand_equation
 
 import tenon

@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime
-from compare import add_case_options, cpu_name, list_cases
-from contenders import Array, best_seconds, make_input
+from comparisons.cases import Array, add_case_options, list_cases, make_input
+from comparisons.measure import best_seconds, cpu_name
 from onnx import helper, numpy_helper
 
 import tenon.onnxruntime

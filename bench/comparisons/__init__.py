@@ -1,0 +1,1 @@
+"""What the Python scripts in bench/ share."""

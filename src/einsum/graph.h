@@ -4,7 +4,7 @@
 
 #include "base/arith.h"
 #include "plan/arena.h"
-#include "plan/labels.h"
+#include "plan/problem/labels.h"
 
 /* Distinct labels of extent 2 or more, by their numbers in the graph, in rising order. */
 typedef struct tn_label_set {

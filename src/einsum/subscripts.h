@@ -2,7 +2,7 @@
 #ifndef TENON_EINSUM_SUBSCRIPTS_H
 #define TENON_EINSUM_SUBSCRIPTS_H
 
-#include "plan/labels.h"
+#include "plan/problem/labels.h"
 
 /* Parses `text` for `count` inputs, of which only the ranks are read. Fills `labels` with those of
  * each input in turn and then the output's, which has no more than the inputs together, nor more

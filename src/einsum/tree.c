@@ -1,6 +1,7 @@
 #include "einsum/tree.h"
 
-#include "plan/machine.h"
+#include "plan/model/fetch.h"
+#include "plan/problem/output_order.h"
 
 #include <string.h>
 

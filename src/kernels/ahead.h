@@ -1,5 +1,6 @@
-/* Prefetching the next box while a microkernel works on this one. A box is many short runs, which
- * hardware prefetchers do not follow. */
+/* Prefetching the next box while a microkernel works on this one. A box is many short stretches,
+ * which hardware prefetchers do not follow. The microkernel asks for a few cache lines at regular
+ * points of its work, called turns. */
 #ifndef TENON_KERNELS_AHEAD_H
 #define TENON_KERNELS_AHEAD_H
 

@@ -7,17 +7,17 @@
 typedef struct run {
     const char *from;
     char *to;
-    int64_t from_step, to_step, length;
+    int64_t from_stride, to_stride, length;
     bool conjugate;
 } run;
 
 INLINE void copy_elements(run r, size_t bytes) {
     for (int64_t i = 0; i < r.length; i++)
-        memcpy(r.to + i * r.to_step, r.from + i * r.from_step, bytes);
+        memcpy(r.to + i * r.to_stride, r.from + i * r.from_stride, bytes);
 }
 
 static void copy_run(run r, int bytes) {
-    if (r.from_step == bytes && r.to_step == bytes)
+    if (r.from_stride == bytes && r.to_stride == bytes)
         memmove(r.to, r.from, (size_t)(r.length * bytes));
     else if (bytes == 1)
         copy_elements(r, 1);
@@ -41,8 +41,8 @@ INLINE void store_part(tn_dtype dtype, char *element, int part, double value) {
 
 INLINE void convert_elements(tn_dtype from, tn_dtype to, run r) {
     for (int64_t i = 0; i < r.length; i++) {
-        const char *x = r.from + i * r.from_step;
-        char *y = r.to + i * r.to_step;
+        const char *x = r.from + i * r.from_stride;
+        char *y = r.to + i * r.to_stride;
         store_part(to, y, 0, load_part(from, x, 0));
         if (tn_is_complex(from))
             store_part(to, y, 1, r.conjugate ? -load_part(from, x, 1) : load_part(from, x, 1));
@@ -54,7 +54,7 @@ INLINE void convert_elements(tn_dtype from, tn_dtype to, run r) {
 /* With constant steps, the compiler vectorizes the loop. */
 INLINE void convert_pair(tn_dtype from, tn_dtype to, run r) {
     const int from_bytes = tn_dtype_bytes(from), to_bytes = tn_dtype_bytes(to);
-    if (r.from_step == from_bytes && r.to_step == to_bytes)
+    if (r.from_stride == from_bytes && r.to_stride == to_bytes)
         convert_elements(from, to,
                          (run){r.from, r.to, from_bytes, to_bytes, r.length, r.conjugate});
     else
@@ -70,12 +70,12 @@ INLINE void convert_real(tn_dtype from, tn_dtype other_real, tn_dtype to, run r)
         convert_pair(from, other_real, r);
 }
 
-void tn_convert_runs(const tn_conversion *conversion, const tn_runs *runs) {
+void tn_convert_stretches(const tn_conversion *conversion, const tn_stretches *runs) {
     for (int64_t row = 0; row < runs->rows[TN_D].count; row++) {
         const run r = {runs->a + runs->rows[TN_A].offset[row],
                        runs->d + runs->rows[TN_D].offset[row],
-                       conversion->from_step,
-                       conversion->to_step,
+                       conversion->from_stride,
+                       conversion->to_stride,
                        runs->length,
                        runs->scaling->conjugate};
         tn_fetch_ahead(runs->ahead);

@@ -3,8 +3,9 @@
 #include <float.h>
 #include <math.h>
 
-/* Items are halved up to so many times more, to let a fast worker relieve a slow one, as long as
- * each keeps this many cycles and the estimate rises by less than this share. */
+/* More items than workers let a fast worker relieve a slow one. So items are halved up to
+ * EXTRA_HALVINGS times, while each keeps EXTRA_ITEM_CYCLES and the estimated time grows by a factor
+ * below `extra_cost`. */
 enum { EXTRA_HALVINGS = 4, EXTRA_ITEM_CYCLES = 100000 };
 enum { MOST_ITEMS = 256 }; /* bounds the time of the search */
 static const double extra_cost = 1.01;
@@ -17,10 +18,10 @@ static double makespan(const tn_tiled *tiled, const tn_grid *grid, int workers) 
         boxes[group] = (double)tn_ceil_div(range, grid->parts[group]);
         all *= (double)range;
     }
-    /* Slices differ in length, unless their number divides the sum's boxes. */
-    const double sum_boxes = (double)tiled->loops[TN_K].boxes, slices = (double)tiled->slices;
-    const double passes = ceil(boxes[TN_G] * sum_boxes / slices);
-    const double product = tiled->cycles * slices / (all * sum_boxes);
+    /* Splits differ in length, unless their number divides the sum's boxes. */
+    const double sum_boxes = (double)tiled->loops[TN_K].boxes, splits = (double)tiled->splits;
+    const double passes = ceil(boxes[TN_G] * sum_boxes / splits);
+    const double product = tiled->cycles * splits / (all * sum_boxes);
     const double fetch =
         boxes[TN_M] * tiled->fetch_cycles[TN_A] + boxes[TN_N] * tiled->fetch_cycles[TN_B];
     const double item = passes * (product * boxes[TN_M] * boxes[TN_N] + fetch);

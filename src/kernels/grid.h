@@ -2,16 +2,16 @@
 #ifndef TENON_KERNELS_GRID_H
 #define TENON_KERNELS_GRID_H
 
-#include "kernels/tiled.h"
+#include "kernels/boxes.h"
 
 /* Into how many parts each range is cut; an item is one part of each. The range of TN_G counts
- * every batch box once for each slice of the sum. */
+ * every batch box once for each split of the sum. */
 typedef struct tn_grid {
     int64_t parts[TN_K];
 } tn_grid;
 
 static inline int64_t tn_grid_range(const tn_tiled *tiled, int group) {
-    return tiled->loops[group].boxes * (group == TN_G ? tiled->slices : 1);
+    return tiled->loops[group].boxes * (group == TN_G ? tiled->splits : 1);
 }
 
 static inline int64_t tn_grid_items(const tn_grid *grid) {

@@ -8,13 +8,17 @@
 
 #include "tenon.h"
 
-/* The operands of a step. C, where there is one, has the layout of D. */
-enum { TN_A, TN_B, TN_D, TN_STEP_OPERANDS };
+/* The operands of an operation. C, where there is one, has the layout of D. */
+enum { TN_A, TN_B, TN_D, TN_OPERANDS };
+enum { TN_INPUTS = 2 };
+
+/* Groups of axes: batch, rows (of A and D), columns (of B and D), and the sum. */
+enum { TN_G, TN_M, TN_N, TN_K, TN_GROUPS };
 
 typedef struct tn_loop {
     int64_t count;
-    int64_t step[TN_STEP_OPERANDS]; /* bytes */
-    int edge;                       /* the variant's bit for the last iteration, or 0 */
+    int64_t stride[TN_OPERANDS]; /* bytes */
+    int edge;                    /* the variant's bit for the last iteration, or 0 */
 } tn_loop;
 
 typedef struct tn_loops {
@@ -24,7 +28,7 @@ typedef struct tn_loops {
 } tn_loops;
 
 typedef struct tn_spot {
-    int64_t offset[TN_STEP_OPERANDS];
+    int64_t offset[TN_OPERANDS];
     int variant;
 } tn_spot;
 
@@ -39,19 +43,19 @@ static inline tn_spot tn_locate(const tn_loops *loops, int64_t box) {
             index = box % loop->count;
             box /= loop->count;
         }
-        for (int operand = 0; operand < TN_STEP_OPERANDS; operand++)
-            spot.offset[operand] += index * loop->step[operand];
+        for (int operand = 0; operand < TN_OPERANDS; operand++)
+            spot.offset[operand] += index * loop->stride[operand];
         spot.variant |= index == loop->count - 1 ? loop->edge : 0;
     }
     return spot;
 }
 
-/* The data of one step: D = alpha*A*B + beta*C, with no B in a map. */
-typedef struct tn_step_data {
+/* The data of one operation: D = alpha*A*B + beta*C, with no B in a map. */
+typedef struct tn_operands {
     const char *a, *b, *c;
     char *d;
     tenon_scalar alpha, beta;
-} tn_step_data;
+} tn_operands;
 
 /* Below this many cycles of work for each, another worker can cost more than it saves: cores that
  * share no cache take some microseconds to hand a task and its data over. */

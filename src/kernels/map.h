@@ -1,5 +1,5 @@
 /* The map engine: D = alpha*op(A) + beta*C element by element, in any two layouts, and elementwise
- * products along long runs. */
+ * products along long stretches. */
 #ifndef TENON_KERNELS_MAP_H
 #define TENON_KERNELS_MAP_H
 
@@ -9,32 +9,32 @@
 #include "threads/team.h"
 
 typedef enum tn_map_kind {
-    TN_MAP_RUNS,    /* each input shares D's fast axis, or is constant along it */
-    TN_MAP_VECTORS, /* vectors along D's fast axes are transposed or gathered out of A */
-    TN_MAP_CONVERT  /* a copy that no vector kernel serves */
+    TN_MAP_STRETCHES, /* each input shares D's fast axis, or is constant along it */
+    TN_MAP_VECTORS,   /* vectors along D's fast axes are transposed or gathered out of A */
+    TN_MAP_CONVERT    /* a copy that no vector kernel serves */
 } tn_map_kind;
 
 typedef struct tn_map_box {
     tn_table from_vectors, to_vectors; /* for TN_MAP_VECTORS */
-    int64_t length;                    /* of a run, for the other kinds */
-    tn_table rows[TN_STEP_OPERANDS];
+    int64_t length;                    /* of a stretch, for the other kinds */
+    tn_table rows[TN_OPERANDS];
 } tn_map_box;
 
 typedef struct tn_map {
     const tn_kernels *kernels;
     tn_map_kind kind;
     bool conjugate[2];
-    tn_run_input a_lies, b_lies; /* for TN_MAP_RUNS */
-    bool stream;                 /* an output that is not read bypasses the caches */
-    tn_conversion conversion;    /* has the step's dtypes, whatever the kind */
+    tn_stretch_input a_lies, b_lies; /* for TN_MAP_STRETCHES */
+    bool bypass;                     /* an output that is not read bypasses the caches */
+    tn_conversion conversion;        /* has the operation's dtypes, whatever the kind */
     int64_t row_block;
     tn_loops loops;
     const tn_map_box *boxes; /* by variant */
-    tn_lines lines[TN_STEP_OPERANDS];
+    tn_lines lines[TN_OPERANDS];
     double cycles; /* an estimate, for one worker */
 } tn_map;
 
 /* A zero alpha is a number like any other here. A may be exactly D. */
-void tn_map_run(const tn_map *map, const tn_step_data *data, tn_team *team);
+void tn_map_run(const tn_map *map, const tn_operands *data, tn_team *team);
 
 #endif

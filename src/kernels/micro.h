@@ -1,15 +1,14 @@
 /* The contracts of the microkernels, and the table that holds them for one ISA and dtype.
  *
- * A microkernel sees a tensor through offset tables that the planner made. Every offset and step
+ * A microkernel sees a tensor through offset tables that the planner made. Every offset and stride
  * here counts bytes. No microkernel can fail, and none touches a byte outside the elements that
- * its tables name, but that a tn_windows also reads what lies between them. */
+ * its tables name, except that a tn_windows also reads what lies between them. */
 #ifndef TENON_KERNELS_MICRO_H
 #define TENON_KERNELS_MICRO_H
 
 #include "base/dtype.h"
 #include "kernels/ahead.h"
 #include "kernels/loops.h"
-#include "kernels/target.h"
 #include "tenon.h"
 
 enum { TN_MAX_LANES = 16, TN_MAX_TILE_ROWS = 4, TN_MAX_TILE_COLUMNS = 8 };
@@ -55,20 +54,20 @@ typedef struct tn_table {
     int64_t count;
     const int64_t *offset;
     const tn_form *form;
-    int32_t run;   /* elements come in runs of this many that lie side by side */
-    int32_t worst; /* the dearest tn_form_kind among the vectors */
+    int32_t stretch; /* elements come in stretches of this many that lie side by side */
+    int32_t worst;   /* the dearest tn_form_kind among the vectors */
 } tn_table;
 
 /* What is done to a value x on its way to the output. */
-typedef enum tn_op {
+typedef enum tn_scaling_kind {
     TN_COPY,    /* x, bit for bit */
     TN_SCALE,   /* alpha*x, with a real alpha */
     TN_ADD,     /* alpha*x + beta*c, with real scalars */
     TN_COMPLEX, /* either, with a scalar that has an imaginary part */
-} tn_op;
+} tn_scaling_kind;
 
 typedef struct tn_scaling {
-    tn_op op;
+    tn_scaling_kind kind;
     bool conjugate; /* x comes conjugated first */
     bool add;       /* c is read */
     bool in_place;  /* the output is read too, so no element may be written twice */
@@ -77,11 +76,11 @@ typedef struct tn_scaling {
 
 static inline tn_scaling tn_scaling_of(tenon_scalar alpha, tenon_scalar beta, bool in_place) {
     const bool add = beta.re != 0 || beta.im != 0;
-    const tn_op op = alpha.im != 0 || beta.im != 0 ? TN_COMPLEX
-                     : add                         ? TN_ADD
-                     : alpha.re != 1               ? TN_SCALE
-                                                   : TN_COPY;
-    return (tn_scaling){op, false, add, add && in_place, alpha, beta};
+    const tn_scaling_kind how = alpha.im != 0 || beta.im != 0 ? TN_COMPLEX
+                                : add                         ? TN_ADD
+                                : alpha.re != 1               ? TN_SCALE
+                                                              : TN_COPY;
+    return (tn_scaling){how, false, add, add && in_place, alpha, beta};
 }
 
 /* Whether vectors of this kind can be written with a plain store. */
@@ -104,22 +103,22 @@ typedef struct tn_move {
     tn_ahead *ahead; /* a turn is one vector's block of rows */
 } tn_move;
 
-/* How an input lies along a run. */
-typedef enum tn_run_input { TN_ABSENT, TN_CONSTANT, TN_ADJACENT } tn_run_input;
+/* How an input lies along a stretch. */
+typedef enum tn_stretch_input { TN_ABSENT, TN_CONSTANT, TN_ADJACENT } tn_stretch_input;
 
-/* D = scaling(A*B, C) for rows that are runs of `length` adjacent elements, with no table along the
- * run. If there is a B, then A is TN_ADJACENT. */
-typedef struct tn_runs {
+/* D = scaling(A*B, C) for rows that are stretches of `length` adjacent elements, with no table
+ * along the stretch. If there is a B, then A is TN_ADJACENT. */
+typedef struct tn_stretches {
     const char *a, *b, *c;
     char *d;
     const tn_table *rows; /* for A, B and D */
     int64_t length;
-    tn_run_input a_lies, b_lies;
+    tn_stretch_input a_lies, b_lies;
     bool conjugate_b;
-    bool stream; /* bypass the caches; the caller then calls `fence` */
+    bool bypass; /* bypass the caches; the caller then calls `fence` */
     const tn_scaling *scaling;
     tn_ahead *ahead; /* a turn is a row */
-} tn_runs;
+} tn_stretches;
 
 /* What the lanes of a tile's accumulators stand for. A always supplies whole vectors. */
 typedef enum tn_tile_kind {
@@ -141,9 +140,10 @@ static inline bool tn_lanes_are_terms(tn_tile_kind kind) {
 
 /* D = scaling(sum of A*B, C) over a rectangle of equal tiles, for each batch entry.
  *
- * The sum is in runs of `steps` terms, which start at every `run_entries` of a_sum and b_sum.
- * Where lanes are terms, a run ends with one more vector, of `tail` lanes, unless that is 0. Each
- * lane adds its terms in that order, wherever its tile lies. */
+ * The sum is in stretches of `terms` terms, a_stride and b_stride apart. Stretches start at every
+ * `stretch_entries` of a_sum and b_sum. Where lanes are terms, a stretch ends with one more vector,
+ * of `tail` lanes, unless that is 0. Each lane adds its terms in that order, wherever its tile
+ * lies. */
 typedef struct tn_sweep {
     const char *a, *b, *c;
     char *d;
@@ -152,19 +152,19 @@ typedef struct tn_sweep {
     const int64_t *d_batch, *d_row, *d_column;
     const tn_form *d_form; /* of the rows or batch entries, whichever are vectors */
     int64_t batches, row_begin, row_end, column_begin, column_end;
-    int64_t sum_entries, run_entries, steps, a_step, b_step;
+    int64_t sum_entries, stretch_entries, terms, a_stride, b_stride;
     int tail;
-    /* TN_COPY, TN_SCALE or TN_ADD if that is the op and all of D's vectors are stored whole;
-     * otherwise TN_COMPLEX, and each tile is looked at. */
-    tn_op plain_op;
+    /* TN_COPY, TN_SCALE or TN_ADD if that is the scaling's kind and all of D's vectors are stored
+     * whole; otherwise TN_COMPLEX, and each tile is looked at. */
+    tn_scaling_kind plain_scaling;
     bool prefetch_d; /* the sum is long enough to fetch a tile's lines of D meanwhile */
     bool rows_outer; /* finish a row of tiles before the next, rather than a column */
     bool conjugate_a, conjugate_b;
     const tn_scaling *scaling;
-    /* A turn is a tile. Outer tiles of two or more columns also take one after each `stretch` steps
-     * of a run that goes on. */
+    /* A turn is a tile. Outer tiles of two or more columns also take one after each
+     * `terms_per_turn` terms of a stretch that goes on. */
     tn_ahead *ahead;
-    int64_t stretch;
+    int64_t terms_per_turn;
 } tn_sweep;
 
 typedef void tn_tile_fn(const tn_sweep *sweep);
@@ -173,7 +173,7 @@ typedef struct tn_kernels {
     int lanes; /* elements in a vector */
     int vector_bytes;
     void (*move)(const tn_move *move);
-    void (*move_runs)(const tn_runs *runs);
+    void (*move_stretches)(const tn_stretches *stretches);
     void (*fence)(void);
     /* By kind, rows - 1 and columns - 1; NULL where the registers do not suffice. Every shape
      * within one that exists exists too. */
@@ -184,8 +184,5 @@ typedef struct tn_kernels {
 static inline bool tn_is_wide(const tn_kernels *kernels) {
     return kernels->vector_bytes >= TN_CACHE_LINE;
 }
-
-/* For an ISA that is usable, and an arithmetic dtype. */
-const tn_kernels *tn_kernels_for(tn_isa isa, tn_dtype dtype);
 
 #endif

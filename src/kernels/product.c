@@ -1,11 +1,11 @@
 #include "kernels/product.h"
 
-/* Steps of a sum between turns to prefetch. A core has room for some 20 misses at once, and would
+/* Terms of a sum between turns to prefetch. A core has room for some 20 misses at once, and would
  * stall on all the lines of a long tile together. */
-enum { STRETCH = 32 };
+enum { TERMS_PER_TURN = 32 };
 
 void tn_pack(const tn_tiled *tiled, const tn_product *product, int input, char *panel) {
-    static const tn_scaling unchanged = {.op = TN_COPY};
+    static const tn_scaling unchanged = {.kind = TN_COPY};
     const tn_packing *packing = &tiled->packing[input];
     const tn_box *vectors = product->box[packing->vectors], *rows = product->box[packing->rows],
                  *planes = product->box[packing->planes];
@@ -21,9 +21,10 @@ void tn_pack(const tn_tiled *tiled, const tn_product *product, int input, char *
 
 int64_t tn_product_turns(const tn_tiled *tiled, const tn_product *product) {
     const tn_box *k = product->box[TN_K];
-    const bool stretches = tiled->kind == TN_TILE_OUTER && tiled->columns > 1 && k->steps > STRETCH;
+    const bool turns_in_sum =
+        tiled->kind == TN_TILE_OUTER && tiled->columns > 1 && k->terms > TERMS_PER_TURN;
     const int64_t within =
-        stretches ? k->source[TN_A].count / k->steps * ((k->steps - 1) / STRETCH) : 0;
+        turns_in_sum ? k->source[TN_A].count / k->terms * ((k->terms - 1) / TERMS_PER_TURN) : 0;
     return (1 + within) * product->box[TN_G]->source[TN_D].count *
            tn_ceil_div(product->box[TN_M]->source[TN_D].count, tiled->rows) *
            tn_ceil_div(product->box[TN_N]->source[TN_D].count, tiled->columns);
@@ -57,19 +58,19 @@ void tn_multiply(const tn_tiled *tiled, const tn_product *product) {
         .d_form = vectors->form,
         .batches = g->source[TN_D].count,
         .sum_entries = k->source[TN_A].count,
-        .run_entries = k->run_entries,
-        .steps = k->steps,
-        .a_step = k->step[TN_A],
-        .b_step = k->step[TN_B],
+        .stretch_entries = k->stretch_entries,
+        .terms = k->terms,
+        .a_stride = k->stride[TN_A],
+        .b_stride = k->stride[TN_B],
         .tail = k->tail,
-        .plain_op = whole ? product->scaling->op : TN_COMPLEX,
+        .plain_scaling = whole ? product->scaling->kind : TN_COMPLEX,
         .prefetch_d = tiled->prefetch_d,
         .rows_outer = tiled->rows_outer,
         .conjugate_a = tiled->conjugate[TN_A],
         .conjugate_b = tiled->conjugate[TN_B],
         .scaling = product->scaling,
         .ahead = product->ahead,
-        .stretch = product->ahead ? STRETCH : INT64_MAX,
+        .terms_per_turn = product->ahead ? TERMS_PER_TURN : INT64_MAX,
     };
     /* The whole tiles, then the lower and right edges, each in the shape that fits it. */
     const int rows = (int)m->source[TN_D].count, columns = (int)n->source[TN_D].count;

@@ -2,7 +2,7 @@
 #ifndef TENON_KERNELS_PRODUCT_H
 #define TENON_KERNELS_PRODUCT_H
 
-#include "kernels/tiled.h"
+#include "kernels/boxes.h"
 
 typedef struct tn_product {
     const tn_box *box[TN_GROUPS];

@@ -2,6 +2,8 @@
 #ifndef TENON_KERNELS_TARGET_H
 #define TENON_KERNELS_TARGET_H
 
+#include "base/dtype.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -34,5 +36,10 @@ bool tn_isa_usable(tn_isa isa);
 
 /* A usable ISA with shorter vectors that goes with this one, or else the ISA itself. */
 tn_isa tn_isa_narrower(tn_isa isa);
+
+typedef struct tn_kernels tn_kernels; /* see micro.h */
+
+/* The microkernels of a usable ISA, for an arithmetic dtype. */
+const tn_kernels *tn_kernels_for(tn_isa isa, tn_dtype dtype);
 
 #endif

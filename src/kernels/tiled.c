@@ -6,18 +6,18 @@
 typedef struct tiled_call {
     const tn_tiled *tiled;
     int64_t round;
-    const tn_step_data *data;
+    const tn_operands *data;
     tn_scaling first, later; /* for the first box of a sum, and for those that add to it */
     tn_grid grid;
     char *scratch;
 } tiled_call;
 
-/* A position in the loops of one item, which are, from the outside in: batch boxes and slices,
+/* A position in the loops of one item, which are, from the outside in: batch boxes and splits,
  * chunks of N, chunks of K, then the boxes of M, of K in the chunk, and of N in the chunk. */
 typedef struct walk {
     int64_t begin[TN_GROUPS], end[TN_GROUPS], at[TN_GROUPS];
     int64_t n_chunk, k_chunk; /* where the present chunks begin */
-    int64_t round, slice;
+    int64_t round, split;
     tn_spot spot[TN_GROUPS];
 } walk;
 
@@ -38,14 +38,14 @@ static void start_chunk(const tn_tiled *tiled, walk *w, int64_t n, int64_t k) {
 static void start_batch(const tn_tiled *tiled, walk *w, int64_t index) {
     const int64_t sum_boxes = tiled->loops[TN_K].boxes;
     w->at[TN_G] = index;
-    w->slice = 0;
+    w->split = 0;
     w->begin[TN_K] = 0;
     w->end[TN_K] = sum_boxes;
-    const int64_t shares = tiled->rounds * tiled->slices;
+    const int64_t shares = tiled->rounds * tiled->splits;
     if (shares > 1) {
-        w->slice = index % tiled->slices;
-        index /= tiled->slices;
-        const int64_t share = w->round * tiled->slices + w->slice;
+        w->split = index % tiled->splits;
+        index /= tiled->splits;
+        const int64_t share = w->round * tiled->splits + w->split;
         w->begin[TN_K] = tn_share_start(sum_boxes, shares, share);
         w->end[TN_K] = tn_share_start(sum_boxes, shares, share + 1);
     }
@@ -78,11 +78,11 @@ static bool advance(const tn_tiled *tiled, walk *w) {
     return true;
 }
 
-static void find_offsets(const tn_tiled *tiled, const walk *w, int64_t offset[TN_STEP_OPERANDS]) {
-    for (int operand = 0; operand < TN_STEP_OPERANDS; operand++)
+static void find_offsets(const tn_tiled *tiled, const walk *w, int64_t offset[TN_OPERANDS]) {
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
         offset[operand] = w->spot[TN_G].offset[operand] + w->spot[TN_M].offset[operand] +
                           w->spot[TN_N].offset[operand] + w->spot[TN_K].offset[operand];
-    offset[TN_D] += w->slice * tiled->slice_bytes;
+    offset[TN_D] += w->split * tiled->split_bytes;
 }
 
 /* Whether this is the first product in its chunk to use this box of the input. */
@@ -112,7 +112,7 @@ static char *panel_of(const tn_tiled *tiled, const walk *w, int input, char *scr
 static void prepare(const tiled_call *call, const walk *w, const int64_t *offset, char *scratch,
                     tn_product *product) {
     const tn_tiled *tiled = call->tiled;
-    const tn_step_data *data = call->data;
+    const tn_operands *data = call->data;
     const bool first = w->at[TN_K] == w->begin[TN_K];
     for (int group = 0; group < TN_GROUPS; group++)
         product->box[group] = &tiled->boxes[group][w->spot[group].variant];
@@ -134,20 +134,20 @@ static void prepare(const tiled_call *call, const walk *w, const int64_t *offset
 
 static void run_walk(const tiled_call *call, walk *w, char *scratch) {
     const tn_tiled *tiled = call->tiled;
-    const char *const base[TN_STEP_OPERANDS] = {call->data->a, call->data->b, call->data->d};
-    int64_t offset[TN_STEP_OPERANDS];
+    const char *const base[TN_OPERANDS] = {call->data->a, call->data->b, call->data->d};
+    int64_t offset[TN_OPERANDS];
     w->round = call->round;
     w->at[TN_M] = w->at[TN_N] = w->at[TN_K] = -1;
     start_batch(tiled, w, w->begin[TN_G]);
     find_offsets(tiled, w, offset);
     for (bool more = true; more;) {
         tn_product product;
-        tn_ahead ahead[TN_STEP_OPERANDS];
+        tn_ahead ahead[TN_OPERANDS];
         prepare(call, w, offset, scratch, &product);
         more = advance(tiled, w);
         if (more) {
             find_offsets(tiled, w, offset);
-            for (int operand = 0; operand < TN_STEP_OPERANDS; operand++) {
+            for (int operand = 0; operand < TN_OPERANDS; operand++) {
                 const char *next = base[operand] + offset[operand];
                 if (tiled->lines[operand].count &&
                     (operand == TN_D ? next != product.d : is_fresh(tiled, w, operand)))
@@ -188,7 +188,7 @@ int64_t tn_tiled_scratch(const tn_tiled *tiled) {
            b_panels(tiled) * tiled->packing[TN_B].panel_bytes;
 }
 
-void tn_tiled_run(const tn_tiled *tiled, int64_t round, const tn_step_data *data, tn_team *team,
+void tn_tiled_run(const tn_tiled *tiled, int64_t round, const tn_operands *data, tn_team *team,
                   char *scratch) {
     tiled_call call = {tiled,
                        round,

@@ -1,3 +1,8 @@
-target_sources(tenon_core PRIVATE arena.c blas_plan.c box.c cost.c grow.c labels.c layout.c machine.c
-               map_plan.c nest.c output_order.c program.c run.c slices.c steps.c
-               tables.c tiled_plan.c vectors.c)
+target_sources(tenon_core PRIVATE
+  problem/labels.c problem/nest.c problem/output_order.c
+  model/fetch.c
+  tables/tables.c tables/vectors.c
+  blocking/blocking.c blocking/box.c blocking/cost.c blocking/grow.c blocking/search.c
+  blocking/split.c
+  engines/blas.c engines/map.c engines/tiled.c
+  arena.c program.c run.c steps.c)

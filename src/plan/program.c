@@ -211,8 +211,8 @@ static tenon_status scale_c(const tn_program *program, const tn_arguments *argum
     const tn_step *step = side->steps.first;
     char *d = (char *)arguments->d + step->place[TN_D].offset;
     const char *from = is_zero(beta) ? (const char *)zero : c + step->place[TN_A].offset;
-    const tn_step_data data = {from,  from, d, d, is_zero(beta) ? (tenon_scalar){1, 0} : beta,
-                               {0, 0}};
+    const tn_operands data = {from,  from, d, d, is_zero(beta) ? (tenon_scalar){1, 0} : beta,
+                              {0, 0}};
     tn_map_run(step->map, &data, team);
     return TENON_OK;
 }
@@ -328,7 +328,7 @@ static int describe_step(const tn_step *step, char *text, size_t bytes) {
         (void)snprintf(rounds, sizeof rounds, "%lld rounds of ", (long long)t->rounds);
     return snprintf(text, bytes, "%s (%s) in %lldx%lldx%lldx%lld boxes and %s%lld slices", engine,
                     how, boxes[TN_G], boxes[TN_M], boxes[TN_N], boxes[TN_K], rounds,
-                    (long long)t->slices);
+                    (long long)t->splits);
 }
 
 void tn_program_describe(const tn_program *program, char *text, size_t bytes) {

@@ -3,7 +3,7 @@
 #define TENON_PLAN_PROGRAM_H
 
 #include "kernels/target.h"
-#include "plan/problem.h"
+#include "plan/problem/problem.h"
 #include "pool/pool.h"
 #include "threads/team.h"
 
@@ -18,10 +18,6 @@ void tn_program_destroy(tn_program *program);
  * scalars and empty sums are handled here. */
 tenon_status tn_program_run(const tn_program *program, const tn_arguments *arguments, tn_team *team,
                             tn_pool *pool);
-
-/* Puts the problem's unsummed axes into `order`, fastest first, in the layout of D that is the
- * cheapest to compute, and returns how many there are. D's strides are not read. */
-int tn_best_output_order(const tn_problem *problem, int *order);
 
 size_t tn_program_bytes(const tn_program *program); /* the memory that the program itself holds */
 size_t tn_program_scratch(const tn_program *program, int threads);

@@ -20,12 +20,12 @@ static void run_step(const tn_step *step, int64_t round, const char *const *base
                      const tn_arguments *arguments, tn_team *team, char *panels) {
     const tn_place *place = step->place;
     char *d = (char *)base[place[TN_D].buffer] + place[TN_D].offset;
-    tn_step_data data = {base[place[TN_A].buffer] + place[TN_A].offset,
-                         base[place[TN_B].buffer] + place[TN_B].offset,
-                         d,
-                         d,
-                         {1, 0},
-                         {0, 0}};
+    tn_operands data = {base[place[TN_A].buffer] + place[TN_A].offset,
+                        base[place[TN_B].buffer] + place[TN_B].offset,
+                        d,
+                        d,
+                        {1, 0},
+                        {0, 0}};
     if (!step->next) {
         data.c = (const char *)arguments->c + place[TN_D].offset;
         data.alpha = arguments->alpha;

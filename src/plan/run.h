@@ -2,7 +2,7 @@
 #ifndef TENON_PLAN_RUN_H
 #define TENON_PLAN_RUN_H
 
-#include "plan/problem.h"
+#include "plan/problem/problem.h"
 #include "plan/steps.h"
 
 /* `arguments->c` is laid out as D. `scratch` holds the temporaries, then what the workers need. */

@@ -1,10 +1,11 @@
 #include "plan/steps.h"
 
-#include "plan/blas_plan.h"
-#include "plan/machine.h"
-#include "plan/map_plan.h"
-#include "plan/slices.h"
-#include "plan/tiled_plan.h"
+#include "plan/blocking/search.h"
+#include "plan/blocking/split.h"
+#include "plan/engines/blas.h"
+#include "plan/engines/map.h"
+#include "plan/engines/tiled.h"
+#include "plan/model/fetch.h"
 
 #include <string.h>
 
@@ -22,7 +23,7 @@ typedef struct planner {
 } planner;
 
 typedef struct places {
-    tn_place of[TN_STEP_OPERANDS];
+    tn_place of[TN_OPERANDS];
 } places;
 
 static const tn_place nowhere = {TN_NOWHERE, 0};
@@ -32,7 +33,7 @@ static void plan_nest(planner *p, tn_nest *nest, places at);
 static tn_step *add_step(planner *p, const tn_nest *nest, places at, tn_engine engine) {
     tn_step *step = TN_NEW(p->arena, tn_step, 1);
     *step = (tn_step){.engine = engine};
-    for (int operand = 0; operand < TN_STEP_OPERANDS; operand++)
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
         step->place[operand] =
             (tn_place){at.of[operand].buffer, at.of[operand].offset + nest->origin[operand]};
     *(p->steps.last ? &p->steps.last->next : &p->steps.first) = step;
@@ -47,7 +48,7 @@ static void count_flops(planner *p, const tn_nest *nest) {
 static void add_map(planner *p, const tn_nest *nest, places at, tn_dtype source) {
     if (at.of[TN_D].buffer == TN_IN_D && !p->steps.first)
         count_flops(p, nest);
-    add_step(p, nest, at, TN_ENGINE_MAP)->map = tn_plan_map(p->arena, nest, source, p->target);
+    add_step(p, nest, at, TN_ENGINE_MAP)->map = tn_make_map(p->arena, nest, source, p->target);
 }
 
 static tn_place add_temporary(planner *p, int64_t elements, int64_t copies, int bytes) {
@@ -152,7 +153,7 @@ static void order_by_inputs(const tn_nest *nest, int first, tn_order *order) {
     order->count = 0;
     if (first >= 0)
         tn_order_add(order, first);
-    for (int i = 0; i < TN_STEP_OPERANDS; i++) {
+    for (int i = 0; i < TN_OPERANDS; i++) {
         tn_order own;
         tn_nest_order(nest, leads[i], &own);
         for (int j = 0; j < own.count; j++) {
@@ -191,7 +192,7 @@ static void plan_through_temporary(planner *p, tn_nest *nest, places at, const t
         rest.conjugate[TN_A] = nest->conjugate[TN_A] || nest->conjugate[TN_B];
         nest->conjugate[TN_A] = nest->conjugate[TN_B] = false;
         nest->bytes[TN_B] /= at.of[TN_B].buffer == TN_NOWHERE ? 2 : 1;
-        tn_nest_split_parts(nest);
+        tn_nest_separate_parts(nest);
     }
     plan_nest(p, nest, (places){{at.of[TN_A], at.of[TN_B], temporary}});
     plan_nest(p, &rest, (places){{temporary, nowhere, at.of[TN_D]}});
@@ -199,13 +200,13 @@ static void plan_through_temporary(planner *p, tn_nest *nest, places at, const t
 
 /* Plans one run of the tiled loops. If its sum is sliced, a further step adds up the slices. */
 static void add_tiled(planner *p, tn_nest *nest, places at, const tn_choice *choice) {
-    const tn_layout *layout = &choice->layout;
+    const tn_blocking *layout = &choice->blocking;
     const int64_t *boxes = layout->boxes;
-    tn_slicing cut = tn_slice_sum(nest, boxes[TN_K], boxes[TN_G] * boxes[TN_M] * boxes[TN_N],
+    tn_splitting cut = tn_split_k(nest, boxes[TN_K], boxes[TN_G] * boxes[TN_M] * boxes[TN_N],
                                   choice->tiling.cycles);
     if (p->in_round)
-        cut = (tn_slicing){cut.slices * cut.rounds, 1};
-    const bool sliced = cut.slices * cut.rounds > 1;
+        cut = (tn_splitting){cut.splits * cut.rounds, 1};
+    const bool sliced = cut.splits * cut.rounds > 1;
     const tn_place output = at.of[TN_D];
     tn_nest rest;
     int64_t pitch = 0;
@@ -215,20 +216,20 @@ static void add_tiled(planner *p, tn_nest *nest, places at, const tn_choice *cho
         /* Workers do not share cache lines. */
         pitch = tn_round_up(divert_output(nest, &order, false, &rest),
                             TN_CACHE_LINE / nest->bytes[TN_D]);
-        at.of[TN_D] = add_temporary(p, pitch, cut.slices, nest->bytes[TN_D]);
+        at.of[TN_D] = add_temporary(p, pitch, cut.splits, nest->bytes[TN_D]);
     }
     tn_tiled *tiled = choice->engine == TN_ENGINE_BLAS
-                          ? tn_plan_blas(p->arena, nest, choice)
-                          : tn_plan_tiled(p->arena, nest, layout, &choice->tiling, p->target);
-    tiled->slices = cut.slices;
+                          ? tn_make_blas(p->arena, nest, choice)
+                          : tn_make_tiled(p->arena, nest, layout, &choice->tiling, p->target);
+    tiled->splits = cut.splits;
     tiled->rounds = cut.rounds;
-    tiled->slice_bytes = pitch * nest->bytes[TN_D];
+    tiled->split_bytes = pitch * nest->bytes[TN_D];
     tn_step *step = add_step(p, nest, at, choice->engine);
     step->tiled = tiled;
     count_flops(p, nest);
     if (sliced) {
         const double flops = p->steps.flops;
-        tn_nest_add(&rest, cut.slices, pitch, 0, 0);
+        tn_nest_add(&rest, cut.splits, pitch, 0, 0);
         p->in_round |= cut.rounds > 1;
         plan_nest(p, &rest, (places){{at.of[TN_D], nowhere, output}});
         p->steps.flops = flops; /* those additions were counted with the product */
@@ -242,10 +243,10 @@ static void add_tiled(planner *p, tn_nest *nest, places at, const tn_choice *cho
 static void plan_blas(planner *p, tn_nest *nest, places at, tn_choice *choice) {
     if (tn_blas_prefers_swap(nest))
         swap_inputs(nest, &at);
-    tn_blas_choose_orders(nest, &choice->layout);
+    tn_blas_choose_orders(nest, &choice->blocking);
     for (int input = 0; input < TN_INPUTS; input++) {
         tn_order kept;
-        if (!tn_blas_needs_copy(nest, &choice->layout, input, &kept))
+        if (!tn_blas_needs_copy(nest, &choice->blocking, input, &kept))
             continue;
         replace_input(p, nest, &at, input, &kept, nest->conjugate[input]);
         p->steps.materializations++;
@@ -291,7 +292,7 @@ static double detour_cycles(const planner *p, const tn_nest *nest, const tn_orde
     const double elements = (double)divert_output(&trial, order, true, &rest);
     const double bytes = elements * nest->bytes[TN_D];
     tn_nest_normalize(&trial);
-    tn_choose_layout(&trial, ones, p->target, choice);
+    tn_choose_blocking(&trial, ones, p->target, choice);
     return choice->tiling.cycles + STEP_WORTH + elements +
            2 * tn_fetch_cycles(bytes, bytes, bytes, false);
 }
@@ -307,12 +308,12 @@ static __attribute__((noinline)) bool plan_product(planner *p, tn_nest *nest, pl
         return true;
     }
     const double other = detour ? detour_cycles(p, nest, detour, ones, &choice) : 0;
-    tn_choose_layout(nest, ones, p->target, &choice);
+    tn_choose_blocking(nest, ones, p->target, &choice);
     if (detour && other < choice.tiling.cycles)
         return false;
     if (ones)
         at.of[TN_B] = (tn_place){TN_IN_ONES, 0};
-    if (choice.layout.view->swapped)
+    if (choice.blocking.view->swapped)
         swap_inputs(nest, &at);
     add_tiled(p, nest, at, &choice);
     return true;

@@ -3,8 +3,10 @@
 #define TENON_PLAN_STEPS_H
 
 #include "kernels/map.h"
+#include "kernels/target.h"
+#include "kernels/tiled.h"
 #include "plan/arena.h"
-#include "plan/nest.h"
+#include "plan/problem/nest.h"
 
 /* Where an operand of a step lies: so many bytes into one of a run's buffers. */
 typedef enum tn_buffer {
@@ -26,7 +28,7 @@ typedef struct tn_place {
 typedef struct tn_step {
     const tn_map *map; /* if it leaves B out, that is one element, which multiplies alpha */
     const tn_tiled *tiled;
-    tn_place place[TN_STEP_OPERANDS];
+    tn_place place[TN_OPERANDS];
     tn_engine engine;
     /* If set, the steps from there to this one run once for each of that step's rounds, and this
      * one adds each later round to its output. */

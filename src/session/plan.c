@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "einsum/subscripts.h"
+#include "plan/problem/output_order.h"
 #include "tensor/order.h"
 #include "tensor/overlap.h"
 
@@ -271,10 +272,10 @@ static tenon_status state_problem(draft *d) {
     int factors = step->count - d->request->has_c;
     step->b = factors == 2 ? 1 : operation == TN_OP_NORM_SQUARED ? 0 : -1;
     step->c = d->request->has_c ? factors : -1;
-    const tn_term *operands[TN_OPERANDS] = {[TN_A] = terms,
-                                            [TN_B] = step->b < 0 ? NULL : &terms[step->b],
-                                            [TN_C] = step->c < 0 ? NULL : &terms[step->c],
-                                            [TN_D] = d->output};
+    const tn_term *operands[TN_PROBLEM_OPERANDS] = {[TN_A] = terms,
+                                                    [TN_B] = step->b < 0 ? NULL : &terms[step->b],
+                                                    [TN_C] = step->c < 0 ? NULL : &terms[step->c],
+                                                    [TN_D] = d->output};
     problem->dtype = d->output->layout.dtype;
     problem->source_dtype = terms->layout.dtype;
     problem->copy = operation == TN_OP_COPY;

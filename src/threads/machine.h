@@ -3,7 +3,6 @@
 #define TENON_THREADS_MACHINE_H
 
 #include "threads/os.h"
-#include "threads/topology.h"
 
 enum { TN_ANY_NODE = -1 };
 
@@ -25,8 +24,5 @@ int tn_machine_cores(const tn_machine *machine, const tn_cpus *cpus, int node, i
 
 /* Those of `cpus` that belong to `core`. */
 tn_cpus tn_machine_core_cpus(const tn_machine *machine, const tn_cpus *cpus, int core);
-
-/* tn_topology_read for a process on `cpus` of `machine` whose /proc and /sys lie under `root`. */
-tn_topology tn_topology_of(const tn_machine *machine, const tn_cpus *cpus, const char *root);
 
 #endif

@@ -3,7 +3,6 @@
 
 #include "base/arith.h"
 #include "threads/cgroup.h"
-#include "threads/machine.h"
 #include "threads/openmp.h"
 
 tn_topology tn_topology_of(const tn_machine *machine, const tn_cpus *cpus, const char *root) {

@@ -3,6 +3,8 @@
 #ifndef TENON_THREADS_TOPOLOGY_H
 #define TENON_THREADS_TOPOLOGY_H
 
+#include "threads/machine.h"
+
 #include <stdint.h>
 
 typedef struct tn_topology {
@@ -15,5 +17,8 @@ typedef struct tn_topology {
 
 /* Looks at the calling thread's affinity and the limits afresh: call it once per session. */
 tn_topology tn_topology_read(void);
+
+/* tn_topology_read for a process on `cpus` of `machine` whose /proc and /sys lie under `root`. */
+tn_topology tn_topology_of(const tn_machine *machine, const tn_cpus *cpus, const char *root);
 
 #endif

@@ -4,14 +4,14 @@
 
 /* The grid for two workers, of a product too short to be cut further. */
 static tn_grid grid_for(int64_t column_boxes, int64_t sum_boxes) {
-    tn_tiled tiled = {.slices = 2, .cycles = 100000, .fetch_cycles = {10, 10}};
+    tn_tiled tiled = {.splits = 2, .cycles = 100000, .fetch_cycles = {10, 10}};
     tiled.loops[TN_G].boxes = tiled.loops[TN_M].boxes = 1;
     tiled.loops[TN_N].boxes = column_boxes;
     tiled.loops[TN_K].boxes = sum_boxes;
     return tn_grid_choose(&tiled, 2);
 }
 
-START_TEST(two_workers_split_whichever_of_slices_and_columns_is_more_even) {
+START_TEST(two_workers_divide_whichever_of_splits_and_columns_is_more_even) {
     ck_assert_int_eq(grid_for(9, 4).parts[TN_G], 2); /* 2:2 against 5:4 */
     ck_assert_int_eq(grid_for(9, 3).parts[TN_N], 2); /* 2:1 against 5:4 */
     ck_assert_int_eq(grid_for(3, 7).parts[TN_G], 2); /* 4:3 against 2:1 */
@@ -21,7 +21,7 @@ END_TEST
 Suite *test_suite(void) {
     Suite *suite = suite_create("grid");
     TCase *tcase = tcase_create("sharing");
-    tcase_add_test(tcase, two_workers_split_whichever_of_slices_and_columns_is_more_even);
+    tcase_add_test(tcase, two_workers_divide_whichever_of_splits_and_columns_is_more_even);
     suite_add_tcase(suite, tcase);
     return suite;
 }

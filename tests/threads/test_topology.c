@@ -1,6 +1,7 @@
 /* The default budget and the limits, on synthetic machines with made-up cgroup trees. */
 #include "threads/machine.h"
 #include "threads/process.h"
+#include "threads/topology.h"
 
 #include <ftw.h>
 #include <limits.h>

@@ -24,20 +24,20 @@ INLINE scales scales_of(const tn_scaling *scaling) {
     return s;
 }
 
-INLINE bool reads_c(tn_op op, const scales *s) {
-    return op == TN_ADD || (op == TN_COMPLEX && s->add);
+INLINE bool reads_c(tn_scaling_kind how, const scales *s) {
+    return how == TN_ADD || (how == TN_COMPLEX && s->add);
 }
 
 /* For an x that is already conjugated as it should be. `c` counts only if reads_c. */
-INLINE vec scale(tn_op op, const scales *s, vec x, vec c) {
-    if (op == TN_COPY)
+INLINE vec scale(tn_scaling_kind how, const scales *s, vec x, vec c) {
+    if (how == TN_COPY)
         return x;
     vec y = x * s->alpha;
-    if (PARTS == 2 && op == TN_COMPLEX && s->complex_alpha)
+    if (PARTS == 2 && how == TN_COMPLEX && s->complex_alpha)
         y = vec_fma(vec_swap_parts(x), s->alpha_cross, y);
-    if (reads_c(op, s))
+    if (reads_c(how, s))
         y = vec_fma(c, s->beta, y);
-    if (PARTS == 2 && op == TN_COMPLEX && s->complex_beta)
+    if (PARTS == 2 && how == TN_COMPLEX && s->complex_beta)
         y = vec_fma(vec_swap_parts(c), s->beta_cross, y);
     return y;
 }
@@ -46,9 +46,9 @@ INLINE vec conjugate(const scales *s, vec x) {
     return PARTS == 2 ? (vec)((vec_bits)x ^ s->flip) : x;
 }
 
-/* Calls f(op, ...) with `op` as a constant. */
-#define WITH_OP(op, f, ...)                                                                        \
-    ((op) == TN_COPY                ? f(TN_COPY, __VA_ARGS__)                                      \
-     : (op) == TN_SCALE             ? f(TN_SCALE, __VA_ARGS__)                                     \
-     : (op) == TN_ADD || PARTS == 1 ? f(TN_ADD, __VA_ARGS__)                                       \
-                                    : f(TN_COMPLEX, __VA_ARGS__))
+/* Calls f(how, ...) with `how` as a constant. */
+#define WITH_SCALING(how, f, ...)                                                                  \
+    ((how) == TN_COPY                ? f(TN_COPY, __VA_ARGS__)                                     \
+     : (how) == TN_SCALE             ? f(TN_SCALE, __VA_ARGS__)                                    \
+     : (how) == TN_ADD || PARTS == 1 ? f(TN_ADD, __VA_ARGS__)                                      \
+                                     : f(TN_COMPLEX, __VA_ARGS__))

@@ -7,7 +7,7 @@
 #include "kernels/micro/scale.inc"
 
 #include "kernels/micro/move.inc"
-#include "kernels/micro/runs.inc"
+#include "kernels/micro/stretches.inc"
 #include "kernels/micro/tile.inc"
 
 /* The tiles of one kind and row count, up to so many columns. */
@@ -51,4 +51,5 @@
 
 EACH_TILE(DEFINE_TILE)
 
-const tn_kernels TABLE_NAME = {LANES, VECTOR_BYTES, move, move_runs, fence, {EACH_TILE(LIST_TILE)}};
+const tn_kernels TABLE_NAME = {LANES,          VECTOR_BYTES, move,
+                               move_stretches, fence,        {EACH_TILE(LIST_TILE)}};

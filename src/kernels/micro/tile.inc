@@ -24,13 +24,14 @@ typedef struct tile_shape {
     int rows, columns;
 } tile_shape;
 
-/* Copies of the accumulators that take a run's terms in turn. */
+/* Copies of the accumulators that take a stretch's terms in turn. */
 INLINE int chains_of(tile_shape t) {
     const int own = t.rows * t.columns * PARTS;
     return tn_lanes_are_terms(t.kind) && own < CHAINS ? CHAINS / own : 1;
 }
 
-INLINE bool has_stretches(tile_shape t) {
+/* Whether the tile pauses within its sum to prefetch. */
+INLINE bool takes_turns_in_sum(tile_shape t) {
     return t.kind == TN_TILE_OUTER && t.columns > 1;
 }
 
@@ -85,34 +86,34 @@ INLINE void sum_tile(tile_shape t, const tn_sweep *w, const part_signs *signs, c
             sum[chain][i][j][PARTS - 1] = vec_splat(0);
         }
     }
-    const int64_t a_step = w->a_step, b_step = w->b_step;
+    const int64_t a_stride = w->a_stride, b_stride = w->b_stride;
     const char *a_at = at->a, *b_at = at->b;
     for (int64_t entry = 0;;) {
-        int64_t left = w->steps;
+        int64_t left = w->terms;
         for (; chains > 1 && left >= chains; left -= chains) {
             UNROLL for (int chain = 0; chain < chains; chain++) {
                 add_term(t, sum[chain], a, a_at, b, b_at, 0);
-                a_at += a_step;
-                b_at += b_step;
+                a_at += a_stride;
+                b_at += b_stride;
             }
         }
         while (!tn_lanes_are_terms(t.kind) || left > 0) {
-            int64_t stretch = has_stretches(t) ? tn_min(left, w->stretch) : left;
-            left -= stretch;
+            int64_t count = takes_turns_in_sum(t) ? tn_min(left, w->terms_per_turn) : left;
+            left -= count;
             do {
                 add_term(t, sum[0], a, a_at, b, b_at, 0);
-                a_at += a_step;
-                b_at += b_step;
-                /* Keeps two pointers, where a compiler would step one for each row and column. */
+                a_at += a_stride;
+                b_at += b_stride;
+                /* Keeps two pointers; a compiler would advance one for each row and column. */
                 __asm__("" : "+r"(a_at), "+r"(b_at));
-            } while (--stretch);
+            } while (--count);
             if (left == 0)
                 break;
             tn_fetch_ahead(w->ahead);
         }
         if (tn_lanes_are_terms(t.kind) && LANES > 1 && w->tail)
             add_term(t, sum[chains - 1], a, a_at, b, b_at, w->tail);
-        entry += w->run_entries;
+        entry += w->stretch_entries;
         if (entry == w->sum_entries)
             break;
         a_at = at->a + w->a_sum[entry];

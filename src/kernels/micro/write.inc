@@ -1,6 +1,6 @@
 /* How a tile's results reach the output. Part of tile.inc. */
 
-INLINE void write_whole(tn_op op, tile_shape t, const tn_sweep *w, const scales *s,
+INLINE void write_whole(tn_scaling_kind how, tile_shape t, const tn_sweep *w, const scales *s,
                         const tile_place *at, vec result[ROWS][COLUMNS]) {
     const int64_t *d_column = w->d_column + at->column;
     const scales held = *s;
@@ -12,7 +12,7 @@ INLINE void write_whole(tn_op op, tile_shape t, const tn_sweep *w, const scales 
         __asm__("" : "+r"(d)); /* or the compiler adds up each address in full */
         UNROLL for (int i = 0; i < t.rows; i++) {
             const vec x = result[i][j];
-            vec_store(d + rows[i], scale(op, &held, x, op == TN_ADD ? vec_load(c + rows[i]) : x));
+            vec_store(d + rows[i], scale(how, &held, x, how == TN_ADD ? vec_load(c + rows[i]) : x));
         }
     }
 }
@@ -24,10 +24,11 @@ typedef struct spill {
     char *d;
     const int64_t *d_row, *d_column;
     const tn_form *form;
-    int64_t form_step; /* from row to row */
+    int64_t form_stride; /* from row to row */
 } spill;
 
-INLINE void write_spill_as(tn_op op, const spill *tile, const scales *s, int rows, int columns) {
+INLINE void write_spill_as(tn_scaling_kind how, const spill *tile, const scales *s, int rows,
+                           int columns) {
     const scales held = *s;
     for (int i = 0; i < rows; i++) {
         const strip p = {.from = (const char *)tile->result[i],
@@ -37,28 +38,28 @@ INLINE void write_spill_as(tn_op op, const spill *tile, const scales *s, int row
                          .to_vector = tile->d_row + i,
                          .from_row = staged_row,
                          .to_row = tile->d_column,
-                         .to_form = tile->form + i * tile->form_step,
+                         .to_form = tile->form + i * tile->form_stride,
                          .vectors = 1,
                          .rows = columns};
-        write_strip(op, &held, &p);
+        write_strip(how, &held, &p);
     }
 }
 
-static __attribute__((noinline)) void write_spill(const spill *tile, const scales *s, tn_op op,
-                                                  int rows, int columns) {
-    WITH_OP(op, write_spill_as, tile, s, rows, columns);
+static __attribute__((noinline)) void write_spill(const spill *tile, const scales *s,
+                                                  tn_scaling_kind how, int rows, int columns) {
+    WITH_SCALING(how, write_spill_as, tile, s, rows, columns);
 }
 
 /* The last piece goes first, as in vec_scatter. */
 INLINE void copy_pieces(int piece, const vec *from, char *to, const int64_t *column, int columns,
                         const int64_t *lane) {
-    const int step = piece / ELEMENT_BYTES;
+    const int piece_lanes = piece / ELEMENT_BYTES;
     int64_t lanes[LANES];
-    UNROLL for (int i = 0; i < LANES; i += step) lanes[i] = lane[i];
+    UNROLL for (int i = 0; i < LANES; i += piece_lanes) lanes[i] = lane[i];
     for (const vec *end = from + columns; from < end; from++, column++) {
         char *at = to + *column;
         __asm__("" : "+r"(at));
-        UNROLL for (int i = LANES - step; i >= 0; i -= step)
+        UNROLL for (int i = LANES - piece_lanes; i >= 0; i -= piece_lanes)
             memcpy(at + lanes[i], (const char *)from + (size_t)i * ELEMENT_BYTES, (size_t)piece);
     }
 }
@@ -67,7 +68,7 @@ INLINE void copy_pieces(int piece, const vec *from, char *to, const int64_t *col
 static __attribute__((noinline)) void copy_spill(const spill *tile, int rows, int columns) {
     const int64_t *column = tile->d_column;
     const tn_form *form = tile->form;
-    for (int i = 0; i < rows; i++, form += tile->form_step) {
+    for (int i = 0; i < rows; i++, form += tile->form_stride) {
         const vec *from = tile->result[i];
         char *to = tile->d + tile->d_row[i];
         if (form->kind == TN_PIECES_4 && ELEMENT_BYTES == 4) {
@@ -90,15 +91,15 @@ INLINE void write_vectors(tile_shape t, const tn_sweep *w, const scales *s, cons
                           vec result[ROWS][COLUMNS]) {
     const bool by_batch = t.kind == TN_TILE_BATCH;
     const tn_form *form = w->d_form + (by_batch ? at->batch : at->row);
-    tn_op op = w->plain_op;
-    if (op == TN_COMPLEX && tn_stores_whole(form->kind, s->in_place) &&
+    tn_scaling_kind how = w->plain_scaling;
+    if (how == TN_COMPLEX && tn_stores_whole(form->kind, s->in_place) &&
         (by_batch || form->alike >= t.rows))
-        op = w->scaling->op;
-    if (op == TN_COPY) {
+        how = w->scaling->kind;
+    if (how == TN_COPY) {
         write_whole(TN_COPY, t, w, s, at, result);
-    } else if (op == TN_ADD) {
+    } else if (how == TN_ADD) {
         write_whole(TN_ADD, t, w, s, at, result);
-    } else if (op == TN_SCALE) {
+    } else if (how == TN_SCALE) {
         write_whole(TN_SCALE, t, w, s, at, result);
     } else {
         spill tile;
@@ -108,16 +109,16 @@ INLINE void write_vectors(tile_shape t, const tn_sweep *w, const scales *s, cons
         tile.d_row = w->d_row + at->row;
         tile.d_column = w->d_column + at->column;
         tile.form = form;
-        tile.form_step = !by_batch;
-        if (w->scaling->op == TN_COPY)
+        tile.form_stride = !by_batch;
+        if (w->scaling->kind == TN_COPY)
             copy_spill(&tile, t.rows, t.columns);
         else
-            write_spill(&tile, s, w->scaling->op, t.rows, t.columns);
+            write_spill(&tile, s, w->scaling->kind, t.rows, t.columns);
     }
 }
 
 /* The sums go through `scale` as the first lane of a vector. */
-INLINE void write_sums_as(tn_op op, tile_shape t, const tn_sweep *w, const scales *s,
+INLINE void write_sums_as(tn_scaling_kind how, tile_shape t, const tn_sweep *w, const scales *s,
                           const tile_place *at, quad sums[ROWS][COLUMNS]) {
     const scales held = *s;
     const int64_t *d_row = w->d_row + at->row, *d_column = w->d_column + at->column;
@@ -125,11 +126,11 @@ INLINE void write_sums_as(tn_op op, tile_shape t, const tn_sweep *w, const scale
         UNROLL for (int i = 0; i < t.rows; i++) {
             const int64_t offset = d_row[i] + d_column[j];
             quad quads[QUADS] = {sums[i][j]};
-            if (op != TN_COPY) {
+            if (how != TN_COPY) {
                 const vec x = vec_join(quads);
-                if (reads_c(op, &held))
+                if (reads_c(how, &held))
                     quads[0] = quad_load_element(at->c + offset);
-                vec_split(scale(op, &held, x, vec_join(quads)), quads);
+                vec_split(scale(how, &held, x, vec_join(quads)), quads);
             }
             memcpy(at->d + offset, &quads[0], ELEMENT_BYTES);
         }
@@ -140,7 +141,7 @@ INLINE void write_sums(tile_shape t, const tn_sweep *w, const scales *s, const t
                        vec result[ROWS][COLUMNS]) {
     quad sums[ROWS][COLUMNS];
     EACH_ACCUMULATOR(t) sums[i][j] = vec_sum(result[i][j]);
-    if (w->scaling->op == TN_COPY)
+    if (w->scaling->kind == TN_COPY)
         write_sums_as(TN_COPY, t, w, s, at, sums);
     else
         write_sums_as(TN_COMPLEX, t, w, s, at, sums);

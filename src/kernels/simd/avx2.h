@@ -49,7 +49,7 @@ INLINE void vec_store_first(char *to, vec x, int count) {
     }
 }
 
-INLINE void vec_stream(char *to, vec x) {
+INLINE void vec_store_bypassing(char *to, vec x) {
     _mm256_stream_ps((float *)to, (__m256)x);
 }
 

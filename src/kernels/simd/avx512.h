@@ -46,7 +46,7 @@ INLINE void vec_store_first(char *to, vec x, int count) {
     _mm512_mask_storeu_ps(to, first_words(count), (__m512)x);
 }
 
-INLINE void vec_stream(char *to, vec x) {
+INLINE void vec_store_bypassing(char *to, vec x) {
     _mm512_stream_ps((float *)to, (__m512)x);
 }
 

@@ -7,7 +7,8 @@
  *   vec_load_first   the first `count` lanes, 0 < count < LANES; the others are 0, and their memory
  *                    is not touched
  *   vec_store_first  the same for a store
- *   vec_stream       a store to an aligned address that may bypass the caches
+ *   vec_store_bypassing
+ *                    a store to an aligned address that may bypass the caches
  *   vec_fence        what must follow such stores
  *   vec_join         a vector from its quads
  *   vec_split        the reverse

@@ -21,7 +21,7 @@ INLINE void vec_store_first(char *to, vec x, int count) {
     quad_store_first(to, x, count * ELEMENT_BYTES);
 }
 
-INLINE void vec_stream(char *to, vec x) {
+INLINE void vec_store_bypassing(char *to, vec x) {
     memcpy(to, &x, sizeof x);
 }
 

@@ -90,7 +90,7 @@ INLINE quad vec_sum(vec x) {
 
 /* Pieces of `piece` bytes, 4, 8 or 16, each at the offset of its first lane. */
 INLINE vec vec_gather(const char *from, const int64_t lanes[LANES], int piece) {
-    const int step = piece / ELEMENT_BYTES;
+    const int piece_lanes = piece / ELEMENT_BYTES;
     quad quads[QUADS];
     UNROLL for (int q = 0; q < QUADS; q++) {
         const int lane = q * QUAD_LANES;
@@ -98,8 +98,9 @@ INLINE vec vec_gather(const char *from, const int64_t lanes[LANES], int piece) {
         if (piece == 16)
             quads[q] = *(const loose_quad *)first;
         else if (piece == 8)
-            quads[q] = (quad)(quad_doubles){*(const loose_double *)first,
-                                            *(const loose_double *)(from + lanes[lane + step])};
+            quads[q] =
+                (quad)(quad_doubles){*(const loose_double *)first,
+                                     *(const loose_double *)(from + lanes[lane + piece_lanes])};
         else
             quads[q] = (quad)(quad_floats){*(const loose_float *)first,
                                            *(const loose_float *)(from + lanes[lane + 1]),
@@ -111,12 +112,12 @@ INLINE vec vec_gather(const char *from, const int64_t lanes[LANES], int piece) {
 
 /* Writes the last piece first: of lanes that share an offset, the earliest stays. */
 INLINE void vec_scatter(char *to, vec x, const int64_t lanes[LANES], int piece) {
-    const int step = piece / ELEMENT_BYTES;
+    const int piece_lanes = piece / ELEMENT_BYTES;
     quad quads[QUADS];
     vec_split(x, quads);
     UNROLL for (int q = QUADS - 1; q >= 0; q--) {
         UNROLL for (int i = 16 / piece - 1; i >= 0; i--) {
-            char *at = to + lanes[q * QUAD_LANES + i * step];
+            char *at = to + lanes[q * QUAD_LANES + i * piece_lanes];
             if (piece == 16)
                 *(loose_quad *)at = quads[q];
             else if (piece == 8)
@@ -131,7 +132,7 @@ INLINE void vec_scatter(char *to, vec x, const int64_t lanes[LANES], int piece) 
  * so that every shuffle stays inside one. */
 INLINE void vec_gather_rows(const char *from, const int64_t lanes[LANES], vec rows[QUAD_LANES]) {
     UNROLL for (int r = 0; r < QUAD_LANES; r++) rows[r] = vec_gather(from, lanes + r, 16);
-    UNROLL for (int round = 1; round < QUAD_LANES; round *= 2) {
+    UNROLL for (int pass = 1; pass < QUAD_LANES; pass *= 2) {
         vec zipped[QUAD_LANES + 1];
         UNROLL for (int r = 0; r < QUAD_LANES; r += 2) {
             const vec x = rows[r / 2], y = rows[r / 2 + QUAD_LANES / 2];

@@ -1,0 +1,65 @@
+/* A contraction cut into boxes: what the planner makes and the tiled engines run.
+ *
+ * A contraction's axes fall into four groups. Each group is cut into boxes, and one box of each
+ * makes a small batched matrix product. The engines differ in which group a vector's lanes lie
+ * along, in which operands are packed first, and in whether OpenBLAS does that product. */
+#ifndef TENON_KERNELS_BOXES_H
+#define TENON_KERNELS_BOXES_H
+
+#include "kernels/loops.h"
+#include "kernels/micro.h"
+#include "kernels/openblas.h"
+
+/* One variant of one group's box. */
+typedef struct tn_box {
+    tn_table source[TN_OPERANDS]; /* in the tensors */
+    tn_table packed[TN_INPUTS];   /* in the panels */
+    /* For the sum alone: B's vectors along it, by which outer tiles have B packed ... */
+    tn_table b_source_vectors, b_packed_vectors;
+    /* ... and how the tiles walk it (see tn_sweep). */
+    int64_t stretch_entries, terms, stride[TN_INPUTS];
+    int tail;
+} tn_box;
+
+/* How an input's box is moved into its panel: which group plays which part in the tn_move. */
+typedef struct tn_packing {
+    int vectors, rows, planes;
+    int64_t row_block;
+    int64_t panel_bytes; /* 0 if the input is read where it lies */
+} tn_packing;
+
+typedef struct tn_tiled {
+    const tn_kernels *kernels;
+    tn_tile_kind kind;
+    int rows, columns; /* of a tile */
+    bool rows_outer, prefetch_d;
+    bool conjugate[TN_INPUTS];
+    tn_loops loops[TN_GROUPS];
+    const tn_box *boxes[TN_GROUPS]; /* by variant */
+    tn_packing packing[TN_INPUTS];
+    tn_lines lines[TN_OPERANDS];
+
+    /* Boxes of B, along N and along K, that stay packed or cached while A's go by. */
+    int64_t n_chunk, k_chunk;
+
+    /* The sum's boxes are dealt into rounds of splits. Each split of a round has an output of its
+     * own, so many bytes apart. */
+    int64_t rounds, splits, split_bytes;
+
+    /* If set, OpenBLAS multiplies each box into a buffer with the layout `packed[TN_A]`. */
+    const tn_gemm *gemm;
+    int64_t gemm_bytes;
+
+    /* Estimates, in cycles: one worker's whole time, and what bringing in one box of an input
+     * takes. */
+    double cycles, fetch_cycles[TN_INPUTS];
+} tn_tiled;
+
+/* How many of a box's columns go to tiles of the full width. A narrow tile has too few sums to
+ * keep a core busy, so it shares the rest evenly with the last full one. */
+static inline int tn_full_columns(int columns, int width) {
+    const int rest = columns % width;
+    return columns - rest - (rest && 2 * rest < width && columns > width ? width : 0);
+}
+
+#endif

@@ -1,0 +1,38 @@
+#include "plan/blocking/blocking.h"
+
+#include "plan/model/model.h"
+
+tn_packing tn_packing_of(const tn_blocking *blocking, int input) {
+    const bool scalars = input == TN_B && blocking->kind == TN_TILE_OUTER;
+    tn_packing packing = {scalars ? TN_K : blocking->lanes_group, -1, -1, TN_TRACKS, 0};
+    for (int group = 0; group < TN_GROUPS; group++)
+        if (tn_spans(blocking->kind, input) >> group & 1 && group != packing.vectors)
+            *(packing.planes < 0 ? &packing.planes : &packing.rows) = group;
+    /* The rows are the group that can be transposed along, or else the longer one. */
+    const tn_walk rows = tn_blocking_walk(blocking, packing.rows);
+    const tn_walk planes = tn_blocking_walk(blocking, packing.planes);
+    const int64_t quad = tn_max(2, 16 / blocking->view->nest.bytes[input]);
+    const bool rows_adjacent = tn_walk_stretch(&rows, input) >= quad;
+    const bool planes_adjacent = tn_walk_stretch(&planes, input) >= quad;
+    if (planes_adjacent ||
+        (!rows_adjacent && blocking->size[packing.planes] > blocking->size[packing.rows])) {
+        const int other = packing.rows;
+        packing.rows = packing.planes;
+        packing.planes = other;
+    }
+    if (rows_adjacent || planes_adjacent)
+        packing.row_block = INT32_MAX; /* all */
+    return packing;
+}
+
+int tn_sum_depth(const tn_blocking *blocking, const bool pack[TN_INPUTS]) {
+    const tn_walk sum = tn_blocking_walk(blocking, TN_K);
+    int depth = sum.axes->count;
+    for (int input = 0; input < TN_INPUTS && depth > 0; input++) {
+        if (pack[input])
+            continue;
+        const int64_t stride = sum.nest->axes[sum.axes->axis[0]].stride[input];
+        depth = (int)tn_min(depth, tn_walk_depth(&sum, input, stride));
+    }
+    return depth;
+}

@@ -1,0 +1,195 @@
+#include "plan/blocking/box.h"
+
+#include "plan/blocking/cost.h"
+#include "plan/blocking/grow.h"
+#include "plan/model/fetch.h"
+
+#include <math.h>
+
+enum {
+    /* Terms that one lane adds up before the sum goes to the output. More would save trips to the
+     * output, but lose accuracy in single precision and push a tile's part of B out of L1. */
+    SUM_TERMS = 256,
+    /* In a large product those trips are the main loss, so a tile's part of B, six columns of
+     * doubles, gets three quarters of L1. */
+    REUSED_TERMS = TN_L1_BYTES * 3 / 4 / 8 / 6,
+    /* A memory-bound input is best read in place, in as many tracks as the hardware's prefetchers
+     * follow, each as long as can be. Such a box needs no panel, so it can be large. */
+    MEMORY_BOUND_BOX_BYTES = 512 << 10,
+    MEMORY_BOUND_GROUP_LIMIT = 8192,
+    /* The most entries in one of a box's tables. */
+    GROUP_LIMIT = 2048,
+    /* Small boxes share out evenly, large ones have less overhead. A large problem has 256 or more
+     * of at least BOX_FMAS vector multiply-adds; a smaller one has 16 or more, down to a size that
+     * is not worth a second worker. */
+    FEWEST_BOXES = 256,
+    BOX_FMAS = 100000,
+    FEW_BOXES = 16,
+    FEWEST_BOX_FMAS = 12000,
+    /* Workers share out the output, so a large problem has many boxes of that too. */
+    OUTPUT_BOXES = 1024,
+    LEAST_OUTPUT_BOX_BYTES = 8 << 10,
+    /* From so many columns on, a box of A is reused enough to be read from L2. */
+    MANY_COLUMNS = 64,
+    /* From so many on, the widest vectors do as well with A's panel at its full size. */
+    AMPLE_COLUMNS = 512,
+    /* With so few bytes of A for each term, fetching B takes as long as the arithmetic. */
+    NARROW_BYTES = 256,
+    PAGE_BYTES = 4096,
+};
+
+/* The most terms that one lane can add up accurately. */
+static int64_t accurate_terms(const tn_nest *nest) {
+    return tn_part_dtype(nest->dtype) == TN_F64 ? 1024 : 512;
+}
+
+/* The elements in the first axis of a group's walk, if they are adjacent in a large input. */
+static int64_t large_stretch(const tn_blocking *blocking, int input, int group) {
+    const tn_order *walk = &blocking->walk[group];
+    if (blocking->view->bytes[input] <= TN_L2_BYTES || walk->count == 0)
+        return 0;
+    const tn_axis *fast = &blocking->view->nest.axes[walk->axis[0]];
+    return fast->stride[input] == 1 ? fast->extent : 0;
+}
+
+static bool style_suits(const tn_blocking *blocking) {
+    switch (blocking->style) {
+    case TN_BOX_MEMORY_BOUND_A:
+        return large_stretch(blocking, TN_A, blocking->lanes_group) > 0 &&
+               tn_is_memory_bound(blocking, TN_A);
+    case TN_BOX_ROWS_OF_B:
+        return blocking->kind == TN_TILE_OUTER &&
+               blocking->total[TN_M] * blocking->view->nest.bytes[TN_D] <= NARROW_BYTES &&
+               large_stretch(blocking, TN_B, TN_K) >= 2 * (int64_t)SUM_TERMS;
+    default:
+        return true;
+    }
+}
+
+/* The box takes as much of each of B's rows as one lane can add up accurately. */
+static void widen_for_rows(const tn_blocking *blocking, tn_growth *growth) {
+    const tn_nest *nest = &blocking->view->nest;
+    growth->group_limit[TN_K] = accurate_terms(nest);
+    growth->operand_limit[TN_A] = growth->operand_limit[TN_B] = TN_L2_BYTES / 2 / nest->bytes[TN_D];
+    growth->jump[TN_B] = (double)growth->group_limit[TN_K];
+}
+
+static void widen_for_memory_bound(const tn_blocking *blocking, tn_growth *growth) {
+    const int bytes = blocking->view->nest.bytes[TN_D];
+    const int64_t box = MEMORY_BOUND_BOX_BYTES / bytes;
+    if (blocking->lanes_group == TN_K) {
+        growth->group_limit[TN_M] = TN_TRACKS;
+    } else {
+        /* Where the sum goes on from the end of A's rows, each row is a track, instead of each
+         * term. */
+        const tn_nest *nest = &blocking->view->nest;
+        const tn_axis *lane = &nest->axes[blocking->walk[blocking->lanes_group].axis[0]];
+        const tn_order *sum = &blocking->walk[TN_K];
+        const bool follows = sum->count && nest->axes[sum->axis[0]].stride[TN_A] == lane->extent &&
+                             lane->extent * bytes < TN_SHORT_STRETCH_BYTES;
+        growth->group_limit[blocking->lanes_group] =
+            follows ? lane->extent * TN_TRACKS : MEMORY_BOUND_GROUP_LIMIT;
+        growth->group_limit[TN_K] =
+            follows ? tn_min(SUM_TERMS, TN_L1_BYTES / 4 / bytes / lane->extent) : TN_TRACKS;
+        if (!follows && blocking->total[TN_K] < 2 * (int64_t)TN_TRACKS)
+            growth->group_limit[TN_K] = blocking->total[TN_K];
+    }
+    growth->operand_limit[TN_A] = box;
+    growth->volume_limit = tn_max(tn_nest_volume(&blocking->view->nest) / FEWEST_BOXES, box / 4);
+}
+
+static void set_limits(const tn_blocking *blocking, tn_growth *growth) {
+    const tn_view *view = blocking->view;
+    const int bytes = view->nest.bytes[TN_D], lanes = view->kernels->lanes;
+    const int parts = tn_is_complex(view->nest.dtype) ? 2 : 1;
+    const bool reused =
+        blocking->total[TN_N] * parts >= MANY_COLUMNS && blocking->total[TN_M] >= MANY_COLUMNS / 2;
+    /* Cores with the widest vectors use up a box twice as fast, and have twice the L2. */
+    const bool wide = tn_is_wide(view->kernels);
+    const int scale = reused && wide ? 2 : 1;
+    for (int group = 0; group < TN_K; group++)
+        growth->group_limit[group] = GROUP_LIMIT;
+    growth->group_limit[TN_K] = SUM_TERMS;
+    if (reused && (parts == 1 || wide) && blocking->kind == TN_TILE_OUTER)
+        growth->group_limit[TN_K] = REUSED_TERMS;
+    if (blocking->lanes_group == TN_K) {
+        /* Each lane takes its own terms. A lone sum has four accumulators, and double precision
+         * stays accurate over four times the terms. */
+        const bool dot = blocking->total[TN_M] == 1 && parts == 1;
+        growth->group_limit[TN_K] *= (int64_t)lanes * (dot || bytes == 8 * parts ? 4 : 1);
+    }
+    growth->operand_limit[TN_A] = (reused ? scale * TN_L2_BYTES / 2 : 2 * TN_L1_BYTES) / bytes;
+    growth->operand_limit[TN_B] = (reused ? scale * TN_L2_BYTES / 4 : 2 * TN_L1_BYTES) / bytes;
+    growth->operand_limit[TN_D] = TN_L1_BYTES / bytes;
+    const int64_t volume = tn_nest_volume(&view->nest), per_fma = tn_max(1, lanes / parts);
+    growth->volume_limit =
+        tn_max(volume / FEWEST_BOXES, tn_min(volume / FEW_BOXES, BOX_FMAS * per_fma));
+    growth->volume_limit = tn_max(growth->volume_limit, FEWEST_BOX_FMAS * per_fma);
+    if (volume / per_fma > (int64_t)FEWEST_BOXES * BOX_FMAS) {
+        const int64_t share = tn_max((int64_t)view->bytes[TN_D] / OUTPUT_BOXES,
+                                     (int64_t)scale * LEAST_OUTPUT_BOX_BYTES);
+        if (reused && wide && blocking->kind == TN_TILE_OUTER &&
+            blocking->total[TN_N] >= AMPLE_COLUMNS &&
+            blocking->total[TN_K] >= growth->group_limit[TN_K])
+            growth->cached_output = growth->operand_limit[TN_D];
+        growth->operand_limit[TN_D] = tn_min(growth->operand_limit[TN_D], share / bytes);
+    }
+    const double visit[TN_OPERANDS] = {tn_model.grow.a_visits, tn_model.grow.b_visits,
+                                       tn_model.grow.d_visits};
+    for (int operand = 0; operand < TN_OPERANDS; operand++) {
+        growth->spans[operand] = tn_spans(blocking->kind, operand);
+        growth->visit[operand] = visit[operand];
+        growth->jump[operand] =
+            tn_jump_bytes(view->reach[operand], tn_is_memory_bound(blocking, operand)) / bytes;
+    }
+    growth->jump[TN_D] =
+        fmax(growth->jump[TN_D], tn_model.grow.least_d_jump_lines * TN_CACHE_LINE / bytes);
+}
+
+bool tn_choose_box(tn_blocking *blocking) {
+    if (!style_suits(blocking))
+        return false;
+    const tn_view *view = blocking->view;
+    const int lanes = view->kernels->lanes;
+    uint8_t groups[TN_NEST_RANK];
+    int64_t entries[TN_GROUPS];
+    tn_growth growth = {.nest = &view->nest,
+                        .orders = view->orders,
+                        .group = groups,
+                        .lanes_group = blocking->lanes_group,
+                        .lanes = lanes};
+    set_limits(blocking, &growth);
+    if (blocking->style == TN_BOX_MEMORY_BOUND_A)
+        widen_for_memory_bound(blocking, &growth);
+    if (blocking->style == TN_BOX_ROWS_OF_B)
+        widen_for_rows(blocking, &growth);
+    for (int group = 0; group < TN_GROUPS; group++) {
+        growth.walk[group] = &blocking->walk[group];
+        for (int i = 0; i < blocking->walk[group].count; i++)
+            groups[blocking->walk[group].axis[i]] = (uint8_t)group;
+        entries[group] = tn_min(blocking->total[group], growth.group_limit[group]);
+    }
+    entries[blocking->lanes_group] = tn_ceil_div(entries[blocking->lanes_group], lanes);
+    tn_tiling tile;
+    tn_choose_tile(view->kernels, blocking->kind, tn_is_complex(view->nest.dtype) ? 2 : 1,
+                   entries[TN_M], entries[TN_N], entries[TN_K], &tile);
+    growth.tile[TN_G] = growth.tile[TN_K] = 1;
+    growth.tile[TN_M] = tile.rows;
+    growth.tile[TN_N] = tile.columns;
+    growth.tile[blocking->lanes_group] *= lanes;
+    tn_grow_box(&growth, blocking->cuts, blocking->block);
+
+    for (int group = 0; group < TN_GROUPS; group++)
+        blocking->size[group] = blocking->boxes[group] = 1;
+    for (int axis = 0; axis < view->nest.rank; axis++) {
+        blocking->size[groups[axis]] *= blocking->block[axis];
+        blocking->boxes[groups[axis]] *= blocking->cuts[axis].count;
+    }
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        blocking->stretch_bytes[operand] =
+            tn_box_stretch(&view->nest, &view->orders[operand], blocking->block, operand) *
+            view->nest.bytes[operand];
+    /* Only the hardware prefetches such rows, and from memory it needs a page to get going. */
+    return blocking->style != TN_BOX_ROWS_OF_B || view->reach[TN_B] <= TN_L3_BYTES ||
+           blocking->stretch_bytes[TN_B] >= PAGE_BYTES;
+}

@@ -1,0 +1,17 @@
+/* Sizes a contraction's box so that it fits in the caches, keeps sums accurate, and leaves enough
+ * boxes for the workers. */
+#ifndef TENON_PLAN_BLOCKING_BOX_H
+#define TENON_PLAN_BLOCKING_BOX_H
+
+#include "plan/blocking/blocking.h"
+
+/* Completes a blocking that has its view, kind, style, walks and totals. False if the style does
+ * not suit the problem. */
+bool tn_choose_box(tn_blocking *blocking);
+
+/* Whether the box is made for reading an input where it lies, and is too large to pack. */
+static inline bool tn_must_stay(const tn_blocking *blocking, int input) {
+    return blocking->style == (input == TN_A ? TN_BOX_MEMORY_BOUND_A : TN_BOX_ROWS_OF_B);
+}
+
+#endif

@@ -1,0 +1,180 @@
+#include "plan/blocking/search.h"
+
+#include "plan/blocking/box.h"
+#include "plan/blocking/cost.h"
+#include "plan/model/model.h"
+
+#include <string.h>
+
+typedef struct search {
+    tn_engine engine; /* that the blocking must serve, or TN_ENGINE_AUTO */
+    tn_choice *best;
+    bool found;
+} search;
+
+/* Whether a blocking and tiling count as this engine. */
+static bool serves(tn_engine engine, const tn_blocking *blocking, const tn_tiling *tiling) {
+    const bool outer = blocking->kind == TN_TILE_OUTER;
+    const bool packed = tiling->pack[TN_A] && tiling->pack[TN_B];
+    switch (engine) {
+    case TN_ENGINE_PACKED:
+        return outer && packed;
+    case TN_ENGINE_DIRECT:
+        return outer && !packed;
+    case TN_ENGINE_STREAM:
+        return blocking->lanes_group != TN_K &&
+               (!outer || blocking->total[TN_N] == 1 || blocking->total[TN_K] == 1);
+    case TN_ENGINE_REDUCE:
+        return blocking->lanes_group == TN_K;
+    default:
+        return true;
+    }
+}
+
+/* Skips the entries of axes that the nest lacks, which are most of the bytes. */
+static void copy_blocking(tn_blocking *to, const tn_blocking *from) {
+    const size_t rank = (size_t)from->view->nest.rank;
+    memcpy(to, from, offsetof(tn_blocking, cuts) + rank * sizeof *from->cuts);
+    memcpy(to->block, from->block, rank * sizeof *from->block);
+    memcpy(to->size, from->size, sizeof *from - offsetof(tn_blocking, size));
+}
+
+static void try_tilings(search *s, const tn_blocking *blocking) {
+    const tn_walk lanes = tn_blocking_walk(blocking, blocking->lanes_group);
+    tn_tiling best = {0};
+    /* Vectors go through the whole box, or stop where an operand's stretch does. */
+    for (int operand = 0, tried = 0; operand <= TN_OPERANDS; operand++) {
+        tn_tiling tiling = {.stretch_depth = operand == TN_OPERANDS
+                                                 ? lanes.axes->count
+                                                 : tn_walk_depth(&lanes, operand, 1)};
+        const int64_t stretch = tn_walk_elements(&lanes, tiling.stretch_depth);
+        const int bit = 1 << tn_min(tiling.stretch_depth, 30);
+        if (tried & bit ||
+            (2 * stretch < blocking->view->kernels->lanes + 1 && operand < TN_OPERANDS))
+            continue;
+        tried |= bit;
+        const tn_costs costs = tn_estimate(blocking, &tiling);
+        for (int packs = 0; packs < 4; packs++) {
+            tiling.pack[TN_A] = packs & 1;
+            tiling.pack[TN_B] = packs & 2;
+            bool possible = serves(s->engine, blocking, &tiling);
+            for (int input = 0; input < TN_INPUTS; input++)
+                possible &=
+                    tiling.pack[input] ? !tn_must_stay(blocking, input) : costs.can_stay[input];
+            if (!possible)
+                continue;
+            tn_total_cost(blocking, &costs, &tiling);
+            if (!best.rows || tiling.cycles < best.cycles)
+                best = tiling;
+        }
+    }
+    if (best.rows && (!s->found || best.cycles < s->best->tiling.cycles)) {
+        s->found = true;
+        s->best->tiling = best;
+        copy_blocking(&s->best->blocking, blocking);
+    }
+}
+
+/* The group of the nest that a kind of tile walks as `group`. */
+static int walked_as(tn_tile_kind kind, int group) {
+    return tn_is_paired(kind) && group <= TN_M ? TN_M - group : group;
+}
+
+static int largest_operand(const tn_view *view, tn_tile_kind kind, int group) {
+    int largest = -1;
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        if (tn_spans(kind, operand) >> group & 1 &&
+            (largest < 0 || view->bytes[operand] > view->bytes[largest]))
+            largest = operand;
+    return largest;
+}
+
+static void try_kind(search *s, const tn_view *view, tn_tile_kind kind, int lanes_group) {
+    tn_blocking blocking;
+    blocking.view = view;
+    blocking.kind = kind;
+    blocking.lanes_group = lanes_group;
+    for (int group = 0; group < TN_GROUPS; group++) {
+        tn_nest_group_order(&view->nest, walked_as(kind, group), largest_operand(view, kind, group),
+                            &blocking.walk[group]);
+        blocking.total[group] = view->total[walked_as(kind, group)];
+    }
+    /* The lanes follow each operand that has their group, where that makes a new order. */
+    tn_order tried[TN_OPERANDS], *lanes = &blocking.walk[lanes_group];
+    for (int lead = 0, count = 0; lead < TN_OPERANDS; lead++) {
+        if (!(tn_spans(kind, lead) >> lanes_group & 1))
+            continue;
+        tn_nest_group_order(&view->nest, walked_as(kind, lanes_group), lead, lanes);
+        bool fresh = true;
+        for (int i = 0; i < count; i++)
+            fresh &= memcmp(tried[i].axis, lanes->axis, (size_t)lanes->count) != 0;
+        if (!fresh)
+            continue;
+        tried[count++] = *lanes;
+        for (blocking.style = 0; blocking.style < TN_BOX_STYLES; blocking.style++)
+            if (tn_choose_box(&blocking))
+                try_tilings(s, &blocking);
+    }
+}
+
+/* Where no group can fill a vector, shorter ones save the packing and the masked stores. */
+static const tn_kernels *choose_kernels(const tn_view *view, tn_isa isa) {
+    const tn_kernels *kernels = tn_kernels_for(isa, view->nest.dtype);
+    for (int group = 0; group < TN_GROUPS; group++)
+        if (view->total[group] >= kernels->lanes)
+            return kernels;
+    return tn_kernels_for(tn_isa_narrower(isa), view->nest.dtype);
+}
+
+static void make_view(const tn_nest *nest, bool swapped, bool ones, const tn_target *target,
+                      tn_view *view) {
+    tn_nest_copy(&view->nest, nest);
+    if (swapped)
+        tn_nest_swap_inputs(&view->nest);
+    view->swapped = swapped;
+    view->ones = ones;
+    tn_nest_totals(&view->nest, view->total);
+    view->kernels = choose_kernels(view, target->isa);
+    for (int operand = 0; operand < TN_OPERANDS; operand++) {
+        tn_nest_order(&view->nest, operand, &view->orders[operand]);
+        view->bytes[operand] =
+            (double)tn_nest_elements(&view->nest, operand) * nest->bytes[operand];
+        const bool cold = operand != TN_D && view->nest.cold[operand];
+        view->reach[operand] =
+            view->bytes[operand] + (cold && view->bytes[operand] > TN_L1_BYTES ? TN_L3_BYTES : 0);
+    }
+}
+
+static void try_all(search *s, int views) {
+    const tn_view *view = s->best->views;
+    for (int i = 0; i < views; i++)
+        if (view[i].total[TN_M] > 1 || (i == 0 && view[i].total[TN_N] == 1))
+            try_kind(s, &view[i], TN_TILE_OUTER, TN_M);
+    /* The other tiles treat their inputs alike, and are taller than wide. */
+    view += views > 1 && view->total[TN_N] > view->total[TN_M];
+    const bool paired = view->total[TN_M] == 1 && view->total[TN_G] > 1;
+    if (view->total[TN_G] > 1)
+        try_kind(s, view, paired ? TN_TILE_PAIRED : TN_TILE_BATCH, paired ? TN_M : TN_G);
+    if (view->total[TN_K] > 1)
+        try_kind(s, view, paired ? TN_TILE_PAIRED_SUM : TN_TILE_SUM, TN_K);
+}
+
+void tn_choose_blocking(const tn_nest *nest, bool ones, const tn_target *target,
+                        tn_choice *choice) {
+    static const tn_engine by_precedence[] = {TN_ENGINE_REDUCE, TN_ENGINE_STREAM, TN_ENGINE_PACKED,
+                                              TN_ENGINE_DIRECT};
+    const int views = ones ? 1 : 2;
+    for (int i = 0; i < views; i++)
+        make_view(nest, i, ones, target, &choice->views[i]);
+    const bool forced = target->engine >= TN_ENGINE_PACKED && target->engine <= TN_ENGINE_REDUCE;
+    search s = {forced ? target->engine : TN_ENGINE_AUTO, choice, false};
+    try_all(&s, views);
+    if (!s.found) {
+        s.engine = TN_ENGINE_AUTO;
+        try_all(&s, views);
+    }
+    choice->engine = s.engine;
+    for (int i = 0; choice->engine == TN_ENGINE_AUTO; i++)
+        if (serves(by_precedence[i], &choice->blocking, &choice->tiling))
+            choice->engine = by_precedence[i];
+}

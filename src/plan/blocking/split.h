@@ -1,0 +1,17 @@
+/* Cutting a long sum into splits, each with a partial result of its own. */
+#ifndef TENON_PLAN_BLOCKING_SPLIT_H
+#define TENON_PLAN_BLOCKING_SPLIT_H
+
+#include "plan/problem/nest.h"
+
+/* In each round, so many splits are computed and then added to the output. */
+typedef struct tn_splitting {
+    int64_t splits, rounds;
+} tn_splitting;
+
+/* How a sum of so many boxes is cut, given the boxes of the output: into enough splits to keep
+ * rounding errors small, and to give many workers a share where the output alone cannot. */
+tn_splitting tn_split_k(const tn_nest *nest, int64_t sum_boxes, int64_t output_boxes,
+                        double cycles);
+
+#endif

@@ -1,0 +1,191 @@
+#include "plan/engines/blas.h"
+
+#include "plan/model/model.h"
+#include "plan/tables/vectors.h"
+
+#include <string.h>
+
+enum {
+    /* Where Tenon has only generic kernels, OpenBLAS gets products with M, N and K this large. */
+    LARGE_EXTENT = 96,
+    /* Rows and columns of one GEMM: more would repack less, fewer would share out better. */
+    BOX_SIDE = 384,
+    /* Bytes of real numbers along one GEMM's sum, which OpenBLAS may add up in a single chain. */
+    BOX_SUM_BYTES = 2048,
+};
+
+bool tn_blas_is_chosen(const tn_nest *nest, const tn_target *target) {
+    const bool asked = target->engine == TN_ENGINE_BLAS;
+    if (target->without_blas)
+        return false;
+    if (!asked && (target->engine != TN_ENGINE_AUTO || target->isa != TN_ISA_GENERIC))
+        return false;
+    int64_t total[TN_GROUPS];
+    tn_nest_totals(nest, total);
+    if (tn_max(total[TN_K], tn_max(total[TN_M], total[TN_N])) > INT32_MAX)
+        return false;
+    if (asked)
+        return tn_openblas_open();
+    return tn_min(total[TN_K], tn_min(total[TN_M], total[TN_N])) >= LARGE_EXTENT &&
+           tn_openblas_open() && tn_openblas_fit(tn_openblas_core()) == TN_BLAS_TUNED;
+}
+
+bool tn_blas_prefers_swap(const tn_nest *nest) {
+    tn_order order;
+    tn_nest_order(nest, TN_D, &order);
+    for (int i = 0; i < order.count; i++) {
+        const int group = tn_group_of(&nest->axes[order.axis[i]]);
+        if (group != TN_G)
+            return group == TN_N;
+    }
+    return false;
+}
+
+/* A group as one axis of an operand; its extent is 0 if the axes do not follow each other. */
+static tn_axis fused(const tn_nest *nest, const tn_order *axes, int operand) {
+    tn_axis all = {1, {0}};
+    for (int i = 0; i < axes->count; i++) {
+        const tn_axis *axis = &nest->axes[axes->axis[i]];
+        if (i == 0)
+            all = *axis;
+        else if (axis->stride[operand] == all.stride[operand] * all.extent)
+            all.extent *= axis->extent;
+        else
+            return (tn_axis){0, {0}};
+    }
+    return all;
+}
+
+/* The leading dimension of a matrix with these axes, or 0 if `down` does not go down columns. */
+static int64_t leading_dimension(tn_axis down, tn_axis across, int input) {
+    const int64_t pitch = across.extent == 1 ? down.extent : across.stride[input];
+    const bool fits = down.extent && across.extent && (down.extent == 1 || down.stride[input] == 1);
+    return fits && pitch >= down.extent && pitch <= INT32_MAX ? pitch : 0;
+}
+
+/* How OpenBLAS can read an input in place: its leading dimension and op, or 0. */
+static int64_t as_matrix(const tn_nest *nest, const tn_order *walk, int input, tn_blas_op *op) {
+    const tn_axis down = fused(nest, &walk[input == TN_A ? TN_M : TN_K], input);
+    const tn_axis across = fused(nest, &walk[input == TN_A ? TN_K : TN_N], input);
+    const int64_t plain = nest->conjugate[input] ? 0 : leading_dimension(down, across, input);
+    *op = plain ? TN_BLAS_PLAIN : nest->conjugate[input] ? TN_BLAS_ADJOINT : TN_BLAS_TRANSPOSE;
+    return plain ? plain : leading_dimension(across, down, input);
+}
+
+void tn_blas_choose_orders(const tn_nest *nest, tn_blocking *blocking) {
+    tn_order *walk = blocking->walk, sums[TN_INPUTS];
+    bool stays[TN_INPUTS];
+    tn_blas_op op;
+    tn_nest_group_order(nest, TN_G, TN_D, &walk[TN_G]);
+    for (int input = 0; input < TN_INPUTS; input++) {
+        tn_nest_group_order(nest, TN_M + input, input, &walk[TN_M + input]);
+        tn_nest_group_order(nest, TN_K, input, &walk[TN_K]);
+        sums[input] = walk[TN_K];
+        stays[input] = as_matrix(nest, walk, input, &op) != 0;
+    }
+    const bool a_leads = stays[TN_A] != stays[TN_B]
+                             ? stays[TN_A]
+                             : tn_nest_elements(nest, TN_A) >= tn_nest_elements(nest, TN_B);
+    walk[TN_K] = sums[a_leads ? TN_A : TN_B];
+    for (int input = 0; input < TN_INPUTS; input++)
+        if (!as_matrix(nest, walk, input, &op))
+            tn_nest_group_order(nest, TN_M + input, TN_D, &walk[TN_M + input]);
+}
+
+bool tn_blas_needs_copy(const tn_nest *nest, const tn_blocking *blocking, int input,
+                        tn_order *kept) {
+    tn_blas_op op;
+    if (as_matrix(nest, blocking->walk, input, &op))
+        return false;
+    const int groups[TN_INPUTS][3] = {{TN_M, TN_K, TN_G}, {TN_K, TN_N, TN_G}};
+    kept->count = 0;
+    for (int i = 0; i < 3; i++) {
+        const tn_order *axes = &blocking->walk[groups[input][i]];
+        for (int j = 0; j < axes->count; j++)
+            tn_order_add(kept, axes->axis[j]);
+    }
+    return true;
+}
+
+void tn_blas_choose_box(const tn_nest *nest, const tn_target *target, tn_choice *choice) {
+    tn_blocking *blocking = &choice->blocking;
+    const int64_t limit[TN_GROUPS] = {1, BOX_SIDE, BOX_SIDE,
+                                      BOX_SUM_BYTES / tn_dtype_bytes(tn_part_dtype(nest->dtype))};
+    for (int group = 0; group < TN_GROUPS; group++) {
+        /* Whole axes, then a part of one: a box is a range of the matrix's rows or columns. */
+        int64_t size = 1, boxes = 1;
+        for (int i = 0; i < blocking->walk[group].count; i++) {
+            const int axis = blocking->walk[group].axis[i];
+            const int64_t extent = nest->axes[axis].extent;
+            const int64_t count = boxes > 1 ? extent : tn_ceil_div(extent, limit[group] / size);
+            blocking->cuts[axis] = tn_cut_axis(extent, tn_ceil_div(extent, count), 1);
+            size *= blocking->cuts[axis].block;
+            boxes *= blocking->cuts[axis].count;
+        }
+        blocking->size[group] = size;
+        blocking->boxes[group] = boxes;
+    }
+    choice->views[0].kernels = tn_kernels_for(target->isa, nest->dtype);
+    blocking->view = &choice->views[0];
+    choice->engine = TN_ENGINE_BLAS;
+    const double per_cycle = tn_model.blas.fma_bytes_per_cycle / nest->bytes[TN_D] /
+                             (tn_is_complex(nest->dtype) ? 2 : 1);
+    choice->tiling = (tn_tiling){.cycles = (double)tn_nest_volume(nest) / per_cycle};
+}
+
+/* `buffer` is the nest with A's strides replaced by those of the buffer that OpenBLAS writes. */
+static void make_group(tn_arena *arena, const tn_nest *nest, const tn_nest *buffer,
+                       const tn_blocking *blocking, int group, tn_tiled *tiled) {
+    const tn_order *axes = &blocking->walk[group];
+    const int variants = tn_make_loops(arena, nest, axes, blocking->cuts, &tiled->loops[group]);
+    tn_box *boxes = memset(TN_NEW(arena, tn_box, variants), 0, (size_t)variants * sizeof *boxes);
+    int64_t block[TN_NEST_RANK];
+    const tn_walk walk = {buffer, axes, block};
+    for (int variant = 0; variant < variants; variant++) {
+        tn_box *box = &boxes[variant];
+        tn_variant_blocks(axes, blocking->cuts, variant, block);
+        const tn_vectors vectors = {tiled->kernels->lanes, tn_walk_elements(&walk, axes->count),
+                                    true};
+        box->source[TN_A].count = box->source[TN_B].count = vectors.stretch;
+        if (group == TN_M) {
+            box->packed[TN_A] = tn_vector_table(arena, &walk, TN_A, &vectors, 0);
+            box->source[TN_D] = tn_vector_table(arena, &walk, TN_D, &vectors, 0);
+        } else if (group != TN_K) {
+            box->packed[TN_A] = tn_element_table(arena, &walk, TN_A);
+            box->source[TN_D] = tn_element_table(arena, &walk, TN_D);
+        }
+    }
+    tiled->boxes[group] = boxes;
+}
+
+tn_tiled *tn_make_blas(tn_arena *arena, const tn_nest *nest, const tn_choice *choice) {
+    const tn_blocking *blocking = &choice->blocking;
+    tn_gemm *gemm = TN_NEW(arena, tn_gemm, 1);
+    *gemm = (tn_gemm){.dtype = nest->dtype, .ldc = blocking->size[TN_M]};
+    gemm->lda = as_matrix(nest, blocking->walk, TN_A, &gemm->op_a);
+    gemm->ldb = as_matrix(nest, blocking->walk, TN_B, &gemm->op_b);
+
+    tn_nest buffer;
+    tn_nest_copy(&buffer, nest);
+    int64_t elements = 1;
+    for (int group = TN_M; group <= TN_N; group++) {
+        for (int i = 0; i < blocking->walk[group].count; i++) {
+            const int axis = blocking->walk[group].axis[i];
+            buffer.axes[axis].stride[TN_A] = elements;
+            elements *= blocking->cuts[axis].block;
+        }
+    }
+    tn_tiled *tiled = TN_NEW(arena, tn_tiled, 1);
+    *tiled = (tn_tiled){
+        .kernels = blocking->view->kernels,
+        .packing[TN_A].row_block = 8,
+        .n_chunk = 1,
+        .k_chunk = blocking->boxes[TN_K],
+        .gemm = gemm,
+        .gemm_bytes = tn_round_up(elements * nest->bytes[TN_D], TN_CACHE_LINE),
+        .cycles = choice->tiling.cycles,
+    };
+    for (int group = 0; group < TN_GROUPS; group++)
+        make_group(arena, nest, &buffer, blocking, group, tiled);
+    return tiled;
+}

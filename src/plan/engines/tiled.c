@@ -1,0 +1,217 @@
+#include "plan/engines/tiled.h"
+
+#include "plan/model/model.h"
+#include "plan/tables/vectors.h"
+
+#include <string.h>
+
+enum {
+    /* The most that a worker keeps of B, packed or cached, between two packings of A's boxes. */
+    CHUNK_BYTES = 4 << 20,
+    /* A sum this long leaves a tile time to fetch its lines of D. */
+    PREFETCH_TERMS = 32,
+    /* Vector multiply-adds for each cache line of an operand. Some are enough to hide a prefetch
+     * behind. With ample ones, the wait without a prefetch does not matter. */
+    SOME_FMAS_PER_LINE = 12,
+    AMPLE_FMAS_PER_LINE = 256,
+};
+
+typedef struct builder {
+    tn_arena *arena;
+    const tn_nest *nest;
+    const tn_blocking *blocking;
+    const tn_tiling *tiling;
+    tn_tiled *tiled;
+    tn_box *boxes[TN_GROUPS];
+    int variants[TN_GROUPS];
+    int64_t most[TN_GROUPS]; /* entries in the largest variant */
+    int64_t vector_bytes;
+} builder;
+
+/* How the tiles walk the sum. Where lanes are terms, `vectors` says how they are dealt. */
+static void describe_sum(const builder *b, const tn_walk *walk, const tn_vectors *vectors,
+                         tn_box *box) {
+    const int64_t elements = tn_walk_elements(walk, walk->axes->count);
+    if (b->blocking->lanes_group == TN_K) {
+        box->stretch_entries = tn_ceil_div(vectors->stretch, vectors->lanes);
+        box->terms = vectors->stretch / vectors->lanes;
+        box->tail = (int)(vectors->stretch % vectors->lanes);
+        box->stride[TN_A] = b->vector_bytes;
+        box->stride[TN_B] = b->blocking->view->ones ? 0 : b->vector_bytes;
+        return;
+    }
+    /* An edge may be longer than the box, or cut an axis to nothing: find the stretch anew. */
+    int depth = walk->axes->count;
+    for (int input = 0; input < TN_INPUTS && elements > 1; input++) {
+        if (b->tiling->pack[input])
+            continue;
+        box->stride[input] = box->source[input].offset[1];
+        depth = (int)tn_min(depth,
+                            tn_walk_depth(walk, input, box->stride[input] / b->nest->bytes[input]));
+    }
+    box->terms = box->stretch_entries = tn_walk_elements(walk, depth);
+}
+
+/* The `row_stretch` argument of tn_vector_table. */
+static int64_t row_stretch(const builder *b, int operand) {
+    if (operand == TN_D || !b->tiling->pack[operand])
+        return 0;
+    const tn_walk rows = tn_blocking_walk(b->blocking, b->tiled->packing[operand].rows);
+    return tn_walk_stretch(&rows, operand);
+}
+
+static void make_group(builder *b, int group) {
+    const tn_blocking *blocking = b->blocking;
+    const tn_order *axes = &blocking->walk[group];
+    const int lanes = b->tiled->kernels->lanes;
+    b->variants[group] =
+        tn_make_loops(b->arena, b->nest, axes, blocking->cuts, &b->tiled->loops[group]);
+    b->boxes[group] = TN_NEW(b->arena, tn_box, b->variants[group]);
+    b->tiled->boxes[group] = b->boxes[group];
+    b->most[group] = 0;
+    int64_t block[TN_NEST_RANK];
+    const tn_walk walk = {b->nest, axes, block};
+    for (int variant = 0; variant < b->variants[group]; variant++) {
+        tn_box *box = memset(&b->boxes[group][variant], 0, sizeof *box);
+        tn_variant_blocks(axes, blocking->cuts, variant, block);
+        const bool along = group == blocking->lanes_group;
+        const tn_vectors vectors = {
+            lanes, tn_walk_elements(&walk, along ? b->tiling->stretch_depth : axes->count),
+            group != TN_K};
+        for (int operand = 0; operand < TN_OPERANDS; operand++) {
+            if (!(tn_spans(blocking->kind, operand) >> group & 1))
+                continue;
+            box->source[operand] =
+                along ? tn_vector_table(b->arena, &walk, operand, &vectors, row_stretch(b, operand))
+                      : tn_element_table(b->arena, &walk, operand);
+            b->most[group] = tn_max(b->most[group], box->source[operand].count);
+        }
+        if (group != TN_K)
+            continue;
+        describe_sum(b, &walk, &vectors, box);
+        if (blocking->kind == TN_TILE_OUTER && b->tiling->pack[TN_B])
+            box->b_source_vectors =
+                tn_vector_table(b->arena, &walk, TN_B, &vectors, row_stretch(b, TN_B));
+    }
+}
+
+/* A panel of vectors holds, for each batch entry and each tile, the tile's vectors term by term.
+ * One of scalars holds each column's terms side by side. */
+static void make_panel(builder *b, int input) {
+    tn_tiled *tiled = b->tiled;
+    const bool scalars = input == TN_B && tiled->kind == TN_TILE_OUTER;
+    const int own = input == TN_A || tn_is_paired(tiled->kind) ? TN_M : TN_N;
+    const int64_t tile = own == TN_M ? tiled->rows : tiled->columns;
+    const int64_t vector = b->vector_bytes, bytes = b->nest->bytes[input];
+    const int64_t term = scalars ? bytes : tile * vector;
+    int64_t length = tn_round_up(b->most[TN_K] * term, vector);
+    if (scalars && length % (8 * (int64_t)TN_CACHE_LINE) == 0)
+        length += TN_CACHE_LINE; /* or the columns would compete for the same sets of L1 */
+    const int64_t plane = length * (scalars ? b->most[own] : tn_ceil_div(b->most[own], tile));
+    tn_spacing spacing[TN_GROUPS] = {[TN_G] = {0, 1, plane}, [TN_K] = {0, 1, term}};
+    spacing[own] = (tn_spacing){vector, scalars ? 1 : tile, length};
+
+    tiled->packing[input].panel_bytes = tn_round_up(plane * b->most[TN_G], TN_CACHE_LINE);
+    for (int group = 0; group < TN_GROUPS; group++) {
+        if (!(tn_spans(tiled->kind, input) >> group & 1))
+            continue;
+        /* The variants differ only in how much of the table they use. */
+        const tn_table table = tn_panel_table(b->arena, b->most[group], spacing[group],
+                                              group == b->blocking->lanes_group);
+        for (int variant = 0; variant < b->variants[group]; variant++) {
+            tn_box *box = &b->boxes[group][variant];
+            box->packed[input] = table;
+            if (group == TN_K)
+                box->stride[input] = term;
+            if (group == TN_K && scalars)
+                box->b_packed_vectors = tn_panel_table(b->arena, box->b_source_vectors.count,
+                                                       (tn_spacing){0, 1, vector}, true);
+        }
+    }
+}
+
+static int64_t box_bytes(const builder *b, int operand) {
+    int64_t bytes = b->nest->bytes[operand];
+    for (int group = 0; group < TN_GROUPS; group++)
+        bytes *= tn_spans(b->blocking->kind, operand) >> group & 1 ? b->blocking->size[group] : 1;
+    return bytes;
+}
+
+/* The order of the boxes does not change the order of any sum, so real cache sizes may set it. */
+static void choose_chunks(const builder *b, const tn_target *target) {
+    tn_tiled *tiled = b->tiled;
+    const int64_t l2 = target->l2_bytes ? target->l2_bytes : TN_L2_BYTES;
+    const int64_t l3 = target->l3_bytes ? target->l3_bytes : TN_L3_BYTES;
+    const int64_t box = tn_max(box_bytes(b, TN_B), tiled->packing[TN_B].panel_bytes);
+    const int64_t boxes = tiled->loops[TN_N].boxes;
+    const int64_t most = tn_max(1, tn_min(CHUNK_BYTES, tn_max(l2, l3 / 4)) / box);
+    tiled->n_chunk = tn_ceil_div(boxes, tn_ceil_div(boxes, most));
+    tiled->k_chunk = tn_min(tiled->loops[TN_K].boxes, tn_max(1, l2 / 4 / (box * tiled->n_chunk)));
+}
+
+/* The hardware follows long stretches, but fetches them only as they are read. Asking a box ahead
+ * pays for those too, if they come from afar and there is arithmetic to do meanwhile, or if
+ * packing, which hops between their lines, is most of the work. */
+static bool needs_prefetch(const builder *b, int operand) {
+    const tn_view *view = b->blocking->view;
+    const double bytes = view->bytes[operand];
+    const double fmas_per_line =
+        (double)tn_nest_volume(b->nest) / view->kernels->lanes / bytes * TN_CACHE_LINE;
+    if (view->reach[operand] <= TN_PREFETCH_BYTES || fmas_per_line > AMPLE_FMAS_PER_LINE)
+        return false;
+    if (operand == TN_B && b->blocking->style == TN_BOX_ROWS_OF_B)
+        return false; /* a tile reads few stretches, and long ones */
+    const bool afar = view->reach[operand] > TN_FAR_BYTES;
+    if (operand == TN_D && !afar)
+        return false; /* stores do not wait for a cache */
+    const bool packed_once =
+        operand != TN_D && b->tiling->pack[operand] && tn_is_memory_bound(b->blocking, operand);
+    return b->blocking->stretch_bytes[operand] < TN_SHORT_STRETCH_BYTES ||
+           (afar && (packed_once || fmas_per_line > SOME_FMAS_PER_LINE));
+}
+
+tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking *blocking,
+                        const tn_tiling *tiling, const tn_target *target) {
+    tn_tiled *tiled = TN_NEW(arena, tn_tiled, 1);
+    *tiled = (tn_tiled){
+        .kernels = blocking->view->kernels,
+        .kind = blocking->kind,
+        .rows = tiling->rows,
+        .columns = tiling->columns,
+        .conjugate = {nest->conjugate[TN_A], nest->conjugate[TN_B]},
+        .splits = 1,
+        .rounds = 1,
+        .cycles = tiling->cycles,
+        .fetch_cycles = {tiling->fetch_cycles[TN_A], tiling->fetch_cycles[TN_B]},
+    };
+    builder b = {.arena = arena,
+                 .nest = nest,
+                 .blocking = blocking,
+                 .tiling = tiling,
+                 .tiled = tiled,
+                 .vector_bytes = tiled->kernels->vector_bytes};
+    for (int input = 0; input < TN_INPUTS; input++)
+        if (tiling->pack[input])
+            tiled->packing[input] = tn_packing_of(blocking, input);
+    int64_t boxes = 1;
+    for (int group = 0; group < TN_GROUPS; group++) {
+        make_group(&b, group);
+        boxes *= tiled->loops[group].boxes;
+    }
+    for (int input = 0; input < TN_INPUTS; input++)
+        if (tiling->pack[input])
+            make_panel(&b, input);
+    tiled->n_chunk = tiled->k_chunk = 1;
+    if (boxes > 1)
+        choose_chunks(&b, target);
+
+    tiled->prefetch_d =
+        blocking->size[TN_K] >= PREFETCH_TERMS && blocking->view->bytes[TN_D] > TN_L1_BYTES;
+    /* What a row or a column of tiles shares stays in L1, while the other input goes by. */
+    tiled->rows_outer = box_bytes(&b, TN_B) <= TN_L1_BYTES / 2 &&
+                        box_bytes(&b, TN_A) > tn_max(box_bytes(&b, TN_D), TN_L1_BYTES / 2);
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        if (boxes > 1 && needs_prefetch(&b, operand))
+            tiled->lines[operand] = tn_box_lines(arena, nest, blocking->block, operand);
+    return tiled;
+}

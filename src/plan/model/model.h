@@ -1,0 +1,167 @@
+/* The model: the nominal CPU that the planner reckons with, and what work costs on it.
+ *
+ * It is the same whatever the machine, because what the planner chooses decides the order of sums,
+ * and so the bits of results. */
+#ifndef TENON_PLAN_MODEL_MODEL_H
+#define TENON_PLAN_MODEL_MODEL_H
+
+enum {
+    TN_L1_BYTES = 32 << 10,
+    TN_L1_WAY_BYTES = 4096, /* addresses this far apart compete for one set of L1 */
+    TN_L2_BYTES = 512 << 10,
+    TN_L3_BYTES = 16 << 20,
+    TN_PREFETCH_BYTES = 2 * TN_L2_BYTES, /* a smaller tensor is likely in a near cache already */
+    TN_FAR_BYTES = TN_L3_BYTES / 2,      /* a larger one is likely in no cache */
+    /* A track is a sequence of addresses that a hardware prefetcher follows. So many at once are
+     * followed well. */
+    TN_TRACKS = 8,
+    /* A shorter stretch is over before a prefetcher has picked it up. */
+    TN_SHORT_STRETCH_BYTES = 1024,
+};
+
+/* Every price. A name ends in its unit; cycles are those of one core. */
+static const struct {
+    struct {
+        double l1_bytes_per_cycle, l2_bytes_per_cycle, l3_bytes_per_cycle, memory_bytes_per_cycle;
+        double l2_jump_bytes, far_jump_bytes, memory_bound_jump_bytes, prefetched_jump_share;
+    } fetch;
+    struct {
+        double whole_cycles, partial_cycles, gather_cycles, piece_cycles, window_cycles;
+        double quad_load_cycles, quad_lane_cycles;
+    } read;
+    struct {
+        double whole_cycles, partial_cycles, scatter_cycles, piece_cycles;
+    } write;
+    struct {
+        double fmas_per_cycle, loads_per_cycle, latency_cycles, overlapped_terms;
+        double a_load_cycles, b_load_cycles, wide_load_cycles, long_sum_terms;
+        double start_cycles, address_cycles, combine_cycles;
+        double stretch_cycles, lane_stretch_cycles, lane_sum_cycles;
+    } tile;
+    struct {
+        double start_cycles, strip_cycles, near_panel_bytes, near_vector_cycles, far_vector_cycles;
+        double exposed_fetch_share;
+    } pack;
+    struct {
+        double vector_load_cycles, element_load_cycles, straddled_lines;
+        double near_l1_share, far_l1_share, near_line_cycles, middle_line_cycles, far_line_cycles;
+        double free_tracks_share, lost_fetch_share, most_lost_fetch_share;
+    } in_place;
+    struct {
+        double box_cycles, idle_item_share, split_cycles_per_byte;
+    } tiled;
+    struct {
+        double jump_bytes, stretch_vector_cycles, convert_element_cycles;
+        double shared_store_cycles, vector_start_cycles, start_sharing_rows, row_waste_bytes;
+    } map;
+    struct {
+        double fma_bytes_per_cycle;
+    } blas;
+    struct {
+        double box_visits, a_visits, b_visits, d_visits, map_visits, least_d_jump_lines;
+    } grow;
+} tn_model = {
+    /* Bringing a tensor in from the smallest level that holds it. */
+    .fetch.l1_bytes_per_cycle = 256,
+    .fetch.l2_bytes_per_cycle = 48,
+    .fetch.l3_bytes_per_cycle = 20,
+    .fetch.memory_bytes_per_cycle = 7,
+    /* A jump to a new stretch takes as long as fetching so many bytes: in L2, beyond it, and beyond
+     * it with no arithmetic to hide the wait. */
+    .fetch.l2_jump_bytes = 48,
+    .fetch.far_jump_bytes = 160,
+    .fetch.memory_bound_jump_bytes = TN_SHORT_STRETCH_BYTES,
+    /* Software prefetches short stretches, so that wait adds at most this share of a stretch. */
+    .fetch.prefetched_jump_share = 0.5,
+
+    /* One vector that a move reads, with its store. */
+    .read.whole_cycles = 1.1,
+    .read.partial_cycles = 1.4,
+    .read.gather_cycles = 0.7,     /* if it lies in pieces, plus one of: */
+    .read.piece_cycles = 0.65,     /* for each piece that is loaded alone */
+    .read.window_cycles = 1.3,     /* for each window that is shuffled */
+    .read.quad_load_cycles = 0.4,  /* for each quad that is transposed, and ... */
+    .read.quad_lane_cycles = 0.25, /* ... for each lane in a quad */
+
+    /* One vector that is written. */
+    .write.whole_cycles = 1.2,
+    .write.partial_cycles = 5,
+    .write.scatter_cycles = 3, /* if it lies in pieces, plus ... */
+    .write.piece_cycles = 1.2, /* ... this for each */
+
+    /* One term of a tile's sum. An FMA is a multiply-add of whole vectors. */
+    .tile.fmas_per_cycle = 2,
+    .tile.loads_per_cycle = 2,
+    .tile.latency_cycles = 4,    /* until an FMA's result can be added to */
+    .tile.overlapped_terms = 12, /* in a sum no longer, the next tile fills that wait */
+    /* What each load adds, even if FMAs hide it. A's vectors come from farther away than B's
+     * elements, so tiles with many columns do best. */
+    .tile.a_load_cycles = 0.08,
+    .tile.b_load_cycles = 0.02,
+    /* In a long sum of the widest vectors, issue slots are what is scarce, so all loads cost the
+     * same. From so many real terms on, writing the tile is a small part of its time. */
+    .tile.wide_load_cycles = 0.03,
+    .tile.long_sum_terms = 128,
+    /* The rest of a tile. */
+    .tile.start_cycles = 14,
+    .tile.address_cycles = 1,      /* to look up each row and column */
+    .tile.combine_cycles = 1,      /* for each accumulator of a complex tile */
+    .tile.stretch_cycles = 3,      /* to start each stretch of the sum */
+    .tile.lane_stretch_cycles = 6, /* the same where lanes are terms */
+    .tile.lane_sum_cycles = 4,     /* to add up the lanes of one result */
+
+    /* Packing one box, besides reading its vectors. */
+    .pack.start_cycles = 50,
+    .pack.strip_cycles = 5,                     /* for each vector's block of rows */
+    .pack.near_panel_bytes = TN_L1_BYTES / 2.0, /* the largest panel that stays in L1 */
+    .pack.near_vector_cycles = 0.3,             /* for each vector of such a panel */
+    .pack.far_vector_cycles = 1.5,              /* for each vector of a larger one */
+    /* No arithmetic overlaps packing, so a memory-bound input pays this much of its fetch again. */
+    .pack.exposed_fetch_share = 0.3,
+
+    /* What one term adds if the tiles read an input where it lies. */
+    .in_place.vector_load_cycles = 0.05,  /* for each vector, which may be unaligned */
+    .in_place.element_load_cycles = 0.01, /* for each element of a B that outgrows L2 */
+    .in_place.straddled_lines = 0.75,     /* extra cache lines that each stretch touches */
+    /* Each line costs by the share of L1 that a tile's lines take: near below the first share, far
+     * from the second on. */
+    .in_place.near_l1_share = 0.5,
+    .in_place.far_l1_share = 4,
+    .in_place.near_line_cycles = 0.1,
+    .in_place.middle_line_cycles = 0.6,
+    .in_place.far_line_cycles = 1.5,
+    /* Where each term is a track of its own, so many times TN_TRACKS are free. Each further
+     * TN_TRACKS slows the fetch by a share, up to a limit. */
+    .in_place.free_tracks_share = 1.5,
+    .in_place.lost_fetch_share = 0.4,
+    .in_place.most_lost_fetch_share = 0.8,
+
+    /* The loops around the tiles. */
+    .tiled.box_cycles = 110,      /* to start the product of one box of each group */
+    .tiled.idle_item_share = 0.7, /* of one work item's time, which workers lose waiting */
+    /* The work that pays for a byte of a split's partial sums, keeping their cost near 1%. */
+    .tiled.split_cycles_per_byte = 12,
+
+    /* The map engine. */
+    .map.jump_bytes = 256,           /* a jump to a new stretch, as bytes moved */
+    .map.stretch_vector_cycles = 1,  /* for each vector of a loop with no table */
+    .map.convert_element_cycles = 1, /* for each element that no vector kernel serves */
+    .map.shared_store_cycles = 1,    /* the store that both `read` and `write` count */
+    .map.vector_start_cycles = 14,   /* to start on a vector, which is shared among ... */
+    .map.start_sharing_rows = 32,    /* ... at most so many rows */
+    .map.row_waste_bytes = 8,        /* what a row loses by using a part of D's cache lines */
+
+    /* OpenBLAS does real multiply-adds on so many bytes of D in a cycle. */
+    .blas.fma_bytes_per_cycle = 64,
+
+    /* Growing a box compares shapes in a unit of its own: a visit reads one element once. */
+    .grow.box_visits = 400, /* to start a box */
+    .grow.a_visits = 0.25,  /* for each element of A, whose box stays packed while B's go by */
+    .grow.b_visits = 1,     /* of B */
+    .grow.d_visits = 4,     /* of D, which is read and written */
+    .grow.map_visits = 1,   /* of either side of a map */
+    /* A jump costs this much even in a small D, or workers would fight over its cache lines. */
+    .grow.least_d_jump_lines = 2,
+};
+
+#endif

@@ -1,0 +1,78 @@
+/* One operation as a loop nest in normal form, from which the engines' tables are made. */
+#ifndef TENON_PLAN_PROBLEM_NEST_H
+#define TENON_PLAN_PROBLEM_NEST_H
+
+#include "base/arith.h"
+#include "base/dtype.h"
+#include "kernels/loops.h"
+
+/* Extents are at least 2 and their product is below 2^56; one more axis may hold complex parts. */
+enum { TN_NEST_RANK = 64 };
+
+/* Strides count elements. An axis is summed if D's stride is 0. */
+typedef struct tn_axis {
+    int64_t extent;
+    int64_t stride[TN_OPERANDS];
+} tn_axis;
+
+typedef struct tn_nest {
+    tn_dtype dtype;
+    int bytes[TN_OPERANDS]; /* of an element; they differ in a conversion, and where an input
+                                    is real */
+    bool conjugate[TN_INPUTS], cold[TN_INPUTS];
+    int64_t origin[TN_OPERANDS]; /* bytes from an operand's pointer to index 0 of the nest */
+    int rank;
+    tn_axis axes[TN_NEST_RANK];
+} tn_nest;
+
+/* Some of a nest's axes, by their numbers. */
+typedef struct tn_order {
+    int count;
+    uint8_t axis[TN_NEST_RANK];
+} tn_order;
+
+static inline void tn_order_add(tn_order *order, int axis) {
+    order->axis[order->count++] = (uint8_t)axis;
+}
+
+static inline int64_t tn_stride_bytes(const tn_nest *nest, int axis, int operand) {
+    return nest->axes[axis].stride[operand] * nest->bytes[operand];
+}
+
+void tn_nest_start(tn_nest *nest, tn_dtype dtype);
+void tn_nest_copy(tn_nest *to, const tn_nest *from);
+
+/* Appends an axis, unless its extent is 1. */
+void tn_nest_add(tn_nest *nest, int64_t extent, int64_t a, int64_t b, int64_t d);
+
+/* Flips axes so that they rise in D, or else in the first input that has them, and fuses those
+ * that follow each other in every operand. */
+void tn_nest_normalize(tn_nest *nest);
+
+void tn_nest_swap_inputs(tn_nest *nest);
+
+/* Sees D and the one complex input as real tensors with one more axis. The other input is real. */
+void tn_nest_separate_parts(tn_nest *nest);
+
+/* The axes along which an operand moves, by rising size of stride. */
+void tn_nest_order(const tn_nest *nest, int operand, tn_order *order);
+
+/* The product of the extents of those axes; with no operand, of all. */
+int64_t tn_nest_elements(const tn_nest *nest, int operand);
+int64_t tn_nest_volume(const tn_nest *nest);
+
+/* An axis that neither input has is a row, along which A is constant. */
+static inline int tn_group_of(const tn_axis *axis) {
+    if (!axis->stride[TN_D])
+        return TN_K;
+    if (!axis->stride[TN_B])
+        return TN_M;
+    return axis->stride[TN_A] ? TN_G : TN_N;
+}
+
+/* A group's axes by rising size of the lead's strides, then those that the lead lacks. */
+void tn_nest_group_order(const tn_nest *nest, int group, int lead, tn_order *order);
+
+void tn_nest_totals(const tn_nest *nest, int64_t total[TN_GROUPS]);
+
+#endif

@@ -1,0 +1,58 @@
+#include "plan/problem/output_order.h"
+
+#include "base/arith.h"
+
+/* A group with fewer elements does not fill a tile's rows. */
+enum { LONG_GROUP = 16 };
+
+static int group_of(const tn_problem *problem, const tn_label_axis *axis) {
+    if (axis->summed)
+        return TN_K;
+    if (!problem->has_b || !axis->stride[TN_B])
+        return TN_M;
+    return axis->stride[TN_A] ? TN_G : TN_N;
+}
+
+/* The group of an input's fastest axis. */
+static int fastest_group(const tn_problem *problem, int input) {
+    const tn_label_axis *fastest = NULL;
+    for (const tn_label_axis *axis = problem->axes; axis < problem->axes + problem->rank; axis++)
+        if (axis->extent > 1 && axis->stride[input] &&
+            (!fastest || tn_abs(axis->stride[input]) < tn_abs(fastest->stride[input])))
+            fastest = axis;
+    return fastest ? group_of(problem, fastest) : TN_K;
+}
+
+/* D follows the inputs' own order, starting with the group that vectors can lie along in place. */
+int tn_best_output_order(const tn_problem *problem, int *order) {
+    double total[TN_GROUPS] = {1, 1, 1, 1};
+    for (int i = 0; i < problem->rank; i++)
+        total[group_of(problem, &problem->axes[i])] *= (double)problem->axes[i].extent;
+    const int large = total[TN_N] > total[TN_M] ? TN_B : TN_A, small = TN_B - large;
+    int first = large;
+    if (total[TN_M + small] >= LONG_GROUP && fastest_group(problem, large) == TN_K &&
+        fastest_group(problem, small) == TN_M + small)
+        first = small;
+    /* Batch axes go last, unless they are the fast ones or there is no other input to reuse. */
+    const bool batch_with_first = total[TN_M + small] == 1 || fastest_group(problem, large) == TN_G;
+
+    uint64_t keys[TN_MAX_AXES];
+    int tiers[TN_MAX_AXES], count = 0;
+    for (int i = 0; i < problem->rank; i++) {
+        const int group = group_of(problem, &problem->axes[i]);
+        if (group == TN_K)
+            continue;
+        const int input = group == TN_G ? large : group - TN_M;
+        tiers[i] = group == TN_G ? (batch_with_first ? 0 : 2) : input != first;
+        keys[i] = (uint64_t)tn_abs(problem->axes[i].stride[input]) - 1; /* 0 comes last */
+        int at = count++;
+        for (; at > 0; at--) {
+            const int other = order[at - 1];
+            if (tiers[other] < tiers[i] || (tiers[other] == tiers[i] && keys[other] < keys[i]))
+                break;
+            order[at] = other;
+        }
+        order[at] = i;
+    }
+    return count;
+}

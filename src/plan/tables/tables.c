@@ -1,0 +1,135 @@
+#include "plan/tables/tables.h"
+
+static const int64_t origin = 0;
+
+tn_cut tn_cut_axis(int64_t extent, int64_t block, int64_t shortest) {
+    if (block >= extent)
+        return (tn_cut){extent, 1, extent};
+    int64_t count = tn_ceil_div(extent, block);
+    if (extent - (count - 1) * block < shortest)
+        count--;
+    return (tn_cut){count == 1 ? extent : block, count, extent - (count - 1) * block};
+}
+
+int tn_make_loops(tn_arena *arena, const tn_nest *nest, const tn_order *axes, const tn_cut *cuts,
+                  tn_loops *loops) {
+    *loops = (tn_loops){1, 0, NULL};
+    for (int i = 0; i < axes->count; i++)
+        loops->depth += cuts[axes->axis[i]].count > 1;
+    tn_loop *loop = TN_NEW(arena, tn_loop, loops->depth);
+    loops->loop = loop;
+    int variants = 1;
+    for (int i = 0; i < axes->count; i++) {
+        const tn_cut *cut = &cuts[axes->axis[i]];
+        if (cut->count == 1)
+            continue;
+        loop->count = cut->count;
+        for (int operand = 0; operand < TN_OPERANDS; operand++)
+            loop->stride[operand] = cut->block * tn_stride_bytes(nest, axes->axis[i], operand);
+        loop->edge = cut->last == cut->block ? 0 : variants;
+        variants += loop->edge;
+        loops->boxes *= cut->count;
+        loop++;
+    }
+    return variants;
+}
+
+void tn_variant_blocks(const tn_order *axes, const tn_cut *cuts, int variant, int64_t *block) {
+    for (int i = 0; i < axes->count; i++) {
+        const tn_cut *cut = &cuts[axes->axis[i]];
+        block[axes->axis[i]] = variant & 1 ? cut->last : cut->block;
+        variant >>= cut->last != cut->block;
+    }
+}
+
+int64_t tn_walk_elements(const tn_walk *walk, int depth) {
+    int64_t count = 1;
+    for (int i = 0; i < depth; i++)
+        count *= walk->block[walk->axes->axis[i]];
+    return count;
+}
+
+int tn_walk_depth(const tn_walk *walk, int operand, int64_t stride) {
+    int depth = 0;
+    for (bool cut = false; depth < walk->axes->count; depth++) {
+        const tn_axis *axis = &walk->nest->axes[walk->axes->axis[depth]];
+        const int64_t block = walk->block[walk->axes->axis[depth]];
+        if (block == 1)
+            continue;
+        if (cut || axis->stride[operand] != stride)
+            break;
+        stride *= block;
+        cut = block < axis->extent;
+    }
+    return depth;
+}
+
+/* Repeats the first `count` offsets along an axis, and returns how many there are then. */
+static int64_t repeat_along(int64_t *offset, int64_t count, int64_t block, int64_t stride) {
+    for (int64_t i = count; i < count * block; i += count)
+        for (int64_t j = 0; j < count; j++)
+            offset[i + j] = offset[i + j - count] + stride;
+    return count * block;
+}
+
+tn_table tn_element_table(tn_arena *arena, const tn_walk *walk, int operand) {
+    const int64_t count = tn_walk_elements(walk, walk->axes->count);
+    if (count == 1)
+        return (tn_table){.count = 1, .offset = &origin, .stretch = 1};
+    int64_t *offset = TN_NEW(arena, int64_t, count);
+    int64_t filled = 1;
+    offset[0] = 0;
+    for (int i = 0; i < walk->axes->count; i++) {
+        const int axis = walk->axes->axis[i];
+        filled = repeat_along(offset, filled, walk->block[axis],
+                              tn_stride_bytes(walk->nest, axis, operand));
+    }
+    return (tn_table){
+        .count = count, .offset = offset, .stretch = (int32_t)tn_walk_stretch(walk, operand)};
+}
+
+tn_table tn_panel_table(tn_arena *arena, int64_t count, tn_spacing spacing, bool vectors) {
+    tn_table table = {.count = count, .offset = &origin, .stretch = 1};
+    if (vectors) {
+        tn_form *form = TN_NEW(arena, tn_form, count);
+        for (int64_t i = 0; i < count; i++)
+            form[i] = (tn_form){.kind = TN_WHOLE, .alike = (int32_t)(count - i)};
+        table.form = form;
+    }
+    if (count == 1)
+        return table;
+    int64_t *offset = TN_NEW(arena, int64_t, count);
+    for (int64_t i = 0; i < count; i++)
+        offset[i] =
+            i < spacing.tile ? i * spacing.stride : offset[i - spacing.tile] + spacing.tile_stride;
+    table.offset = offset;
+    return table;
+}
+
+tn_lines tn_box_lines(tn_arena *arena, const tn_nest *nest, const int64_t *block, int operand) {
+    tn_order order;
+    tn_nest_order(nest, operand, &order);
+    /* The fastest axes make a stretch in which no line is skipped; the others repeat it. */
+    int64_t begin = 0, span = nest->bytes[operand];
+    int depth = 0;
+    for (; depth < order.count; depth++) {
+        const int64_t stride = tn_stride_bytes(nest, order.axis[depth], operand);
+        if (tn_abs(stride) > span + TN_CACHE_LINE)
+            break;
+        const int64_t reach = (block[order.axis[depth]] - 1) * stride;
+        begin += tn_min(reach, 0);
+        span += tn_abs(reach);
+    }
+    /* At any alignment, the stretch may reach into one more line. */
+    const int64_t last = span - nest->bytes[operand];
+    int64_t filled = tn_ceil_div(last, TN_CACHE_LINE) + 1, count = filled;
+    for (int i = depth; i < order.count; i++)
+        count *= block[order.axis[i]];
+    int64_t *offset = TN_NEW(arena, int64_t, count);
+    for (int64_t i = 0; i < filled; i++)
+        offset[i] = begin + tn_min(i * TN_CACHE_LINE, last);
+    for (int i = depth; i < order.count; i++)
+        filled = repeat_along(offset, filled, block[order.axis[i]],
+                              tn_stride_bytes(nest, order.axis[i], operand));
+    return (tn_lines){count, offset};
+}

@@ -1,0 +1,235 @@
+#include "plan/tables/vectors.h"
+
+#include "plan/model/model.h"
+
+#include <string.h>
+
+/* Yields the offsets of a walk's elements in turn. */
+typedef struct odometer {
+    const tn_walk *walk;
+    int operand;
+    int64_t offset;
+    int64_t index[TN_NEST_RANK];
+} odometer;
+
+static void start_odometer(odometer *at, const tn_walk *walk, int operand) {
+    at->walk = walk;
+    at->operand = operand;
+    at->offset = 0;
+    memset(at->index, 0, (size_t)walk->axes->count * sizeof *at->index);
+}
+
+static int64_t next_offset(odometer *at) {
+    const tn_walk *walk = at->walk;
+    const int64_t offset = at->offset;
+    for (int i = 0; i < walk->axes->count; i++) {
+        const int axis = walk->axes->axis[i];
+        const int64_t stride = tn_stride_bytes(walk->nest, axis, at->operand);
+        if (++at->index[i] < walk->block[axis]) {
+            at->offset += stride;
+            break;
+        }
+        at->offset -= (at->index[i] - 1) * stride;
+        at->index[i] = 0;
+    }
+    return offset;
+}
+
+/* The bytes between a walk's lowest and highest elements, which are safe to read. */
+typedef struct range {
+    int64_t begin, end;
+} range;
+
+static range range_of(const tn_walk *walk, int operand) {
+    range r = {0, walk->nest->bytes[operand]};
+    for (int i = 0; i < walk->axes->count; i++) {
+        const int axis = walk->axes->axis[i];
+        const int64_t reach = (walk->block[axis] - 1) * tn_stride_bytes(walk->nest, axis, operand);
+        *(reach < 0 ? &r.begin : &r.end) += reach;
+    }
+    return r;
+}
+
+/* Covers `width` lanes with whole vectors inside `safe`, from the lowest up. False if that does
+ * not pay. */
+static bool find_windows(const int64_t *lanes, int width, int bytes, range safe, int pieces,
+                         tn_windows *windows) {
+    const int64_t size = (int64_t)width * bytes;
+    const int words = bytes / 4;
+    if (safe.end - safe.begin < size)
+        return false;
+    *windows = (tn_windows){0};
+    for (unsigned left = (1U << width) - 1; left; windows->count++) {
+        if (!tn_windows_pay((int)windows->count + 1, pieces))
+            return false;
+        int64_t at = safe.end - size;
+        for (int i = 0; i < width; i++)
+            at = left >> i & 1 ? tn_min(at, lanes[i]) : at;
+        windows->at[windows->count] = at;
+        for (int i = 0; i < width; i++) {
+            if (!(left >> i & 1) || lanes[i] >= at + size)
+                continue;
+            left &= ~(1U << i);
+            for (int word = 0; word < words; word++) {
+                windows->window[i * words + word] = (int32_t)windows->count;
+                windows->word[i * words + word] = (int32_t)(lanes[i] - at) / 4 + word;
+            }
+        }
+    }
+    return true;
+}
+
+/* Whether the first `count` lanes lie side by side in pieces of so many. */
+static bool in_pieces(const int64_t *lanes, int count, int piece, int bytes) {
+    for (int start = 0; start < count; start += piece) {
+        if (start + piece > count)
+            return false;
+        for (int i = start + 1; i < start + piece; i++)
+            if (lanes[i] != lanes[i - 1] + bytes)
+                return false;
+    }
+    return true;
+}
+
+/* Sets the kind of a form that has its `skip` and `count`, and pads its lanes. Returns the lanes in
+ * a piece, or 0 if all lie side by side. */
+static int classify(tn_form *form, int64_t *lanes, int width, int bytes) {
+    if (in_pieces(lanes, form->count, form->count, bytes)) {
+        form->kind = form->count < width ? TN_PARTIAL : form->skip ? TN_OVERLAP : TN_WHOLE;
+        return 0;
+    }
+    int piece = 16 / bytes;
+    while (!in_pieces(lanes, form->count, piece, bytes))
+        piece /= 2;
+    form->kind = piece * bytes == 16  ? TN_PIECES_16
+                 : piece * bytes == 8 ? TN_PIECES_8
+                                      : TN_PIECES_4;
+    for (int i = form->count; i < width; i++)
+        lanes[i] = lanes[i - piece];
+    return piece;
+}
+
+/* A move transposes single elements out of rows that fill a quad. */
+static bool transposes(int piece, int bytes, int64_t row_stretch) {
+    return piece == 1 && bytes < 16 && row_stretch * bytes >= 16;
+}
+
+/* Vectors that follow each other mostly lie alike, and then share one description. */
+static const void *share(tn_arena *arena, const void **last, const void *value, size_t bytes) {
+    if (!*last || memcmp(*last, value, bytes) != 0)
+        *last = memcpy(tn_arena_take(arena, bytes), value, bytes);
+    return *last;
+}
+
+/* Sets each form's `alike`, and returns the dearest kind. */
+static int compare_forms(tn_form *form, int64_t count) {
+    int worst = TN_WHOLE;
+    for (int64_t v = count - 1; v >= 0; v--) {
+        tn_form *own = &form[v];
+        const tn_form *next = own + 1;
+        const bool same = v + 1 < count && own->kind == next->kind && own->skip == next->skip &&
+                          own->count == next->count && own->lanes == next->lanes &&
+                          own->windows == next->windows;
+        own->alike = same ? next->alike + 1 : 1;
+        worst = own->kind > worst ? own->kind : worst;
+    }
+    return worst;
+}
+
+tn_table tn_vector_table(tn_arena *arena, const tn_walk *walk, int operand,
+                         const tn_vectors *vectors, int64_t row_stretch) {
+    const int width = vectors->lanes, bytes = walk->nest->bytes[operand];
+    const int64_t per_stretch = tn_ceil_div(vectors->stretch, width);
+    const int64_t count =
+        tn_walk_elements(walk, walk->axes->count) / vectors->stretch * per_stretch;
+    const range safe = range_of(walk, operand);
+    int64_t *offset = TN_NEW(arena, int64_t, count);
+    tn_form *form = TN_NEW(arena, tn_form, count);
+    const void *last_lanes = NULL, *last_windows = NULL;
+    int64_t at[TN_MAX_LANES] = {0}, lanes[TN_MAX_LANES] = {0};
+    odometer elements;
+    start_odometer(&elements, walk, operand);
+    for (int64_t v = 0, left = 0; v < count; v++) {
+        left = left ? left : vectors->stretch;
+        const int fresh = (int)tn_min(width, left);
+        const int skip = vectors->overlap && vectors->stretch > width ? width - fresh : 0;
+        left -= fresh;
+        for (int i = 0; i < skip + fresh; i++) {
+            at[i] = i < skip ? at[i + fresh] : next_offset(&elements);
+            lanes[i] = at[i] - at[0];
+        }
+        offset[v] = at[0];
+        form[v] = (tn_form){.skip = (uint8_t)skip, .count = (uint8_t)(skip + fresh)};
+        const int piece = classify(&form[v], lanes, width, bytes);
+        if (!piece)
+            continue;
+        form[v].lanes = share(arena, &last_lanes, lanes, (size_t)width * sizeof *lanes);
+        tn_windows windows;
+        const range around = {safe.begin - at[0], safe.end - at[0]};
+        if (row_stretch && !transposes(piece, bytes, row_stretch) &&
+            find_windows(lanes, width, bytes, around, width / piece, &windows))
+            form[v].windows = share(arena, &last_windows, &windows, sizeof windows);
+    }
+    return (tn_table){count, offset, form, 1, compare_forms(form, count)};
+}
+
+/* How a walk's vectors lie in an operand, told without making them. */
+typedef struct scatter {
+    double share; /* of the vectors that are in pieces */
+    int piece;    /* lanes in each of those pieces */
+    bool partial; /* the others are short */
+} scatter;
+
+static scatter scatter_of(const tn_walk *walk, int operand, const tn_vectors *vectors) {
+    const int64_t stretch = tn_walk_stretch(walk, operand), lanes = vectors->lanes;
+    if (stretch >= vectors->stretch)
+        return (scatter){0, (int)lanes, vectors->stretch < lanes};
+    const int64_t common = tn_min(stretch & -stretch, lanes);
+    const double share = stretch < lanes ? 1 : (double)(lanes - common) / (double)stretch;
+    return (scatter){share, (int)tn_min(common, 16 / walk->nest->bytes[operand]), false};
+}
+
+/* The windows of the first vector, or 0 if they do not pay. */
+static int64_t count_windows(const tn_walk *walk, int operand, int width, int pieces) {
+    int64_t lanes[TN_MAX_LANES];
+    odometer elements;
+    tn_windows windows;
+    if (!tn_windows_pay(1, pieces))
+        return 0;
+    start_odometer(&elements, walk, operand);
+    for (int i = 0; i < width; i++)
+        lanes[i] = next_offset(&elements);
+    const int bytes = walk->nest->bytes[operand];
+    return find_windows(lanes, width, bytes, range_of(walk, operand), pieces, &windows)
+               ? windows.count
+               : 0;
+}
+
+double tn_read_cycles(const tn_walk *walk, int operand, const tn_vectors *vectors,
+                      int64_t row_stretch) {
+    const scatter s = scatter_of(walk, operand, vectors);
+    const double plain = s.partial ? tn_model.read.partial_cycles : tn_model.read.whole_cycles;
+    if (s.share == 0)
+        return plain;
+    const int bytes = walk->nest->bytes[operand], pieces = vectors->lanes / s.piece;
+    double gather = tn_model.read.gather_cycles + tn_model.read.piece_cycles * pieces;
+    if (transposes(s.piece, bytes, row_stretch)) {
+        const double quad = 16.0 / bytes;
+        gather = tn_model.read.gather_cycles + tn_model.read.quad_load_cycles * pieces / quad +
+                 tn_model.read.quad_lane_cycles * quad;
+    } else {
+        const int64_t windows = count_windows(walk, operand, vectors->lanes, pieces);
+        gather = windows
+                     ? tn_model.read.gather_cycles + tn_model.read.window_cycles * (double)windows
+                     : gather;
+    }
+    return s.share * gather + (1 - s.share) * plain;
+}
+
+double tn_write_cycles(const tn_walk *walk, int operand, const tn_vectors *vectors) {
+    const scatter s = scatter_of(walk, operand, vectors);
+    const double plain = s.partial ? tn_model.write.partial_cycles : tn_model.write.whole_cycles;
+    const double scattered =
+        tn_model.write.scatter_cycles + tn_model.write.piece_cycles * vectors->lanes / s.piece;
+    return s.share * scattered + (1 - s.share) * plain;
+}

@@ -16,10 +16,11 @@
  * Structs    A struct that begins with `size` may grow at its end. Zero it and set `size` to its
  *            sizeof; zero always selects the default. Unknown flags, and an input struct whose
  *            unknown tail is not zero, are refused. In an output struct an unknown tail is zeroed.
+ *            A smaller struct, from an older header, gets the defaults for the fields it lacks.
  * Tensors    Rank 0 to 64. Strides count elements and may be negative, or zero on an input; NULL
  *            means compact row-major. An input may overlap the output: it is then read first.
- * Scalars    `beta == 0` never reads the output and `alpha == 0` never reads the inputs. With a
- *            real dtype the imaginary part must be 0.
+ * Scalars    `beta == 0` never reads the output and `alpha == 0` never reads the inputs. Their
+ *            imaginary parts must be 0 unless the output is complex, or counts as complex.
  * Results    For one build, ISA and engine setting, the bits of a result depend on the problem
  *            alone: not on the thread budget, the executor or the alignment of pointers.
  * Stability  A program built on this header runs on every later library of its major version.
@@ -82,6 +83,11 @@ typedef struct tenon_operand {
     const int64_t *labels; /* one per axis, any values; read only by calls that contract by label */
     const void *storage;   /* if not NULL, a view outside these `storage_bytes` is refused */
     uint64_t storage_bytes;
+    /* If not zero, the operand counts as having this dtype, and its elements are converted as they
+     * are read or written: float32, float64, complex64 or complex128. The tensor may then also hold
+     * bool or integers. An output's old values are never narrowed to it. */
+    DLDataType as_dtype;
+    uint32_t reserved; /* 0 */
 } tenon_operand;
 
 typedef int32_t tenon_access;
@@ -117,15 +123,22 @@ typedef struct tenon_executor {
                 void *argument);
 } tenon_executor;
 
+enum {
+    /* The caller has no use for the output of a cancelled call, which may be left half written. */
+    TENON_CANCEL_ANYTIME = 1
+};
+
 /* Options of one call. Every function that takes them accepts NULL. */
 typedef struct tenon_call_options {
     uint32_t size;
     int32_t max_threads;            /* a cap below the session's budget; 0 for none */
     const tenon_executor *executor; /* in place of the session's */
-    /* Asked on the calling thread before each step of an einsum or contraction, while the output
-     * is still untouched. A result other than 0 ends the call with TENON_ERROR_CANCELLED. */
+    /* Asked on the calling thread before each step of an einsum or contraction, and some 25 times a
+     * second inside a long one, while the output is still untouched. With TENON_CANCEL_ANYTIME it
+     * is asked to the end of any call. A result other than 0 gives TENON_ERROR_CANCELLED. */
     int32_t (*cancel)(void *cancel_context);
     void *cancel_context;
+    uint64_t flags;
 } tenon_call_options;
 
 /* ---- Sessions ---- */
@@ -178,6 +191,9 @@ typedef struct tenon_einsum_spec {
      * chooses the steps that are missing from count - 1. */
     const int32_t *path;
     int64_t path_steps;
+    /* For a plan that chooses the output's strides: TENON_ROW_MAJOR, TENON_COLUMN_MAJOR, or 0 for
+     * whatever is quickest to write. */
+    uint64_t output_layout;
 } tenon_einsum_spec;
 
 /* What a plan will do. The pointers stay valid until the plan is destroyed. */
@@ -187,7 +203,7 @@ typedef struct tenon_plan_info {
     const int64_t *shape;
     const int64_t *strides;
     double flops;            /* 2 for a real multiply-add, 8 for a complex one */
-    uint64_t scratch_bytes;  /* the most that a run holds of the pool, at the present budget */
+    uint64_t scratch_bytes;  /* what a run takes from the pool, at the present budget */
     const char *engine;      /* the engine that does most of the work */
     const char *description; /* for people: the wording may change */
     const int32_t *path;     /* of an einsum with two or more inputs: all count - 1 steps */
@@ -253,8 +269,8 @@ TENON_EXPORT tenon_status tenon_materialize(tenon_session *session, const tenon_
 TENON_EXPORT tenon_status tenon_copy(tenon_session *session, const tenon_operand *x,
                                      const tenon_operand *y, const tenon_call_options *options);
 
-/* y = alpha*op(x) + beta*y, for equal shapes. This and the calls below take float32, float64,
- * complex64 or complex128, the same for all operands. */
+/* y = alpha*op(x) + beta*y, for equal shapes. This and the calls below take float16, float32,
+ * float64, complex64 or complex128, the same for all operands; `as_dtype` lets them differ. */
 TENON_EXPORT tenon_status tenon_axpby(tenon_session *session, tenon_scalar alpha,
                                       const tenon_operand *x, tenon_scalar beta,
                                       const tenon_operand *y, const tenon_call_options *options);

@@ -3,8 +3,10 @@ set(TENON_PYTHON_LIBRARY "" CACHE FILEPATH "A libtenon.so to bundle in place of 
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 
-Python_add_library(tenon_python MODULE WITH_SOABI core/arrays.c core/einsum.c core/library.c
-                   core/module.c core/session.c core/vectors.c)
+Python_add_library(tenon_python MODULE WITH_SOABI core/arrays.c core/base.c
+                   core/call.c core/einsum.c core/gil.c
+                   core/library.c core/module.c core/path.c core/plan.c core/run.c core/session.c
+                   core/subscripts.c core/vectors.c)
 target_link_libraries(tenon_python PRIVATE tenon_headers Python::NumPy ${CMAKE_DL_LIBS} m)
 set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _core
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

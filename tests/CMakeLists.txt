@@ -2,6 +2,9 @@
 # CMakeLists.txt of its own is added instead, and may call the functions below.
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
+# Some tests fill in structs by position, as hosts do that were written before the structs grew.
+add_compile_options(-Wno-missing-field-initializers)
+
 # It names no library, so that a test can choose which build of Tenon it links.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(tenon_test_support STATIC ${support_sources})

@@ -1,5 +1,4 @@
-/* TAPP's products, as Tenon plans. A tensor whose type differs from the one that is computed in
- * goes through a pooled copy. */
+/* TAPP's products, as Tenon plans. */
 #include "objects.h"
 
 #include <stdatomic.h>
@@ -10,11 +9,9 @@ enum { A, B, C, D, TENSORS };
 typedef struct tensor {
     DLTensor given; /* with each label once */
     int64_t shape[TENON_MAX_RANK], strides[TENON_MAX_RANK], labels[TENON_MAX_RANK];
-    bool converted;
 } tensor;
 
 typedef struct product {
-    tenon_session *session;
     tenon_plan *plan;
     DLDataType dtype;
     bool conjugate_d;
@@ -109,34 +106,20 @@ static TAPP_error choose_dtype(product *p, TAPP_prectype precision) {
 
 /* Conjugating the result is conjugating everything that goes into it. */
 static tenon_status make_plan(product *p, const argument given[TENSORS]) {
-    int32_t column_major[TENON_MAX_RANK];
-    int64_t strides[TENSORS][TENON_MAX_RANK];
-    DLTensor views[TENSORS];
     tenon_operand operands[TENSORS];
-    for (int32_t axis = 0; axis < TENON_MAX_RANK; axis++)
-        column_major[axis] = axis;
     p->conjugate_d = given[D].op == TAPP_CONJUGATE;
     for (int i = 0; i < TENSORS; i++) {
-        tensor *t = &p->tensors[i];
-        views[i] = t->given;
-        t->converted = t->given.dtype.code != p->dtype.code || t->given.dtype.bits != p->dtype.bits;
-        if (t->converted) {
-            views[i].dtype = p->dtype;
-            views[i].strides = strides[i];
-            const tenon_status status =
-                tenon_order_strides(t->given.ndim, t->shape, column_major, strides[i]);
-            if (status)
-                return status;
-        }
         const bool conjugate = (given[i].op == TAPP_CONJUGATE) != p->conjugate_d;
         operands[i] = (tenon_operand){.size = sizeof *operands,
                                       .flags = conjugate ? TENON_CONJUGATE : 0,
-                                      .tensor = &views[i],
-                                      .labels = t->labels};
+                                      .tensor = &p->tensors[i].given,
+                                      .labels = p->tensors[i].labels,
+                                      .as_dtype = p->dtype};
     }
-    const tenon_status status = find_session(&p->session);
+    tenon_session *session = NULL;
+    const tenon_status status = find_session(&session);
     return status ? status
-                  : tenon_plan_contract(p->session, &operands[A], &operands[B], &operands[C],
+                  : tenon_plan_contract(session, &operands[A], &operands[B], &operands[C],
                                         &operands[D], &p->plan);
 }
 
@@ -193,46 +176,14 @@ static DLTensor given_at(const product *p, int i, const void *data) {
     return view;
 }
 
-/* A real output gets the real part of a complex result. */
-static tenon_status convert(const product *p, DLTensor from, DLTensor to) {
-    int64_t strides[TENON_MAX_RANK];
-    if (is_complex(from.dtype) && !is_complex(to.dtype)) {
-        for (int axis = 0; axis < from.ndim; axis++)
-            strides[axis] = 2 * from.strides[axis];
-        from.strides = strides;
-        from.dtype = dtype_of(false, part_bits(from.dtype));
-    }
-    const tenon_operand x = {.size = sizeof x, .tensor = &from},
-                        y = {.size = sizeof y, .tensor = &to};
-    return tenon_copy(p->session, &x, &y, NULL);
-}
-
 /* A tensor that a zero scalar leaves unread may be NULL, so an aligned address stands in for it. */
 static tenon_status run(const product *p, tenon_scalar alpha, tenon_scalar beta,
                         const void *const data[TENSORS]) {
     static const _Alignas(16) double unread;
-    DLManagedTensor *copies[TENSORS] = {NULL};
-    const void *at[TENSORS];
-    tenon_status status = TENON_OK;
-    for (int i = 0; !status && i < TENSORS; i++) {
-        const tensor *t = &p->tensors[i];
-        const bool used = i == D || !is_zero(i == C ? beta : alpha);
-        at[i] = used ? data[i] : &unread;
-        if (!used || !t->converted)
-            continue;
-        status = tenon_allocate(p->session, p->dtype, t->given.ndim, t->shape, NULL, &copies[i]);
-        if (!status)
-            at[i] = copies[i]->dl_tensor.data;
-        if (!status && i != D)
-            status = convert(p, given_at(p, i, data[i]), copies[i]->dl_tensor);
-    }
-    status = status ? status : tenon_plan_run(p->plan, alpha, at, beta, (void *)at[D], NULL);
-    if (!status && copies[D])
-        status = convert(p, copies[D]->dl_tensor, given_at(p, D, data[D]));
-    for (int i = 0; i < TENSORS; i++)
-        if (copies[i])
-            copies[i]->deleter(copies[i]);
-    return status;
+    const void *inputs[D];
+    for (int i = 0; i < D; i++)
+        inputs[i] = is_zero(i == C ? beta : alpha) ? &unread : data[i];
+    return tenon_plan_run(p->plan, alpha, inputs, beta, (void *)data[D], NULL);
 }
 
 static TAPP_error check_entry(const product *p, int entry, tenon_scalar alpha, tenon_scalar beta,

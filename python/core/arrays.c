@@ -1,5 +1,7 @@
-/* NumPy arrays as Tenon's operands, and new arrays for its results. */
-#include "core.h"
+#include "arrays.h"
+
+#include "library.h"
+#include "session.h"
 
 /* From this size on a result comes from the pool. Below it NumPy's allocator is quicker; above it
  * malloc starts to return freed pages to the system, so that every call would fault them in. */
@@ -7,67 +9,69 @@ enum { POOLED_BYTES = 64 << 10 };
 
 static const char OWNER_NAME[] = "tenon.buffer";
 
-typedef struct element {
-    DLDataType dtype;
-    int log_size;
-} element;
+enum { DLPACK_BOOL = 6 }; /* DLPack 0.6 has no name for it */
 
-/* NULL for a type with no kernels. */
-static const element *element_of(int type) {
-    static const element elements[] = {{{kDLFloat, 32, 1}, 2},
-                                       {{kDLFloat, 64, 1}, 3},
-                                       {{kDLComplex, 64, 1}, 3},
-                                       {{kDLComplex, 128, 1}, 4}};
-    switch (type) {
-    case NPY_FLOAT:
-        return &elements[0];
-    case NPY_DOUBLE:
-        return &elements[1];
-    case NPY_CFLOAT:
-        return &elements[2];
-    case NPY_CDOUBLE:
-        return &elements[3];
-    default:
-        return NULL;
-    }
+/* The NumPy types that the library can read and write; any other has 0 bits. */
+static DLDataType dtype_of(int type) {
+#define ROW(name, code, c_type) [NPY_##name] = { code, 8 * sizeof(c_type), 1 }
+    static const DLDataType dtypes[] = {ROW(BOOL, DLPACK_BOOL, char),
+                                        ROW(BYTE, kDLInt, char),
+                                        ROW(UBYTE, kDLUInt, char),
+                                        ROW(SHORT, kDLInt, short),
+                                        ROW(USHORT, kDLUInt, short),
+                                        ROW(INT, kDLInt, int),
+                                        ROW(UINT, kDLUInt, int),
+                                        ROW(LONG, kDLInt, long),
+                                        ROW(ULONG, kDLUInt, long),
+                                        ROW(LONGLONG, kDLInt, long long),
+                                        ROW(ULONGLONG, kDLUInt, long long),
+                                        ROW(HALF, kDLFloat, npy_half),
+                                        ROW(FLOAT, kDLFloat, float),
+                                        ROW(DOUBLE, kDLFloat, double),
+                                        ROW(CFLOAT, kDLComplex, npy_cfloat),
+                                        ROW(CDOUBLE, kDLComplex, npy_cdouble)};
+    return (unsigned)type < sizeof dtypes / sizeof *dtypes ? dtypes[type] : (DLDataType){0};
 }
 
-bool tn_array_view(PyObject *object, tn_array *array) {
+bool tn_view_array(PyObject *object, tn_view *view) {
     if (!PyArray_CheckExact(object))
         return false;
     PyArrayObject *source = (PyArrayObject *)object;
-    const element *item = element_of(PyArray_TYPE(source));
-    int rank = PyArray_NDIM(source);
-    if (!item || !PyArray_ISNOTSWAPPED(source) || !PyArray_ISALIGNED(source) ||
+    const DLDataType dtype = dtype_of(PyArray_TYPE(source));
+    const int rank = PyArray_NDIM(source);
+    if (!dtype.bits || !PyArray_ISNOTSWAPPED(source) || !PyArray_ISALIGNED(source) ||
         rank > TENON_MAX_RANK)
         return false;
 
     /* The shape is copied because another thread may reshape the array once the GIL is released. */
     const npy_intp *shape = PyArray_DIMS(source), *strides = PyArray_STRIDES(source);
+    const int log_size = __builtin_ctz(dtype.bits / 8);
     npy_intp stride_bits = 0, count = 1;
     for (int i = 0; i < rank; i++) {
-        array->shape[i] = shape[i];
-        array->strides[i] = strides[i] >> item->log_size;
+        view->shape[i] = shape[i];
+        view->strides[i] = strides[i] >> log_size;
         stride_bits |= shape[i] > 1 ? strides[i] : 0;
         count *= shape[i];
     }
-    if (stride_bits & ((1 << item->log_size) - 1))
+    if (stride_bits & ((1 << log_size) - 1))
         return false;
 
-    array->type = PyArray_TYPE(source);
-    array->part_bits = item->dtype.bits >> (item->dtype.code == kDLComplex);
-    array->count = (double)count;
+    view->count = (double)count;
     /* NumPy calls an empty array aligned whatever its address. */
-    array->tensor = (DLTensor){.data = count ? PyArray_DATA(source) : NULL,
-                               .device = {kDLCPU, 0},
-                               .ndim = rank,
-                               .dtype = item->dtype,
-                               .shape = array->shape,
-                               .strides = array->strides};
-    array->operand = (tenon_operand){.size = sizeof(tenon_operand),
-                                     .flags = PyArray_ISWRITEABLE(source) ? 0 : TENON_READ_ONLY,
-                                     .tensor = &array->tensor};
+    view->tensor = (DLTensor){.data = count ? PyArray_DATA(source) : NULL,
+                              .device = {kDLCPU, 0},
+                              .ndim = rank,
+                              .dtype = dtype,
+                              .shape = view->shape,
+                              .strides = view->strides};
+    view->operand = (tenon_operand){.size = sizeof(tenon_operand),
+                                    .flags = PyArray_ISWRITEABLE(source) ? 0 : TENON_READ_ONLY,
+                                    .tensor = &view->tensor};
     return true;
+}
+
+void tn_view_as(tn_view *view, int type) {
+    view->operand.as_dtype = dtype_of(type);
 }
 
 static void release_buffer(PyObject *owner) {
@@ -91,8 +95,8 @@ static PyObject *pooled_buffer(tenon_session *session, DLDataType dtype, int64_t
 
 PyObject *tn_array_new(tenon_session *session, int type, int rank, const int64_t *shape,
                        const int64_t *element_strides) {
-    const element *item = element_of(type);
-    int64_t size = (int64_t)1 << item->log_size;
+    const DLDataType dtype = dtype_of(type);
+    const int64_t size = dtype.bits / 8;
     npy_intp strides[TENON_MAX_RANK];
     uint64_t count = 1; /* may wrap on the way to an extent of 0, but only then */
     for (int i = 0; i < rank; i++) {
@@ -103,7 +107,7 @@ PyObject *tn_array_new(tenon_session *session, int type, int rank, const int64_t
     void *data = NULL;
     PyObject *owner = NULL;
     if (count * size >= POOLED_BYTES) {
-        owner = pooled_buffer(session, item->dtype, (int64_t)count, &data);
+        owner = pooled_buffer(session, dtype, (int64_t)count, &data);
         if (!owner)
             return NULL;
     }
@@ -117,8 +121,21 @@ PyObject *tn_array_new(tenon_session *session, int type, int rank, const int64_t
 }
 
 PyObject *tn_is_usable(PyObject *Py_UNUSED(module), PyObject *object) {
-    tn_array array;
-    return PyBool_FromLong(tn_array_view(object, &array));
+    tn_view view;
+    return PyBool_FromLong(tn_view_array(object, &view));
+}
+
+PyObject *tn_is_dlpack_copy(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    /* The start of DLPack 1's DLManagedTensorVersioned, which older headers lack. */
+    const struct {
+        uint32_t major, minor;
+        void *context, *deleter;
+        uint64_t flags;
+    } *export = NULL;
+    enum { IS_COPIED = 2 };
+    if (PyCapsule_IsValid(capsule, "dltensor_versioned"))
+        export = PyCapsule_GetPointer(capsule, "dltensor_versioned");
+    return PyBool_FromLong(export && export->major == 1 && export->flags & IS_COPIED);
 }
 
 PyObject *tn_empty(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -130,8 +147,8 @@ PyObject *tn_empty(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O&O!ip", tn_read_session, &session, &PyTuple_Type, &extents, &type,
                           &column_major))
         return NULL;
-    if (!element_of(type) || PyTuple_GET_SIZE(extents) > TENON_MAX_RANK)
-        return tn_refuse_unconverted();
+    if (!tn_has_kernels(type) || PyTuple_GET_SIZE(extents) > TENON_MAX_RANK)
+        return PyErr_BadArgument(), NULL;
     const int rank = PyArray_IntpFromSequence(extents, shape, TENON_MAX_RANK);
     if (rank < 0)
         return NULL;

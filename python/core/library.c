@@ -1,5 +1,4 @@
-/* The bundled libtenon.so: its function table and its errors. */
-#include "core.h"
+#include "library.h"
 
 #include <dlfcn.h>
 
@@ -45,9 +44,4 @@ PyObject *tn_raise(tenon_status status) {
                                                     : PyExc_ValueError;
     /* Unlike PyErr_SetString, this bears a message that quotes bytes which are not UTF-8. */
     return PyErr_Format(type, "%s", tn_api->last_error());
-}
-
-PyObject *tn_refuse_unconverted(void) {
-    return PyErr_Format(PyExc_TypeError,
-                        "tenon._core takes only arrays that Tenon can use as they are");
 }

@@ -1,22 +1,14 @@
 /* The module tenon._core, and what happens when it is imported. */
 #define TN_IMPORTS_NUMPY
-#include "core.h"
+#include "base.h"
 
-PyObject *tn_out_name;
-
-PyObject *tn_call_in_python(const char *name, PyObject *const *args, Py_ssize_t nargs,
-                            PyObject *keywords) {
-    static PyObject *session;
-    if (!session) {
-        PyObject *module = PyImport_ImportModule("tenon._session");
-        session = module ? PyObject_CallMethod(module, "default_session", NULL) : NULL;
-        Py_XDECREF(module);
-    }
-    PyObject *method = session ? PyObject_GetAttrString(session, name) : NULL;
-    PyObject *result = method ? PyObject_Vectorcall(method, args, nargs, keywords) : NULL;
-    Py_XDECREF(method);
-    return result;
-}
+#include "arrays.h"
+#include "einsum.h"
+#include "library.h"
+#include "plan.h"
+#include "session.h"
+#include "subscripts.h"
+#include "vectors.h"
 
 PyDoc_STRVAR(einsum_doc,
              "einsum(*operands, out=None, dtype=None, order='K', casting='safe', optimize=False, "
@@ -33,16 +25,25 @@ PyDoc_STRVAR(axpby_doc,
              "`x` is broadcast and cast to `y` as in `y += x`, and may overlap it. A zero scalar\n"
              "drops its term, NaN and Inf included.");
 
-/* einsum and axpby are the package's own functions, so that a small call runs no Python code. */
+PyDoc_STRVAR(tensordot_doc, "tensordot(a, b, axes=2)\n--\n\n"
+                            "Sum over pairs of axes, as `numpy.tensordot` does.");
+
+#define FAST(function) ((PyCFunction)(void (*)(void))(function))
+
+/* The first three are the package's own functions, so that a small call runs no Python code. */
 static PyMethodDef functions[] = {
-    {"einsum", (PyCFunction)(void (*)(void))tn_einsum, METH_FASTCALL | METH_KEYWORDS, einsum_doc},
-    {"axpby", (PyCFunction)(void (*)(void))tn_axpby, METH_FASTCALL | METH_KEYWORDS, axpby_doc},
-    {"contract", tn_contract, METH_VARARGS, NULL},
-    {"describe", tn_describe, METH_VARARGS, NULL},
+    {"einsum", FAST(tn_einsum), METH_FASTCALL | METH_KEYWORDS, einsum_doc},
+    {"tensordot", FAST(tn_tensordot), METH_FASTCALL | METH_KEYWORDS, tensordot_doc},
+    {"axpby", FAST(tn_axpby), METH_FASTCALL | METH_KEYWORDS, axpby_doc},
+    {"einsum_in", FAST(tn_einsum_in), METH_FASTCALL, NULL},
+    {"tensordot_in", FAST(tn_tensordot_in), METH_FASTCALL, NULL},
+    {"plan", tn_plan, METH_VARARGS, NULL},
+    {"split_arguments", tn_split, METH_O, NULL},
     {"add", tn_add, METH_VARARGS, NULL},
     {"dot", tn_dot, METH_VARARGS, NULL},
     {"empty", tn_empty, METH_VARARGS, NULL},
     {"is_usable", tn_is_usable, METH_O, NULL},
+    {"is_dlpack_copy", tn_is_dlpack_copy, METH_O, NULL},
     {"create_session", tn_create_session, METH_VARARGS, NULL},
     {"set_threads", tn_set_threads, METH_VARARGS, NULL},
     {"trim", tn_trim, METH_O, NULL},
@@ -51,8 +52,7 @@ static PyMethodDef functions[] = {
 
 static int execute(PyObject *module) {
     import_array1(-1);
-    tn_out_name = PyUnicode_InternFromString("out");
-    if (!tn_out_name || !tn_load_library(module))
+    if (!tn_load_library(module) || PyModule_AddType(module, &tn_held_plan_type) < 0)
         return -1;
     return PyModule_AddStringConstant(module, "version", tn_api->version());
 }

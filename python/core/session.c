@@ -1,10 +1,11 @@
-/* Sessions, as capsules. */
-#include "core.h"
+#include "session.h"
+
+#include "library.h"
 
 static const char CAPSULE_NAME[] = "tenon.session";
 
 /* Never destroyed: a daemon thread may still be inside a call when the interpreter ends. */
-tenon_session *tn_default_session(void) {
+static tenon_session *default_session(void) {
     static tenon_session *session;
     if (!session) {
         tenon_status status = tn_api->session_create(NULL, &session);
@@ -14,11 +15,12 @@ tenon_session *tn_default_session(void) {
     return session;
 }
 
+tenon_session *tn_session_of(PyObject *object) {
+    return object == Py_None ? default_session() : PyCapsule_GetPointer(object, CAPSULE_NAME);
+}
+
 int tn_read_session(PyObject *object, void *result) {
-    tenon_session **session = result;
-    *session =
-        object == Py_None ? tn_default_session() : PyCapsule_GetPointer(object, CAPSULE_NAME);
-    return *session != NULL;
+    return (*(tenon_session **)result = tn_session_of(object)) != NULL;
 }
 
 static void destroy(PyObject *capsule) {

@@ -1,7 +1,11 @@
-/* AXPBY, copies and dot products on arrays that need no conversion. */
-#include "core.h"
+#include "vectors.h"
 
-static bool read_scalar(const char *name, PyObject *object, const tn_array *y,
+#include "arrays.h"
+#include "gil.h"
+#include "library.h"
+#include "session.h"
+
+static bool read_scalar(const char *name, PyObject *object, const tn_view *y,
                         tenon_scalar *scalar) {
     if (PyFloat_CheckExact(object)) {
         *scalar = (tenon_scalar){PyFloat_AS_DOUBLE(object), 0};
@@ -22,41 +26,52 @@ static bool read_scalar(const char *name, PyObject *object, const tn_array *y,
     return false;
 }
 
-static bool same_type_and_shape(const tn_array *x, const tn_array *y) {
-    bool same = x->type == y->type && x->tensor.ndim == y->tensor.ndim;
+static bool same_type_and_shape(const tn_view *x, const tn_view *y) {
+    bool same = !memcmp(&x->tensor.dtype, &y->tensor.dtype, sizeof(DLDataType)) &&
+                x->tensor.ndim == y->tensor.ndim;
     for (int i = 0; same && i < x->tensor.ndim; i++)
         same = x->shape[i] == y->shape[i];
     return same;
 }
 
-static PyObject *run_axpby(tenon_session *session, PyObject *alpha_object, const tn_array *x,
-                           PyObject *beta_object, const tn_array *y, PyObject *result) {
+static PyObject *run_axpby(tenon_session *session, PyObject *alpha_object, const tn_view *x,
+                           PyObject *beta_object, const tn_view *y, PyObject *result) {
     tenon_scalar alpha, beta;
     if (!session || !read_scalar("alpha", alpha_object, y, &alpha) ||
         !read_scalar("beta", beta_object, y, &beta))
         return NULL;
-    PyThreadState *state = tn_release_gil_if_long(x->count + y->count, 0);
-    tenon_status status = tn_api->axpby(session, alpha, &x->operand, beta, &y->operand, NULL);
-    tn_restore_gil(state);
-    return status == TENON_OK ? Py_NewRef(result) : tn_raise(status);
+    tn_gil gil;
+    tn_release_gil_if_long(&gil, x->count + y->count, 0, false);
+    const tenon_status status = tn_api->axpby(session, alpha, &x->operand, beta, &y->operand, NULL);
+    return tn_restore_gil(&gil, status) ? Py_NewRef(result) : NULL;
+}
+
+/* The default session's method broadcasts and casts, and takes other kinds of array. */
+static PyObject *axpby_in_python(PyObject *const *args, Py_ssize_t nargs, PyObject *keywords) {
+    PyObject *session = tn_call_python("tenon._session", "default_session", "()");
+    PyObject *method = session ? PyObject_GetAttrString(session, "axpby") : NULL;
+    PyObject *result = method ? PyObject_Vectorcall(method, args, nargs, keywords) : NULL;
+    Py_XDECREF(method);
+    Py_XDECREF(session);
+    return result;
 }
 
 PyObject *tn_axpby(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs,
                    PyObject *keywords) {
-    tn_array x, y;
-    if (keywords || nargs != 4 || !tn_array_view(args[1], &x) || !tn_array_view(args[3], &y) ||
-        !same_type_and_shape(&x, &y))
-        return tn_call_in_python("axpby", args, nargs, keywords);
-    return run_axpby(tn_default_session(), args[0], &x, args[2], &y, args[3]);
+    tn_view x, y;
+    if (keywords || nargs != 4 || !tn_view_array(args[1], &x) || !tn_view_array(args[3], &y) ||
+        !same_type_and_shape(&x, &y) || !tn_has_kernels(PyArray_TYPE((PyArrayObject *)args[3])))
+        return axpby_in_python(args, nargs, keywords);
+    return run_axpby(tn_session_of(Py_None), args[0], &x, args[2], &y, args[3]);
 }
 
 /* For PyArg_ParseTuple: an array, and a pair of an array and whether it is conjugated. */
 static int read_array(PyObject *object, void *array) {
-    return tn_array_view(object, array) || tn_refuse_unconverted();
+    return tn_view_array(object, array) || PyErr_BadArgument();
 }
 
 static int read_input(PyObject *pair, void *result) {
-    tn_array *array = result;
+    tn_view *array = result;
     int conjugate;
     if (!PyArg_ParseTuple(pair, "O&p", read_array, array, &conjugate))
         return 0;
@@ -67,24 +82,29 @@ static int read_input(PyObject *pair, void *result) {
 PyObject *tn_add(PyObject *Py_UNUSED(module), PyObject *args) {
     tenon_session *session;
     PyObject *alpha, *beta;
-    tn_array x, y;
+    tn_view x, y;
     if (!PyArg_ParseTuple(args, "O&OO&OO&", tn_read_session, &session, &alpha, read_input, &x,
                           &beta, read_array, &y))
         return NULL;
+    x.operand.as_dtype = y.tensor.dtype;
     return run_axpby(session, alpha, &x, beta, &y, Py_None);
 }
 
 PyObject *tn_dot(PyObject *Py_UNUSED(module), PyObject *args) {
     tenon_session *session;
-    tn_array x, y;
+    tn_view x, y;
     tenon_scalar sum = {0, 0};
-    if (!PyArg_ParseTuple(args, "O&O&|O&", tn_read_session, &session, read_input, &x, read_input,
-                          &y))
+    int type;
+    if (!PyArg_ParseTuple(args, "O&iO&|O&", tn_read_session, &session, &type, read_input, &x,
+                          read_input, &y))
         return NULL;
-    const bool alone = PyTuple_GET_SIZE(args) == 2;
-    PyThreadState *state = tn_release_gil_if_long(2 * x.count, 0);
-    tenon_status status = alone ? tn_api->norm_squared(session, &x.operand, &sum.re, NULL)
-                                : tn_api->vdot(session, &x.operand, &y.operand, &sum, NULL);
-    tn_restore_gil(state);
-    return status == TENON_OK ? PyComplex_FromDoubles(sum.re, sum.im) : tn_raise(status);
+    const bool alone = PyTuple_GET_SIZE(args) == 3;
+    tn_view_as(&x, type);
+    tn_view_as(&y, type);
+    tn_gil gil;
+    const tenon_call_options *options = tn_release_gil_if_long(&gil, 2 * x.count, 0, true);
+    const tenon_status status = alone
+                                    ? tn_api->norm_squared(session, &x.operand, &sum.re, options)
+                                    : tn_api->vdot(session, &x.operand, &y.operand, &sum, options);
+    return tn_restore_gil(&gil, status) ? PyComplex_FromDoubles(sum.re, sum.im) : NULL;
 }

@@ -4,8 +4,9 @@
 `Session` has the same ones, with a thread budget and a buffer pool of its own.
 """
 
-from tenon import _core, _threadpoolctl
-from tenon._core import axpby, einsum
+# _numpy is imported now, so that it finds numpy.einsum before a program can replace it.
+from tenon import _core, _numpy, _threadpoolctl  # noqa: F401
+from tenon._core import axpby, einsum, tensordot
 from tenon._plan import Plan
 from tenon._session import Session, default_session
 
@@ -32,7 +33,6 @@ info = default_session().info
 materialize = default_session().materialize
 norm_squared = default_session().norm_squared
 plan = default_session().plan
-tensordot = default_session().tensordot
 transpose = default_session().transpose
 vdot = default_session().vdot
 

@@ -1,6 +1,7 @@
 """Callers' objects as NumPy arrays, with no copy where one can be avoided, and back."""
 
 import sys
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tenon import _core
+from tenon._types import Casting
 
 Array = NDArray[Any]
 DType = np.dtype[Any]
@@ -37,6 +39,12 @@ def _read_tensor(name: str, tensor: Any) -> Input:
         raise TypeError(f"{name} cannot be read: {error}") from None
 
 
+def _check_device(name: str, value: Any) -> None:
+    device = value.__dlpack_device__()[0] if hasattr(value, "__dlpack_device__") else 1
+    if device not in _HOST_DEVICES:
+        raise TypeError(f"{name} is on a device of DLPack type {device}, but Tenon runs on the CPU")
+
+
 def read(name: str, value: Any) -> Input:
     if type(value) is np.ndarray:
         return value, False
@@ -47,23 +55,51 @@ def read(name: str, value: Any) -> Input:
         raise TypeError(f"{name} is a masked array, and Tenon would ignore its mask")
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
         return np.asarray(value), False
-    device = value.__dlpack_device__()[0]
-    if device not in _HOST_DEVICES:
-        raise TypeError(f"{name} is on a device of DLPack type {device}, but Tenon runs on the CPU")
+    _check_device(name, value)
     return np.from_dlpack(value), False
+
+
+def read_operand(function: str, index: int, value: Any) -> tuple[Array, bool, bool]:
+    """For the extension: an `Input`, and whether the value is a PyTorch tensor."""
+    name = "ab"[index] if function == "tensordot" else f"operand {index}"
+    return *read(f"{function}: {name}", value), is_tensor(value)
+
+
+class _Export:
+    """A DLPack capsule, in the form that `numpy.from_dlpack` takes."""
+
+    def __init__(self, capsule: object) -> None:
+        self._capsule = capsule
+
+    def __dlpack__(self, **_: object) -> Any:
+        return self._capsule
+
+
+def _export_without_copy(name: str, value: Any) -> Array:
+    _check_device(name, value)
+    refusal = f"{name} cannot promise to export its own memory, and not a copy"
+    try:
+        capsule = value.__dlpack__(max_version=(1, 0), copy=False)
+    except (TypeError, ValueError, BufferError, RuntimeError) as error:
+        raise ValueError(f"{refusal}: {error}") from None
+    if _core.is_dlpack_copy(capsule):
+        raise ValueError(refusal)
+    return np.from_dlpack(_Export(capsule))
 
 
 def read_output(name: str, value: Any) -> Array:
     """A writable view of the caller's memory."""
-    if is_tensor(value):
-        if value.is_conj() or value.is_neg():
-            raise ValueError(f"{name} has its conjugate or negative bit set; resolve that first")
-    elif not hasattr(value, "__dlpack__"):
+    if is_tensor(value) and (value.is_conj() or value.is_neg()):
+        raise ValueError(f"{name} has its conjugate or negative bit set; resolve that first")
+    if is_tensor(value) or isinstance(value, np.ndarray):
+        array = read(name, value)[0]
+    elif hasattr(value, "__dlpack__"):
+        array = _export_without_copy(name, value)
+    else:
         try:
-            value = memoryview(value)
+            array = np.asarray(memoryview(value))
         except TypeError:
             raise TypeError(f"{name} must be an array, not {type(value).__name__}") from None
-    array = read(name, value)[0]
     if not array.flags.writeable:
         raise ValueError(f"{name} is read-only")
     return array
@@ -79,9 +115,19 @@ def kernel_dtype(dtype: DType) -> DType | None:
 
 
 def usable(array: Array, dtype: DType) -> Array:
-    """The array itself if Tenon can use it as this dtype, or else a copy."""
-    same = array.dtype.type is dtype.type and _core.is_usable(array)
-    return array if same else array.astype(dtype)
+    """The array itself if Tenon can read it as this dtype, or else a copy that it can.
+
+    An axis that is broadcast stays so, and real elements stay real.
+    """
+    if array.dtype.kind == "c" and dtype.kind != "c":
+        message = "Casting complex values to real discards the imaginary part"
+        warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=2)
+        array = array.real
+    if _core.is_usable(array):
+        return array
+    distinct = array[(..., *(slice(None if stride else 1) for stride in array.strides))]
+    own = dtype if array.dtype.kind in "cO" else np.finfo(dtype).dtype
+    return np.broadcast_to(distinct.astype(own), array.shape)
 
 
 def _may_self_overlap(array: Array) -> bool:
@@ -93,13 +139,13 @@ def _may_self_overlap(array: Array) -> bool:
     return False
 
 
-def write_back(name: str, target: Array, result: Array) -> None:
-    """Finish a call that ran on a stand-in for `target`."""
+def write_back(name: str, target: Array, result: Array, casting: Casting = "unsafe") -> None:
+    """Finish a call whose result could not be written straight to `target`."""
     if result is target:
         return
     if _may_self_overlap(target):
         raise ValueError(f"{name} may address one element twice: its strides are {target.strides}")
-    np.copyto(target, result, casting="unsafe")
+    np.copyto(target, result, casting=casting)
 
 
 def written(out: Any) -> Any:
@@ -109,8 +155,10 @@ def written(out: Any) -> Any:
     return out
 
 
+def as_tensor(result: Any) -> Any:
+    return sys.modules["torch"].from_numpy(np.asarray(result))
+
+
 def like_inputs(result: Any, values: Iterable[object]) -> Any:
     """A new result as a PyTorch tensor, if any of the values is one."""
-    if "torch" in sys.modules and any(type(v) is not np.ndarray and is_tensor(v) for v in values):
-        return sys.modules["torch"].from_numpy(np.asarray(result))
-    return result
+    return as_tensor(result) if any(map(is_tensor, values)) else result

@@ -1,15 +1,11 @@
 """An einsum that is planned once, for operands of fixed shapes."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import Any
 
 from tenon._arrays import DType
-from tenon._einsum import Path
-
-if TYPE_CHECKING:
-    from tenon._session import Scalar, Session
+from tenon._core import HeldPlan
+from tenon._types import Path, Scalar
 
 
 @dataclass(frozen=True)
@@ -27,27 +23,14 @@ class Plan:
     flops: float
     """2 for each real multiply-add, and 8 for each complex one."""
     peak_bytes: int
-    """The most that a run holds of the pool, apart from its result."""
+    """What a run takes from the pool, apart from its result."""
     engine: str
     """The engine that does most of the work."""
     _description: str = field(repr=False)
-    _session: "Session" = field(repr=False)
+    _held: HeldPlan = field(repr=False, compare=False)
 
-    def __call__(
-        self, *operands: Any, out: Any = None, alpha: "Scalar" = 1, beta: "Scalar" = 0
-    ) -> Any:
-        shapes = tuple(tuple(np.shape(x)) for x in operands)
-        if shapes != self.shapes:
-            raise ValueError(f"the plan is for the shapes {self.shapes}, not {shapes}")
-        return self._session.einsum(
-            self.subscripts,
-            *operands,
-            out=out,
-            dtype=self.dtype,
-            optimize=self.path,
-            alpha=alpha,
-            beta=beta,
-        )
+    def __call__(self, *operands: Any, out: Any = None, alpha: Scalar = 1, beta: Scalar = 0) -> Any:
+        return self._held.run(operands, out, alpha, beta)
 
     def __str__(self) -> str:
         lines = {
@@ -57,6 +40,6 @@ class Plan:
             "peak bytes": f"{self.peak_bytes:,}",
             "path": self.path,
             "engine": self.engine,
-            "steps": self._description,
+            "schedule": self._description,
         }
         return "\n".join(f"{name:12}{value}" for name, value in lines.items())

@@ -3,29 +3,16 @@
 import functools
 import operator
 from collections.abc import Sequence
-from typing import Any, SupportsComplex, SupportsFloat, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from tenon import _arrays, _core
-from tenon._einsum import Call, Casting, Optimize, Order, symbol, unpack_path
 from tenon._plan import Plan
+from tenon._types import Axes, Casting, Optimize, Order, Scalar
 
-Scalar: TypeAlias = complex | SupportsComplex | SupportsFloat
-Axes: TypeAlias = int | Sequence[int]
 _Out = TypeVar("_Out")
-
-
-def _axes(operation: str, axes: Any, rank: int) -> list[int]:
-    """Distinct axes, counted from the front."""
-    listed = [operator.index(axis) for axis in (axes if np.iterable(axes) else [axes])]
-    for axis in listed:
-        if not -rank <= axis < rank:
-            raise np.exceptions.AxisError(axis, rank, operation)
-    if len({axis % rank for axis in listed}) < len(listed):
-        raise ValueError(f"{operation}: an axis is repeated in {axes}")
-    return [axis % rank for axis in listed]
 
 
 class Session:
@@ -96,23 +83,15 @@ class Session:
         beta: Scalar = 0,
     ) -> Any:
         """Evaluate alpha*einsum(...) + beta*out in this session; see `tenon.einsum`."""
-        call = Call.read(operands, out, dtype, order, casting, optimize, alpha, beta)
-        result = call.run(self._handle)
-        return _arrays.like_inputs(result, call.operands) if out is None else _arrays.written(out)
+        return _core.einsum_in(
+            self._handle, operands, out, dtype, order, casting, optimize, alpha, beta
+        )
 
     def plan(
         self, *operands: Any, dtype: DTypeLike | None = None, optimize: Optimize = False
     ) -> Plan:
         """Plan an einsum without running it. The arguments are those of `einsum`."""
-        call = Call.read(operands, dtype=dtype, optimize=optimize)
-        common = _arrays.kernel_dtype(call.dtype)
-        if common is None:
-            raise TypeError(f"plan: there are no kernels for {call.dtype}; einsum would use NumPy")
-        shape, path, *figures = _core.describe(self._handle, *call.for_library(common), None)
-        flops, peak, engine, text = figures
-        shapes = tuple(x.shape for x, _ in call.inputs)
-        facts: Any = (shape, common, unpack_path(path), flops, peak, engine, text, self)
-        return Plan(call.subscripts, shapes, *facts)
+        return Plan(*_core.plan(self._handle, operands, dtype, optimize))
 
     def explain(
         self, *operands: Any, dtype: DTypeLike | None = None, optimize: Optimize = False
@@ -120,26 +99,9 @@ class Session:
         """Describe what an einsum would do, for people: the wording may change."""
         return str(self.plan(*operands, dtype=dtype, optimize=optimize))
 
-    def tensordot(self, a: Any, b: Any, axes: int | Sequence[Axes] = 2) -> Any:
+    def tensordot(self, a: Any, b: Any, axes: Axes = 2) -> Any:
         """Sum over pairs of axes, as `numpy.tensordot` does."""
-        x, y = (_arrays.read(f"tensordot: {n}", value)[0] for n, value in (("a", a), ("b", b)))
-        pairs: Any = axes
-        if not np.iterable(axes):
-            pairs = range(-operator.index(pairs), 0), range(operator.index(pairs))
-        first, second = pairs
-        a_axes, b_axes = _axes("tensordot", first, x.ndim), _axes("tensordot", second, y.ndim)
-        extents = [x.shape[i] for i in a_axes], [y.shape[i] for i in b_axes]
-        if extents[0] != extents[1]:
-            raise ValueError(
-                f"tensordot: the summed axes have extents {extents[0]} and {extents[1]}"
-            )
-        a_labels = [symbol(i) for i in range(x.ndim)]
-        b_labels = [symbol(x.ndim + i) for i in range(y.ndim)]
-        for i, j in zip(a_axes, b_axes, strict=True):
-            b_labels[j] = a_labels[i]
-        # The implicit output is the labels that occur once, in order: a's, then b's.
-        result = self.einsum(f"{''.join(a_labels)},{''.join(b_labels)}", a, b, optimize=True)
-        return np.asarray(result) if isinstance(result, np.generic) else result
+        return _core.tensordot_in(self._handle, a, b, axes)
 
     def _copy(self, x: _arrays.Input, column_major: bool) -> _arrays.Array:
         dtype = _arrays.kernel_dtype(x[0].dtype)
@@ -178,7 +140,7 @@ class Session:
             total = sum((k * term for k, term in terms if k != 0), np.zeros((), target.dtype))
             np.copyto(target, total, casting="same_kind")
         else:
-            result = _arrays.usable(target, dtype)
+            result = target if _core.is_usable(target) else target.astype(dtype)
             _core.add(self._handle, alpha, (source, conjugate), beta, result)
             _arrays.write_back("axpby: y", target, result)
         _arrays.written(y)
@@ -197,7 +159,7 @@ class Session:
                 (_arrays.usable(x, dtype), x_bit),
                 (_arrays.usable(y.reshape(x.shape), dtype), y_bit),
             )
-            value = _core.dot(self._handle, *pair)
+            value = _core.dot(self._handle, dtype.num, *pair)
             total = dtype.type(value if dtype.kind == "c" else value.real)
         return _arrays.like_inputs(total, [a, b])
 
@@ -208,7 +170,7 @@ class Session:
         if dtype is None:
             total = np.vdot(x, x).real
         else:
-            value = _core.dot(self._handle, (_arrays.usable(x, dtype), False))
+            value = _core.dot(self._handle, dtype.num, (_arrays.usable(x, dtype), False))
             total = np.finfo(dtype).dtype.type(value.real)
         return _arrays.like_inputs(total, [a])
 

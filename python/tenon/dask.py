@@ -1,6 +1,8 @@
 """einsum on chunked Dask arrays, with Tenon on each block."""
 
 import collections
+import itertools
+import string
 import sys
 import threading
 import time
@@ -14,7 +16,8 @@ from dask.system import CPU_COUNT
 from numpy.typing import DTypeLike
 
 import tenon
-from tenon._einsum import Optimize, split_arguments, symbol
+from tenon._core import split_arguments
+from tenon._types import Optimize
 
 __all__ = ["einsum"]
 
@@ -65,7 +68,8 @@ def _spell_out(subscripts: str, ranks: list[int]) -> tuple[list[str], str]:
     text, arrow, output = subscripts.replace(" ", "").partition("->")
     terms = text.split(",")
     widths = [rank - len(term.replace("...", "")) for term, rank in zip(terms, ranks, strict=True)]
-    spare = (s for s in map(symbol, range(len(subscripts) + 64)) if s not in subscripts)
+    symbols = itertools.chain(string.ascii_letters, map(chr, itertools.count(0x10000)))
+    spare = (s for s in symbols if s not in subscripts)
     dots = "".join(next(spare) for _ in range(max(widths)))
     if not arrow:
         counts = collections.Counter(text.replace("...", "").replace(",", ""))

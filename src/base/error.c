@@ -7,9 +7,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* A buffer holds the message, and then the one before it. */
 enum { MESSAGE_BYTES = 512 };
 
 /* Stands for the message of a thread that has no buffer for one. */
@@ -39,7 +37,7 @@ static char *own_buffer(void) {
     char *buffer = pthread_getspecific(key);
     if (buffer && buffer != no_buffer)
         return buffer;
-    buffer = calloc(2, MESSAGE_BYTES);
+    buffer = calloc(1, MESSAGE_BYTES);
     if (pthread_setspecific(key, buffer ? buffer : no_buffer) == 0)
         return buffer;
     free(buffer);
@@ -50,17 +48,10 @@ void tn_set_message(const char *format, ...) {
     char *message = own_buffer();
     if (!message)
         return;
-    memcpy(message + MESSAGE_BYTES, message, MESSAGE_BYTES);
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(message, MESSAGE_BYTES, format, arguments);
     va_end(arguments);
-}
-
-void tn_retract_message(void) {
-    char *message = own_buffer();
-    if (message)
-        memcpy(message, message + MESSAGE_BYTES, MESSAGE_BYTES);
 }
 
 void tn_prefix_message(const char *context) {

@@ -7,15 +7,20 @@
 __attribute__((cold, format(printf, 1, 2))) void tn_set_message(const char *format, ...);
 __attribute__((cold)) void tn_prefix_message(const char *context);
 
-/* Brings back the message before the latest, whose failure gets another try. */
-__attribute__((cold)) void tn_retract_message(void);
-
 /* Sets this thread's message and yields `status`. A macro, so that analyzers can see the latter. */
 #define tn_fail(status, ...) (tn_set_message(__VA_ARGS__), (tenon_status)(status))
 
 /* Puts "context: " before this thread's message and returns `status`. */
 static inline tenon_status tn_fail_in(const char *context, tenon_status status) {
     tn_prefix_message(context);
+    return status;
+}
+
+/* Returns `status`. If it is a failure, the name of a function or an operand goes before the
+ * message. */
+static inline tenon_status tn_finish(const char *name, tenon_status status) {
+    if (status)
+        tn_prefix_message(name);
     return status;
 }
 

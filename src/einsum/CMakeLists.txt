@@ -1,1 +1,2 @@
-target_sources(tenon_core PRIVATE graph.c greedy.c network.c optimal.c path.c subscripts.c tree.c)
+target_sources(tenon_core PRIVATE compile.c graph.c greedy.c layouts.c optimal.c path.c subscripts.c
+                                  tensor.c tree.c)

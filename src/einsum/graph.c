@@ -3,83 +3,139 @@
 #include "base/arith.h"
 #include "base/error.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 int tn_graph_find(const tn_graph *graph, int64_t name) {
-    const tn_graph_label key = {.name = name};
-    const tn_graph_label *found =
-        bsearch(&key, graph->labels, (size_t)graph->label_count, sizeof key, tn_compare_int64);
-    return found ? (int)(found - graph->labels) : -1;
+    int low = 0;
+    for (int high = graph->label_count - 1; low < high;) {
+        const int middle = (low + high) / 2;
+        if (graph->labels[middle].name < name)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
-static void list_labels(tn_arena *arena, const tn_term *terms, tn_graph *graph) {
+static void list_labels(tn_arena *arena, const tn_expression *expression, tn_graph *graph) {
+    const tn_tensor *end = tn_output_of(expression) + 1;
     int axes = 0;
-    for (int i = 0; i < graph->count; i++)
-        axes += terms[i].layout.rank;
-    tn_graph_label *labels = graph->labels = TN_NEW(arena, tn_graph_label, axes);
-    for (int i = 0, at = 0; i < graph->count; i++)
-        for (int axis = 0; axis < terms[i].layout.rank; axis++)
-            labels[at++] = (tn_graph_label){.name = terms[i].labels[axis], .extent = 1, .term = -1};
-    qsort(labels, (size_t)axes, sizeof *labels, tn_compare_int64);
+    for (const tn_tensor *tensor = expression->tensors; tensor < end; tensor++)
+        axes += tensor->layout.rank;
+    int64_t *names = TN_NEW(arena, int64_t, axes), *next = names;
+    for (const tn_tensor *tensor = expression->tensors; tensor < end; tensor++)
+        for (int axis = 0; axis < tensor->layout.rank; axis++)
+            *next++ = tensor->labels[axis];
+    qsort(names, (size_t)axes, sizeof *names, tn_compare_int64);
     for (int i = 0; i < axes; i++)
-        if (i == 0 || labels[i].name != labels[i - 1].name)
-            labels[graph->label_count++] = labels[i];
+        if (i == 0 || names[i] != names[graph->label_count - 1])
+            names[graph->label_count++] = names[i];
+    graph->labels = TN_NEW(arena, tn_graph_label, graph->label_count);
+    for (int i = 0; i < graph->label_count; i++)
+        graph->labels[i] = (tn_graph_label){.name = names[i], .extent = 1, .tensor = -1};
 }
 
-static tenon_status add_input(tn_arena *arena, const tn_term *terms, int index, unsigned rules,
+/* Refuses an axis whose extent differs from that of another axis with its label. */
+static tenon_status refuse_extent(const tn_expression *expression, int index, int axis,
+                                  int other_index, int other_axis) {
+    const tn_tensor *tensor = &expression->tensors[index],
+                    *other = &expression->tensors[other_index];
+    return tn_fail(TENON_ERROR_SHAPE,
+                   "%s: axis %d has extent %" PRId64 ", but its label %s has extent %" PRId64
+                   " at axis %d of %s",
+                   tensor->name, axis, tensor->layout.shape[axis],
+                   tn_label_name(tensor->labels[axis], expression->rules).text,
+                   other->layout.shape[other_axis], other_axis, other->name);
+}
+
+/* Gives the label the axis's extent, or checks that it has it. */
+static tenon_status bind(const tn_expression *expression, int index, int axis, bool broadcasts,
+                         tn_graph_label *label) {
+    const int64_t extent = expression->tensors[index].layout.shape[axis];
+    if (label->tensor < 0 || (broadcasts && label->extent == 1)) {
+        label->extent = extent;
+        label->tensor = index;
+        label->axis = axis;
+    } else if (extent != label->extent && !(broadcasts && extent == 1)) {
+        return refuse_extent(expression, index, axis, label->tensor, label->axis);
+    }
+    return TENON_OK;
+}
+
+/* Marks the output's labels. */
+static tenon_status check_output_labels(const tn_expression *expression, tn_graph *graph) {
+    const tn_tensor *output = tn_output_of(expression), *c = output - expression->has_c;
+    for (int axis = 0; axis < output->layout.rank; axis++) {
+        const int64_t name = output->labels[axis];
+        tn_graph_label *label = &graph->labels[tn_graph_find(graph, name)];
+        if (label->in_output)
+            return tn_fail(TENON_ERROR_ARGUMENT, "%s: the label %s is repeated, at axes %d and %d",
+                           output->name, tn_label_name(name, expression->rules).text,
+                           tn_labels_find(output->labels, axis, name), axis);
+        label->in_output = true;
+    }
+    for (int axis = 0; expression->has_c && axis < c->layout.rank; axis++)
+        if (!graph->labels[tn_graph_find(graph, c->labels[axis])].in_output)
+            return tn_fail(TENON_ERROR_ARGUMENT, "%s: axis %d has the label %s, which %s lacks",
+                           c->name, axis, tn_label_name(c->labels[axis], expression->rules).text,
+                           output->name);
+    return TENON_OK;
+}
+
+static tenon_status add_input(tn_arena *arena, const tn_expression *expression, int index,
                               tn_graph *graph) {
-    const tn_term *term = &terms[index];
-    int32_t *set = TN_NEW(arena, int32_t, term->layout.rank);
+    const tn_tensor *tensor = &expression->tensors[index];
+    int32_t *set = TN_NEW(arena, int32_t, tensor->layout.rank);
     int count = 0;
-    for (int axis = 0; axis < term->layout.rank; axis++) {
-        const int64_t extent = term->layout.shape[axis];
-        const int first = tn_labels_find(term->labels, axis, term->labels[axis]);
-        if (term->layout.shape[first] != extent)
-            return tn_labels_refuse_extents(term, axis, term, first, rules);
-        const int number = tn_graph_find(graph, term->labels[axis]);
-        tn_graph_label *label = &graph->labels[number];
-        if (label->extent == 1) {
-            label->extent = extent;
-            label->term = index;
-            label->axis = axis;
-        } else if (extent != 1 && extent != label->extent) {
-            return tn_labels_refuse_extents(term, axis, &terms[label->term], label->axis, rules);
-        }
-        graph->empty |= extent == 0;
-        if (first < axis || extent < 2)
+    for (int axis = 0; axis < tensor->layout.rank; axis++) {
+        const int64_t extent = tensor->layout.shape[axis];
+        const int first = tn_labels_find(tensor->labels, axis, tensor->labels[axis]);
+        const int number = tn_graph_find(graph, tensor->labels[axis]);
+        const tenon_status status =
+            tensor->layout.shape[first] != extent
+                ? refuse_extent(expression, index, axis, index, first)
+                : bind(expression, index, axis, expression->rules & TN_LABELS_BROADCAST,
+                       &graph->labels[number]);
+        if (status)
+            return status;
+        if (first < axis || extent < 2 || index == graph->count)
             continue;
-        label->holders++;
+        graph->labels[number].holders++;
         int at = count++;
         for (; at > 0 && set[at - 1] > number; at--)
             set[at] = set[at - 1];
         set[at] = number;
     }
-    graph->inputs[index] = (tn_label_set){count, set};
+    if (index < graph->count)
+        graph->inputs[index] = (tn_label_set){count, set};
     return TENON_OK;
 }
 
-tenon_status tn_graph_make(tn_arena *arena, const tn_term *terms, int count, unsigned rules,
-                           tn_graph *graph) {
-    *graph = (tn_graph){.count = count, .inputs = TN_NEW(arena, tn_label_set, count)};
-    list_labels(arena, terms, graph);
-    for (int i = 0; i < count; i++) {
-        const tenon_status status = add_input(arena, terms, i, rules, graph);
-        if (status)
-            return status;
-    }
-    const tn_term *output = &terms[count];
-    for (int axis = 0; axis < output->layout.rank; axis++) {
-        const int number = tn_graph_find(graph, output->labels[axis]);
-        if (number < 0 && (rules & TN_LABELS_OPEN_SHAPE))
-            return tn_labels_refuse_unknown(output, axis, rules);
-        if (number < 0)
-            continue;
-        tn_graph_label *label = &graph->labels[number];
-        label->in_output = true;
-        if (!(rules & TN_LABELS_OPEN_SHAPE) && output->layout.shape[axis] != label->extent)
-            return tn_labels_refuse_extents(output, axis, &terms[label->term], label->axis, rules);
-    }
+static tenon_status add_output_axis(const tn_expression *expression, int axis, tn_graph *graph) {
+    const tn_tensor *output = tn_output_of(expression);
+    tn_graph_label *label = &graph->labels[tn_graph_find(graph, output->labels[axis])];
+    if (!(expression->rules & TN_LABELS_OPEN_SHAPE))
+        return bind(expression, tn_input_count(expression), axis, false, label);
+    if (label->tensor < 0)
+        return tn_fail(TENON_ERROR_ARGUMENT,
+                       "%s: the shape is NULL, but the label %s of axis %d is in no input",
+                       output->name, tn_label_name(label->name, expression->rules).text, axis);
     return TENON_OK;
+}
+
+tenon_status tn_graph_make(tn_arena *arena, const tn_expression *expression, tn_graph *graph) {
+    *graph = (tn_graph){.count = expression->factors,
+                        .inputs = TN_NEW(arena, tn_label_set, expression->factors)};
+    list_labels(arena, expression, graph);
+    tenon_status status = check_output_labels(expression, graph);
+    for (int i = 0; !status && i < tn_input_count(expression); i++)
+        status = add_input(arena, expression, i, graph);
+    for (int axis = 0; !status && axis < tn_output_of(expression)->layout.rank; axis++)
+        status = add_output_axis(expression, axis, graph);
+    for (int i = 0; i < graph->label_count; i++)
+        graph->empty |= graph->labels[i].extent == 0;
+    return status;
 }
 
 double tn_set_size(const tn_graph *graph, tn_label_set set) {

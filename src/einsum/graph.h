@@ -1,10 +1,10 @@
-/* A network's labels and extents: all that the order of its pairs depends on. */
+/* An expression's labels and extents: all that the order of its pairs depends on. */
 #ifndef TENON_EINSUM_GRAPH_H
 #define TENON_EINSUM_GRAPH_H
 
 #include "base/arith.h"
-#include "plan/arena.h"
-#include "plan/problem/labels.h"
+#include "einsum/expression.h"
+#include "pool/arena.h"
 
 /* Distinct labels of extent 2 or more, by their numbers in the graph, in rising order. */
 typedef struct tn_label_set {
@@ -13,27 +13,25 @@ typedef struct tn_label_set {
 } tn_label_set;
 
 typedef struct tn_graph_label {
-    int64_t name; /* first, for tn_compare_int64 */
-    int64_t extent;
-    int holders; /* inputs in whose set it is */
+    int64_t name, extent;
+    int holders; /* factors in whose set it is */
     bool in_output;
-    int term, axis; /* where its extent is from */
+    int tensor, axis; /* where its extent is from */
 } tn_graph_label;
 
 typedef struct tn_graph {
-    int count; /* inputs */
+    int count; /* factors */
     tn_label_set *inputs;
     int label_count;
     tn_graph_label *labels; /* by rising name */
     bool empty;             /* some extent is 0 */
 } tn_graph;
 
-/* Checks that the terms, which are `count` inputs and the output, agree on their labels' extents.
- * With TN_LABELS_OPEN_SHAPE among the `rules`, the output's extents are not read. */
-tenon_status tn_graph_make(tn_arena *arena, const tn_term *terms, int count, unsigned rules,
-                           tn_graph *graph);
+/* Checks that the tensors agree on their labels' extents, that the output's labels differ, and that
+ * C has no others. */
+tenon_status tn_graph_make(tn_arena *arena, const tn_expression *expression, tn_graph *graph);
 
-/* The number of the label with this name, or -1 if no input has it. */
+/* The number of the label with this name, which some tensor has. */
 int tn_graph_find(const tn_graph *graph, int64_t name);
 
 /* The product of a set's extents. */

@@ -4,9 +4,6 @@
 #include "base/arith.h"
 #include "base/error.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* A token is a label's code point, or one of these. */
 enum { END = -1, COMMA = -2, ARROW = -3, ELLIPSIS = -4 };
 
@@ -121,7 +118,7 @@ static void expand(const group *g, int hidden, int64_t *labels) {
 }
 
 /* Reads the inputs' `total` labels. `hidden` is the most axes that an ellipsis stands for. */
-static tenon_status read_inputs(scanner *s, int count, const tn_term *inputs, int64_t *labels,
+static tenon_status read_inputs(scanner *s, int count, const tn_tensor *inputs, int64_t *labels,
                                 int *total, int *hidden) {
     for (int i = 0; i < count; i++) {
         int start = s->next_position, rank = inputs[i].layout.rank;
@@ -167,29 +164,30 @@ static tenon_status read_output(scanner *s, const int64_t *labels, int total, in
 }
 
 /* With no arrow, the output is the ellipsis and then the labels that occur once, in rising order.
- * The group's count may pass what it can hold. */
-static tenon_status imply_output(const int64_t *labels, int total, group *g) {
+ * The group's count may pass what it can hold. Each pass counts a window of code points, so that
+ * this needs no memory. */
+static void imply_output(const int64_t *labels, int total, group *g) {
+    enum { WORDS = 64, WINDOW = 64 * WORDS, NONE = INT32_MAX };
     g->count = g->ellipsis = 0;
-    if (total == 0)
-        return TENON_OK;
-    int64_t *sorted = malloc(total * sizeof *sorted);
-    if (!sorted)
-        return tn_fail(TENON_ERROR_MEMORY, "no memory to sort %d labels", total);
-    memcpy(sorted, labels, total * sizeof *sorted);
-    qsort(sorted, total, sizeof *sorted, tn_compare_int64);
-    for (int i = 0; i < total; i++) {
-        if (sorted[i] < 0 || (i > 0 && sorted[i - 1] == sorted[i]) ||
-            (i + 1 < total && sorted[i + 1] == sorted[i]))
-            continue;
-        if (g->count < TENON_MAX_RANK)
-            g->labels[g->count] = (int)sorted[i];
-        g->count++;
+    for (int64_t start = 0, next = NONE; start != NONE; start = next, next = NONE) {
+        uint64_t seen[WORDS] = {0}, again[WORDS] = {0};
+        for (int i = 0; i < total; i++) {
+            const int64_t at = labels[i] - start;
+            if (at >= WINDOW) {
+                next = tn_min(next, labels[i]);
+            } else if (at >= 0) {
+                again[at / 64] |= seen[at / 64] & UINT64_C(1) << at % 64;
+                seen[at / 64] |= UINT64_C(1) << at % 64;
+            }
+        }
+        for (int word = 0; word < WORDS; word++)
+            for (uint64_t once = seen[word] & ~again[word]; once; once &= once - 1)
+                if (g->count++ < TENON_MAX_RANK)
+                    g->labels[g->count - 1] = (int)start + 64 * word + __builtin_ctzll(once);
     }
-    free(sorted);
-    return TENON_OK;
 }
 
-tenon_status tn_subscripts_parse(const char *text, int count, const tn_term *inputs,
+tenon_status tn_subscripts_parse(const char *text, int count, const tn_tensor *inputs,
                                  int64_t *labels, int *output_rank) {
     scanner s = {.next = (const unsigned char *)text};
     int total = 0, hidden = 0;
@@ -197,8 +195,10 @@ tenon_status tn_subscripts_parse(const char *text, int count, const tn_term *inp
     tenon_status status = read_inputs(&s, count, inputs, labels, &total, &hidden);
     if (status)
         return status;
-    status = s.token == ARROW ? read_output(&s, labels, total, hidden, &output)
-                              : imply_output(labels, total, &output);
+    if (s.token == ARROW)
+        status = read_output(&s, labels, total, hidden, &output);
+    else
+        imply_output(labels, total, &output);
     if (status)
         return status;
     *output_rank = output.count + hidden;

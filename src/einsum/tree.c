@@ -1,216 +1,193 @@
 #include "einsum/tree.h"
 
-#include "plan/model/fetch.h"
-#include "plan/problem/output_order.h"
+#include "plan/model/model.h"
 
+#include <math.h>
 #include <string.h>
 
-enum {
-    /* An intermediate with fewer elements is cheap to read in any layout. */
-    LARGE_INTERMEDIATE = 8192,
-    /* A leading run of this many elements serves the step that writes it. */
-    LEADING_RUN = 32,
-};
-
-static int index_in(tn_label_set set, int32_t label) {
+int tn_set_find(tn_label_set set, int32_t label) {
     for (int i = 0; i < set.count; i++)
         if (set.label[i] == label)
             return i;
     return -1;
 }
 
-/* Takes a node's strides from a term, adding up those of a repeated label. */
-static void read_strides(const tn_graph *graph, const tn_term *term, tn_node *node) {
-    memset(node->strides, 0, (size_t)node->set.count * sizeof *node->strides);
-    for (int axis = 0; axis < term->layout.rank; axis++) {
-        const int i = index_in(node->set, tn_graph_find(graph, term->labels[axis]));
+void tn_tree_read_strides(const tn_tree *tree, const tn_tensor *tensor, tn_label_set set,
+                          int64_t *strides) {
+    memset(strides, 0, (size_t)set.count * sizeof *strides);
+    for (int axis = 0; axis < tensor->layout.rank; axis++) {
+        const int i = tn_set_find(set, tn_graph_find(tree->graph, tensor->labels[axis]));
         if (i >= 0)
-            node->strides[i] += term->layout.strides[axis];
+            strides[i] += tensor->layout.strides[axis];
     }
 }
 
-void tn_tree_make(tn_arena *arena, const tn_network_spec *spec, const tn_graph *graph,
+static void finish_node(tn_arena *arena, const tn_tree *tree, tn_node *node) {
+    node->size = tn_set_size(tree->graph, node->set);
+    /* With more labels than this, its size alone has the network refused. */
+    node->set.count = (int)tn_min(node->set.count, TENON_MAX_RANK);
+    node->strides = TN_NEW(arena, int64_t, node->set.count);
+    memset(node->strides, 0, (size_t)node->set.count * sizeof *node->strides);
+}
+
+static tn_label_set output_labels(tn_arena *arena, const tn_tree *tree) {
+    const tn_tensor *output = tn_output_of(tree->expression);
+    int32_t *labels = TN_NEW(arena, int32_t, output->layout.rank);
+    int count = 0;
+    for (int axis = 0; axis < output->layout.rank; axis++) {
+        labels[count] = tn_graph_find(tree->graph, output->labels[axis]);
+        count += tree->graph->labels[labels[count]].extent > 1;
+    }
+    return (tn_label_set){count, labels};
+}
+
+/* The product of real factors is real. */
+static void make_intermediate(tn_arena *arena, const tn_tree *tree, int *holders, tn_node *node) {
+    const tn_node *x = &tree->nodes[node->factors.x], *y = &tree->nodes[node->factors.y];
+    const tn_dtype dtype = tree->expression->dtype;
+    int32_t *kept = TN_NEW(arena, int32_t, x->set.count + y->set.count);
+    double volume;
+    node->set = tn_set_product(tree->graph, holders, x->set, y->set, kept, &volume);
+    node->stored =
+        tn_is_complex(x->stored) || tn_is_complex(y->stored) ? dtype : tn_part_dtype(dtype);
+    tn_set_replace(holders, x->set, y->set, node->set);
+}
+
+void tn_tree_make(tn_arena *arena, const tn_expression *expression, const tn_graph *graph,
                   const tn_pair *pairs, tn_tree *tree) {
     const int count = graph->count;
-    tn_node *nodes = TN_NEW(arena, tn_node, 2 * count - 1);
+    const int32_t root = pairs && count > 1 ? 2 * count - 2 : count;
+    *tree = (tn_tree){expression, graph, TN_NEW(arena, tn_node, root + 1), root, false};
     double input_bytes = 0;
-    for (int i = 0; i < count; i++)
-        input_bytes += (double)spec->terms[i].layout.bytes;
-    *tree = (tn_tree){spec, graph, nodes, 2 * count - 2, input_bytes > 2 * TN_PREFETCH_BYTES};
+    for (int i = 0; i < count; i++) {
+        const tn_tensor *factor = &expression->tensors[i];
+        tn_node *leaf = &tree->nodes[i];
+        *leaf = (tn_node){.set = graph->inputs[i], .stored = factor->layout.dtype};
+        finish_node(arena, tree, leaf);
+        tn_tree_read_strides(tree, factor, leaf->set, leaf->strides);
+        input_bytes += (double)factor->layout.bytes;
+    }
+    tree->cold = input_bytes > 2 * TN_PREFETCH_BYTES;
     int *holders = tn_graph_holders(arena, graph);
-    for (int32_t tensor = 0; tensor <= tree->root; tensor++) {
-        tn_node *node = &nodes[tensor];
-        if (tensor < count) {
-            const tn_term *term = &spec->terms[tensor];
-            *node = (tn_node){.set = graph->inputs[tensor],
-                              .dtype = term->layout.dtype,
-                              .conjugate = term->conjugate};
+    for (int32_t result = count; result <= root; result++) {
+        tn_node *node = &tree->nodes[result];
+        *node = (tn_node){.factors = pairs ? pairs[result - count] : (tn_pair){-1, -1}};
+        if (result < root) {
+            make_intermediate(arena, tree, holders, node);
         } else {
-            *node = (tn_node){.factors = pairs[tensor - count]};
-            tn_node *x = &nodes[node->factors.x], *y = &nodes[node->factors.y];
-            int32_t *kept = TN_NEW(arena, int32_t, x->set.count + y->set.count);
-            node->set = tn_set_product(graph, holders, x->set, y->set, kept, &node->volume);
-            node->dtype = tn_is_complex(x->dtype) ? x->dtype : y->dtype;
-            x->reader = y->reader = tensor;
-            tn_set_replace(holders, x->set, y->set, node->set);
+            node->set = output_labels(arena, tree);
+            node->stored = tn_output_of(expression)->layout.dtype;
         }
-        node->size = tn_set_size(graph, node->set);
-        /* With more labels than this, its size alone has the network refused. */
-        node->set.count = (int)tn_min(node->set.count, TENON_MAX_RANK);
-        node->strides = TN_NEW(arena, int64_t, node->set.count);
-        if (tensor < count)
-            read_strides(graph, &spec->terms[tensor], node);
+        finish_node(arena, tree, node);
+        if (node->factors.y >= 0)
+            tree->nodes[node->factors.x].reader = tree->nodes[node->factors.y].reader = result;
     }
 }
 
-/* The problem's first axes are the product's labels. Their strides in D are left as they are. */
-static void state_problem(const tn_tree *tree, const tn_node *product, tn_problem *problem) {
-    const tn_node *factors[TN_INPUTS] = {&tree->nodes[product->factors.x],
-                                         &tree->nodes[product->factors.y]};
-    int32_t labels[2 * TENON_MAX_RANK];
-    tn_label_set all = {0, labels};
-    memset(problem, 0, offsetof(tn_problem, axes));
-    problem->dtype = problem->source_dtype = product->dtype;
-    problem->has_b = true;
-    for (; all.count < product->set.count; all.count++) {
-        labels[all.count] = product->set.label[all.count];
-        problem->axes[all.count] =
-            (tn_label_axis){.extent = tree->graph->labels[labels[all.count]].extent};
-    }
-    for (int input = 0; input < TN_INPUTS; input++) {
-        const tn_node *factor = factors[input];
-        problem->conjugate[input] = factor->conjugate;
-        problem->cold[input] = tree->cold && factor < tree->nodes + tree->graph->count;
-        problem->real[input] = factor->dtype != product->dtype;
-        for (int i = 0; i < factor->set.count; i++) {
-            const int32_t label = factor->set.label[i];
-            int axis = index_in(all, label);
-            if (axis < 0) {
-                labels[axis = all.count++] = label;
-                problem->axes[axis] =
-                    (tn_label_axis){.extent = tree->graph->labels[label].extent, .summed = true};
-            }
-            problem->axes[axis].stride[input] = factor->strides[i];
-        }
-    }
-    problem->rank = all.count;
-}
-
-/* `order` lists the labels by their index in the node's set, fastest first. */
-static void set_layout(const tn_tree *tree, tn_node *node, const int *order) {
-    int64_t stride = 1;
+/* `labels` has the label of each of the problem's axes. */
+static void add_factor(const tn_tree *tree, int32_t factor, int input, int32_t *labels,
+                       tn_problem *problem) {
+    const tn_node *node = &tree->nodes[factor];
+    problem->stored[input] = node->stored;
+    problem->conjugate[input] =
+        tn_is_leaf(tree, factor) && tree->expression->tensors[factor].conjugate;
     for (int i = 0; i < node->set.count; i++) {
-        node->strides[order[i]] = stride;
-        stride *= tree->graph->labels[node->set.label[order[i]]].extent;
-    }
-}
-
-/* Also sets `order` to that layout, unless the node is an output with strides of its own. */
-static void set_cheapest_layout(const tn_tree *tree, tn_node *node, tn_problem *problem,
-                                int *order) {
-    state_problem(tree, node, problem);
-    if (node == &tree->nodes[tree->root] && !tree->spec->open_layout) {
-        read_strides(tree->graph, &tree->spec->terms[tree->spec->count], node);
-        return;
-    }
-    tn_best_output_order(problem, order);
-    set_layout(tree, node, order);
-}
-
-void tn_tree_start_layouts(tn_tree *tree) {
-    tn_problem problem;
-    int order[TENON_MAX_RANK];
-    for (int32_t tensor = tree->graph->count; tensor <= tree->root; tensor++)
-        set_cheapest_layout(tree, &tree->nodes[tensor], &problem, order);
-}
-
-/* For a problem that state_problem has made of the node. */
-static tenon_status plan_node(const tn_tree *tree, const tn_node *node, tn_problem *problem,
-                              tn_program **program) {
-    for (int i = 0; i < node->set.count; i++)
-        problem->axes[i].stride[TN_D] = node->strides[i];
-    return tn_program_create(problem, tree->spec->target, program);
-}
-
-/* Plans the node in its present layout, and estimates writing and reading it so. */
-static tenon_status try_layout(const tn_tree *tree, const tn_node *node, tn_problem *problem,
-                               tn_program **program, double *cycles) {
-    int order[TENON_MAX_RANK];
-    tn_node *reader = &tree->nodes[node->reader];
-    set_cheapest_layout(tree, reader, problem, order);
-    tenon_status status = plan_node(tree, reader, problem, program);
-    if (status)
-        return status;
-    *cycles = tn_program_cycles(*program);
-    tn_program_destroy(*program);
-    state_problem(tree, node, problem);
-    status = plan_node(tree, node, problem, program);
-    *cycles += status ? 0 : tn_program_cycles(*program);
-    return status;
-}
-
-/* Keeps the first `kept` of the axes, and sorts the others by their group in the step that reads
- * the node, with the group `first` before the other two. */
-static void group_axes(const tn_tree *tree, const tn_node *node, const int *axes, int kept,
-                       int first, int *order) {
-    static const int sequence[] = {TN_M, TN_K, TN_G};
-    const tn_node *reader = &tree->nodes[node->reader];
-    const tn_node *x = &tree->nodes[reader->factors.x],
-                  *other = x == node ? &tree->nodes[reader->factors.y] : x;
-    memcpy(order, axes, (size_t)kept * sizeof *order);
-    for (int turn = -1, count = kept; turn < 3; turn++) {
-        for (int i = kept; i < node->set.count; i++) {
-            const int32_t label = node->set.label[axes[i]];
-            const int group = index_in(reader->set, label) < 0  ? TN_K
-                              : index_in(other->set, label) < 0 ? TN_M
-                                                                : TN_G;
-            if (turn < 0 ? group == first : group != first && group == sequence[turn])
-                order[count++] = axes[i];
+        const int32_t label = node->set.label[i];
+        int axis = tn_set_find((tn_label_set){problem->rank, labels}, label);
+        if (axis < 0) {
+            labels[axis = problem->rank++] = label;
+            problem->axes[axis] =
+                (tn_label_axis){.extent = tree->graph->labels[label].extent, .summed = true};
         }
+        problem->axes[axis].stride[input] = node->strides[i];
     }
 }
 
-tenon_status tn_tree_plan(tn_tree *tree, int32_t tensor, tn_program **program) {
-    static const int firsts[] = {TN_M, TN_K, TN_G};
-    enum { TRIALS = 7 };
-    tn_node *node = &tree->nodes[tensor];
-    tn_problem problem;
-    int orders[TRIALS][TENON_MAX_RANK] = {0};
-    set_cheapest_layout(tree, node, &problem, orders[0]);
-    if (node->size < LARGE_INTERMEDIATE)
-        return plan_node(tree, node, &problem, program);
+static void add_c(const tn_tree *tree, tn_label_set set, tn_problem *problem) {
+    const tn_tensor *c = &tree->expression->tensors[tree->expression->factors];
+    int64_t strides[TENON_MAX_RANK];
+    tn_tree_read_strides(tree, c, set, strides);
+    for (int i = 0; i < set.count; i++)
+        problem->axes[i].stride[TN_C] = strides[i];
+    problem->has_c = true;
+    problem->stored[TN_C] = c->layout.dtype;
+    problem->conjugate[TN_C] = c->conjugate;
+}
 
-    /* The writer's choice; then the reader's, with and without the writer's leading run. */
-    int leading = 0, best = -1;
-    while (leading < node->set.count && node->strides[orders[0][leading]] < LEADING_RUN)
-        leading++;
-    double least = 0;
-    *program = NULL;
-    for (int trial = 0; trial < TRIALS; trial++) {
-        if (trial > 0)
-            group_axes(tree, node, orders[0], trial % 2 * leading, firsts[(trial - 1) / 2],
-                       orders[trial]);
-        bool fresh = true;
-        for (int i = 0; i < trial; i++)
-            fresh &= memcmp(orders[i], orders[trial], (size_t)node->set.count * sizeof(int)) != 0;
-        if (!fresh)
+/* The sum of abs(A)^2 is a real one, over both parts of each element. */
+static void square_parts(tn_problem *problem) {
+    const bool parts = tn_is_complex(problem->dtype) && tn_is_complex(problem->stored[TN_A]);
+    if (parts) {
+        for (int i = 0; i < problem->rank; i++)
+            problem->axes[i].stride[TN_A] = problem->axes[i].stride[TN_B] *= 2;
+        problem->axes[problem->rank++] =
+            (tn_label_axis){.extent = 2, .stride = {[TN_A] = 1, [TN_B] = 1}, .summed = true};
+        problem->stored[TN_A] = problem->stored[TN_B] = tn_part_dtype(problem->stored[TN_A]);
+    }
+    problem->stored[TN_D] = problem->dtype = tn_part_dtype(problem->dtype);
+}
+
+void tn_tree_problem(const tn_tree *tree, int32_t node, tn_problem *problem) {
+    const tn_node *result = &tree->nodes[node];
+    const tn_expression *expression = tree->expression;
+    const int32_t factors[TN_INPUTS] = {result->factors.x, result->factors.y};
+    int32_t labels[TN_MAX_AXES];
+    memset(problem, 0, offsetof(tn_problem, axes));
+    problem->dtype = node == tree->root ? expression->dtype : result->stored;
+    problem->opaque_bytes = expression->tensors->layout.type.bits / 8;
+    problem->stored[TN_D] = result->stored;
+    problem->has_a = factors[TN_A] >= 0;
+    problem->has_b = factors[TN_B] >= 0;
+    for (; problem->rank < result->set.count; problem->rank++) {
+        const int32_t label = labels[problem->rank] = result->set.label[problem->rank];
+        problem->axes[problem->rank] =
+            (tn_label_axis){.extent = tree->graph->labels[label].extent,
+                            .stride[TN_D] = result->strides[problem->rank]};
+    }
+    for (int input = 0; input < TN_INPUTS && factors[input] >= 0; input++) {
+        add_factor(tree, factors[input], input, labels, problem);
+        problem->cold[input] = tree->cold && node != tree->root && tn_is_leaf(tree, factors[input]);
+    }
+    if (node == tree->root && expression->has_c)
+        add_c(tree, result->set, problem);
+    if (expression->squares && problem->has_a)
+        square_parts(problem);
+}
+
+/* None for a factor, or for the output. */
+static double scratch_bytes(const tn_tree *tree, int32_t node) {
+    if (tn_is_leaf(tree, node) || node == tree->root)
+        return 0;
+    return tree->nodes[node].size * tn_dtype_bytes(tree->nodes[node].stored);
+}
+
+/* Of each pair, the tensor whose making needs more memory beyond its own is made first. */
+double tn_tree_order_steps(tn_arena *arena, const tn_tree *tree, int32_t *order) {
+    const int count = tree->graph->count;
+    order[0] = tree->root;
+    if (tree->root == count)
+        return 0;
+    double *peak = TN_NEW(arena, double, tree->root + 1);
+    tn_pair *in_turn = TN_NEW(arena, tn_pair, tree->root + 1);
+    memset(peak, 0, (size_t)count * sizeof *peak);
+    for (int32_t node = count; node <= tree->root; node++) {
+        tn_pair pair = tree->nodes[node].factors;
+        if (peak[pair.y] - scratch_bytes(tree, pair.y) > peak[pair.x] - scratch_bytes(tree, pair.x))
+            pair = (tn_pair){pair.y, pair.x};
+        in_turn[node] = pair;
+        const double both = scratch_bytes(tree, pair.y) + scratch_bytes(tree, node);
+        peak[node] = fmax(peak[pair.x], scratch_bytes(tree, pair.x) + fmax(peak[pair.y], both));
+    }
+    /* The list is filled from its end, so a result goes in before its factors. */
+    int32_t *stack = TN_NEW(arena, int32_t, count);
+    int depth = 0, at = count - 1;
+    for (stack[depth++] = tree->root; depth > 0;) {
+        const int32_t node = stack[--depth];
+        if (tn_is_leaf(tree, node))
             continue;
-        tn_program *candidate = NULL;
-        double cycles = 0;
-        set_layout(tree, node, orders[trial]);
-        const tenon_status status = try_layout(tree, node, &problem, &candidate, &cycles);
-        if (status) {
-            tn_program_destroy(*program);
-            return status;
-        }
-        const bool better = best < 0 || cycles < least;
-        tn_program_destroy(better ? *program : candidate);
-        if (better) {
-            *program = candidate;
-            best = trial;
-            least = cycles;
-        }
+        order[--at] = node;
+        stack[depth++] = in_turn[node].x;
+        stack[depth++] = in_turn[node].y;
     }
-    set_layout(tree, node, orders[best]);
-    return TENON_OK;
+    return peak[tree->root];
 }

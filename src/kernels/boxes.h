@@ -9,6 +9,7 @@
 #include "kernels/loops.h"
 #include "kernels/micro.h"
 #include "kernels/openblas.h"
+#include "kernels/staging.h"
 
 /* One variant of one group's box. */
 typedef struct tn_box {
@@ -30,6 +31,7 @@ typedef struct tn_packing {
 
 typedef struct tn_tiled {
     const tn_kernels *kernels;
+    tn_dtype dtype;
     tn_tile_kind kind;
     int rows, columns; /* of a tile */
     bool rows_outer, prefetch_d;
@@ -37,10 +39,13 @@ typedef struct tn_tiled {
     tn_loops loops[TN_GROUPS];
     const tn_box *boxes[TN_GROUPS]; /* by variant */
     tn_packing packing[TN_INPUTS];
+    const tn_staging *staging[TN_OPERANDS]; /* NULL for one that is stored in `dtype` */
     tn_lines lines[TN_OPERANDS];
 
     /* Boxes of B, along N and along K, that stay packed or cached while A's go by. */
     int64_t n_chunk, k_chunk;
+    /* Boxes along M that are finished before the next are begun: all, unless D is staged. */
+    int64_t m_chunk;
 
     /* The sum's boxes are dealt into rounds of splits. Each split of a round has an output of its
      * own, so many bytes apart. */
@@ -54,6 +59,13 @@ typedef struct tn_tiled {
      * takes. */
     double cycles, fetch_cycles[TN_INPUTS];
 } tn_tiled;
+
+/* What a worker holds of one box of an input while the tiles read it: its panel, or else its
+ * staging buffer. 0 if they read it where it lies. */
+static inline int64_t tn_held_bytes(const tn_tiled *tiled, int input) {
+    const int64_t panel = tiled->packing[input].panel_bytes;
+    return panel || !tiled->staging[input] ? panel : tiled->staging[input]->bytes;
+}
 
 /* How many of a box's columns go to tiles of the full width. A narrow tile has too few sums to
  * keep a core busy, so it shares the rest evenly with the last full one. */

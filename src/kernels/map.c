@@ -1,14 +1,18 @@
 #include "kernels/map.h"
 
+#include "threads/watch.h"
+
 /* More items let a worker that is ahead relieve one that is behind; each restarts the prefetch. */
 enum { ITEMS_PER_WORKER = 16 };
 
 typedef struct map_call {
     const tn_map *map;
-    const tn_operands *data;
+    tn_operands data;
     tn_scaling scaling;
     bool bypass;
     int64_t items;
+    char *scratch;
+    int64_t worker_bytes;
 } map_call;
 
 static int64_t turns_of(const tn_map *map, const tn_map_box *box) {
@@ -18,16 +22,32 @@ static int64_t turns_of(const tn_map *map, const tn_map_box *box) {
     return tn_ceil_div(rows, map->row_block) * box->to_vectors.count;
 }
 
-static void map_box(const map_call *call, const tn_spot *spot, tn_ahead *ahead) {
+/* Converts an input's box into the first buffer that is free, if it must be converted. */
+static const char *stage_input(const map_call *call, const tn_spot *spot, int input,
+                               const char *from, char **buffers) {
+    const tn_staging *staging = call->map->staging[input];
+    if (!staging)
+        return from;
+    tn_stage_in(staging, &spot->variant, from, *buffers);
+    *buffers += staging->bytes;
+    return *buffers - staging->bytes;
+}
+
+static void map_box(const map_call *call, const tn_spot *spot, tn_ahead *ahead, char *buffers) {
     static const int64_t origin = 0;
     static const tn_table one_plane = {.count = 1, .offset = &origin, .stretch = 1};
     const tn_map *map = call->map;
     const tn_map_box *box = &map->boxes[spot->variant];
+    const tn_operands *data = &call->data;
+    const char *a = stage_input(call, spot, TN_A, data->a + spot->offset[TN_A], &buffers);
+    const char *b = stage_input(call, spot, TN_B, data->b + spot->offset[TN_B], &buffers);
+    const char *c = data->c + spot->offset[TN_D];
+    char *d = data->d + spot->offset[TN_D];
     const tn_stretches stretches = {
-        .a = call->data->a + spot->offset[TN_A],
-        .b = call->data->b + spot->offset[TN_B],
-        .c = call->data->c + spot->offset[TN_D],
-        .d = call->data->d + spot->offset[TN_D],
+        .a = a,
+        .b = b,
+        .c = map->staging[TN_D] ? buffers : c,
+        .d = map->staging[TN_D] ? buffers : d,
         .rows = box->rows,
         .length = box->length,
         .a_lies = map->a_lies,
@@ -39,21 +59,26 @@ static void map_box(const map_call *call, const tn_spot *spot, tn_ahead *ahead) 
     };
     if (map->kind == TN_MAP_STRETCHES) {
         map->kernels->move_stretches(&stretches);
-    } else if (map->kind == TN_MAP_CONVERT) {
-        tn_convert_stretches(&map->conversion, &stretches);
+    } else if (map->kind == TN_MAP_BYTES) {
+        tn_copy_bytes(&map->copy, &stretches);
     } else {
         const tn_side source = {&box->from_vectors, &box->rows[TN_A], &one_plane};
         const tn_side target = {&box->to_vectors, &box->rows[TN_D], &one_plane};
         map->kernels->move(&(tn_move){stretches.a, stretches.c, stretches.d, source, target,
                                       map->row_block, &call->scaling, ahead});
     }
+    if (map->staging[TN_D])
+        tn_stage_out(map->staging[TN_D], &spot->variant, buffers, data->alpha, data->beta, c, d);
 }
 
-static void map_boxes(const map_call *call, int64_t begin, int64_t end) {
+/* Returns the box at which the deadline stopped it, or 0. */
+static int64_t map_boxes(const map_call *call, int64_t begin, int64_t end, char *buffers,
+                         tn_deadline deadline) {
     const tn_map *map = call->map;
-    const char *const base[TN_OPERANDS] = {call->data->a, call->data->b, call->data->d};
+    const char *const base[TN_OPERANDS] = {call->data.a, call->data.b, call->data.d};
     tn_spot spot = tn_locate(&map->loops, begin);
-    for (int64_t box = begin + 1; box < end; box++) {
+    int64_t box = begin + 1;
+    for (; box < end && !tn_is_past(deadline); box++) {
         const tn_spot next = tn_locate(&map->loops, box);
         tn_ahead entries[TN_OPERANDS], *ahead = NULL;
         for (int operand = 0; operand < (call->bypass ? TN_D : TN_OPERANDS); operand++)
@@ -61,36 +86,69 @@ static void map_boxes(const map_call *call, int64_t begin, int64_t end) {
                 ahead = tn_ahead_add(ahead, &entries[operand], &map->lines[operand],
                                      base[operand] + next.offset[operand],
                                      turns_of(map, &map->boxes[spot.variant]));
-        map_box(call, &spot, ahead);
+        map_box(call, &spot, ahead, buffers);
         spot = next;
     }
-    map_box(call, &spot, NULL);
+    map_box(call, &spot, NULL, buffers);
     if (call->bypass)
         map->kernels->fence();
+    return box < end ? box : 0;
 }
 
-static void map_item(void *context, int worker, int64_t item) {
-    (void)worker;
+static int64_t map_item(void *context, int worker, int64_t item, int64_t cursor,
+                        tn_deadline deadline) {
     const map_call *call = context;
     const int64_t boxes = call->map->loops.boxes;
-    map_boxes(call, tn_share_start(boxes, call->items, item),
-              tn_share_start(boxes, call->items, item + 1));
+    return map_boxes(call, cursor ? cursor : tn_share_start(boxes, call->items, item),
+                     tn_share_start(boxes, call->items, item + 1),
+                     call->scratch + worker * call->worker_bytes, deadline);
 }
 
-void tn_map_run(const tn_map *map, const tn_operands *data, tn_team *team) {
-    map_call call = {map, data, tn_scaling_of(data->alpha, data->beta, data->c == data->d), false,
-                     1};
+/* A map's workers have no input in common and each brings a cache, so they pay off sooner. */
+int tn_map_workers(const tn_map *map, int limit) {
+    return tn_workers_for(2 * map->cycles, map->loops.boxes, limit);
+}
+
+int64_t tn_map_scratch(const tn_map *map) {
+    int64_t bytes = 0;
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        bytes += map->staging[operand] ? map->staging[operand]->bytes : 0;
+    return bytes;
+}
+
+/* alpha*op(B), for a B of one element. A real factor scales each part on its own. */
+static tenon_scalar times_b(const tn_map *map, tenon_scalar alpha, const char *b) {
+    _Alignas(double) char converted[sizeof(tenon_scalar)];
+    if (map->staging[TN_B]) {
+        tn_stage_in(map->staging[TN_B], NULL, b, converted);
+        b = converted;
+    }
+    const bool is_complex = tn_is_complex(map->dtype);
+    double x[2] = {0, 0};
+    tn_dtypes[map->dtype].load[TN_F64](b, tn_dtype_bytes(tn_part_dtype(map->dtype)), (char *)x,
+                                       sizeof *x, 1 + is_complex);
+    const double re = x[0], im = map->conjugate[TN_B] ? -x[1] : x[1];
+    if (alpha.im == 0)
+        return (tenon_scalar){alpha.re * re, is_complex ? alpha.re * im : 0};
+    return (tenon_scalar){alpha.re * re - alpha.im * im, alpha.re * im + alpha.im * re};
+}
+
+bool tn_map_run(const tn_map *map, const tn_operands *data, tn_team *team, char *scratch) {
+    map_call call = {.map = map, .data = *data, .items = 1, .scratch = scratch};
+    if (map->b_scales)
+        call.data.alpha = times_b(map, data->alpha, data->b);
+    call.scaling = tn_first_scaling(&call.data, map->dtype, map->staging[TN_D]);
     call.scaling.conjugate = map->conjugate[TN_A];
     call.scaling.in_place |= data->a == data->d;
     call.bypass = map->bypass && !call.scaling.in_place;
-    /* A map's workers have no input in common and each brings a cache, so they pay off sooner. */
-    const int workers = tn_workers_for(2 * map->cycles, map->loops.boxes, team->limit);
-    if (workers == 1) {
-        map_boxes(&call, 0, map->loops.boxes);
-        return;
+    const int workers = tn_map_workers(map, team->limit);
+    if (workers == 1 && !tn_is_watched(team, map->cycles)) {
+        map_boxes(&call, 0, map->loops.boxes, scratch, 0);
+        return true;
     }
+    call.worker_bytes = tn_map_scratch(map);
     call.items = workers;
     if (map->cycles > 32.0 * TN_CYCLES_PER_WORKER * workers)
         call.items = tn_min(map->loops.boxes, (int64_t)workers * ITEMS_PER_WORKER);
-    tn_team_run(team, workers, call.items, map_item, &call);
+    return tn_team_run_watched(team, workers, call.items, map->cycles, map_item, &call);
 }

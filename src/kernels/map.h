@@ -3,15 +3,16 @@
 #ifndef TENON_KERNELS_MAP_H
 #define TENON_KERNELS_MAP_H
 
-#include "kernels/convert.h"
+#include "kernels/bytes.h"
 #include "kernels/loops.h"
 #include "kernels/micro.h"
+#include "kernels/staging.h"
 #include "threads/team.h"
 
 typedef enum tn_map_kind {
     TN_MAP_STRETCHES, /* each input shares D's fast axis, or is constant along it */
     TN_MAP_VECTORS,   /* vectors along D's fast axes are transposed or gathered out of A */
-    TN_MAP_CONVERT    /* a copy that no vector kernel serves */
+    TN_MAP_BYTES      /* a copy that no vector kernel serves */
 } tn_map_kind;
 
 typedef struct tn_map_box {
@@ -22,11 +23,14 @@ typedef struct tn_map_box {
 
 typedef struct tn_map {
     const tn_kernels *kernels;
+    tn_dtype dtype;
     tn_map_kind kind;
-    bool conjugate[2];
-    tn_stretch_input a_lies, b_lies; /* for TN_MAP_STRETCHES */
-    bool bypass;                     /* an output that is not read bypasses the caches */
-    tn_conversion conversion;        /* has the operation's dtypes, whatever the kind */
+    bool conjugate[TN_INPUTS];
+    bool b_scales;                          /* B is one element, which multiplies alpha */
+    tn_stretch_input a_lies, b_lies;        /* for TN_MAP_STRETCHES */
+    bool bypass;                            /* an output that is not read bypasses the caches */
+    tn_byte_copy copy;                      /* for TN_MAP_BYTES */
+    const tn_staging *staging[TN_OPERANDS]; /* NULL for one that is stored in `dtype` */
     int64_t row_block;
     tn_loops loops;
     const tn_map_box *boxes; /* by variant */
@@ -34,7 +38,13 @@ typedef struct tn_map {
     double cycles; /* an estimate, for one worker */
 } tn_map;
 
-/* A zero alpha is a number like any other here. A may be exactly D. */
-void tn_map_run(const tn_map *map, const tn_operands *data, tn_team *team);
+int tn_map_workers(const tn_map *map, int limit);
+
+/* What each worker needs: a multiple of 64 bytes. */
+int64_t tn_map_scratch(const tn_map *map);
+
+/* A zero alpha is a number like any other here. A may be exactly D. `scratch` is 64-byte aligned
+ * and serves tn_map_workers(map, team->limit) workers. False if it is cancelled. */
+bool tn_map_run(const tn_map *map, const tn_operands *data, tn_team *team, char *scratch);
 
 #endif

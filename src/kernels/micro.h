@@ -83,6 +83,17 @@ static inline tn_scaling tn_scaling_of(tenon_scalar alpha, tenon_scalar beta, bo
     return (tn_scaling){how, false, add, add && in_place, alpha, beta};
 }
 
+/* What an operation's microkernels do to their first result for an element of D. The scalars of a
+ * `staged` D wait until it is written out. A real D gets the real part. */
+static inline tn_scaling tn_first_scaling(const tn_operands *data, tn_dtype dtype, bool staged) {
+    tenon_scalar alpha = data->alpha, beta = data->beta;
+    if (staged)
+        return tn_scaling_of((tenon_scalar){1, 0}, (tenon_scalar){0, 0}, false);
+    if (!tn_is_complex(dtype))
+        alpha.im = beta.im = 0;
+    return tn_scaling_of(alpha, beta, data->c == data->d);
+}
+
 /* Whether vectors of this kind can be written with a plain store. */
 static inline bool tn_stores_whole(int kind, bool in_place) {
     return kind <= (in_place ? TN_WHOLE : TN_OVERLAP);

@@ -5,8 +5,9 @@
 #include "kernels/boxes.h"
 
 typedef struct tn_product {
-    const tn_box *box[TN_GROUPS];
-    const char *input[TN_INPUTS]; /* the panel of an input that is packed */
+    int variant[TN_GROUPS];
+    const tn_box *box[TN_GROUPS]; /* of those variants */
+    const char *input[TN_INPUTS]; /* in the tensor, its staging buffer or its panel */
     const char *c;
     char *d;
     const tn_scaling *scaling;

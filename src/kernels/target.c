@@ -15,7 +15,7 @@ DECLARE_TABLES(neon);
 DECLARE_TABLES(avx2);
 DECLARE_TABLES(avx512);
 
-static const tn_kernels *const tables[TN_ISAS][TN_ARITHMETIC_DTYPES] = {
+static const tn_kernels *const tables[TN_ISAS][TN_COMPUTE_TYPES] = {
     [TN_ISA_GENERIC] = TABLES(generic),
 #ifdef __x86_64__
     [TN_ISA_AVX2] = TABLES(avx2),

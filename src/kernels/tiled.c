@@ -1,7 +1,17 @@
 #include "kernels/tiled.h"
 
 #include "kernels/grid.h"
+#include "kernels/position.h"
 #include "kernels/product.h"
+#include "threads/watch.h"
+
+/* Where a worker's buffers lie in its scratch. OpenBLAS's, or what is held of A, comes first. */
+typedef struct buffers {
+    int64_t b;       /* what is held of a chunk of B */
+    int64_t staging; /* for an input on its way to its panel */
+    int64_t d;       /* the staged boxes of D that are being summed */
+    int64_t end;
+} buffers;
 
 typedef struct tiled_call {
     const tn_tiled *tiled;
@@ -10,171 +20,149 @@ typedef struct tiled_call {
     tn_scaling first, later; /* for the first box of a sum, and for those that add to it */
     tn_grid grid;
     char *scratch;
+    buffers buffers;
 } tiled_call;
 
-/* A position in the loops of one item, which are, from the outside in: batch boxes and splits,
- * chunks of N, chunks of K, then the boxes of M, of K in the chunk, and of N in the chunk. */
-typedef struct walk {
-    int64_t begin[TN_GROUPS], end[TN_GROUPS], at[TN_GROUPS];
-    int64_t n_chunk, k_chunk; /* where the present chunks begin */
-    int64_t round, split;
-    tn_spot spot[TN_GROUPS];
-} walk;
-
-static void walk_to(const tn_tiled *tiled, walk *w, int group, int64_t box) {
-    if (w->at[group] != box)
-        w->spot[group] = tn_locate(&tiled->loops[group], box);
-    w->at[group] = box;
+static bool reuses_b(const tn_tiled *tiled) {
+    return !tn_is_paired(tiled->kind) && tiled->m_chunk > 1;
 }
 
-static void start_chunk(const tn_tiled *tiled, walk *w, int64_t n, int64_t k) {
-    w->n_chunk = n;
-    w->k_chunk = k;
-    walk_to(tiled, w, TN_M, w->begin[TN_M]);
-    walk_to(tiled, w, TN_N, n);
-    walk_to(tiled, w, TN_K, k);
+static bool revisits_d(const tn_tiled *tiled) {
+    return tiled->loops[TN_K].boxes > 1;
 }
 
-static void start_batch(const tn_tiled *tiled, walk *w, int64_t index) {
-    const int64_t sum_boxes = tiled->loops[TN_K].boxes;
-    w->at[TN_G] = index;
-    w->split = 0;
-    w->begin[TN_K] = 0;
-    w->end[TN_K] = sum_boxes;
-    const int64_t shares = tiled->rounds * tiled->splits;
-    if (shares > 1) {
-        w->split = index % tiled->splits;
-        index /= tiled->splits;
-        const int64_t share = w->round * tiled->splits + w->split;
-        w->begin[TN_K] = tn_share_start(sum_boxes, shares, share);
-        w->end[TN_K] = tn_share_start(sum_boxes, shares, share + 1);
-    }
-    w->spot[TN_G] = tn_locate(&tiled->loops[TN_G], index);
-    start_chunk(tiled, w, w->begin[TN_N], w->begin[TN_K]);
+static buffers buffers_of(const tn_tiled *tiled) {
+    buffers at;
+    at.b = tiled->gemm_bytes + tn_held_bytes(tiled, TN_A);
+    at.staging =
+        at.b + tn_held_bytes(tiled, TN_B) * (reuses_b(tiled) ? tiled->n_chunk * tiled->k_chunk : 1);
+    at.d = at.staging;
+    for (int input = 0; input < TN_INPUTS; input++)
+        if (tiled->staging[input] && tiled->packing[input].panel_bytes)
+            at.d = tn_max(at.d, at.staging + tiled->staging[input]->bytes);
+    at.end = at.d;
+    if (tiled->staging[TN_D])
+        at.end +=
+            tiled->staging[TN_D]->bytes * (revisits_d(tiled) ? tiled->m_chunk * tiled->n_chunk : 1);
+    return at;
 }
 
-/* Moves to the next product; false after the last. */
-static bool advance(const tn_tiled *tiled, walk *w) {
-    const int64_t n_stop = tn_min(w->n_chunk + tiled->n_chunk, w->end[TN_N]);
-    const int64_t k_stop = tn_min(w->k_chunk + tiled->k_chunk, w->end[TN_K]);
-    if (w->at[TN_N] + 1 < n_stop) {
-        walk_to(tiled, w, TN_N, w->at[TN_N] + 1);
-    } else if (w->at[TN_K] + 1 < k_stop) {
-        walk_to(tiled, w, TN_N, w->n_chunk);
-        walk_to(tiled, w, TN_K, w->at[TN_K] + 1);
-    } else if (w->at[TN_M] + 1 < w->end[TN_M]) {
-        walk_to(tiled, w, TN_N, w->n_chunk);
-        walk_to(tiled, w, TN_K, w->k_chunk);
-        walk_to(tiled, w, TN_M, w->at[TN_M] + 1);
-    } else if (k_stop < w->end[TN_K]) {
-        start_chunk(tiled, w, w->n_chunk, k_stop);
-    } else if (n_stop < w->end[TN_N]) {
-        start_chunk(tiled, w, n_stop, w->begin[TN_K]);
-    } else if (w->at[TN_G] + 1 < w->end[TN_G]) {
-        start_batch(tiled, w, w->at[TN_G] + 1);
-    } else {
-        return false;
-    }
-    return true;
+/* Which of a chunk's boxes the position is at, in N and one more group. */
+static int64_t slot_of(const tn_tiled *tiled, const tn_position *p, int group) {
+    return (p->at[group] - p->chunk[group]) * tiled->n_chunk + p->at[TN_N] - p->chunk[TN_N];
 }
 
-static void find_offsets(const tn_tiled *tiled, const walk *w, int64_t offset[TN_OPERANDS]) {
+static void find_offsets(const tn_tiled *tiled, const tn_position *p, int64_t offset[TN_OPERANDS]) {
     for (int operand = 0; operand < TN_OPERANDS; operand++)
-        offset[operand] = w->spot[TN_G].offset[operand] + w->spot[TN_M].offset[operand] +
-                          w->spot[TN_N].offset[operand] + w->spot[TN_K].offset[operand];
-    offset[TN_D] += w->split * tiled->split_bytes;
+        offset[operand] = p->spot[TN_G].offset[operand] + p->spot[TN_M].offset[operand] +
+                          p->spot[TN_N].offset[operand] + p->spot[TN_K].offset[operand];
+    offset[TN_D] += p->split * tiled->split_bytes;
 }
 
 /* Whether this is the first product in its chunk to use this box of the input. */
-static bool is_fresh(const tn_tiled *tiled, const walk *w, int input) {
-    if (input == TN_A || tn_is_paired(tiled->kind))
-        return w->at[TN_N] == w->n_chunk;
-    return w->at[TN_M] == w->begin[TN_M];
+static bool is_fresh(const tn_tiled *tiled, const tn_position *p, int input) {
+    const int group = input == TN_A || tn_is_paired(tiled->kind) ? TN_N : TN_M;
+    return p->at[group] == p->chunk[group];
 }
 
-static int64_t b_panels(const tn_tiled *tiled) {
-    return tn_is_paired(tiled->kind) || tiled->loops[TN_M].boxes == 1
-               ? 1
-               : tiled->n_chunk * tiled->k_chunk;
+/* Converts and packs an input's box if that is not done yet, and has the product read the result.
+ */
+static void hold_input(const tiled_call *call, const tn_position *p, int input, char *scratch,
+                       tn_product *product) {
+    const tn_tiled *tiled = call->tiled;
+    char *held = input == TN_A ? scratch : scratch + call->buffers.b;
+    if (input == TN_B && reuses_b(tiled) && p->end[TN_M] - p->begin[TN_M] > 1)
+        held += slot_of(tiled, p, TN_K) * tn_held_bytes(tiled, TN_B);
+    if (is_fresh(tiled, p, input)) {
+        const bool packs = tiled->packing[input].panel_bytes;
+        if (tiled->staging[input]) {
+            char *buffer = packs ? scratch + call->buffers.staging : held;
+            tn_stage_in(tiled->staging[input], product->variant, product->input[input], buffer);
+            product->input[input] = buffer;
+        }
+        if (packs)
+            tn_pack(tiled, product, input, held);
+    }
+    product->input[input] = held;
 }
 
-static char *panel_of(const tn_tiled *tiled, const walk *w, int input, char *scratch) {
-    if (input == TN_A)
-        return scratch;
-    char *first = scratch + tiled->packing[TN_A].panel_bytes;
-    if (tn_is_paired(tiled->kind) || w->end[TN_M] - w->begin[TN_M] == 1)
-        return first; /* no box of B is used twice */
-    const int64_t slot = (w->at[TN_K] - w->k_chunk) * tiled->n_chunk + w->at[TN_N] - w->n_chunk;
-    return first + slot * tiled->packing[TN_B].panel_bytes;
-}
-
-/* Fills in the product at the walk's position, and packs what is not packed yet. */
-static void prepare(const tiled_call *call, const walk *w, const int64_t *offset, char *scratch,
-                    tn_product *product) {
+/* Fills in the product at a position. */
+static void start_product(const tiled_call *call, const tn_position *p, const int64_t *offset,
+                          char *scratch, tn_product *product) {
     const tn_tiled *tiled = call->tiled;
     const tn_operands *data = call->data;
-    const bool first = w->at[TN_K] == w->begin[TN_K];
-    for (int group = 0; group < TN_GROUPS; group++)
-        product->box[group] = &tiled->boxes[group][w->spot[group].variant];
+    const bool first = p->at[TN_K] == p->begin[TN_K];
+    for (int group = 0; group < TN_GROUPS; group++) {
+        product->variant[group] = p->spot[group].variant;
+        product->box[group] = &tiled->boxes[group][p->spot[group].variant];
+    }
     product->input[TN_A] = data->a + offset[TN_A];
     product->input[TN_B] = data->b + offset[TN_B];
     product->d = data->d + offset[TN_D];
     product->c = first ? data->c + offset[TN_D] : product->d;
+    if (tiled->staging[TN_D])
+        product->c = product->d =
+            scratch + call->buffers.d +
+            (revisits_d(tiled) ? slot_of(tiled, p, TN_M) * tiled->staging[TN_D]->bytes : 0);
     product->scaling = first ? &call->first : &call->later;
     product->ahead = NULL;
-    for (int input = 0; input < TN_INPUTS; input++) {
-        if (!tiled->packing[input].panel_bytes)
-            continue;
-        char *panel = panel_of(tiled, w, input, scratch);
-        if (is_fresh(tiled, w, input))
-            tn_pack(tiled, product, input, panel);
-        product->input[input] = panel;
-    }
+    for (int input = 0; input < TN_INPUTS; input++)
+        if (tn_held_bytes(tiled, input))
+            hold_input(call, p, input, scratch, product);
 }
 
-static void run_walk(const tiled_call *call, walk *w, char *scratch) {
+/* A tn_resumable_fn for the share that `p` has. */
+static int64_t run_share(const tiled_call *call, tn_position *p, char *scratch, int64_t cursor,
+                         tn_deadline deadline) {
     const tn_tiled *tiled = call->tiled;
-    const char *const base[TN_OPERANDS] = {call->data->a, call->data->b, call->data->d};
+    const tn_operands *data = call->data;
+    const char *const base[TN_OPERANDS] = {data->a, data->b, data->d};
     int64_t offset[TN_OPERANDS];
-    w->round = call->round;
-    w->at[TN_M] = w->at[TN_N] = w->at[TN_K] = -1;
-    start_batch(tiled, w, w->begin[TN_G]);
-    find_offsets(tiled, w, offset);
-    for (bool more = true; more;) {
+    p->round = call->round;
+    tn_start_at(tiled, p, cursor);
+    find_offsets(tiled, p, offset);
+    for (;;) {
         tn_product product;
         tn_ahead ahead[TN_OPERANDS];
-        prepare(call, w, offset, scratch, &product);
-        more = advance(tiled, w);
+        start_product(call, p, offset, scratch, &product);
+        const int64_t d = offset[TN_D];
+        const bool ends_sum = p->at[TN_K] + 1 == p->end[TN_K], more = tn_advance(tiled, p);
         if (more) {
-            find_offsets(tiled, w, offset);
-            for (int operand = 0; operand < TN_OPERANDS; operand++) {
-                const char *next = base[operand] + offset[operand];
+            find_offsets(tiled, p, offset);
+            for (int operand = 0; operand < TN_OPERANDS; operand++)
                 if (tiled->lines[operand].count &&
-                    (operand == TN_D ? next != product.d : is_fresh(tiled, w, operand)))
-                    product.ahead =
-                        tn_ahead_add(product.ahead, &ahead[operand], &tiled->lines[operand], next,
-                                     tn_product_turns(tiled, &product));
-            }
+                    (operand == TN_D ? offset[TN_D] != d : is_fresh(tiled, p, operand)))
+                    product.ahead = tn_ahead_add(
+                        product.ahead, &ahead[operand], &tiled->lines[operand],
+                        base[operand] + offset[operand], tn_product_turns(tiled, &product));
         }
         if (tiled->gemm)
             tn_multiply_blas(tiled, &product, scratch);
         else
             tn_multiply(tiled, &product);
+        if (tiled->staging[TN_D] && ends_sum)
+            tn_stage_out(tiled->staging[TN_D], product.variant, product.d, data->alpha, data->beta,
+                         data->c + d, data->d + d);
+        if (!more)
+            return 0;
+        if (tn_is_past(deadline))
+            return tn_cursor_of(tiled, p);
     }
 }
 
-static void run_item(void *context, int worker, int64_t item) {
+static int64_t run_item(void *context, int worker, int64_t item, int64_t cursor,
+                        tn_deadline deadline) {
     static const int fastest_first[] = {TN_M, TN_N, TN_G};
     const tiled_call *call = context;
-    walk w;
+    tn_position p;
     for (int i = 0; i < TN_K; i++) {
         const int group = fastest_first[i];
         const int64_t range = tn_grid_range(call->tiled, group), parts = call->grid.parts[group];
-        w.begin[group] = tn_share_start(range, parts, item % parts);
-        w.end[group] = tn_share_start(range, parts, item % parts + 1);
+        p.begin[group] = tn_share_start(range, parts, item % parts);
+        p.end[group] = tn_share_start(range, parts, item % parts + 1);
         item /= parts;
     }
-    run_walk(call, &w, call->scratch + worker * tn_tiled_scratch(call->tiled));
+    return run_share(call, &p, call->scratch + worker * call->buffers.end, cursor, deadline);
 }
 
 int tn_tiled_workers(const tn_tiled *tiled, int limit) {
@@ -184,30 +172,33 @@ int tn_tiled_workers(const tn_tiled *tiled, int limit) {
 }
 
 int64_t tn_tiled_scratch(const tn_tiled *tiled) {
-    return tiled->gemm_bytes + tiled->packing[TN_A].panel_bytes +
-           b_panels(tiled) * tiled->packing[TN_B].panel_bytes;
+    return buffers_of(tiled).end;
 }
 
-void tn_tiled_run(const tn_tiled *tiled, int64_t round, const tn_operands *data, tn_team *team,
+bool tn_tiled_run(const tn_tiled *tiled, int64_t round, const tn_operands *data, tn_team *team,
                   char *scratch) {
-    tiled_call call = {tiled,
-                       round,
-                       data,
-                       tn_scaling_of(data->alpha, data->beta, data->c == data->d),
-                       tn_scaling_of(data->alpha, (tenon_scalar){1, 0}, true),
-                       {{1, 1, 1}},
-                       scratch};
+    const tn_scaling first = tn_first_scaling(data, tiled->dtype, tiled->staging[TN_D]);
+    tiled_call call = {.tiled = tiled,
+                       .round = round,
+                       .data = data,
+                       .first = first,
+                       .later = tn_scaling_of(first.alpha, (tenon_scalar){1, 0}, true),
+                       .grid = {{1, 1, 1}},
+                       .scratch = scratch,
+                       .buffers = buffers_of(tiled)};
     const int workers = tn_tiled_workers(tiled, team->limit);
-    if (workers > 1) {
+    if (workers > 1)
         call.grid = tn_grid_choose(tiled, workers);
+    if (workers > 1 || tn_is_watched(team, tiled->cycles)) {
         const int64_t items = tn_grid_items(&call.grid);
-        tn_team_run(team, (int)tn_min(workers, items), items, run_item, &call);
-        return;
+        return tn_team_run_watched(team, (int)tn_min(workers, items), items, tiled->cycles,
+                                   run_item, &call);
     }
-    walk w;
+    tn_position p;
     for (int group = 0; group < TN_K; group++) {
-        w.begin[group] = 0;
-        w.end[group] = tn_grid_range(tiled, group);
+        p.begin[group] = 0;
+        p.end[group] = tn_grid_range(tiled, group);
     }
-    run_walk(&call, &w, scratch);
+    run_share(&call, &p, scratch, 0, 0);
+    return true;
 }

@@ -11,8 +11,8 @@ int tn_tiled_workers(const tn_tiled *tiled, int limit);
 int64_t tn_tiled_scratch(const tn_tiled *tiled);
 
 /* Runs one round. `scratch` is 64-byte aligned and serves tn_tiled_workers(tiled, team->limit)
- * workers. */
-void tn_tiled_run(const tn_tiled *tiled, int64_t round, const tn_operands *data, tn_team *team,
+ * workers. False if it is cancelled. */
+bool tn_tiled_run(const tn_tiled *tiled, int64_t round, const tn_operands *data, tn_team *team,
                   char *scratch);
 
 #endif

@@ -60,6 +60,11 @@ void tn_pages_free(void *data, size_t bytes) {
         free((char *)data - TN_HEADER_BYTES);
 }
 
+void tn_pages_offer(void *data, size_t bytes) {
+    if (bytes >= MAPPED_BYTES)
+        madvise(data, whole_pages(bytes), MADV_FREE);
+}
+
 void tn_pages_poison(void *data, size_t bytes) {
     ASAN_POISON_MEMORY_REGION(data, bytes);
 }

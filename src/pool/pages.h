@@ -11,6 +11,10 @@ enum { TN_HEADER_BYTES = 64, TN_HUGE_PAGE_BYTES = 2 << 20 };
 void *tn_pages_get(size_t bytes);
 void tn_pages_free(void *data, size_t bytes);
 
+/* Lets the system take the pages back whenever it likes, until they are written again. Their
+ * contents are undefined from now on. */
+void tn_pages_offer(void *data, size_t bytes);
+
 /* Tell AddressSanitizer that memory is out of bounds, or no longer is. No-ops without it. */
 void tn_pages_poison(void *data, size_t bytes);
 void tn_pages_unpoison(void *data, size_t bytes);

@@ -1,5 +1,5 @@
 /* Idle blocks are kept by size class, reused newest first and evicted oldest first. The lock is
- * never held during a call to the system. */
+ * not held while memory is mapped or unmapped. */
 #include "pool/pool.h"
 
 #include "base/arith.h"
@@ -15,10 +15,17 @@
 enum { STEP_BITS = 4, STEPS = 1 << STEP_BITS, MAX_BYTES_BITS = 60 };
 enum { CLASSES = STEPS * MAX_BYTES_BITS };
 
+/* So many of the newest idle bytes are warm: kept as they are. The pages of the others are offered
+ * to the system, which takes them if it runs short. An offer takes a system call, so it should be
+ * rare beside the work that filled the pages. */
+enum { WARM_BYTES = 32 << 20 };
+
 typedef struct header {
     tn_link in_class, by_age; /* while the block is idle */
+    tn_link among_warm;       /* while it is warm too */
     size_t bytes;
     int size_class;
+    bool warm;
 } header;
 _Static_assert(sizeof(header) <= TN_HEADER_BYTES, "the header must fit before the block");
 
@@ -26,10 +33,13 @@ struct tn_pool {
     tn_lock lock;
     uint64_t idle_limit, memory_limit;
     uint64_t in_use, idle, charged; /* bytes; their sum never exceeds memory_limit */
+    uint64_t warm;                  /* of the idle bytes */
     uint64_t peak, hits, misses;
+    void (*reclaim)(void *context);
+    void *reclaim_context;
     atomic_uint_fast64_t materializations;
     bool closed;
-    tn_link by_age, classes[CLASSES];
+    tn_link by_age, warm_by_age, classes[CLASSES];
 };
 
 static header *header_of(void *block) {
@@ -54,16 +64,41 @@ size_t tn_pool_block_bytes(size_t bytes) {
     return bytes;
 }
 
+static void remove_warm(tn_pool *pool, header *head) {
+    tn_list_remove(&head->among_warm);
+    pool->warm -= head->bytes;
+    head->warm = false;
+}
+
+/* The lock stays held, so that nobody takes a block while its pages are offered. */
+static void add_warm(tn_pool *pool, header *head) {
+    tn_list_push(&pool->warm_by_age, &head->among_warm);
+    pool->warm += head->bytes;
+    head->warm = true;
+    while (pool->warm > WARM_BYTES) {
+        header *oldest =
+            (header *)((char *)pool->warm_by_age.previous - offsetof(header, among_warm));
+        remove_warm(pool, oldest);
+        tn_pages_offer(block_of(oldest), oldest->bytes);
+    }
+}
+
 static void remove_idle(tn_pool *pool, header *head) {
+    if (head->warm)
+        remove_warm(pool, head);
     tn_list_remove(&head->in_class);
     tn_list_remove(&head->by_age);
     pool->idle -= head->bytes;
 }
 
+/* What the memory limit leaves, if every idle block goes. */
+static uint64_t room(const tn_pool *pool) {
+    return pool->memory_limit - pool->in_use - pool->charged;
+}
+
 /* The most that may lie idle. */
 static uint64_t idle_room(const tn_pool *pool) {
-    const uint64_t spare = pool->memory_limit - pool->in_use - pool->charged;
-    return spare < pool->idle_limit ? spare : pool->idle_limit;
+    return room(pool) < pool->idle_limit ? room(pool) : pool->idle_limit;
 }
 
 /* Releases the lock and frees all but `keep` idle bytes. */
@@ -93,19 +128,21 @@ static void release_hold(tn_pool *pool) {
     }
 }
 
-/* Adds `bytes` to `account` if the memory limit allows, and releases the lock. */
-static bool reserve_and_release(tn_pool *pool, uint64_t *account, size_t bytes) {
+/* Adds `bytes` to `account` if the memory limit allows, and releases the lock. A request that
+ * `insists` sets the message if it fails. */
+static bool reserve_and_release(tn_pool *pool, uint64_t *account, size_t bytes, bool insists) {
+    if (bytes <= room(pool)) {
+        *account += bytes;
+        release_and_evict(pool, idle_room(pool));
+        return true;
+    }
     const uint64_t held = pool->in_use + pool->charged;
-    if (bytes > pool->memory_limit - held) {
-        tn_lock_release(&pool->lock);
+    tn_lock_release(&pool->lock);
+    if (insists)
         tn_set_message("needs %zu bytes on top of the %" PRIu64 " in use, but the memory limit "
                        "(TENON_MEMORY_LIMIT) is %" PRIu64 " bytes",
                        bytes, held, pool->memory_limit);
-        return false;
-    }
-    *account += bytes;
-    release_and_evict(pool, idle_room(pool));
-    return true;
+    return false;
 }
 
 static void count_and_release(tn_pool *pool, uint64_t *counter) {
@@ -121,7 +158,7 @@ static void *out_of_memory(size_t bytes) {
 }
 
 /* A new block, for `bytes` that are already counted as in use. */
-static void *allocate(tn_pool *pool, size_t bytes, int size_class) {
+static void *allocate(tn_pool *pool, size_t bytes, int size_class, bool insists) {
     void *block = tn_pages_get(bytes);
     if (!block) {
         tn_lock_acquire(&pool->lock);
@@ -132,7 +169,7 @@ static void *allocate(tn_pool *pool, size_t bytes, int size_class) {
     if (!block) {
         pool->in_use -= bytes;
         tn_lock_release(&pool->lock);
-        return out_of_memory(bytes);
+        return insists ? out_of_memory(bytes) : NULL;
     }
     count_and_release(pool, &pool->misses);
     *header_of(block) = (header){.bytes = bytes, .size_class = size_class};
@@ -147,10 +184,26 @@ tn_pool *tn_pool_create(uint64_t idle_limit, uint64_t memory_limit) {
     pool->idle_limit = idle_limit;
     pool->memory_limit = memory_limit;
     tn_list_init(&pool->by_age);
+    tn_list_init(&pool->warm_by_age);
     for (int i = 0; i < CLASSES; i++)
         tn_list_init(&pool->classes[i]);
     tn_lock_init(&pool->lock, NULL, NULL);
     return pool;
+}
+
+void tn_pool_set_reclaim(tn_pool *pool, void (*reclaim)(void *context), void *context) {
+    pool->reclaim = reclaim;
+    pool->reclaim_context = context;
+}
+
+void tn_pool_make_room(tn_pool *pool, size_t bytes) {
+    if (!pool->reclaim || pool->memory_limit == UINT64_MAX)
+        return;
+    tn_lock_acquire(&pool->lock);
+    const bool is_short = bytes > room(pool);
+    tn_lock_release(&pool->lock);
+    if (is_short)
+        pool->reclaim(pool->reclaim_context);
 }
 
 void tn_pool_close(tn_pool *pool) {
@@ -162,12 +215,14 @@ void tn_pool_close(tn_pool *pool) {
     release_hold(pool);
 }
 
-void *tn_pool_take(tn_pool *pool, size_t bytes) {
+static void *take(tn_pool *pool, size_t bytes, bool insists) {
     if (bytes >> MAX_BYTES_BITS)
-        return out_of_memory(bytes);
+        return insists ? out_of_memory(bytes) : NULL;
     size_t rounded = bytes;
     const int size_class = round_to_class(&rounded);
     void *block = NULL;
+    if (insists)
+        tn_pool_make_room(pool, rounded);
     tn_lock_acquire(&pool->lock);
     if (!tn_list_empty(&pool->classes[size_class])) {
         header *newest = (header *)pool->classes[size_class].next;
@@ -175,12 +230,20 @@ void *tn_pool_take(tn_pool *pool, size_t bytes) {
         pool->in_use += rounded;
         count_and_release(pool, &pool->hits);
         block = block_of(newest);
-    } else if (reserve_and_release(pool, &pool->in_use, rounded)) {
-        block = allocate(pool, rounded, size_class);
+    } else if (reserve_and_release(pool, &pool->in_use, rounded, insists)) {
+        block = allocate(pool, rounded, size_class, insists);
     }
     if (block)
         tn_pages_unpoison(block, bytes);
     return block;
+}
+
+void *tn_pool_take(tn_pool *pool, size_t bytes) {
+    return take(pool, bytes, true);
+}
+
+void *tn_pool_try_take(tn_pool *pool, size_t bytes) {
+    return take(pool, bytes, false);
 }
 
 void tn_pool_give(tn_pool *pool, void *block) {
@@ -189,6 +252,8 @@ void tn_pool_give(tn_pool *pool, void *block) {
     header *head = header_of(block);
     const size_t bytes = head->bytes;
     tn_pages_poison(block, bytes);
+    if (bytes > WARM_BYTES)
+        tn_pages_offer(block, bytes);
     tn_lock_acquire(&pool->lock);
     pool->in_use -= bytes;
     const bool kept = bytes <= pool->idle_limit;
@@ -196,6 +261,8 @@ void tn_pool_give(tn_pool *pool, void *block) {
         tn_list_push(&pool->classes[head->size_class], &head->in_class);
         tn_list_push(&pool->by_age, &head->by_age);
         pool->idle += bytes;
+        if (bytes <= WARM_BYTES)
+            add_warm(pool, head);
     }
     release_hold(pool);
     if (!kept)
@@ -204,7 +271,7 @@ void tn_pool_give(tn_pool *pool, void *block) {
 
 bool tn_pool_charge(tn_pool *pool, size_t bytes) {
     tn_lock_acquire(&pool->lock);
-    return reserve_and_release(pool, &pool->charged, bytes);
+    return reserve_and_release(pool, &pool->charged, bytes, true);
 }
 
 void tn_pool_refund(tn_pool *pool, size_t bytes) {

@@ -16,12 +16,22 @@ typedef struct tn_pool_counters {
 /* `memory_limit` is UINT64_MAX for none. NULL, with the message set, if there is no memory. */
 tn_pool *tn_pool_create(uint64_t idle_limit, uint64_t memory_limit);
 
+/* Names the function that gives back what can be spared. Set it before the pool is shared. */
+void tn_pool_set_reclaim(tn_pool *pool, void (*reclaim)(void *context), void *context);
+
+/* Calls that function, with no lock held, if so many more bytes would pass the memory limit. */
+void tn_pool_make_room(tn_pool *pool, size_t bytes);
+
 /* Gives up the owner's hold: idle blocks go now, the pool itself when its last block is back and
  * its last charge refunded. NULL is ignored. */
 void tn_pool_close(tn_pool *pool);
 
-/* An uninitialized, 64-byte aligned block. NULL, with the message set, if it cannot be had. */
+/* An uninitialized, 64-byte aligned block. NULL, with the message set, if it cannot be had even
+ * after tn_pool_make_room. */
 void *tn_pool_take(tn_pool *pool, size_t bytes);
+
+/* The same for a caller that can do with less: it makes no room, and sets no message. */
+void *tn_pool_try_take(tn_pool *pool, size_t bytes);
 
 /* The size that a block of `bytes` is rounded up to. */
 size_t tn_pool_block_bytes(size_t bytes);

@@ -1,4 +1,4 @@
-target_sources(tenon_core PRIVATE cache.c calls.c compute.c copy.c describe.c inspect.c plan.c request.c run.c
-                                  session.c settings.c)
+target_sources(tenon_core PRIVATE cache.c calls.c copy.c describe.c dtypes.c expression.c inspect.c
+                                  plan.c request.c run.c session.c settings.c)
 set_source_files_properties(session.c TARGET_DIRECTORY tenon_core
                             PROPERTIES COMPILE_DEFINITIONS TN_VERSION="${PROJECT_VERSION}")

@@ -1,8 +1,6 @@
 /* The plan cache: a chained hash table and a list by last use, under one lock. */
 #include "session/cache.h"
 
-#include "session/plan.h"
-
 /* The part of a memory limit that cached plans may take. */
 enum { LIMIT_SHARE = 8 };
 
@@ -13,75 +11,73 @@ void tn_cache_init(tn_cache *cache, uint64_t memory_limit) {
     tn_list_init(&cache->by_use);
 }
 
-static tenon_plan **bucket(tn_cache *cache, const tn_key *key) {
+static tn_cache_entry **bucket(tn_cache *cache, const tn_key *key) {
     return &cache->buckets[key->hash >> (64 - TN_CACHE_BUCKET_BITS)];
 }
 
-static tenon_plan *search(tn_cache *cache, const tn_request *request, const tn_key *key) {
-    tenon_plan *plan = *bucket(cache, key);
-    while (plan && !(plan->key.hash == key->hash && plan->key.words == key->words &&
-                     tn_request_matches(request, key, plan->key_words)))
-        plan = plan->next;
-    return plan;
+static tn_cache_entry *search(tn_cache *cache, const tn_request *request, const tn_key *key) {
+    tn_cache_entry *entry = *bucket(cache, key);
+    while (entry && !(entry->key.hash == key->hash && entry->key.words == key->words &&
+                      tn_request_matches(request, key, entry->key_words)))
+        entry = entry->next;
+    return entry;
 }
 
-tenon_plan *tn_cache_find(tn_cache *cache, const tn_request *request, const tn_key *key) {
+tn_cache_entry *tn_cache_find(tn_cache *cache, const tn_request *request, const tn_key *key) {
     tn_lock_acquire(&cache->lock);
-    tenon_plan *plan = search(cache, request, key);
-    if (plan) {
-        atomic_fetch_add_explicit(&plan->references, 1, memory_order_relaxed);
-        tn_list_remove(&plan->by_use);
-        tn_list_push(&cache->by_use, &plan->by_use);
+    tn_cache_entry *entry = search(cache, request, key);
+    if (entry) {
+        atomic_fetch_add_explicit(&entry->references, 1, memory_order_relaxed);
+        tn_list_remove(&entry->by_use);
+        tn_list_push(&cache->by_use, &entry->by_use);
         cache->counters.hits++;
     } else {
         cache->counters.misses++;
     }
     tn_lock_release(&cache->lock);
-    return plan;
+    return entry;
 }
 
 /* Evicts plans until at most `plans` and `bytes` are left, unlocks, and only then frees them. */
-static bool shrink_and_unlock(tn_cache *cache, size_t plans, size_t bytes) {
-    tenon_plan *evicted = NULL;
+static void shrink_and_unlock(tn_cache *cache, size_t plans, size_t bytes) {
+    tn_cache_entry *evicted = NULL;
     while (cache->counters.plans > plans || cache->counters.bytes > bytes) {
-        tenon_plan *plan = (tenon_plan *)cache->by_use.previous;
-        for (tenon_plan **link = bucket(cache, &plan->key); *link; link = &(*link)->next)
-            if (*link == plan) {
-                *link = plan->next;
+        tn_cache_entry *entry = (tn_cache_entry *)cache->by_use.previous;
+        for (tn_cache_entry **link = bucket(cache, &entry->key); *link; link = &(*link)->next)
+            if (*link == entry) {
+                *link = entry->next;
                 break;
             }
-        tn_list_remove(&plan->by_use);
+        tn_list_remove(&entry->by_use);
         cache->counters.plans--;
-        cache->counters.bytes -= plan->bytes;
-        plan->next = evicted;
-        evicted = plan;
+        cache->counters.bytes -= entry->bytes;
+        entry->next = evicted;
+        evicted = entry;
     }
     tn_lock_release(&cache->lock);
-    bool any = evicted != NULL;
     while (evicted) {
-        tenon_plan *plan = evicted;
-        evicted = plan->next;
-        tn_plan_release(plan);
+        tn_cache_entry *entry = evicted;
+        evicted = entry->next;
+        tn_cache_entry_release(entry);
     }
-    return any;
 }
 
-void tn_cache_insert(tn_cache *cache, const tn_request *request, tenon_plan *plan) {
+void tn_cache_insert(tn_cache *cache, const tn_request *request, tn_cache_entry *entry) {
     tn_lock_acquire(&cache->lock);
-    if (plan->bytes <= cache->byte_limit && !search(cache, request, &plan->key)) {
-        atomic_fetch_add_explicit(&plan->references, 1, memory_order_relaxed);
-        plan->next = *bucket(cache, &plan->key);
-        *bucket(cache, &plan->key) = plan;
-        tn_list_push(&cache->by_use, &plan->by_use);
+    if (entry->bytes <= cache->byte_limit && !search(cache, request, &entry->key)) {
+        atomic_fetch_add_explicit(&entry->references, 1, memory_order_relaxed);
+        entry->next = *bucket(cache, &entry->key);
+        *bucket(cache, &entry->key) = entry;
+        tn_list_push(&cache->by_use, &entry->by_use);
         cache->counters.plans++;
-        cache->counters.bytes += plan->bytes;
+        cache->counters.bytes += entry->bytes;
     }
     shrink_and_unlock(cache, TN_CACHE_PLANS, cache->byte_limit);
 }
 
-bool tn_cache_clear(tn_cache *cache) {
+void tn_cache_clear(tn_cache *cache) {
     tn_lock_acquire(&cache->lock);
-    return shrink_and_unlock(cache, 0, 0);
+    shrink_and_unlock(cache, 0, 0);
 }
 
 void tn_cache_close(tn_cache *cache) {

@@ -6,7 +6,25 @@
 #include "pool/lock.h"
 #include "session/request.h"
 
-enum { TN_CACHE_PLANS = 1024, TN_CACHE_BYTES = 16 << 20, TN_CACHE_BUCKET_BITS = 11 };
+#include <stdatomic.h>
+
+enum { TN_CACHE_PLANS = 16384, TN_CACHE_BYTES = 64 << 20, TN_CACHE_BUCKET_BITS = 15 };
+
+/* The start of a plan: all that the cache knows of it. */
+typedef struct tn_cache_entry {
+    tn_link by_use;              /* first, so that a link is its entry */
+    struct tn_cache_entry *next; /* in its bucket */
+    tn_key key;
+    const uint64_t *key_words;
+    atomic_long references;
+    size_t bytes;
+    void (*destroy)(struct tn_cache_entry *entry);
+} tn_cache_entry;
+
+static inline void tn_cache_entry_release(tn_cache_entry *entry) {
+    if (atomic_fetch_sub_explicit(&entry->references, 1, memory_order_acq_rel) == 1)
+        entry->destroy(entry);
+}
 
 typedef struct tn_cache_counters {
     uint64_t hits, misses;
@@ -18,20 +36,20 @@ typedef struct tn_cache {
     size_t byte_limit;
     tn_cache_counters counters;
     tn_link by_use; /* the most recent first */
-    tenon_plan *buckets[1 << TN_CACHE_BUCKET_BITS];
+    tn_cache_entry *buckets[1 << TN_CACHE_BUCKET_BITS];
 } tn_cache;
 
 /* For a cache that is all zeros. It keeps to a small part of the session's memory limit. */
 void tn_cache_init(tn_cache *cache, uint64_t memory_limit);
 
-/* A new reference to the request's plan, or NULL. */
-tenon_plan *tn_cache_find(tn_cache *cache, const tn_request *request, const tn_key *key);
+/* A new reference to the request's entry, or NULL. */
+tn_cache_entry *tn_cache_find(tn_cache *cache, const tn_request *request, const tn_key *key);
 
 /* Takes a reference of its own, unless the plan is too large or another thread was quicker. */
-void tn_cache_insert(tn_cache *cache, const tn_request *request, tenon_plan *plan);
+void tn_cache_insert(tn_cache *cache, const tn_request *request, tn_cache_entry *entry);
 
-/* Drops every plan, and tells whether there were any. */
-bool tn_cache_clear(tn_cache *cache);
+/* Drops every plan. */
+void tn_cache_clear(tn_cache *cache);
 
 /* Drops every plan, and keeps none from now on. */
 void tn_cache_close(tn_cache *cache);

@@ -6,7 +6,7 @@
 tenon_status tenon_axpby(tenon_session *session, tenon_scalar alpha, const tenon_operand *x,
                          tenon_scalar beta, const tenon_operand *y,
                          const tenon_call_options *options) {
-    tn_request request = {.operation = TN_OP_AXPBY, .count = 1, .inputs = &x, .output = y};
+    tn_request request = {.kind = TN_REQUEST_AXPBY, .count = 1, .inputs = &x, .output = y};
     tn_call call = {.function = "axpby", .alpha = alpha, .beta = beta, .options = options};
     return tn_finish(call.function, tn_run_request(session, &request, &call));
 }
@@ -24,7 +24,8 @@ static tenon_status reduce(const char *function, tenon_session *session, const t
     tenon_status status = tn_run_request(session, request, &call);
     if (status)
         return tn_finish(function, status);
-    bool narrow = tn_part_dtype(tn_type_dtype(request->inputs[0]->tensor->dtype)) == TN_F32;
+    const tn_dtype dtype = tn_dtype_of(tn_operand_counts_as(request->inputs[0]));
+    const bool narrow = tn_part_dtype(tn_dtypes[dtype].compute) == TN_F32;
     *re = narrow ? sum.narrow[0] : sum.wide[0];
     if (im)
         *im = narrow ? sum.narrow[1] : sum.wide[1];
@@ -34,23 +35,23 @@ static tenon_status reduce(const char *function, tenon_session *session, const t
 tenon_status tenon_vdot(tenon_session *session, const tenon_operand *x, const tenon_operand *y,
                         tenon_scalar *result, const tenon_call_options *options) {
     const tenon_operand *inputs[] = {x, y};
-    tn_request request = {.operation = TN_OP_VDOT, .count = 2, .inputs = inputs};
+    tn_request request = {.kind = TN_REQUEST_VDOT, .count = 2, .inputs = inputs};
     return reduce("vdot", session, &request, options, result ? &result->re : NULL,
                   result ? &result->im : NULL);
 }
 
 tenon_status tenon_norm_squared(tenon_session *session, const tenon_operand *x, double *result,
                                 const tenon_call_options *options) {
-    tn_request request = {.operation = TN_OP_NORM_SQUARED, .count = 1, .inputs = &x};
+    tn_request request = {.kind = TN_REQUEST_NORM_SQUARED, .count = 1, .inputs = &x};
     return reduce("norm_squared", session, &request, options, result, NULL);
 }
 
 /* Closes up `inputs`, which holds a, b and c, where there is no b. */
-static tn_request contraction(const tenon_operand *inputs[TN_MAX_INPUTS], const tenon_operand *d) {
+static tn_request contraction(const tenon_operand *inputs[3], const tenon_operand *d) {
     bool has_b = inputs[1] != NULL, has_c = inputs[2] != NULL;
     if (!has_b)
         inputs[1] = inputs[2];
-    return (tn_request){.operation = TN_OP_CONTRACT,
+    return (tn_request){.kind = TN_REQUEST_CONTRACT,
                         .count = 1 + has_b + has_c,
                         .inputs = inputs,
                         .output = d,
@@ -66,8 +67,10 @@ tenon_status tenon_contract(tenon_session *session, tenon_scalar alpha, const te
     return tn_finish(call.function, tn_run_request(session, &request, &call));
 }
 
-static inline tenon_status read_spec(const tenon_einsum_spec *spec, tn_request *request) {
-    tenon_status status = tn_sized_check(spec, sizeof *spec, "tenon_einsum_spec");
+static inline tenon_status read_spec(const tenon_einsum_spec *given, tn_request *request) {
+    tenon_einsum_spec copy;
+    const tenon_einsum_spec *spec = &copy;
+    tenon_status status = tn_sized_read(given, TN_SIZED_EINSUM_SPEC, &copy);
     if (status)
         return status;
     if (spec->count < 1 || spec->count > TENON_MAX_INPUTS)
@@ -81,6 +84,11 @@ static inline tenon_status read_spec(const tenon_einsum_spec *spec, tn_request *
                        (long long)spec->path_steps, spec->count, spec->count - 1);
     if (spec->path_steps && !spec->path)
         return tn_refuse_null("path");
+    if (spec->output_layout > TENON_ROW_MAJOR)
+        return tn_fail(TENON_ERROR_ARGUMENT,
+                       "output_layout is %llu; allowed: 0, TENON_COLUMN_MAJOR, TENON_ROW_MAJOR",
+                       (unsigned long long)spec->output_layout);
+    request->output_layout = (uint32_t)spec->output_layout;
     request->path = spec->path;
     request->path_steps = (int)spec->path_steps;
     request->count = spec->count;
@@ -92,7 +100,7 @@ static inline tenon_status read_spec(const tenon_einsum_spec *spec, tn_request *
 tenon_status tenon_einsum(tenon_session *session, tenon_scalar alpha, const tenon_einsum_spec *spec,
                           tenon_scalar beta, const tenon_operand *out,
                           const tenon_call_options *options) {
-    tn_request request = {.operation = TN_OP_EINSUM, .output = out};
+    tn_request request = {.kind = TN_REQUEST_EINSUM, .output = out};
     tn_call call = {.function = "einsum", .alpha = alpha, .beta = beta, .options = options};
     tenon_status status = read_spec(spec, &request);
     return tn_finish(call.function, status ? status : tn_run_request(session, &request, &call));
@@ -115,7 +123,7 @@ tenon_status tenon_plan_contract(tenon_session *session, const tenon_operand *a,
 
 tenon_status tenon_plan_einsum(tenon_session *session, const tenon_einsum_spec *spec,
                                const tenon_operand *out, tenon_plan **plan) {
-    tn_request request = {.operation = TN_OP_EINSUM, .output = out};
+    tn_request request = {.kind = TN_REQUEST_EINSUM, .output = out};
     tenon_status status = read_spec(spec, &request);
     return tn_finish("plan_einsum", status ? status : plan_request(session, &request, plan));
 }

@@ -1,6 +1,8 @@
 /* The public functions that copy tensors, and the pooled tensors that a host may own. */
 #include "session/run.h"
 
+#include "base/arith.h"
+#include "session/expression.h"
 #include "tensor/order.h"
 
 #include <stdlib.h>
@@ -36,7 +38,7 @@ static tenon_status allocate(tenon_session *session, DLDataType dtype, int rank,
     pooled_tensor *pooled = malloc(sizeof *pooled + 2 * sizeof(int64_t) * rank);
     if (!pooled)
         return tn_fail(TENON_ERROR_MEMORY, "no memory for a tensor's descriptor");
-    tensor.data = pooled->block = tn_session_take(session, layout.bytes);
+    tensor.data = pooled->block = tn_pool_take(session->pool, (size_t)tn_max(layout.bytes, 1));
     if (!tensor.data) {
         free(pooled);
         return TENON_ERROR_MEMORY;
@@ -59,13 +61,13 @@ tenon_status tenon_allocate(tenon_session *session, DLDataType dtype, int32_t ra
 
 static tenon_status copy_elements(tenon_session *session, const tenon_operand *x,
                                   const tenon_operand *y, const tn_call *call) {
-    tn_request request = {.operation = TN_OP_COPY, .count = 1, .inputs = &x, .output = y};
+    tn_request request = {.kind = TN_REQUEST_COPY, .count = 1, .inputs = &x, .output = y};
     return tn_run_request(session, &request, call);
 }
 
 static tenon_status check_packed_layouts(const tn_tensor_layout *x, const tn_tensor_layout *y) {
     int32_t order[TENON_MAX_RANK];
-    tenon_status status = tn_plan_check_shapes(x, y);
+    tenon_status status = tn_check_same_shape(x, y);
     if (status)
         return status;
     bool equal = tn_order_classify(x, order) & TENON_DENSE;
@@ -112,6 +114,7 @@ static tenon_status copy(const char *function, tenon_session *session, const ten
     /* The plan refuses what else can be asked of a sub-byte dtype. */
     DLDataType type = x->tensor->dtype;
     if (tn_type_packed(type) && tn_type_equal(type, y->tensor->dtype) &&
+        !tn_is_set(tn_operand_as_dtype(x)) && !tn_is_set(tn_operand_as_dtype(y)) &&
         !(type.code == kDLComplex && (x->flags & TENON_CONJUGATE)))
         return copy_packed(session, x, y, &call);
     return copy_elements(session, x, y, &call);
@@ -128,11 +131,12 @@ static tenon_status materialize(tenon_session *session, const tenon_operand *x,
     DLManagedTensor *tensor = NULL;
     tenon_status status = tn_finish("x", tn_view_read(x, TN_INPUT, &view));
     status = status ? status
-                    : allocate(session, view.layout.type, view.layout.rank, view.layout.shape, NULL,
-                               result ? &tensor : NULL);
+                    : allocate(session, tn_operand_counts_as(x), view.layout.rank,
+                               view.layout.shape, NULL, result ? &tensor : NULL);
     if (status)
         return status;
-    if (tn_type_packed(view.layout.type) && view.layout.bytes > 0)
+    if (tn_type_packed(view.layout.type) && !tn_is_set(tn_operand_as_dtype(x)) &&
+        view.layout.bytes > 0)
         ((char *)tensor->dl_tensor.data)[view.layout.bytes - 1] = 0;
     tenon_operand y = {.size = sizeof y, .tensor = &tensor->dl_tensor};
     status = copy("materialize", session, x, &y, options);

@@ -1,47 +1,39 @@
-/* What a plan tells about itself. */
-#include "session/plan.h"
+#include "session/describe.h"
 
-#include "tensor/sized.h"
+#include "schedule/describe.h"
+#include "schedule/execute.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
-/* Shapes are cut here, to leave room for the program's description. */
+/* Shapes are cut here, to leave room for the schedule. */
 enum { SHAPES_BYTES = TN_DESCRIPTION_BYTES / 2 };
 
-__attribute__((format(printf, 2, 3))) static void append(char *text, const char *format, ...) {
-    size_t used = strlen(text);
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(text + used, SHAPES_BYTES - used, format, arguments);
-    va_end(arguments);
-}
-
-static void write_description(const tenon_plan *plan, char *text) {
-    *text = '\0';
-    const tn_last_step *last = &plan->last;
-    append(text, "%s", tn_type_name(plan->terms->layout.type).text);
-    if (plan->network)
-        append(text, " network of %d inputs, ending in", plan->count);
-    for (int i = 0; i <= last->count; i++) {
-        const tn_tensor_layout *layout = &last->terms[i].layout;
-        append(text, "%s (", i == last->count ? " ->" : "");
-        for (int axis = 0; axis < layout->rank; axis++)
-            append(text, "%s%" PRId64, axis ? "," : "", layout->shape[axis]);
-        append(text, ")");
+static void write_description(const tenon_plan *plan, tn_text *text) {
+    const tn_expression *expression = &plan->expression;
+    const tn_tensor *output = tn_output_of(expression);
+    const bool is_network = expression->factors > 2;
+    text->room = SHAPES_BYTES;
+    tn_append(text, "%s", tn_type_name(output->counts_as).text);
+    if (is_network)
+        tn_append(text, " network of %d inputs", expression->factors);
+    for (const tn_tensor *tensor = is_network ? output : expression->tensors; tensor <= output;
+         tensor++) {
+        tn_append(text, "%s (", tensor == output ? " ->" : "");
+        for (int axis = 0; axis < tensor->layout.rank; axis++)
+            tn_append(text, "%s%" PRId64, axis ? "," : "", tensor->layout.shape[axis]);
+        tn_append(text, ")");
     }
-    append(text, ": ");
-    size_t used = strlen(text);
-    tn_program_describe(plan->last.program, text + used, TN_DESCRIPTION_BYTES - used);
+    text->room += TN_DESCRIPTION_BYTES - SHAPES_BYTES;
+    tn_append(text, ": ");
+    tn_describe_schedule(&plan->usual.schedule, text);
 }
 
 /* Formatting takes longer than planning a small problem, so it waits until someone asks. */
 const char *tn_plan_describe(const tenon_plan *plan) {
     if (!atomic_load_explicit(&plan->described, memory_order_acquire)) {
         char text[TN_DESCRIPTION_BYTES];
-        write_description(plan, text);
+        write_description(plan, &(tn_text){.next = text});
         tn_lock_acquire(&plan->session->cache.lock);
         if (!atomic_load_explicit(&plan->described, memory_order_relaxed)) {
             memcpy(plan->description, text, strlen(text) + 1);
@@ -53,29 +45,25 @@ const char *tn_plan_describe(const tenon_plan *plan) {
 }
 
 const char *tn_plan_engine(const tenon_plan *plan) {
-    const tn_program *last = plan->last.program;
-    return tn_engine_name(
-        tn_program_engine(plan->network ? tn_network_main_program(plan->network, last) : last));
+    const tn_operation *main = plan->usual.schedule.main;
+    return tn_engine_name(main ? main->engine : TN_ENGINE_MAP);
 }
 
 static tenon_status query(const tenon_plan *plan, tenon_plan_info *info) {
     if (!plan)
         return tn_refuse_null("plan");
-    const tn_tensor_layout *output = &plan->terms[plan->count].layout;
-    static const int32_t one_pair[] = {0, 1};
-    const tn_program *program = plan->last.program;
-    const tn_network *network = plan->network;
-    const int threads = tn_budget_threads(plan->session->budget);
-    tenon_plan_info value = {.rank = output->rank,
-                             .shape = output->shape,
-                             .strides = plan->output_strides,
-                             .flops = tn_program_flops(program) + (network ? network->flops : 0),
-                             .scratch_bytes = network ? tn_network_peak(network, program, threads)
-                                                      : tn_program_scratch(program, threads),
-                             .engine = tn_plan_engine(plan),
-                             .description = tn_plan_describe(plan),
-                             .path = network ? network->path : one_pair};
-    return tn_sized_write(info, &value, sizeof value, "tenon_plan_info");
+    const tn_expression *expression = &plan->expression;
+    const tn_schedule *schedule = &plan->usual.schedule;
+    const tenon_plan_info value = {
+        .rank = tn_output_of(expression)->layout.rank,
+        .shape = expression->output_shape,
+        .strides = expression->output_strides,
+        .flops = schedule->flops,
+        .scratch_bytes = tn_pooled_bytes(schedule, tn_budget_threads(plan->session->budget)),
+        .engine = tn_plan_engine(plan),
+        .description = tn_plan_describe(plan),
+        .path = expression->path};
+    return tn_sized_write(info, TN_SIZED_PLAN_INFO, &value);
 }
 
 tenon_status tenon_plan_query(const tenon_plan *plan, tenon_plan_info *info) {

@@ -1,6 +1,5 @@
 /* The public functions that look at one tensor, and need no session. */
-#include "session/session.h"
-
+#include "tensor/operand.h"
 #include "tensor/order.h"
 #include "tensor/sized.h"
 
@@ -27,7 +26,7 @@ static tenon_status inspect(const tenon_operand *x, tenon_access access, tenon_t
     value.layout = tn_order_classify(&view.layout, value.order);
     if (!value.layout)
         memset(value.order, 0, sizeof value.order);
-    return tn_sized_write(info, &value, sizeof value, "tenon_tensor_info");
+    return tn_sized_write(info, TN_SIZED_TENSOR_INFO, &value);
 }
 
 tenon_status tenon_inspect(const tenon_operand *x, tenon_access access, tenon_tensor_info *info) {

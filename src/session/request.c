@@ -37,11 +37,13 @@ INLINE void put(walker *w, uint64_t word) {
 INLINE void put_operand(walker *w, const tenon_operand *operand, bool labelled) {
     const DLTensor *tensor = operand->tensor;
     const int64_t *strides = operand->flags & TENON_ANY_LAYOUT ? NULL : tensor->strides;
-    uint32_t type;
+    const DLDataType as_dtype = tn_operand_as_dtype(operand);
+    uint32_t type, as_type;
     memcpy(&type, &tensor->dtype, sizeof type);
+    memcpy(&as_type, &as_dtype, sizeof as_type);
     put(w, (uint64_t)type << 32 | (uint32_t)tensor->device.device_type);
-    put(w, (uint64_t)operand->flags << 32 | (uint64_t)tensor->ndim << 2 | !tensor->shape << 1 |
-               !strides);
+    put(w, (uint64_t)as_type << 32 | operand->flags << 16 | (uint64_t)tensor->ndim << 2 |
+               !tensor->shape << 1 | !strides);
     const int64_t *shape = tensor->shape, *labels = labelled ? operand->labels : NULL;
     for (int axis = 0, rank = tensor->ndim; axis < rank; axis++) {
         if (shape)
@@ -67,8 +69,8 @@ INLINE void put_text(walker *w, const char *text, size_t bytes) {
 INLINE void walk(walker *w, const tn_request *request, size_t subscript_bytes) {
     bool labelled = tn_request_labelled(request);
     put(w, (uint64_t)subscript_bytes << 32 | (uint64_t)request->count << 8 |
-               (uint64_t)request->operation << 3 | request->has_c << 2 | labelled << 1 |
-               !request->output);
+               request->output_layout << 6 | (uint64_t)request->kind << 3 | request->has_c << 2 |
+               labelled << 1 | !request->output);
     if (request->subscripts)
         put_text(w, request->subscripts, subscript_bytes);
     for (int i = 0; i < request->count; i++)
@@ -82,10 +84,10 @@ INLINE void walk(walker *w, const tn_request *request, size_t subscript_bytes) {
 void tn_request_name(const tn_request *request, int index, char *name, size_t bytes) {
     static const char *const first_inputs[] = {"input 0", "input 1"};
     const char *text = index == 0 ? "x" : "y";
-    if (request->operation == TN_OP_CONTRACT) {
+    if (request->kind == TN_REQUEST_CONTRACT) {
         bool c = request->has_c && index == request->count - 1;
         text = index == request->count ? "d" : c ? "c" : index == 0 ? "a" : "b";
-    } else if (request->operation == TN_OP_EINSUM) {
+    } else if (request->kind == TN_REQUEST_EINSUM) {
         text = index == request->count ? "out" : index < 2 ? first_inputs[index] : NULL;
     }
     if (text)
@@ -112,7 +114,7 @@ tenon_status tn_request_key(const tn_request *request, tn_key *key) {
     tenon_status status = TENON_OK;
     for (int i = 0; !status && i < request->count; i++)
         status = check(request, i, request->inputs[i], TN_INPUT);
-    bool optional = request->operation == TN_OP_VDOT || request->operation == TN_OP_NORM_SQUARED ||
+    bool optional = request->kind == TN_REQUEST_VDOT || request->kind == TN_REQUEST_NORM_SQUARED ||
                     (request->planning && request->subscripts);
     if (!status && (request->output || !optional))
         status = check(request, request->count, request->output,

@@ -5,23 +5,24 @@
 
 #include "tensor/operand.h"
 
-typedef enum tn_operation {
-    TN_OP_COPY,
-    TN_OP_AXPBY,
-    TN_OP_VDOT,
-    TN_OP_NORM_SQUARED,
-    TN_OP_CONTRACT,
-    TN_OP_EINSUM
-} tn_operation;
+typedef enum tn_request_kind {
+    TN_REQUEST_COPY,
+    TN_REQUEST_AXPBY,
+    TN_REQUEST_VDOT,
+    TN_REQUEST_NORM_SQUARED,
+    TN_REQUEST_CONTRACT,
+    TN_REQUEST_EINSUM
+} tn_request_kind;
 
 typedef struct tn_request {
-    tn_operation operation;
+    tn_request_kind kind;
     int count; /* inputs */
     const tenon_operand *const *inputs;
     const tenon_operand *output; /* NULL if it is a scalar result, or is all left to the planner */
     const char *subscripts;
     const int32_t *path;
     int path_steps;
+    uint32_t output_layout;
     bool has_c;    /* the last input is C */
     bool planning; /* no data comes with it, and the output's layout may be left open */
 } tn_request;
@@ -34,7 +35,7 @@ typedef struct tn_key {
 
 /* Whether the operands' own labels count. */
 static inline bool tn_request_labelled(const tn_request *request) {
-    return request->operation >= TN_OP_CONTRACT && !request->subscripts;
+    return request->kind >= TN_REQUEST_CONTRACT && !request->subscripts;
 }
 
 /* Writes the name that tenon.h gives an operand. The output's index follows the inputs'. */

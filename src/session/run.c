@@ -1,72 +1,117 @@
-/* The checks that every run repeats. */
+/* What every run does: it checks the addresses and scalars, finds the schedule that they call for,
+ * prepares it and executes it. */
 #include "session/run.h"
 
-#include "session/compute.h"
+#include "schedule/execute.h"
+#include "session/describe.h"
+#include "tensor/overlap.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <time.h>
 
-static tenon_status compute(tn_run *r) {
-    return r->plan->network ? tn_compute_network(r) : tn_compute_last(r, r->inputs);
+static bool is_zero(tenon_scalar x) {
+    return x.re == 0 && x.im == 0;
 }
 
-__attribute__((cold)) static tenon_status compute_verbosely(tn_run *r) {
-    struct timespec start, end;
-    (void)clock_gettime(CLOCK_MONOTONIC, &start);
-    tenon_status status = compute(r);
+static bool needs_copy(const tenon_plan *plan, const tn_arguments *arguments, tn_late_input late) {
+    const tn_tensor_layout *input = &plan->expression.tensors[late.input].layout;
+    const tn_tensor_layout *output = &tn_output_of(&plan->expression)->layout;
+    const void *address = tn_input_address(arguments, late.input);
+    return tn_spans_meet(input->span, address, output->span, arguments->output) &&
+           !is_zero(late.operand == TN_C ? arguments->beta : arguments->alpha) &&
+           !(late.in_place && address == arguments->output) &&
+           tn_may_overlap(input, address, output, arguments->output);
+}
+
+static tn_conditions conditions_of(const tenon_plan *plan, const tn_arguments *arguments) {
+    const tn_compiled *usual = &plan->usual;
+    tn_conditions conditions = 0;
+    for (int i = 0; i < usual->late_count; i++)
+        if (needs_copy(plan, arguments, usual->late[i]))
+            conditions |= 1U << usual->late[i].operand;
+    if (is_zero(arguments->alpha))
+        conditions |= TN_ALPHA_IS_ZERO;
+    else if (usual->schedule.uses_blas && !tn_openblas_open())
+        conditions |= TN_BLAS_IS_UNSAFE;
+    if (is_zero(arguments->beta) && (is_zero(arguments->alpha) || usual->scales_c_alone))
+        conditions |= TN_BETA_IS_ZERO;
+    return conditions;
+}
+
+static tenon_status compute(const tenon_plan *plan, const tn_arguments *arguments, tn_team *team,
+                            bool cancel_anytime) {
+    const tn_schedule *schedule = &plan->usual.schedule;
+    const tn_conditions conditions = conditions_of(plan, arguments);
+    if (conditions == TN_ALPHA_IS_ZERO && !plan->expression.has_c && arguments->beta.re == 1 &&
+        arguments->beta.im == 0)
+        return TENON_OK; /* the output stays as it is, bit for bit */
+    tn_pool *pool = plan->session->pool;
+    tn_scratch scratch;
+    tenon_status status = conditions ? tn_plan_alternative(plan, conditions, &schedule) : TENON_OK;
+    status = status ? status : tn_prepare(schedule, team->limit, pool, &scratch);
+    return status ? status : tn_execute(schedule, arguments, team, cancel_anytime, pool, &scratch);
+}
+
+__attribute__((cold)) static void report(const tenon_plan *plan, const char *function,
+                                         struct timespec start, int threads, tenon_status status) {
+    struct timespec end;
     (void)clock_gettime(CLOCK_MONOTONIC, &end);
-    double microseconds =
+    const double microseconds =
         (double)(end.tv_sec - start.tv_sec) * 1e6 + (double)(end.tv_nsec - start.tv_nsec) / 1e3;
-    (void)fprintf(stderr, "tenon: %s %s; engine=%s threads=%d time=%.1fus%s\n", r->call->function,
-                  tn_plan_describe(r->plan), tn_plan_engine(r->plan),
-                  r->team.used > 1 ? r->team.used : 1, microseconds, status ? " failed" : "");
-    return status;
+    (void)fprintf(stderr, "tenon: %s %s; engine=%s threads=%d time=%.1fus%s\n", function,
+                  tn_plan_describe(plan), tn_plan_engine(plan), threads, microseconds,
+                  status ? " failed" : "");
 }
 
-__attribute__((cold)) static tenon_status refuse_scalar(const tenon_plan *plan,
-                                                        const tn_call *call) {
-    bool alpha = call->alpha.im != 0;
+static tenon_status check_scalars(const tenon_plan *plan, const tn_call *call) {
+    const tn_tensor *output = tn_output_of(&plan->expression);
+    const bool alpha = call->alpha.im != 0;
+    if ((!alpha && call->beta.im == 0) || tn_is_complex(plan->expression.dtype) ||
+        tn_is_complex(output->layout.dtype))
+        return TENON_OK;
     return tn_fail(TENON_ERROR_ARGUMENT, "%s has the imaginary part %g, but the dtype is %s",
                    alpha ? "alpha" : "beta", alpha ? call->alpha.im : call->beta.im,
-                   tn_type_name(plan->terms->layout.type).text);
+                   tn_type_name(output->counts_as).text);
 }
 
 /* For addresses that have been checked. */
-static tenon_status run_plan(const tenon_plan *plan, const tn_call *call, const void *const *inputs,
-                             void *output) {
-    const tenon_call_options *options = call->options;
-    tn_run r = {.plan = plan, .call = call, .inputs = inputs, .output = output};
-    if ((call->alpha.im != 0 || call->beta.im != 0) &&
-        !tn_is_complex(plan->terms[plan->count].layout.dtype))
-        return refuse_scalar(plan, call);
-    tenon_status status = tn_session_team(plan->session, options, &r.team);
-    if (!status && plan->operation >= TN_OP_CONTRACT)
-        status = tn_ask_cancel(options);
+static tenon_status run_plan(const tenon_plan *plan, const tn_call *call, tn_arguments *arguments) {
+    tenon_call_options options;
+    tn_team team;
+    tenon_status status = check_scalars(plan, call);
+    status = status ? status : tn_session_team(plan->session, call->options, &options, &team);
     if (status)
         return status;
-    return plan->session->settings.verbose ? compute_verbosely(&r) : compute(&r);
+    const bool cancel_anytime = options.flags & TENON_CANCEL_ANYTIME;
+    if (cancel_anytime || plan->kind >= TN_REQUEST_CONTRACT) {
+        team.cancel = options.cancel;
+        team.cancel_context = options.cancel_context;
+    }
+    arguments->alpha = call->alpha;
+    arguments->beta = call->beta;
+    struct timespec start = {0, 0};
+    if (plan->session->settings.verbose)
+        (void)clock_gettime(CLOCK_MONOTONIC, &start);
+    status = compute(plan, arguments, &team, cancel_anytime);
+    if (plan->session->settings.verbose)
+        report(plan, call->function, start, team.used, status);
+    return status;
 }
 
-/* `inputs` has room for the address of each. */
-static inline tenon_status run_operands(const tenon_plan *plan, const tn_request *request,
-                                        const tn_call *call, const void **inputs) {
-    void *address = NULL;
-    for (int i = 0; i < plan->count; i++) {
-        tenon_status status =
-            tn_operand_address(request->inputs[i], &plan->terms[i].layout, &address);
+/* Checks the operands' addresses. `output` gets that of the output, if there is an operand for it.
+ */
+static tenon_status check_operands(const tenon_plan *plan, const tn_request *request,
+                                   void **output) {
+    for (int i = 0; i < request->count + (request->output != NULL); i++) {
+        const tn_tensor *tensor = &plan->expression.tensors[i];
+        void *input;
+        const tenon_status status =
+            i < request->count ? tn_operand_address(request->inputs[i], &tensor->layout, &input)
+                               : tn_operand_address(request->output, &tensor->layout, output);
         if (status)
-            return tn_fail_in(plan->terms[i].name, status);
-        inputs[i] = address;
+            return tn_fail_in(tensor->name, status);
     }
-    address = call->result;
-    if (request->output) {
-        const tn_term *output = &plan->terms[plan->count];
-        tenon_status status = tn_operand_address(request->output, &output->layout, &address);
-        if (status)
-            return tn_fail_in(output->name, status);
-    }
-    return run_plan(plan, call, inputs, address);
+    return TENON_OK;
 }
 
 tenon_status tn_run_request(tenon_session *session, const tn_request *request,
@@ -75,13 +120,9 @@ tenon_status tn_run_request(tenon_session *session, const tn_request *request,
     tenon_status status = tn_plan_get(session, request, &plan);
     if (status)
         return status;
-    const void *few[TN_MAX_INPUTS], **inputs = few;
-    if (plan->count > TN_MAX_INPUTS)
-        inputs = malloc((size_t)plan->count * sizeof *inputs);
-    status = inputs ? run_operands(plan, request, call, inputs)
-                    : tn_fail(TENON_ERROR_MEMORY, "no memory for the list of inputs");
-    if (inputs != few)
-        free((void *)inputs);
+    tn_arguments arguments = {.operands = request->inputs, .output = call->result};
+    status = check_operands(plan, request, &arguments.output);
+    status = status ? status : run_plan(plan, call, &arguments);
     tn_plan_release(plan);
     return status;
 }
@@ -90,18 +131,20 @@ static tenon_status check_addresses(const tenon_plan *plan, const void *const *i
                                     const void *output) {
     if (!plan || !inputs)
         return tn_refuse_null(plan ? "list of inputs" : "plan");
-    for (int i = 0; i <= plan->count; i++) {
-        const tn_term *term = &plan->terms[i];
-        tenon_status status = tn_address_check(&term->layout, i < plan->count ? inputs[i] : output);
+    const int count = tn_input_count(&plan->expression);
+    for (int i = 0; i <= count; i++) {
+        const tn_tensor *tensor = &plan->expression.tensors[i];
+        tenon_status status = tn_address_check(&tensor->layout, i < count ? inputs[i] : output);
         if (status)
-            return tn_fail_in(term->name, status);
+            return tn_fail_in(tensor->name, status);
     }
     return TENON_OK;
 }
 
 tenon_status tenon_plan_run(const tenon_plan *plan, tenon_scalar alpha, const void *const *inputs,
                             tenon_scalar beta, void *output, const tenon_call_options *options) {
-    tn_call call = {.function = "plan_run", .alpha = alpha, .beta = beta, .options = options};
-    tenon_status status = check_addresses(plan, inputs, output);
-    return tn_finish(call.function, status ? status : run_plan(plan, &call, inputs, output));
+    const tn_call call = {.function = "plan_run", .alpha = alpha, .beta = beta, .options = options};
+    tn_arguments arguments = {.inputs = inputs, .output = output};
+    const tenon_status status = check_addresses(plan, inputs, output);
+    return tn_finish(call.function, status ? status : run_plan(plan, &call, &arguments));
 }

@@ -1,7 +1,6 @@
 /* The life of a session, and the public functions that concern it as a whole. */
 #include "session/session.h"
 
-#include "base/arith.h"
 #include "base/error.h"
 #include "kernels/openblas.h"
 #include "tensor/sized.h"
@@ -17,7 +16,7 @@ const char *tenon_last_error(void) {
 }
 
 static tenon_status check_executor(const tenon_executor *executor) {
-    tenon_status status = tn_sized_check(executor, sizeof *executor, "tenon_executor");
+    tenon_status status = tn_sized_check(executor, TN_SIZED_EXECUTOR);
     if (status)
         return status;
     if (!executor->run)
@@ -28,15 +27,21 @@ static tenon_status check_executor(const tenon_executor *executor) {
     return TENON_OK;
 }
 
-static tenon_status start(tenon_session *session, const tenon_session_options *options) {
+/* Cached plans give way to a request that would otherwise pass the memory limit. */
+static void drop_plans(void *cache) {
+    tn_cache_clear(cache);
+}
+
+static tenon_status start(tenon_session *session, const tenon_session_options *given) {
     tn_settings *settings = &session->settings;
-    tenon_status status = tn_sized_check(options, sizeof *options, "tenon_session_options");
-    if (!status && options->executor) {
-        status = check_executor(options->executor);
-        if (!status)
-            session->executor = *options->executor;
+    tenon_session_options options;
+    tenon_status status = tn_sized_read(given, TN_SIZED_SESSION_OPTIONS, &options);
+    if (!status && options.executor) {
+        status = check_executor(options.executor);
+        status = status ? status
+                        : tn_sized_read(options.executor, TN_SIZED_EXECUTOR, &session->executor);
     }
-    status = status ? status : tn_settings_read(options, settings);
+    status = status ? status : tn_settings_read(&options, settings);
     if (status)
         return status;
     status = tn_budget_create(settings->threads, settings->bind, &session->budget);
@@ -49,6 +54,7 @@ static tenon_status start(tenon_session *session, const tenon_session_options *o
     }
     atomic_init(&session->references, 1);
     tn_cache_init(&session->cache, settings->memory_limit);
+    tn_pool_set_reclaim(session->pool, drop_plans, &session->cache);
     return TENON_OK;
 }
 
@@ -122,7 +128,7 @@ static tenon_status query(tenon_session *session, tenon_session_info *info) {
                                 .materializations = pool.materializations,
                                 .plan_hits = cache.hits,
                                 .plan_misses = cache.misses};
-    return tn_sized_write(info, &value, sizeof value, "tenon_session_info");
+    return tn_sized_write(info, TN_SIZED_SESSION_INFO, &value);
 }
 
 tenon_status tenon_session_query(tenon_session *session, tenon_session_info *info) {
@@ -137,39 +143,27 @@ tenon_status tenon_session_trim(tenon_session *session) {
     return TENON_OK;
 }
 
-static tenon_status check_call_options(const tenon_call_options *options) {
-    tenon_status status = tn_sized_check(options, sizeof *options, "tenon_call_options");
+static tenon_status read_call_options(const tenon_call_options *given,
+                                      tenon_call_options *options) {
+    tenon_status status = tn_sized_read(given, TN_SIZED_CALL_OPTIONS, options);
     if (status)
         return status;
     if (options->max_threads < 0)
         return tn_fail(TENON_ERROR_ARGUMENT, "max_threads, %d, is negative", options->max_threads);
+    if (options->flags & ~(uint64_t)TENON_CANCEL_ANYTIME)
+        return tn_fail(TENON_ERROR_UNSUPPORTED, "unknown flags 0x%llx in the tenon_call_options",
+                       (unsigned long long)(options->flags & ~(uint64_t)TENON_CANCEL_ANYTIME));
     return options->executor ? check_executor(options->executor) : TENON_OK;
 }
 
-tenon_status tn_session_team(tenon_session *session, const tenon_call_options *options,
-                             tn_team *team) {
-    const tenon_executor *executor = session->executor.run ? &session->executor : NULL;
-    int cap = 0;
-    if (options) {
-        tenon_status status = check_call_options(options);
-        if (status)
-            return status;
-        executor = options->executor ? options->executor : executor;
-        cap = options->max_threads;
-    }
-    *team = tn_budget_team(session->budget, cap, executor);
+tenon_status tn_session_team(tenon_session *session, const tenon_call_options *given,
+                             tenon_call_options *options, tn_team *team) {
+    *options = (tenon_call_options){0};
+    const tenon_status status = given ? read_call_options(given, options) : TENON_OK;
+    if (status)
+        return status;
+    if (!options->executor && session->executor.run)
+        options->executor = &session->executor;
+    *team = tn_budget_team(session->budget, options->max_threads, options->executor);
     return TENON_OK;
-}
-
-bool tn_session_reclaim(tenon_session *session) {
-    if (session->settings.memory_limit == UINT64_MAX || !tn_cache_clear(&session->cache))
-        return false;
-    tn_retract_message();
-    return true;
-}
-
-void *tn_session_take(tenon_session *session, int64_t bytes) {
-    size_t size = (size_t)tn_max(bytes, 1);
-    void *block = tn_pool_take(session->pool, size);
-    return !block && tn_session_reclaim(session) ? tn_pool_take(session->pool, size) : block;
 }

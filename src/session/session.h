@@ -18,25 +18,10 @@ struct tenon_session {
     tn_cache cache;
 };
 
-/* Returns `status`. If it is a failure, the name of a function or an operand goes before the
- * message. */
-static inline tenon_status tn_finish(const char *name, tenon_status status) {
-    if (status)
-        tn_fail_in(name, status);
-    return status;
-}
-
 void tn_session_release(tenon_session *session);
 
-/* Checks a call's options, which may be NULL, and makes its team. */
-tenon_status tn_session_team(tenon_session *session, const tenon_call_options *options,
-                             tn_team *team);
-
-/* After a request for memory has failed: drops the cached plans if they count against a limit, and
- * tells whether it is worth another try. */
-bool tn_session_reclaim(tenon_session *session);
-
-/* tn_pool_take, at the cost of the cached plans if need be. */
-void *tn_session_take(tenon_session *session, int64_t bytes);
+/* Checks a call's options, which may be NULL, and makes its team, which has no `cancel` yet. */
+tenon_status tn_session_team(tenon_session *session, const tenon_call_options *given,
+                             tenon_call_options *options, tn_team *team);
 
 #endif

@@ -80,7 +80,7 @@ tenon_status tn_layout_read(const DLTensor *tensor, int64_t *strides, tn_tensor_
                                  .shape = tensor->shape,
                                  .strides = strides,
                                  .type = tensor->dtype,
-                                 .dtype = tn_type_dtype(tensor->dtype)};
+                                 .dtype = tn_dtype_of(tensor->dtype)};
     tenon_status status = tn_shape_check(tensor->ndim, tensor->shape);
     status = status ? status : check_device(tensor->device);
     status = status ? status : tn_type_check(tensor->dtype);

@@ -29,7 +29,7 @@ __attribute__((cold)) tenon_status tn_storage_refuse(const tenon_operand *operan
 /* Checks the struct, its flags, and enough of the tensor for its shape and strides to be read. With
  * TENON_ANY_LAYOUT the shape may be NULL. */
 static inline tenon_status tn_operand_check(const tenon_operand *operand, tn_role role) {
-    tenon_status status = tn_sized_check(operand, sizeof *operand, "tenon_operand");
+    tenon_status status = tn_sized_check(operand, TN_SIZED_OPERAND);
     if (status)
         return status;
     const DLTensor *tensor = operand->tensor;
@@ -41,6 +41,20 @@ static inline tenon_status tn_operand_check(const tenon_operand *operand, tn_rol
         (tensor->shape || tensor->ndim == 0 || (operand->flags & TENON_ANY_LAYOUT)))
         return TENON_OK;
     return tn_shape_check(tensor->ndim, tensor->shape);
+}
+
+/* Its `as_dtype`; all zeros in the struct of an older header, which lacks the field. */
+static inline DLDataType tn_operand_as_dtype(const tenon_operand *operand) {
+    return operand->size > offsetof(tenon_operand, as_dtype) ? operand->as_dtype : (DLDataType){0};
+}
+
+static inline bool tn_is_set(DLDataType type) {
+    return type.code || type.bits || type.lanes;
+}
+
+static inline DLDataType tn_operand_counts_as(const tenon_operand *operand) {
+    const DLDataType as_dtype = tn_operand_as_dtype(operand);
+    return tn_is_set(as_dtype) ? as_dtype : operand->tensor->dtype;
 }
 
 /* Checks the address of element 0. */

@@ -14,14 +14,6 @@ tenon_status tn_type_check(DLDataType type) {
     return TENON_OK;
 }
 
-tn_dtype tn_type_dtype(DLDataType type) {
-    if (type.code == kDLFloat)
-        return type.bits == 32 ? TN_F32 : type.bits == 64 ? TN_F64 : TN_OPAQUE;
-    if (type.code == kDLComplex)
-        return type.bits == 64 ? TN_C64 : type.bits == 128 ? TN_C128 : TN_OPAQUE;
-    return TN_OPAQUE;
-}
-
 int tn_type_alignment(DLDataType type) {
     int bits = type.code == kDLComplex ? type.bits / 2 : type.bits;
     int power_of_two = bits & -bits;

@@ -12,8 +12,6 @@ typedef struct tn_type_text {
 /* Any code is accepted, since elements without arithmetic can still be copied. */
 tenon_status tn_type_check(DLDataType type);
 
-tn_dtype tn_type_dtype(DLDataType type);
-
 /* In bytes: that of one part, for a complex type. */
 int tn_type_alignment(DLDataType type);
 

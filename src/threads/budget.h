@@ -2,8 +2,22 @@
 #ifndef TENON_THREADS_BUDGET_H
 #define TENON_THREADS_BUDGET_H
 
-#include "threads/team.h"
+#include "tenon.h"
+
 #include <stdbool.h>
+
+typedef struct tn_budget tn_budget;
+
+/* The threads that one call may use. */
+typedef struct tn_team {
+    tn_budget *budget;
+    const tenon_executor *executor; /* NULL for OpenMP */
+    int limit; /* the least of the budget, the call's cap and the executor's threads; at least 1 */
+    int used;  /* the most workers that a run has had so far */
+    /* The host's hook, while the work at hand may be cancelled; otherwise NULL. */
+    int32_t (*cancel)(void *cancel_context);
+    void *cancel_context;
+} tn_team;
 
 typedef enum tn_bind_kind { TN_BIND_NONE, TN_BIND_CORES, TN_BIND_NUMA } tn_bind_kind;
 

@@ -2,7 +2,6 @@
 #include "threads/team.h"
 
 #include "base/arith.h"
-#include "threads/budget.h"
 #include "threads/cpu.h"
 #include <stdalign.h>
 #include <stdatomic.h>

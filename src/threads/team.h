@@ -1,17 +1,8 @@
-/* The threads that one call may use, and the one way to run work on them. */
+/* The one way to run work on a call's threads. */
 #ifndef TENON_THREADS_TEAM_H
 #define TENON_THREADS_TEAM_H
 
-#include "tenon.h"
-
-typedef struct tn_budget tn_budget;
-
-typedef struct tn_team {
-    tn_budget *budget;
-    const tenon_executor *executor; /* NULL for OpenMP */
-    int limit; /* the least of the budget, the call's cap and the executor's threads; at least 1 */
-    int used;  /* the most workers that a run has had so far */
-} tn_team;
+#include "threads/budget.h"
 
 typedef void tn_item_fn(void *context, int worker, int64_t item);
 

@@ -10,7 +10,7 @@ static int output_rank;
 
 /* `ranks` has a digit for each input. */
 static tenon_status parse(const char *text, const char *ranks) {
-    tn_term inputs[3];
+    tn_tensor inputs[3];
     int count = (int)strlen(ranks);
     for (int i = 0; i < count; i++)
         inputs[i].layout.rank = ranks[i] - '0';
@@ -84,7 +84,7 @@ START_TEST(ranks_over_the_limit_are_refused) {
     char text[TENON_MAX_RANK + 2] = "";
     memset(text, 'a', TENON_MAX_RANK + 1);
     ASSERT_REFUSED(parse(text, "1"), TENON_ERROR_ARGUMENT, "position 64: more than 64 labels");
-    tn_term inputs[] = {{.layout.rank = TENON_MAX_RANK}, {.layout.rank = 1}};
+    tn_tensor inputs[] = {{.layout.rank = TENON_MAX_RANK}, {.layout.rank = 1}};
     ASSERT_REFUSED(tn_subscripts_parse("...,i", 2, inputs, labels, &output_rank),
                    TENON_ERROR_ARGUMENT, "the output's rank, 65,");
 }
@@ -100,7 +100,7 @@ static char *encode(char *text, int point) {
 
 START_TEST(a_chain_of_the_most_inputs_keeps_its_two_ends) {
     enum { N = TENON_MAX_INPUTS, FIRST = 0x1000 };
-    tn_term *inputs = test_allocate(N, sizeof *inputs);
+    tn_tensor *inputs = test_allocate(N, sizeof *inputs);
     int64_t *chain = test_allocate(2 * N + TENON_MAX_RANK, sizeof *chain);
     char *text = test_allocate(N, 7), *end = text;
     for (int i = 0; i < N; i++) {

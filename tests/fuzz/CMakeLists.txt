@@ -1,3 +1,6 @@
+# Some targets fill in structs by position, as hosts do that were written before the structs grew.
+add_compile_options(-Wno-missing-field-initializers)
+
 # Without TENON_FUZZ they are only compiled, which puts them under the warnings and the linters.
 add_custom_target(fuzzers)
 foreach(name tensors subscripts paths settings)

@@ -106,7 +106,7 @@ END_TEST
 Suite *test_suite(void) {
     TCase *tests = tcase_create("openblas");
     tcase_add_loop_test(tests, each_dtype_overwrites_then_accumulates_an_adjoint_product, 0,
-                        TN_ARITHMETIC_DTYPES);
+                        TN_COMPUTE_TYPES);
     tcase_add_test(tests, a_product_starts_no_thread_and_keeps_the_openmp_count);
     tcase_add_loop_test(tests, the_hosts_own_openblas_keeps_its_thread_count, 0, 2);
     if (TEST_FORKS_AMID_THREADS)

@@ -4,6 +4,7 @@
 #include "threads/machine.h"
 #include "threads/openmp.h"
 #include "threads/process.h"
+#include "threads/team.h"
 #include "threads/topology.h"
 
 #include <fenv.h>

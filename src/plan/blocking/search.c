@@ -3,6 +3,7 @@
 #include "plan/blocking/box.h"
 #include "plan/blocking/cost.h"
 #include "plan/model/model.h"
+#include "plan/tables/staging.h"
 
 #include <string.h>
 
@@ -128,7 +129,7 @@ static const tn_kernels *choose_kernels(const tn_view *view, tn_isa isa) {
 
 static void make_view(const tn_nest *nest, bool swapped, bool ones, const tn_target *target,
                       tn_view *view) {
-    tn_nest_copy(&view->nest, nest);
+    tn_staged_nest(nest, NULL, &view->nest);
     if (swapped)
         tn_nest_swap_inputs(&view->nest);
     view->swapped = swapped;
@@ -138,7 +139,7 @@ static void make_view(const tn_nest *nest, bool swapped, bool ones, const tn_tar
     for (int operand = 0; operand < TN_OPERANDS; operand++) {
         tn_nest_order(&view->nest, operand, &view->orders[operand]);
         view->bytes[operand] =
-            (double)tn_nest_elements(&view->nest, operand) * nest->bytes[operand];
+            (double)tn_nest_elements(&view->nest, operand) * view->nest.bytes[operand];
         const bool cold = operand != TN_D && view->nest.cold[operand];
         view->reach[operand] =
             view->bytes[operand] + (cold && view->bytes[operand] > TN_L1_BYTES ? TN_L3_BYTES : 0);

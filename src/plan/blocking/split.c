@@ -20,7 +20,7 @@ tn_splitting tn_split_k(const tn_nest *nest, int64_t sum_boxes, int64_t output_b
                         double cycles) {
     if (sum_boxes == 1)
         return (tn_splitting){1, 1};
-    const double output_bytes = (double)tn_nest_elements(nest, TN_D) * nest->bytes[TN_D];
+    const double output_bytes = (double)tn_nest_elements(nest, TN_D) * tn_dtype_bytes(nest->dtype);
     const double affordable =
         fmin(cycles / tn_model.tiled.split_cycles_per_byte, SPLITS_BYTES) / output_bytes;
     int64_t splits = tn_min(ENOUGH_ITEMS / output_boxes, sum_boxes);

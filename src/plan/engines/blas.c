@@ -16,7 +16,7 @@ enum {
 
 bool tn_blas_is_chosen(const tn_nest *nest, const tn_target *target) {
     const bool asked = target->engine == TN_ENGINE_BLAS;
-    if (target->without_blas)
+    if (target->without_blas || tn_nest_converts_any(nest)) /* it would have to copy them whole */
         return false;
     if (!asked && (target->engine != TN_ENGINE_AUTO || target->isa != TN_ISA_GENERIC))
         return false;
@@ -178,7 +178,9 @@ tn_tiled *tn_make_blas(tn_arena *arena, const tn_nest *nest, const tn_choice *ch
     tn_tiled *tiled = TN_NEW(arena, tn_tiled, 1);
     *tiled = (tn_tiled){
         .kernels = blocking->view->kernels,
+        .dtype = nest->dtype,
         .packing[TN_A].row_block = 8,
+        .m_chunk = blocking->boxes[TN_M],
         .n_chunk = 1,
         .k_chunk = blocking->boxes[TN_K],
         .gemm = gemm,

@@ -2,6 +2,7 @@
 
 #include "plan/blocking/grow.h"
 #include "plan/model/fetch.h"
+#include "plan/tables/staging.h"
 #include "plan/tables/vectors.h"
 
 enum {
@@ -21,7 +22,8 @@ enum {
 
 typedef struct builder {
     tn_arena *arena;
-    const tn_nest *nest;
+    const tn_nest *stored; /* as the operands lie, which the loops go by */
+    const tn_nest *nest;   /* as the tables see them */
     tn_map *map;
     tn_order orders[TN_OPERANDS];
     tn_order axes;        /* all, by D */
@@ -35,10 +37,10 @@ static double tensor_bytes(const tn_nest *nest, int operand) {
     return (double)tn_nest_elements(nest, operand) * nest->bytes[operand];
 }
 
-static tn_map_kind choose_kind(const builder *b, tn_dtype source) {
+static tn_map_kind choose_kind(const builder *b) {
     const tn_nest *nest = b->nest;
-    if (source != nest->dtype || source == TN_OPAQUE)
-        return TN_MAP_CONVERT;
+    if (nest->dtype == TN_OPAQUE)
+        return TN_MAP_BYTES;
     if (nest->rank == 0)
         return TN_MAP_STRETCHES;
     const tn_axis *fast = &nest->axes[b->axes.axis[0]];
@@ -50,11 +52,15 @@ static tn_map_kind choose_kind(const builder *b, tn_dtype source) {
                : TN_MAP_VECTORS;
 }
 
-int tn_map_product_lead(const tn_nest *nest, const tn_target *target) {
+int tn_map_product_lead(const tn_nest *stored, const tn_target *target) {
+    for (int input = TN_B; input >= TN_A; input--)
+        if (tn_nest_elements(stored, input) == 1)
+            return TN_B - input;
+    tn_nest seen;
+    const tn_nest *nest = &seen;
+    tn_staged_nest(stored, NULL, &seen);
     tn_order order;
     tn_nest_order(nest, TN_D, &order);
-    if (order.count == 0)
-        return -1;
     const tn_axis *fast = &nest->axes[order.axis[0]];
     const int64_t lanes = tn_kernels_for(target->isa, nest->dtype)->lanes;
     const int lead = fast->stride[TN_A] == 1 ? TN_A : TN_B;
@@ -154,7 +160,7 @@ static double choose_vectors(builder *b) {
 
 static void make_boxes(builder *b) {
     tn_map *map = b->map;
-    const int variants = tn_make_loops(b->arena, b->nest, &b->axes, b->cuts, &map->loops);
+    const int variants = tn_make_loops(b->arena, b->stored, &b->axes, b->cuts, &map->loops);
     tn_map_box *boxes = TN_NEW(b->arena, tn_map_box, variants);
     int64_t block[TN_NEST_RANK];
     const tn_walk along = {b->nest, &b->along, block}, rows = {b->nest, &b->rows, block};
@@ -178,38 +184,47 @@ static void make_boxes(builder *b) {
 
 /* Adds the time of fetching an operand, and lists its lines if the hardware will not follow. */
 static void add_fetch(builder *b, int operand, tn_lines *lines) {
-    const double bytes = tensor_bytes(b->nest, operand);
+    const tn_nest *nest = b->stored;
+    const double bytes = tensor_bytes(nest, operand);
     const int64_t stretch =
-        tn_box_stretch(b->nest, &b->orders[operand], b->block, operand) * b->nest->bytes[operand];
+        tn_box_stretch(nest, &b->orders[operand], b->block, operand) * nest->bytes[operand];
     b->map->cycles += tn_fetch_cycles(bytes, bytes, (double)stretch, false);
     /* From a cache, a move's own loads come as fast as prefetches would. */
-    const bool cold = operand != TN_D && b->nest->cold[operand] && bytes > TN_PREFETCH_BYTES;
+    const bool cold = operand != TN_D && nest->cold[operand] && bytes > TN_PREFETCH_BYTES;
     if ((cold || bytes > TN_FAR_BYTES) && stretch < PAGE_BYTES)
-        *lines = tn_box_lines(b->arena, b->nest, b->block, operand);
+        *lines = tn_box_lines(b->arena, nest, b->block, operand);
 }
 
-const tn_map *tn_make_map(tn_arena *arena, const tn_nest *nest, tn_dtype source,
+const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
                           const tn_target *target) {
     builder b;
+    tn_nest seen;
+    const tn_nest *nest = &seen;
+    tn_staged_nest(stored, NULL, &seen);
     tn_map *map = TN_NEW(arena, tn_map, 1);
     *map = (tn_map){
         .kernels = tn_kernels_for(target->isa, nest->dtype == TN_OPAQUE ? TN_F32 : nest->dtype),
         .conjugate = {nest->conjugate[TN_A], nest->conjugate[TN_B]},
         .a_lies = TN_ADJACENT,
-        .conversion = {source, nest->dtype, nest->bytes[TN_D], 0, 0},
+        .dtype = nest->dtype,
+        .copy.bytes = nest->bytes[TN_D],
         .row_block = ROW_BLOCK,
     };
     b.arena = arena;
+    b.stored = stored;
     b.nest = nest;
     b.map = map;
     for (int operand = 0; operand < TN_OPERANDS; operand++)
         tn_nest_order(nest, operand, &b.orders[operand]);
     b.axes = b.orders[TN_D];
-    map->kind = choose_kind(&b, source);
+    map->kind = choose_kind(&b);
+    map->b_scales = has_b && !b.orders[TN_B].count;
     choose_box(&b);
+    tn_staged_nest(stored, b.cuts, &seen);
+    const double staging_cycles = tn_make_staging(arena, stored, b.cuts, &b.axes, 1, map->staging);
 
-    double element_cycles = map->kind == TN_MAP_CONVERT
-                                ? tn_model.map.convert_element_cycles
+    double element_cycles = map->kind == TN_MAP_BYTES
+                                ? tn_model.map.copied_element_cycles
                                 : tn_model.map.stretch_vector_cycles / map->kernels->lanes;
     if (map->kind == TN_MAP_VECTORS) {
         element_cycles = choose_vectors(&b);
@@ -220,16 +235,17 @@ const tn_map *tn_make_map(tn_arena *arena, const tn_nest *nest, tn_dtype source,
             map->a_lies = stride[TN_A] ? TN_ADJACENT : TN_CONSTANT;
             if (b.orders[TN_B].count)
                 map->b_lies = stride[TN_B] ? TN_ADJACENT : TN_CONSTANT;
-            map->conversion.from_stride = stride[TN_A] * nest->bytes[TN_A];
-            map->conversion.to_stride = stride[TN_D] * nest->bytes[TN_D];
+            map->copy.from_stride = stride[TN_A] * nest->bytes[TN_A];
+            map->copy.to_stride = stride[TN_D] * nest->bytes[TN_D];
         }
     }
     make_boxes(&b);
-    map->cycles = element_cycles * (double)tn_nest_volume(nest);
+    map->cycles = element_cycles * (double)tn_nest_volume(nest) + staging_cycles;
     for (int operand = 0; operand < TN_OPERANDS; operand++)
         add_fetch(&b, operand, &map->lines[operand]);
     const int64_t cache = target->l3_bytes ? target->l3_bytes : TN_L3_BYTES;
-    map->bypass = map->kind == TN_MAP_STRETCHES && tensor_bytes(nest, TN_D) > (double)cache / 2 &&
+    map->bypass = map->kind == TN_MAP_STRETCHES && !map->staging[TN_D] &&
+                  tensor_bytes(nest, TN_D) > (double)cache / 2 &&
                   map->boxes->length * nest->bytes[TN_D] >= PAGE_BYTES;
     return map;
 }

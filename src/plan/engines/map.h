@@ -4,16 +4,15 @@
 
 #include "kernels/map.h"
 #include "kernels/target.h"
-#include "plan/arena.h"
 #include "plan/problem/nest.h"
+#include "pool/arena.h"
 
 /* For a product with no summed axis: the input that must be A for the engine to serve it, or -1 if
  * it cannot. */
-int tn_map_product_lead(const tn_nest *nest, const tn_target *target);
+int tn_map_product_lead(const tn_nest *stored, const tn_target *target);
 
-/* For a normalized nest with no summed axis. `source` is A's dtype, which may differ from the
- * nest's in a copy. B is left out if its strides are 0. */
-const tn_map *tn_make_map(tn_arena *arena, const tn_nest *nest, tn_dtype source,
+/* For a normalized nest with no summed axis, whose B is left out unless it `has_b`. */
+const tn_map *tn_make_map(tn_arena *arena, const tn_nest *nest, bool has_b,
                           const tn_target *target);
 
 #endif

@@ -1,13 +1,17 @@
 #include "plan/engines/tiled.h"
 
 #include "plan/model/model.h"
+#include "plan/tables/staging.h"
 #include "plan/tables/vectors.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
     /* The most that a worker keeps of B, packed or cached, between two packings of A's boxes. */
     CHUNK_BYTES = 4 << 20,
+    /* The most that it keeps of a converted D. With less, A and B would be packed more often. */
+    STAGED_OUTPUT_BYTES = 1 << 20,
     /* A sum this long leaves a tile time to fetch its lines of D. */
     PREFETCH_TERMS = 32,
     /* Vector multiply-adds for each cache line of an operand. Some are enough to hide a prefetch
@@ -18,7 +22,8 @@ enum {
 
 typedef struct builder {
     tn_arena *arena;
-    const tn_nest *nest;
+    const tn_nest *stored; /* as the operands lie, which the loops go by */
+    const tn_nest *nest;   /* as the tables see them */
     const tn_blocking *blocking;
     const tn_tiling *tiling;
     tn_tiled *tiled;
@@ -65,7 +70,7 @@ static void make_group(builder *b, int group) {
     const tn_order *axes = &blocking->walk[group];
     const int lanes = b->tiled->kernels->lanes;
     b->variants[group] =
-        tn_make_loops(b->arena, b->nest, axes, blocking->cuts, &b->tiled->loops[group]);
+        tn_make_loops(b->arena, b->stored, axes, blocking->cuts, &b->tiled->loops[group]);
     b->boxes[group] = TN_NEW(b->arena, tn_box, b->variants[group]);
     b->tiled->boxes[group] = b->boxes[group];
     b->most[group] = 0;
@@ -142,10 +147,19 @@ static void choose_chunks(const builder *b, const tn_target *target) {
     tn_tiled *tiled = b->tiled;
     const int64_t l2 = target->l2_bytes ? target->l2_bytes : TN_L2_BYTES;
     const int64_t l3 = target->l3_bytes ? target->l3_bytes : TN_L3_BYTES;
-    const int64_t box = tn_max(box_bytes(b, TN_B), tiled->packing[TN_B].panel_bytes);
+    const int64_t box = tn_max(box_bytes(b, TN_B), tn_held_bytes(tiled, TN_B));
     const int64_t boxes = tiled->loops[TN_N].boxes;
-    const int64_t most = tn_max(1, tn_min(CHUNK_BYTES, tn_max(l2, l3 / 4)) / box);
+    int64_t most = tn_max(1, tn_min(CHUNK_BYTES, tn_max(l2, l3 / 4)) / box), outputs = 0;
+    if (tiled->staging[TN_D] && tiled->loops[TN_K].boxes > 1) {
+        /* The boxes of D that are summed at once make a square. */
+        const int64_t *size = b->blocking->size;
+        outputs = tn_max(1, STAGED_OUTPUT_BYTES / tiled->staging[TN_D]->bytes);
+        const double across = sqrt((double)outputs * (double)size[TN_M] / (double)size[TN_N]);
+        most = tn_min(tn_min(most, outputs), tn_max(1, (int64_t)across));
+    }
     tiled->n_chunk = tn_ceil_div(boxes, tn_ceil_div(boxes, most));
+    if (outputs)
+        tiled->m_chunk = tn_min(tiled->m_chunk, outputs / tiled->n_chunk);
     tiled->k_chunk = tn_min(tiled->loops[TN_K].boxes, tn_max(1, l2 / 4 / (box * tiled->n_chunk)));
 }
 
@@ -175,6 +189,7 @@ tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking 
     tn_tiled *tiled = TN_NEW(arena, tn_tiled, 1);
     *tiled = (tn_tiled){
         .kernels = blocking->view->kernels,
+        .dtype = nest->dtype,
         .kind = blocking->kind,
         .rows = tiling->rows,
         .columns = tiling->columns,
@@ -184,8 +199,13 @@ tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking 
         .cycles = tiling->cycles,
         .fetch_cycles = {tiling->fetch_cycles[TN_A], tiling->fetch_cycles[TN_B]},
     };
+    tn_nest seen;
+    tn_staged_nest(nest, blocking->cuts, &seen);
+    tiled->cycles +=
+        tn_make_staging(arena, nest, blocking->cuts, blocking->walk, TN_GROUPS, tiled->staging);
     builder b = {.arena = arena,
-                 .nest = nest,
+                 .stored = nest,
+                 .nest = &seen,
                  .blocking = blocking,
                  .tiling = tiling,
                  .tiled = tiled,
@@ -201,6 +221,7 @@ tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking 
     for (int input = 0; input < TN_INPUTS; input++)
         if (tiling->pack[input])
             make_panel(&b, input);
+    tiled->m_chunk = tiled->loops[TN_M].boxes;
     tiled->n_chunk = tiled->k_chunk = 1;
     if (boxes > 1)
         choose_chunks(&b, target);

@@ -4,7 +4,8 @@
 
 #include "plan/blocking/blocking.h"
 
-/* `nest` is that of the blocking's view, perhaps with other strides for D. */
+/* `nest` is the one that the blocking's view was made of, swapped if that is, and perhaps with
+ * another D. */
 tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking *blocking,
                         const tn_tiling *tiling, const tn_target *target);
 

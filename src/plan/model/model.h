@@ -5,6 +5,8 @@
 #ifndef TENON_PLAN_MODEL_MODEL_H
 #define TENON_PLAN_MODEL_MODEL_H
 
+#include <stdint.h>
+
 enum {
     TN_L1_BYTES = 32 << 10,
     TN_L1_WAY_BYTES = 4096, /* addresses this far apart compete for one set of L1 */
@@ -51,7 +53,7 @@ static const struct {
         double box_cycles, idle_item_share, split_cycles_per_byte;
     } tiled;
     struct {
-        double jump_bytes, stretch_vector_cycles, convert_element_cycles;
+        double jump_bytes, stretch_vector_cycles, copied_element_cycles;
         double shared_store_cycles, vector_start_cycles, start_sharing_rows, row_waste_bytes;
     } map;
     struct {
@@ -60,6 +62,13 @@ static const struct {
     struct {
         double box_visits, a_visits, b_visits, d_visits, map_visits, least_d_jump_lines;
     } grow;
+    struct {
+        double element_cycles;
+    } staging;
+    struct {
+        int64_t start_terms, broadcast_terms, detour_elements;
+        double start_cycles, detour_element_cycles, near_temporary_bytes, passed_cycles_per_byte;
+    } operation;
 } tn_model = {
     /* Bringing a tensor in from the smallest level that holds it. */
     .fetch.l1_bytes_per_cycle = 256,
@@ -143,13 +152,13 @@ static const struct {
     .tiled.split_cycles_per_byte = 12,
 
     /* The map engine. */
-    .map.jump_bytes = 256,           /* a jump to a new stretch, as bytes moved */
-    .map.stretch_vector_cycles = 1,  /* for each vector of a loop with no table */
-    .map.convert_element_cycles = 1, /* for each element that no vector kernel serves */
-    .map.shared_store_cycles = 1,    /* the store that both `read` and `write` count */
-    .map.vector_start_cycles = 14,   /* to start on a vector, which is shared among ... */
-    .map.start_sharing_rows = 32,    /* ... at most so many rows */
-    .map.row_waste_bytes = 8,        /* what a row loses by using a part of D's cache lines */
+    .map.jump_bytes = 256,          /* a jump to a new stretch, as bytes moved */
+    .map.stretch_vector_cycles = 1, /* for each vector of a loop with no table */
+    .map.copied_element_cycles = 1, /* for each element that no vector kernel serves */
+    .map.shared_store_cycles = 1,   /* the store that both `read` and `write` count */
+    .map.vector_start_cycles = 14,  /* to start on a vector, which is shared among ... */
+    .map.start_sharing_rows = 32,   /* ... at most so many rows */
+    .map.row_waste_bytes = 8,       /* what a row loses by using a part of D's cache lines */
 
     /* OpenBLAS does real multiply-adds on so many bytes of D in a cycle. */
     .blas.fma_bytes_per_cycle = 64,
@@ -162,6 +171,21 @@ static const struct {
     .grow.map_visits = 1,   /* of either side of a map */
     /* A jump costs this much even in a small D, or workers would fight over its cache lines. */
     .grow.least_d_jump_lines = 2,
+
+    /* Converting one element to or from the compute type. */
+    .staging.element_cycles = 0.5,
+
+    /* One more operation in a schedule. It pays once it saves so many terms of sums, where a map
+     * that broadcasts counts so many for each element. */
+    .operation.start_terms = 2048,
+    .operation.broadcast_terms = 4,
+    /* A detour through a temporary is priced only for an input of so many elements. */
+    .operation.detour_elements = 16384,
+    .operation.start_cycles = 2048,
+    .operation.detour_element_cycles = 1,
+    /* Temporaries up to this size would stay in one core's caches, and cost this to pass on. */
+    .operation.near_temporary_bytes = 64 << 10,
+    .operation.passed_cycles_per_byte = 4,
 };
 
 #endif

@@ -7,7 +7,7 @@ void tn_nest_start(tn_nest *nest, tn_dtype dtype) {
     memset(nest, 0, offsetof(tn_nest, axes));
     nest->dtype = dtype;
     for (int operand = 0; operand < TN_OPERANDS; operand++)
-        nest->bytes[operand] = tn_dtype_bytes(dtype);
+        tn_nest_store(nest, operand, dtype);
 }
 
 void tn_nest_copy(tn_nest *to, const tn_nest *from) {
@@ -17,6 +17,14 @@ void tn_nest_copy(tn_nest *to, const tn_nest *from) {
 void tn_nest_add(tn_nest *nest, int64_t extent, int64_t a, int64_t b, int64_t d) {
     if (extent != 1)
         nest->axes[nest->rank++] = (tn_axis){extent, {a, b, d}};
+}
+
+void tn_nest_squeeze(tn_nest *nest) {
+    const int rank = nest->rank;
+    nest->rank = 0;
+    for (int i = 0; i < rank; i++)
+        if (nest->axes[i].extent > 1)
+            nest->axes[nest->rank++] = nest->axes[i];
 }
 
 static void flip_if_falling(tn_nest *nest, tn_axis *axis) {
@@ -69,6 +77,9 @@ static void exchange_flags(bool pair[TN_INPUTS]) {
 }
 
 void tn_nest_swap_inputs(tn_nest *nest) {
+    const tn_dtype a = nest->stored[TN_A];
+    tn_nest_store(nest, TN_A, nest->stored[TN_B]);
+    tn_nest_store(nest, TN_B, a);
     exchange_flags(nest->conjugate);
     exchange_flags(nest->cold);
     exchange(nest->origin);
@@ -80,8 +91,8 @@ void tn_nest_separate_parts(tn_nest *nest) {
     int64_t is_complex[TN_OPERANDS];
     nest->dtype = tn_part_dtype(nest->dtype);
     for (int operand = 0; operand < TN_OPERANDS; operand++) {
-        is_complex[operand] = nest->bytes[operand] > tn_dtype_bytes(nest->dtype);
-        nest->bytes[operand] = tn_dtype_bytes(nest->dtype);
+        is_complex[operand] = tn_is_complex(nest->stored[operand]);
+        tn_nest_store(nest, operand, tn_part_dtype(nest->stored[operand]));
         for (int i = 0; i < nest->rank; i++)
             nest->axes[i].stride[operand] *= 1 + is_complex[operand];
     }

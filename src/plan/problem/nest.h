@@ -16,9 +16,9 @@ typedef struct tn_axis {
 } tn_axis;
 
 typedef struct tn_nest {
-    tn_dtype dtype;
-    int bytes[TN_OPERANDS]; /* of an element; they differ in a conversion, and where an input
-                                    is real */
+    tn_dtype dtype;               /* the compute type */
+    tn_dtype stored[TN_OPERANDS]; /* an absent B counts as stored in the compute type */
+    int bytes[TN_OPERANDS];       /* of a stored element */
     bool conjugate[TN_INPUTS], cold[TN_INPUTS];
     int64_t origin[TN_OPERANDS]; /* bytes from an operand's pointer to index 0 of the nest */
     int rank;
@@ -39,11 +39,29 @@ static inline int64_t tn_stride_bytes(const tn_nest *nest, int axis, int operand
     return nest->axes[axis].stride[operand] * nest->bytes[operand];
 }
 
+static inline bool tn_nest_converts(const tn_nest *nest, int operand) {
+    return nest->stored[operand] != nest->dtype;
+}
+
+static inline bool tn_nest_converts_any(const tn_nest *nest) {
+    return tn_nest_converts(nest, TN_A) || tn_nest_converts(nest, TN_B) ||
+           tn_nest_converts(nest, TN_D);
+}
+
+static inline void tn_nest_store(tn_nest *nest, int operand, tn_dtype dtype) {
+    nest->stored[operand] = dtype;
+    nest->bytes[operand] = tn_dtype_bytes(dtype);
+}
+
+/* No axes, and every operand stored in the compute type. */
 void tn_nest_start(tn_nest *nest, tn_dtype dtype);
 void tn_nest_copy(tn_nest *to, const tn_nest *from);
 
 /* Appends an axis, unless its extent is 1. */
 void tn_nest_add(tn_nest *nest, int64_t extent, int64_t a, int64_t b, int64_t d);
+
+/* Removes the axes whose extent has been set to 1. */
+void tn_nest_squeeze(tn_nest *nest);
 
 /* Flips axes so that they rise in D, or else in the first input that has them, and fuses those
  * that follow each other in every operand. */

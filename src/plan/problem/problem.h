@@ -1,10 +1,9 @@
-/* One call as a loop nest over checked tensors: what the planner is given. */
+/* One product as a loop nest over checked tensors: what the pair planner is given. */
 #ifndef TENON_PLAN_PROBLEM_PROBLEM_H
 #define TENON_PLAN_PROBLEM_PROBLEM_H
 
 #include "base/dtype.h"
 #include "kernels/loops.h"
-#include "tenon.h"
 
 /* Days of work for any CPU. It leaves the planner room to count bytes and to round up. */
 #define TN_VOLUME_LIMIT (INT64_C(1) << 56)
@@ -23,28 +22,31 @@ typedef struct tn_label_axis {
     bool summed; /* D lacks the label */
 } tn_label_axis;
 
-/* D = alpha*op(A)*op(B) + beta*op(C), or with `copy`, D = op(A) with no arithmetic but conversion.
- * D addresses no element twice, and the product of all extents is below TN_VOLUME_LIMIT. */
+/* D = alpha*op(A)*op(B) + beta*op(C). Every extent is 2 or more, and their product is below
+ * TN_VOLUME_LIMIT. D addresses no element twice. */
 typedef struct tn_problem {
-    tn_dtype dtype;
+    tn_dtype dtype; /* the compute type, or TN_OPAQUE for a copy that keeps every bit */
+    tn_dtype stored[TN_PROBLEM_OPERANDS];
+    int opaque_bytes; /* of an element in such a copy */
+    bool has_a;       /* otherwise there is no product at all */
     bool has_b;
     bool has_c; /* otherwise C is D, and its strides are not read */
     bool conjugate[TN_PROBLEM_OPERANDS];
-    bool real[2]; /* A or B, but not both, is real although the dtype is complex */
-    bool cold[2]; /* A or B comes from memory, however small it is */
-    bool copy;
-    tn_dtype source_dtype; /* of A in a copy */
-    int opaque_bytes;      /* of an element, in a copy between TN_OPAQUE tensors */
+    bool cold[TN_INPUTS]; /* A or B comes from memory, however small it is */
     int rank;
     tn_label_axis axes[TN_MAX_AXES];
 } tn_problem;
 
-/* The data of one run: each pointer is the address of element 0. No input overlaps D, but for C,
- * and A in a problem with no B, no C and no summed label, which may be exactly D's own view. */
-typedef struct tn_arguments {
-    const void *a, *b, *c; /* `b` and `c` are read only if the problem has them */
-    void *d;
-    tenon_scalar alpha, beta; /* a copy ignores them */
-} tn_arguments;
+/* Whether each element of an input is read for the element of D at the same place alone. The input
+ * may then be D's own view. */
+static inline bool tn_follows_output(const tn_problem *problem, int input) {
+    if (problem->stored[input] != problem->stored[TN_D] ||
+        (input != TN_C && (problem->has_b || problem->has_c)))
+        return false;
+    for (const tn_label_axis *axis = problem->axes; axis < problem->axes + problem->rank; axis++)
+        if (axis->summed ? input != TN_C : axis->stride[input] != axis->stride[TN_D])
+            return false;
+    return true;
+}
 
 #endif

@@ -3,8 +3,8 @@
 #define TENON_PLAN_TABLES_TABLES_H
 
 #include "kernels/micro.h"
-#include "plan/arena.h"
 #include "plan/problem/nest.h"
+#include "pool/arena.h"
 
 /* How an axis is cut: `count` blocks, the last of which may be shorter or longer. */
 typedef struct tn_cut {

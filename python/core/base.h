@@ -1,0 +1,31 @@
+/* Python's and NumPy's headers, as every file of the extension needs them. Every function of the
+ * extension needs the GIL, and one that returns false or NULL has set an exception. */
+#ifndef TENON_PYTHON_BASE_H
+#define TENON_PYTHON_BASE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL tn_numpy_api
+#ifndef TN_IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include <stdbool.h>
+#include <tenon.h>
+
+/* The kinds of the module's functions; _core.pyi has their signatures. */
+typedef PyObject *tn_function(PyObject *module, PyObject *argument);
+typedef PyObject *tn_fast_function(PyObject *module, PyObject *const *args, Py_ssize_t nargs);
+typedef PyObject *tn_keyword_function(PyObject *module, PyObject *const *args, Py_ssize_t nargs,
+                                      PyObject *keywords);
+
+/* Sets an exception, and is false. */
+#define tn_refuse(type, ...) (PyErr_Format(type, __VA_ARGS__), false)
+
+/* Calls a function of a Python module. The format is Py_BuildValue's, of a tuple. */
+PyObject *tn_call_python(const char *module, const char *function, const char *format, ...);
+
+#endif

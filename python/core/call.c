@@ -1,0 +1,246 @@
+#include "call.h"
+
+void tn_start_call(tn_call *call, PyObject *const given[TN_KEYWORDS]) {
+    call->given = given;
+    call->subscripts.heap = NULL;
+    call->count = 0;
+    call->inputs = call->few;
+    call->any_tensor = false;
+    call->target = NULL;
+    call->dtype = NULL;
+    call->steps = call->scalars[0] = call->scalars[1] = NULL;
+    call->path.positions = call->path.buffer;
+    call->path.steps = 0;
+}
+
+void tn_end_call(tn_call *call) {
+    for (int i = 0; i < call->count; i++)
+        Py_DECREF(call->inputs[i].array);
+    Py_XDECREF(call->target);
+    Py_XDECREF(call->dtype);
+    Py_XDECREF(call->steps);
+    Py_XDECREF(call->scalars[0]);
+    Py_XDECREF(call->scalars[1]);
+    if (call->subscripts.heap)
+        PyMem_Free(call->subscripts.heap);
+    if (call->inputs != call->few)
+        PyMem_Free(call->inputs);
+    if (call->path.positions != call->path.buffer)
+        PyMem_Free(call->path.positions);
+}
+
+static bool read_operand(tn_call *call, const char *function, PyObject *object) {
+    tn_input *input = &call->inputs[call->count];
+    PyObject *array = object, *found = NULL;
+    int conjugate = 0, is_tensor = 0;
+    if (!PyArray_CheckExact(object)) {
+        found =
+            tn_call_python("tenon._arrays", "read_operand", "(siO)", function, call->count, object);
+        if (!found ||
+            !PyArg_ParseTuple(found, "O!pp", &PyArray_Type, &array, &conjugate, &is_tensor)) {
+            Py_XDECREF(found);
+            return false;
+        }
+    }
+    input->array = (PyArrayObject *)Py_NewRef(array);
+    input->conjugate = conjugate;
+    call->any_tensor |= is_tensor;
+    call->count++;
+    Py_XDECREF(found);
+    return true;
+}
+
+bool tn_read_operands(tn_call *call, const char *function, tn_operand_list operands) {
+    if (operands.count > TN_FEW_INPUTS) { /* the lists for the library follow the inputs */
+        call->inputs =
+            PyMem_Malloc((size_t)operands.count * (sizeof(tn_input) + 2 * sizeof(void *)));
+        if (!call->inputs)
+            return PyErr_NoMemory();
+    }
+    for (Py_ssize_t i = 0; i < operands.count; i++)
+        if (!read_operand(call, function, operands.first[i * operands.stride]))
+            return false;
+    return true;
+}
+
+static bool is_given(const tn_call *call, int keyword) {
+    return call->given[keyword] && call->given[keyword] != Py_None;
+}
+
+static bool read_out(tn_call *call) {
+    PyObject *out = call->given[TN_OUT];
+    if (!is_given(call, TN_OUT))
+        return true;
+    call->target =
+        (PyArrayObject *)(PyArray_CheckExact(out) && PyArray_ISWRITEABLE((PyArrayObject *)out)
+                              ? Py_NewRef(out)
+                              : tn_call_python("tenon._arrays", "read_output", "(sO)",
+                                               "einsum: out", out));
+    return call->target != NULL;
+}
+
+/* A scalar is complex only if it has an imaginary part. */
+static bool read_scalars(tn_call *call) {
+    static const char *const names[] = {"alpha", "beta"};
+    for (int i = 0; i < 2; i++) {
+        PyObject *value = call->given[TN_ALPHA + i];
+        if (!value)
+            continue;
+        const bool plain = PyFloat_CheckExact(value) || PyLong_CheckExact(value) ||
+                           (PyComplex_CheckExact(value) && PyComplex_ImagAsDouble(value) != 0);
+        call->scalars[i] = plain
+                               ? Py_NewRef(value)
+                               : tn_call_python("tenon._numpy", "number", "(sO)", names[i], value);
+        if (!call->scalars[i])
+            return false;
+    }
+    return call->target || !call->scalars[1] || !PyObject_IsTrue(call->scalars[1]) ||
+           tn_refuse(PyExc_ValueError, "einsum: beta is not 0, but there is no out");
+}
+
+static bool has_complex_scalar(const tn_call *call) {
+    return (call->scalars[0] && PyComplex_Check(call->scalars[0])) ||
+           (call->scalars[1] && PyComplex_Check(call->scalars[1]));
+}
+
+static bool read_order(tn_call *call) {
+    PyObject *order = call->given[TN_ORDER];
+    Py_UCS4 letter = 'K';
+    if (is_given(call, TN_ORDER))
+        letter = PyUnicode_Check(order) && PyUnicode_GET_LENGTH(order) == 1
+                     ? Py_UNICODE_TOUPPER(PyUnicode_READ_CHAR(order, 0))
+                     : 0;
+    if (letter != 'K' && letter != 'A' && letter != 'C' && letter != 'F')
+        return tn_refuse(PyExc_ValueError, "einsum: order must be 'C', 'F', 'A' or 'K', not %R",
+                         order);
+    for (int i = 0; letter == 'A' && i < call->count; i++)
+        letter = PyArray_IS_F_CONTIGUOUS(call->inputs[i].array) ? 'A' : 'C';
+    call->layout = letter == 'K' ? 0 : letter == 'C' ? TENON_ROW_MAJOR : TENON_COLUMN_MAJOR;
+    return true;
+}
+
+/* That of an input, or after those, of the target. */
+static PyArray_Descr *dtype_of(const tn_call *call, int index) {
+    return PyArray_DESCR(index < call->count ? call->inputs[index].array : call->target);
+}
+
+static PyArray_Descr *promote(const tn_call *call) {
+    const int count = call->count + (call->target != NULL);
+    int same = 1;
+    while (same < count && dtype_of(call, same) == dtype_of(call, 0))
+        same++;
+    if (same == count && PyArray_ISNBO(dtype_of(call, 0)->byteorder))
+        return (PyArray_Descr *)Py_NewRef(dtype_of(call, 0));
+    PyArray_Descr **dtypes = PyMem_New(PyArray_Descr *, (size_t)count);
+    if (!dtypes)
+        return (PyArray_Descr *)PyErr_NoMemory();
+    for (int i = 0; i < count; i++)
+        dtypes[i] = dtype_of(call, i);
+    PyArray_Descr *common = PyArray_ResultType(0, NULL, count, dtypes);
+    PyMem_Free((void *)dtypes);
+    return common;
+}
+
+static bool read_dtype(tn_call *call) {
+    if (is_given(call, TN_DTYPE))
+        return PyArray_DescrConverter(call->given[TN_DTYPE], &call->dtype);
+    call->dtype = promote(call);
+    if (!call->dtype || (!call->scalars[0] && !call->scalars[1]))
+        return call->dtype != NULL;
+    const int type = call->dtype->type_num;
+    if (tn_has_kernels(type) && (PyTypeNum_ISCOMPLEX(type) || !has_complex_scalar(call)))
+        return true;
+    PyObject *widened = tn_call_python("tenon._numpy", "with_scalars", "(OOO)", call->dtype,
+                                       call->scalars[0] ? call->scalars[0] : Py_True,
+                                       call->scalars[1] ? call->scalars[1] : Py_False);
+    Py_SETREF(call->dtype, (PyArray_Descr *)widened);
+    return widened != NULL;
+}
+
+static bool can_cast(const tn_call *call, PyArray_Descr *from, PyArray_Descr *to) {
+    return from == to || PyArray_CanCastTypeTo(from, to, call->casting);
+}
+
+static bool check_casts(tn_call *call) {
+    PyObject *casting = call->given[TN_CASTING];
+    call->casting = NPY_SAFE_CASTING;
+    if (casting && !PyArray_CastingConverter(casting, &call->casting))
+        return false;
+    for (int i = 0; i < call->count; i++)
+        if (!can_cast(call, dtype_of(call, i), call->dtype))
+            return tn_refuse(PyExc_TypeError,
+                             "einsum: cannot cast an operand from %S to %S as '%V'",
+                             dtype_of(call, i), call->dtype,
+                             casting && PyUnicode_Check(casting) ? casting : NULL, "safe");
+    if (call->target && !can_cast(call, call->dtype, PyArray_DESCR(call->target)))
+        return tn_refuse(PyExc_TypeError, "einsum: cannot cast the %S result to out's %S as '%V'",
+                         call->dtype, PyArray_DESCR(call->target),
+                         casting && PyUnicode_Check(casting) ? casting : NULL, "safe");
+    if (has_complex_scalar(call) && strchr("biuf", call->dtype->kind))
+        return tn_refuse(PyExc_TypeError, "einsum: alpha or beta is complex, but the dtype is %S",
+                         call->dtype);
+    return true;
+}
+
+bool tn_read_given(tn_call *call) {
+    return read_out(call) && read_scalars(call) && read_order(call) && read_dtype(call) &&
+           check_casts(call) && tn_read_optimize(call->given[TN_OPTIMIZE], &call->steps);
+}
+
+/* Such a cast must warn, which is left to Python. */
+static bool drops_imaginary(int from, int to) {
+    return PyTypeNum_ISCOMPLEX(from) && !PyTypeNum_ISCOMPLEX(to);
+}
+
+static bool state_input(tn_input *input, PyArray_Descr *dtype) {
+    if (drops_imaginary(PyArray_TYPE(input->array), dtype->type_num) ||
+        !tn_view_array((PyObject *)input->array, &input->view)) {
+        PyObject *usable = tn_call_python("tenon._arrays", "usable", "(OO)", input->array, dtype);
+        if (!usable)
+            return false;
+        Py_SETREF(input->array, (PyArrayObject *)usable);
+        if (!tn_view_array(usable, &input->view))
+            return tn_refuse(PyExc_ValueError, "einsum: an operand has more than %d axes",
+                             TENON_MAX_RANK);
+    }
+    tn_view_as(&input->view, dtype->type_num);
+    input->view.operand.flags |= input->conjugate ? TENON_CONJUGATE : 0;
+    return true;
+}
+
+static bool state_scalar(PyObject *number, double otherwise, tenon_scalar *scalar) {
+    const Py_complex value = !number                ? (Py_complex){otherwise, 0}
+                             : PyLong_Check(number) ? (Py_complex){PyLong_AsDouble(number), 0}
+                                                    : PyComplex_AsCComplex(number);
+    *scalar = (tenon_scalar){value.real, value.imag};
+    return value.real != -1 || !PyErr_Occurred();
+}
+
+bool tn_state_call(tn_call *call) {
+    const bool few = call->inputs == call->few;
+    const tenon_operand **operands =
+        few ? call->few_operands : (const tenon_operand **)(call->inputs + call->count);
+    call->data = few ? call->few_data : (const void **)(operands + call->count);
+    for (int i = 0; i < call->count; i++) {
+        if (!state_input(&call->inputs[i], call->dtype))
+            return false;
+        operands[i] = &call->inputs[i].view.operand;
+        call->data[i] = call->inputs[i].view.tensor.data;
+    }
+    const int type = call->dtype->type_num;
+    call->writes_target = call->target && !drops_imaginary(type, PyArray_TYPE(call->target)) &&
+                          tn_view_array((PyObject *)call->target, &call->output);
+    if (call->writes_target)
+        tn_view_as(&call->output, type);
+    if (call->steps && !tn_read_path(call->steps, call->count, &call->path))
+        return false;
+    call->spec = (tenon_einsum_spec){.size = sizeof call->spec,
+                                     .count = call->count,
+                                     .inputs = operands,
+                                     .subscripts = call->subscripts.text,
+                                     .path = call->path.positions,
+                                     .path_steps = call->path.steps,
+                                     .output_layout = call->target ? 0 : call->layout};
+    return state_scalar(call->scalars[0], 1, &call->alpha) &&
+           state_scalar(call->writes_target ? call->scalars[1] : NULL, 0, &call->beta);
+}

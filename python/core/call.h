@@ -1,0 +1,61 @@
+/* One einsum with its arguments read. Every Python function that multiplies comes down to this. */
+#ifndef TENON_PYTHON_CALL_H
+#define TENON_PYTHON_CALL_H
+
+#include "arrays.h"
+#include "path.h"
+#include "subscripts.h"
+
+/* einsum's keywords, in the order of its signature. A list of their values has NULL for a default.
+ */
+enum { TN_OUT, TN_DTYPE, TN_ORDER, TN_CASTING, TN_OPTIMIZE, TN_ALPHA, TN_BETA, TN_KEYWORDS };
+
+typedef struct tn_input {
+    PyArrayObject *array; /* owned */
+    bool conjugate;
+    tn_view view;
+} tn_input;
+
+enum { TN_FEW_INPUTS = 4 };
+
+/* It owns the objects that it points to, but for `given`. */
+typedef struct tn_call {
+    PyObject *const *given; /* the keywords' values */
+    tn_subscripts subscripts;
+    int count;
+    tn_input *inputs;
+    bool any_tensor;       /* of PyTorch's is among the inputs */
+    PyArrayObject *target; /* the memory of `out`, or NULL */
+    PyArray_Descr *dtype;
+    uint64_t layout; /* as tenon_einsum_spec.output_layout */
+    NPY_CASTING casting;
+    PyObject *steps;      /* of a path that is given, or NULL */
+    PyObject *scalars[2]; /* alpha and beta as Python's own numbers, or NULL */
+
+    /* For the library, once tn_state_call has been called. */
+    tenon_einsum_spec spec;
+    tenon_scalar alpha, beta;
+    const void **data;
+    bool writes_target; /* or else the result is a new array */
+    tn_view output;
+    tn_path path;
+
+    tn_input few[TN_FEW_INPUTS];
+    const tenon_operand *few_operands[TN_FEW_INPUTS];
+    const void *few_data[TN_FEW_INPUTS];
+} tn_call;
+
+/* Whatever happens in between, tn_end_call must follow. */
+void tn_start_call(tn_call *call, PyObject *const given[TN_KEYWORDS]);
+void tn_end_call(tn_call *call);
+
+/* Takes the operands as arrays. `function` is for messages. */
+bool tn_read_operands(tn_call *call, const char *function, tn_operand_list operands);
+
+/* Checks the keywords against the operands, and finds the dtype. */
+bool tn_read_given(tn_call *call);
+
+/* Describes a call whose dtype has kernels to the library. */
+bool tn_state_call(tn_call *call);
+
+#endif

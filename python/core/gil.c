@@ -1,0 +1,55 @@
+#include "gil.h"
+
+#include "library.h"
+
+#include <math.h>
+#include <time.h>
+
+/* A call takes the GIL back to look for signals at most this often. */
+static const double SIGNAL_SECONDS = 0.03;
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+/* 1 or 0, or -1 with an exception set. */
+static int is_main_thread(void) {
+    PyObject *main = tn_call_python("threading", "main_thread", "()");
+    PyObject *ident = main ? PyObject_GetAttrString(main, "ident") : NULL;
+    const int found = ident ? PyLong_AsUnsignedLongMask(ident) == PyThread_get_thread_ident() : -1;
+    Py_XDECREF(ident);
+    Py_XDECREF(main);
+    return found;
+}
+
+/* Only the main thread runs signal handlers, so any other stops looking. */
+static int32_t interrupted(void *context) {
+    tn_gil *gil = context;
+    if (now() - gil->looked < SIGNAL_SECONDS)
+        return 0;
+    PyEval_RestoreThread(gil->state);
+    const int main = PyErr_CheckSignals() ? -1 : is_main_thread();
+    gil->state = PyEval_SaveThread();
+    gil->looked = main ? now() : INFINITY;
+    return main < 0;
+}
+
+const tenon_call_options *tn_release_gil(tn_gil *gil, bool anytime) {
+    gil->options = (tenon_call_options){.size = sizeof gil->options,
+                                        .cancel = interrupted,
+                                        .cancel_context = gil,
+                                        .flags = anytime ? TENON_CANCEL_ANYTIME : 0};
+    gil->looked = now();
+    gil->state = PyEval_SaveThread();
+    return &gil->options;
+}
+
+bool tn_restore_gil(const tn_gil *gil, tenon_status status) {
+    if (gil->state)
+        PyEval_RestoreThread(gil->state);
+    if (status != TENON_OK && status != TENON_ERROR_CANCELLED) /* a signal's handler has raised */
+        tn_raise(status);
+    return status == TENON_OK;
+}

@@ -1,0 +1,28 @@
+/* Letting other Python threads, and signal handlers, run during a long call. */
+#ifndef TENON_PYTHON_GIL_H
+#define TENON_PYTHON_GIL_H
+
+#include "base.h"
+
+typedef struct tn_gil {
+    PyThreadState *state; /* NULL if the GIL was kept */
+    double looked;        /* for signals, in seconds */
+    tenon_call_options options;
+} tn_gil;
+
+/* Returns the options of a call that looks for signals. With `anytime`, one may stop it while it
+ * writes its output. */
+const tenon_call_options *tn_release_gil(tn_gil *gil, bool anytime);
+
+/* A call releases the GIL from a few microseconds of work on. Under contention, taking it back
+ * costs a whole switch interval. */
+static inline const tenon_call_options *tn_release_gil_if_long(tn_gil *gil, double elements,
+                                                               double multiply_adds, bool anytime) {
+    gil->state = NULL;
+    return elements >= 0x1p14 || multiply_adds >= 0x1p18 ? tn_release_gil(gil, anytime) : NULL;
+}
+
+/* Takes the GIL back after a call that ended with this status, and raises what that calls for. */
+bool tn_restore_gil(const tn_gil *gil, tenon_status status);
+
+#endif

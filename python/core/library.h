@@ -1,0 +1,15 @@
+/* The bundled libtenon.so: its function table and its errors. */
+#ifndef TENON_PYTHON_LIBRARY_H
+#define TENON_PYTHON_LIBRARY_H
+
+#include "base.h"
+
+extern const tenon_api *tn_api;
+
+/* Sets tn_api from the libtenon.so that lies beside `module`. */
+bool tn_load_library(PyObject *module);
+
+/* Raises this thread's last error as the type that NumPy would use, and returns NULL. */
+PyObject *tn_raise(tenon_status status);
+
+#endif

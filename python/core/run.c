@@ -1,0 +1,115 @@
+#include "run.h"
+
+#include "gil.h"
+#include "library.h"
+#include "session.h"
+
+bool tn_plan_call(tenon_session *session, const tn_call *call, tenon_plan **plan,
+                  tenon_plan_info *info) {
+    const tn_gil gil = {.state = call->count > TN_FEW_INPUTS ? PyEval_SaveThread() : NULL};
+    tenon_status status = tn_api->plan_einsum(
+        session, &call->spec, call->writes_target ? &call->output.operand : NULL, plan);
+    info->size = sizeof *info;
+    return tn_restore_gil(&gil, status ? status : tn_api->plan_query(*plan, info));
+}
+
+static PyObject *scalar_or(const tn_call *call, int which, PyObject *otherwise) {
+    return call->scalars[which] ? call->scalars[which] : otherwise;
+}
+
+static PyObject *written(const tn_call *call) {
+    PyObject *out = call->given[TN_OUT];
+    return PyArray_CheckExact(out) ? Py_NewRef(out)
+                                   : tn_call_python("tenon._arrays", "written", "(O)", out);
+}
+
+/* Takes over `result`, which is NULL after a failure. A target that the library could not write
+ * gets it now. */
+static PyObject *deliver(const tn_call *call, PyObject *result) {
+    if (result && call->target && result != (PyObject *)call->target)
+        Py_SETREF(result, tn_call_python("tenon._numpy", "add_into", "(OOO)", call->target, result,
+                                         scalar_or(call, 1, Py_False)));
+    if (result && call->target)
+        Py_SETREF(result, written(call));
+    else if (result && call->any_tensor)
+        Py_SETREF(result, tn_call_python("tenon._arrays", "as_tensor", "(O)", result));
+    return result;
+}
+
+PyObject *tn_run_plan(tenon_session *session, const tn_call *call, const tenon_plan *plan,
+                      const tenon_plan_info *info) {
+    PyObject *result = call->writes_target ? Py_NewRef(call->target)
+                                           : tn_array_new(session, call->dtype->type_num,
+                                                          info->rank, info->shape, info->strides);
+    if (!result)
+        return NULL;
+    PyArrayObject *array = (PyArrayObject *)result;
+    double elements = (double)PyArray_SIZE(array);
+    for (int i = 0; i < call->count; i++)
+        elements += call->inputs[i].view.count;
+    void *output = call->writes_target ? call->output.tensor.data : PyArray_DATA(array);
+    tn_gil gil;
+    const tenon_call_options *options =
+        tn_release_gil_if_long(&gil, elements, info->flops / 2, !call->writes_target);
+    if (!tn_restore_gil(
+            &gil, tn_api->plan_run(plan, call->alpha, call->data, call->beta, output, options)))
+        Py_CLEAR(result);
+    else if (!call->target)
+        result = PyArray_Return(array);
+    return deliver(call, result);
+}
+
+/* A pair with an output has no need to ask its plan anything. The element counts of a matrix
+ * product multiply to (MNK)^2. */
+static PyObject *run_pair_into_target(tenon_session *session, const tn_call *call) {
+    const double a = call->inputs[0].view.count,
+                 b = call->count > 1 ? call->inputs[1].view.count : 1;
+    tn_gil gil;
+    const tenon_call_options *options = tn_release_gil_if_long(
+        &gil, a + b + call->output.count, __builtin_sqrt(a * b * call->output.count), false);
+    const tenon_status status = tn_api->einsum(session, call->alpha, &call->spec, call->beta,
+                                               &call->output.operand, options);
+    return tn_restore_gil(&gil, status) ? written(call) : NULL;
+}
+
+static PyObject *run_in_numpy(const tn_call *call) {
+    static const char *const orders[] = {"K", [TENON_COLUMN_MAJOR] = "F", [TENON_ROW_MAJOR] = "C"};
+    PyObject *inputs = PyList_New(call->count);
+    for (int i = 0; inputs && i < call->count; i++) {
+        PyObject *input =
+            Py_BuildValue("ON", call->inputs[i].array, PyBool_FromLong(call->inputs[i].conjugate));
+        if (input)
+            PyList_SET_ITEM(inputs, i, input);
+        else
+            Py_CLEAR(inputs);
+    }
+    if (!inputs)
+        return NULL;
+    PyObject *const *given = call->given;
+    PyObject *result = tn_call_python(
+        "tenon._numpy", "einsum", "(sOOOsOOOOO)", call->subscripts.text, inputs,
+        call->target ? (PyObject *)call->target : Py_None, call->dtype, orders[call->layout],
+        given[TN_CASTING] ? given[TN_CASTING] : Py_None,
+        given[TN_OPTIMIZE] ? given[TN_OPTIMIZE] : Py_False, call->steps ? call->steps : Py_None,
+        scalar_or(call, 0, Py_True), scalar_or(call, 1, Py_False));
+    Py_DECREF(inputs);
+    return deliver(call, result);
+}
+
+PyObject *tn_evaluate(PyObject *session_object, tn_call *call) {
+    if (!tn_read_given(call))
+        return NULL;
+    if (!tn_has_kernels(call->dtype->type_num))
+        return run_in_numpy(call);
+    tenon_session *session = tn_session_of(session_object);
+    if (!session || !tn_state_call(call))
+        return NULL;
+    if (call->writes_target && call->count <= 2)
+        return run_pair_into_target(session, call);
+    tenon_plan *plan = NULL;
+    tenon_plan_info info;
+    PyObject *result =
+        tn_plan_call(session, call, &plan, &info) ? tn_run_plan(session, call, plan, &info) : NULL;
+    tn_api->plan_destroy(plan);
+    return result;
+}

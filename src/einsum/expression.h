@@ -1,0 +1,36 @@
+/* What every call that computes comes down to: output = alpha*(product of factors) + beta*C, summed
+ * over the labels that the output lacks. */
+#ifndef TENON_EINSUM_EXPRESSION_H
+#define TENON_EINSUM_EXPRESSION_H
+
+#include "einsum/tensor.h"
+
+typedef struct tn_expression {
+    tn_tensor *tensors; /* the factors, then C if there is one, then the output */
+    int factors;
+    bool has_c;   /* otherwise C is the output */
+    bool squares; /* the one factor is multiplied by its conjugate */
+    unsigned rules;
+    tn_dtype dtype; /* the compute type, or TN_OPAQUE for a copy that keeps every bit */
+
+    /* The order of pairs, or its first steps, as tenon_einsum_spec has it. It is checked. */
+    const int32_t *path;
+    int path_steps;
+    bool owns_path; /* it is whole, and no longer the caller's */
+
+    /* The output's arrays. With `open_layout` the strides are yet to be chosen, in the way that
+     * tenon_einsum_spec.output_layout says. The layout's own have 0 where an extent is 1. */
+    int64_t *output_shape, *output_strides, *layout_strides;
+    bool open_layout;
+    uint32_t output_layout;
+} tn_expression;
+
+static inline int tn_input_count(const tn_expression *expression) {
+    return expression->factors + expression->has_c;
+}
+
+static inline tn_tensor *tn_output_of(const tn_expression *expression) {
+    return &expression->tensors[tn_input_count(expression)];
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* How an engine reads and writes an operand that is not stored in the compute type.
+ *
+ * The microkernels never see such an operand. Each of its boxes is converted into a compact buffer
+ * of the worker's, or out of one, and the offset tables describe that buffer. An output's box stays
+ * there for the whole of its sum, so it is rounded once. */
+#ifndef TENON_KERNELS_STAGING_H
+#define TENON_KERNELS_STAGING_H
+
+#include "base/dtype.h"
+
+/* Strides count bytes. */
+typedef struct tn_staged_axis {
+    int64_t block, last; /* its extent in a box, and in one at the far edge */
+    int64_t stride, buffer_stride;
+    int group, edge; /* the box is at that edge if this group's variant has this bit */
+} tn_staged_axis;
+
+typedef struct tn_staging {
+    tn_dtype stored, compute;
+    int64_t bytes; /* of the buffer; a multiple of 64 */
+    int rank;
+    tn_staged_axis axes[]; /* the fastest first */
+} tn_staging;
+
+/* Converts the box at `from` into the buffer. `variants` has the box's variant in each group. */
+void tn_stage_in(const tn_staging *staging, const int *variants, const char *from, char *buffer);
+
+/* Sets the box at `d` to alpha*buffer + beta*c, where `c` is stored as `d` is. That is worked out
+ * in double precision, and as complex numbers if any of them is one, so `c` is never narrowed. */
+void tn_stage_out(const tn_staging *staging, const int *variants, const char *buffer,
+                  tenon_scalar alpha, tenon_scalar beta, const char *c, char *d);
+
+#endif

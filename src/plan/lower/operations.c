@@ -1,0 +1,357 @@
+/* Most nests are one operation. Others are added where they save work or keep a sum accurate, and
+ * each of those is a nest that is lowered in turn. */
+#include "plan/lower/operations.h"
+
+#include "plan/blocking/search.h"
+#include "plan/blocking/split.h"
+#include "plan/engines/blas.h"
+#include "plan/engines/map.h"
+#include "plan/engines/tiled.h"
+#include "plan/lower/temporary.h"
+#include "plan/model/fetch.h"
+
+#define NOINLINE __attribute__((noinline)) /* keeps a large frame out of the recursion */
+
+typedef struct lowering {
+    tn_builder *builder;
+    const tn_target *target;
+    const tn_value *output;
+    bool in_round; /* rounds do not nest */
+    bool counted;  /* the additions at hand are among the flops of the product before them */
+} lowering;
+
+static const tn_place nowhere;
+
+static void lower(lowering *l, tn_nest *nest, tn_places at);
+
+static tn_places at_origin(const tn_nest *nest, tn_places at) {
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        at.of[operand].offset += nest->origin[operand];
+    return at;
+}
+
+static double flops_of(const lowering *l, const tn_nest *nest) {
+    const double each = l->counted ? 0 : tn_is_complex(nest->dtype) ? 8 : 2;
+    return each * (double)tn_nest_volume(nest) * tn_repeats(l->builder);
+}
+
+static void add_map(lowering *l, const tn_nest *nest, tn_places at) {
+    const tn_map *map = tn_make_map(l->builder->arena, nest, at.of[TN_B].value, l->target);
+    tn_operation *operation = tn_add_map(l->builder, map, at_origin(nest, at));
+    operation->is_product = at.of[TN_B].value;
+    operation->flops = flops_of(l, nest);
+}
+
+static tn_place add_temporary(lowering *l, int64_t count, int64_t bytes) {
+    return (tn_place){tn_scratch_value(l->builder, count, bytes), 0};
+}
+
+/* Lowers the nest that takes a product's results from a temporary to D. */
+static void finish_from(lowering *l, tn_place temporary, tn_nest *rest, tn_place d) {
+    const bool counted = l->counted;
+    l->counted = true;
+    lower(l, rest, (tn_places){{temporary, nowhere, d}});
+    l->counted = counted;
+}
+
+static void swap_inputs(tn_nest *nest, tn_places *at) {
+    tn_nest_swap_inputs(nest);
+    *at = (tn_places){{at->of[TN_B], at->of[TN_A], at->of[TN_D]}};
+}
+
+/* Replaces an input by a compact temporary with the axes `kept`, fastest first, summed over the
+ * input's other axes. Those leave the nest. */
+static NOINLINE void replace_input(lowering *l, tn_nest *nest, tn_places *at, int input,
+                                   const tn_order *kept, bool conjugate) {
+    tn_nest part;
+    tn_nest_start(&part, nest->dtype);
+    tn_nest_store(&part, TN_A, nest->stored[input]);
+    part.origin[TN_A] = nest->origin[input];
+    part.conjugate[TN_A] = conjugate;
+    int64_t strides[TN_NEST_RANK] = {0}, elements = 1;
+    for (int i = 0; i < kept->count; i++) {
+        strides[kept->axis[i]] = elements;
+        elements *= nest->axes[kept->axis[i]].extent;
+    }
+    for (int i = 0; i < nest->rank; i++) {
+        tn_axis *axis = &nest->axes[i];
+        const bool summed = !strides[i] && !axis->stride[TN_D] && !axis->stride[TN_B - input];
+        if (strides[i] || summed)
+            tn_nest_add(&part, axis->extent, axis->stride[input], 0, strides[i]);
+        axis->stride[input] = strides[i];
+        axis->extent = summed ? 1 : axis->extent;
+    }
+    tn_nest_squeeze(nest);
+    const tn_place temporary = add_temporary(l, elements, part.bytes[TN_D]);
+    lower(l, &part, (tn_places){{at->of[input], nowhere, temporary}});
+    at->of[input] = temporary;
+    tn_nest_store(nest, input, nest->dtype);
+    nest->origin[input] = 0;
+    nest->conjugate[input] ^= conjugate;
+}
+
+/* Sums away the axes that this input alone has, if the other input would repeat that work. */
+static void sum_one_sided(lowering *l, tn_nest *nest, tn_places *at, int input) {
+    int64_t own = 1, one_sided = 1;
+    for (int i = 0; i < nest->rank; i++) {
+        const tn_axis *axis = &nest->axes[i];
+        if (!axis->stride[TN_D] && !axis->stride[TN_B - input])
+            one_sided *= axis->extent;
+        else if (axis->stride[input])
+            own *= axis->extent;
+    }
+    const int64_t volume = tn_nest_volume(nest);
+    if (volume - volume / one_sided - own * one_sided < tn_model.operation.start_terms)
+        return;
+    tn_order order, kept = {0};
+    tn_nest_order(nest, input, &order);
+    for (int i = 0; i < order.count; i++) {
+        const tn_axis *axis = &nest->axes[order.axis[i]];
+        if (axis->stride[TN_D] || axis->stride[TN_B - input])
+            tn_order_add(&kept, order.axis[i]);
+    }
+    replace_input(l, nest, at, input, &kept, false);
+    tn_nest_normalize(nest);
+}
+
+/* Whether a complex input is multiplied by a real one, or just summed. */
+static bool has_real_factor(const tn_nest *nest, tn_places at) {
+    return tn_is_complex(nest->dtype) &&
+           (!at.of[TN_B].value || !tn_is_complex(nest->stored[TN_A]) ||
+            !tn_is_complex(nest->stored[TN_B]));
+}
+
+/* Lowers the part of the nest that has `extent` indices of an axis, from `start` on. */
+static void lower_part(lowering *l, const tn_nest *nest, tn_places at, int axis, int64_t start,
+                       int64_t extent) {
+    tn_nest *part = TN_NEW(l->builder->arena, tn_nest, 1); /* loops may nest deeply */
+    tn_nest_copy(part, nest);
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        part->origin[operand] += start * tn_stride_bytes(nest, axis, operand);
+    part->axes[axis].extent = extent;
+    tn_nest_squeeze(part);
+    lower(l, part, at);
+}
+
+/* A loop over whole blocks of an axis of D, and then what is left of it. */
+static void lower_in_pieces(lowering *l, const tn_nest *nest, tn_places at, int axis,
+                            int64_t block) {
+    const int64_t extent = nest->axes[axis].extent;
+    tn_open_loop loop = {.passes = extent / block, .moves = at};
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        loop.moves.of[operand].offset = block * tn_stride_bytes(nest, axis, operand);
+    tn_begin_loop(l->builder, &loop);
+    lower_part(l, nest, at, axis, 0, block);
+    tn_end_loop(l->builder);
+    if (extent % block)
+        lower_part(l, nest, at, axis, extent - extent % block, extent % block);
+}
+
+static NOINLINE void lower_through_whole_temporary(lowering *l, tn_nest *nest, tn_places at,
+                                                   const tn_order *order) {
+    tn_nest rest;
+    const int64_t elements = tn_divert_output(nest, order, true, &rest);
+    const tn_place temporary = add_temporary(l, elements, nest->bytes[TN_D]);
+    if (has_real_factor(nest, at)) {
+        rest.conjugate[TN_A] = nest->conjugate[TN_A] || nest->conjugate[TN_B];
+        nest->conjugate[TN_A] = nest->conjugate[TN_B] = false;
+        if (!at.of[TN_B].value)
+            tn_nest_store(nest, TN_B, tn_part_dtype(nest->dtype));
+        tn_nest_separate_parts(nest);
+    }
+    lower(l, nest, (tn_places){{at.of[TN_A], at.of[TN_B], temporary}});
+    finish_from(l, temporary, &rest, at.of[TN_D]);
+}
+
+/* The sums go to a temporary, and a map takes them to D. That lets them follow the inputs' order,
+ * spares repeating them along axes that D alone has, and lets a complex tensor with a real factor
+ * be seen as a real one. */
+static void lower_through_temporary(lowering *l, tn_nest *nest, tn_places at,
+                                    const tn_order *order) {
+    int64_t block = 0;
+    const int axis = tn_find_piece(nest, &block);
+    if (axis < 0)
+        lower_through_whole_temporary(l, nest, at, order);
+    else
+        lower_in_pieces(l, nest, at, axis, block);
+}
+
+static tn_splitting splitting_of(const lowering *l, const tn_nest *nest, const tn_choice *choice) {
+    const int64_t *boxes = choice->blocking.boxes;
+    const tn_splitting cut = tn_split_k(nest, boxes[TN_K], boxes[TN_G] * boxes[TN_M] * boxes[TN_N],
+                                        choice->tiling.cycles);
+    return l->in_round ? (tn_splitting){cut.splits * cut.rounds, 1} : cut;
+}
+
+/* One tiled product. If its sum is split, a further operation adds up the splits, and if that is
+ * done in rounds, a loop holds both. */
+static void add_tiled(lowering *l, tn_nest *nest, tn_places at, const tn_choice *choice) {
+    tn_arena *arena = l->builder->arena;
+    const tn_splitting cut = splitting_of(l, nest, choice);
+    const bool is_split = cut.splits * cut.rounds > 1;
+    const tn_place output = at.of[TN_D];
+    tn_nest rest;
+    int64_t pitch = 0;
+    if (is_split) {
+        tn_order order;
+        tn_nest_order(nest, TN_D, &order);
+        const int64_t elements = tn_divert_output(nest, &order, false, &rest);
+        /* Workers do not share cache lines. */
+        pitch = tn_round_up(elements, TN_CACHE_LINE / nest->bytes[TN_D]);
+        at.of[TN_D] = add_temporary(l, cut.splits, pitch * nest->bytes[TN_D]);
+        tn_nest_add(&rest, cut.splits, pitch, 0, 0);
+    }
+    tn_tiled *tiled =
+        choice->engine == TN_ENGINE_BLAS
+            ? tn_make_blas(arena, nest, choice)
+            : tn_make_tiled(arena, nest, &choice->blocking, &choice->tiling, l->target);
+    tiled->splits = cut.splits;
+    tiled->rounds = cut.rounds;
+    tiled->split_bytes = pitch * nest->bytes[TN_D];
+
+    const double flops = flops_of(l, nest);
+    tn_open_loop rounds = {.passes = cut.rounds, .sum = output.value};
+    if (cut.rounds > 1) {
+        tn_begin_loop(l->builder, &rounds);
+        l->in_round = true;
+    }
+    tn_operation *operation = tn_add_tiled(l->builder, tiled, at_origin(nest, at), choice->engine);
+    operation->flops = flops;
+    operation->is_product = at.of[TN_B].value->kind != TN_CONSTANT_VALUE;
+    if (is_split)
+        finish_from(l, at.of[TN_D], &rest, output);
+    if (cut.rounds > 1) {
+        tn_end_loop(l->builder);
+        l->in_round = false;
+    }
+}
+
+static void lower_to_blas(lowering *l, tn_nest *nest, tn_places at, tn_choice *choice) {
+    if (tn_blas_prefers_swap(nest))
+        swap_inputs(nest, &at);
+    tn_blas_choose_orders(nest, &choice->blocking);
+    for (int input = 0; input < TN_INPUTS; input++) {
+        tn_order kept;
+        if (!tn_blas_needs_copy(nest, &choice->blocking, input, &kept))
+            continue;
+        const bool counted = l->counted;
+        l->counted = true;
+        replace_input(l, nest, &at, input, &kept, nest->conjugate[input]);
+        l->counted = counted;
+        l->builder->schedule->materializations++;
+    }
+    tn_blas_choose_box(nest, l->target, choice);
+    add_tiled(l, nest, at, choice);
+}
+
+/* Spoils `choice`. */
+static NOINLINE double detour_cycles(const lowering *l, const tn_nest *nest, const tn_order *order,
+                                     bool ones, tn_choice *choice) {
+    tn_nest trial, rest;
+    tn_nest_copy(&trial, nest);
+    const double elements = (double)tn_divert_output(&trial, order, true, &rest);
+    const double bytes = elements * trial.bytes[TN_D];
+    tn_nest_normalize(&trial);
+    tn_choose_blocking(&trial, ones, l->target, choice);
+    return choice->tiling.cycles + tn_model.operation.start_cycles +
+           elements * tn_model.operation.detour_element_cycles +
+           2 * tn_fetch_cycles(bytes, bytes, bytes, false);
+}
+
+/* A vector of ones, which stands for B in a sum of A alone. */
+static tn_value *add_ones(const lowering *l, tn_dtype dtype) {
+#define FOUR_ONES 1, 1, 1, 1
+    static const float singles[TN_MAX_LANES] = {FOUR_ONES, FOUR_ONES, FOUR_ONES, FOUR_ONES};
+    static const double doubles[TN_MAX_LANES / 2] = {FOUR_ONES, FOUR_ONES};
+    return tn_constant_value(l->builder, dtype == TN_F32 ? (const void *)singles : doubles);
+}
+
+/* False, with nothing added, if the product should go to a temporary: because one in the order
+ * `detour` is cheaper, or because each round would round a converted D anew. */
+static NOINLINE bool lower_product(lowering *l, tn_nest *nest, tn_places at,
+                                   const tn_order *detour) {
+    tn_choice choice;
+    const bool ones = !at.of[TN_B].value;
+    if (!ones && tn_blas_is_chosen(nest, l->target)) {
+        lower_to_blas(l, nest, at, &choice);
+        return true;
+    }
+    const double other = detour ? detour_cycles(l, nest, detour, ones, &choice) : 0;
+    tn_choose_blocking(nest, ones, l->target, &choice);
+    if ((detour && other < choice.tiling.cycles) ||
+        (tn_nest_converts(nest, TN_D) && splitting_of(l, nest, &choice).rounds > 1))
+        return false;
+    if (ones)
+        at.of[TN_B].value = add_ones(l, nest->dtype);
+    if (choice.blocking.view->swapped)
+        swap_inputs(nest, &at);
+    add_tiled(l, nest, at, &choice);
+    return true;
+}
+
+/* Whether the nest is one long dot product or sum that comes from far memory. */
+static bool is_far_dot(const tn_nest *nest) {
+    return nest->rank == 1 && !nest->axes[0].stride[TN_D] &&
+           nest->axes[0].extent > TN_L3_BYTES / 4 / tn_dtype_bytes(nest->dtype);
+}
+
+/* Memory serves several tracks at once faster than two, so this sums the quarters side by side, as
+ * a batch. What they leave over is a fifth term. */
+static NOINLINE void lower_far_dot(lowering *l, tn_nest *nest, tn_places at) {
+    enum { QUARTERS = 4 };
+    const tn_axis axis = nest->axes[0];
+    const int64_t length = axis.extent / QUARTERS, left = axis.extent % QUARTERS;
+    const int64_t a = axis.stride[TN_A], b = axis.stride[TN_B];
+    tn_nest part, rest;
+    tn_divert_output(nest, &(tn_order){0}, false, &rest);
+    tn_nest_add(&rest, QUARTERS + (left > 0), 1, 0, 0);
+    const tn_place sums = add_temporary(l, QUARTERS + 1, nest->bytes[TN_D]);
+    for (int fifth = 0; fifth <= (left > 0); fifth++) {
+        tn_nest_copy(&part, nest);
+        part.rank = 0;
+        for (int input = 0; input < TN_INPUTS; input++)
+            part.origin[input] += fifth * QUARTERS * length * tn_stride_bytes(nest, 0, input);
+        part.origin[TN_D] = (int64_t)fifth * QUARTERS * nest->bytes[TN_D];
+        tn_nest_add(&part, fifth ? left : length, a, b, 0);
+        tn_nest_add(&part, fifth ? 1 : QUARTERS, a * length, b * length, 1);
+        lower_product(l, &part, (tn_places){{at.of[TN_A], at.of[TN_B], sums}}, NULL);
+    }
+    finish_from(l, sums, &rest, at.of[TN_D]);
+}
+
+/* Whether the map engine serves a product with no sum, perhaps with its inputs swapped. */
+static bool fit_product_to_map(const lowering *l, tn_nest *nest, tn_places *at) {
+    if (l->target->engine > TN_ENGINE_MAP)
+        return false;
+    const int lead = tn_map_product_lead(nest, l->target);
+    if (lead == TN_B)
+        swap_inputs(nest, at);
+    return lead >= 0;
+}
+
+static void lower(lowering *l, tn_nest *nest, tn_places at) {
+    tn_nest_normalize(nest);
+    const bool has_b = at.of[TN_B].value, mixed = has_b && has_real_factor(nest, at);
+    for (int input = 0; has_b && !mixed && input < TN_INPUTS; input++)
+        sum_one_sided(l, nest, &at, input);
+    const bool sums = tn_nest_elements(nest, TN_D) < tn_nest_volume(nest);
+    tn_order order;
+    if (!sums && !mixed && (!has_b || fit_product_to_map(l, nest, &at))) {
+        add_map(l, nest, at);
+    } else if (has_real_factor(nest, at) || tn_repeats_sums(nest)) {
+        tn_order_by_inputs(nest, -1, &order);
+        lower_through_temporary(l, nest, at, &order);
+    } else if (is_far_dot(nest)) {
+        lower_far_dot(l, nest, at);
+    } else {
+        const bool detour = at.of[TN_D].value == l->output && tn_find_detour(nest, &order);
+        if (!detour)
+            tn_nest_order(nest, TN_D, &order);
+        if (!lower_product(l, nest, at, detour ? &order : NULL))
+            lower_through_temporary(l, nest, at, &order);
+    }
+}
+
+void tn_lower_nest(tn_builder *builder, tn_nest *nest, tn_places at, const tn_target *target) {
+    lower(&(lowering){.builder = builder, .target = target, .output = at.of[TN_D].value}, nest, at);
+}

@@ -1,0 +1,124 @@
+#include "plan/lower/temporary.h"
+
+#include "plan/model/model.h"
+
+#include <string.h>
+
+enum {
+    /* An output this many times smaller than an input costs little to write twice. */
+    SMALL_OUTPUT = 4,
+    /* A smaller temporary would reuse the inputs less, and give fewer workers a share. */
+    TEMPORARY_BYTES = 4 << 20,
+};
+
+static bool is_constant(const tn_axis *axis) {
+    return !axis->stride[TN_A] && !axis->stride[TN_B];
+}
+
+int64_t tn_divert_output(tn_nest *nest, const tn_order *order, bool drop_constant, tn_nest *rest) {
+    tn_nest_start(rest, nest->dtype);
+    tn_nest_store(rest, TN_D, nest->stored[TN_D]);
+    tn_nest_store(nest, TN_D, nest->dtype);
+    rest->origin[TN_D] = nest->origin[TN_D];
+    nest->origin[TN_D] = 0;
+    int64_t elements = 1;
+    for (int i = 0; i < order->count; i++) {
+        tn_axis *axis = &nest->axes[order->axis[i]];
+        const bool drop = drop_constant && is_constant(axis);
+        tn_nest_add(rest, axis->extent, drop ? 0 : elements, 0, axis->stride[TN_D]);
+        axis->stride[TN_D] = elements;
+        axis->extent = drop ? 1 : axis->extent;
+        elements *= axis->extent;
+    }
+    tn_nest_squeeze(nest);
+    return elements;
+}
+
+void tn_order_by_inputs(const tn_nest *nest, int first, tn_order *order) {
+    const int large = tn_nest_elements(nest, TN_A) >= tn_nest_elements(nest, TN_B) ? TN_A : TN_B;
+    const int leads[] = {large, TN_B - large, TN_D};
+    uint64_t taken = 0;
+    order->count = 0;
+    if (first >= 0)
+        tn_order_add(order, first);
+    for (int i = 0; i < TN_OPERANDS; i++) {
+        tn_order own;
+        tn_nest_order(nest, leads[i], &own);
+        for (int j = 0; j < own.count; j++) {
+            if (nest->axes[own.axis[j]].stride[TN_D] && !(taken >> own.axis[j] & 1))
+                tn_order_add(order, own.axis[j]);
+            taken |= (uint64_t)1 << own.axis[j];
+        }
+    }
+}
+
+bool tn_repeats_sums(const tn_nest *nest) {
+    int64_t repeats = 1;
+    for (const tn_axis *axis = nest->axes; axis < nest->axes + nest->rank; axis++)
+        if (axis->stride[TN_D] && is_constant(axis))
+            repeats *= axis->extent;
+    const int64_t volume = tn_nest_volume(nest), saved = volume - volume / repeats;
+    return saved - tn_model.operation.broadcast_terms * tn_nest_elements(nest, TN_D) >=
+           tn_model.operation.start_terms;
+}
+
+/* The inputs' own order may be better, if D is small beside them. Where neither input is reused and
+ * they differ in their fastest summed axis, the temporary keeps one of the two, since only an axis
+ * of the output can be transposed to. */
+bool tn_find_detour(const tn_nest *nest, tn_order *order) {
+    const int64_t outputs = tn_nest_elements(nest, TN_D);
+    const int64_t a = tn_nest_elements(nest, TN_A), b = tn_nest_elements(nest, TN_B);
+    const int64_t most = tn_max(a, b) / SMALL_OUTPUT;
+    if (tn_max(a, b) < tn_model.operation.detour_elements || outputs > most)
+        return false;
+    tn_order own, fast[TN_INPUTS];
+    tn_order_by_inputs(nest, -1, order);
+    tn_nest_order(nest, TN_D, &own);
+    if (memcmp(order->axis, own.axis, (size_t)own.count) != 0)
+        return true;
+    if (tn_nest_volume(nest) > SMALL_OUTPUT * tn_min(a, b))
+        return false;
+    for (int input = 0; input < TN_INPUTS; input++) {
+        tn_nest_order(nest, input, &fast[input]);
+        if (nest->axes[fast[input].axis[0]].stride[TN_D])
+            return false;
+    }
+    const int64_t extents[] = {nest->axes[fast[TN_A].axis[0]].extent,
+                               nest->axes[fast[TN_B].axis[0]].extent};
+    int kept = extents[TN_B] > extents[TN_A];
+    kept ^= outputs * extents[kept] > most / SMALL_OUTPUT;
+    tn_order_by_inputs(nest, fast[kept].axis[0], order);
+    return fast[TN_A].axis[0] != fast[TN_B].axis[0] && outputs * extents[kept] <= most;
+}
+
+/* Halving the largest group keeps a piece square, which reuses the inputs most. Halving the group's
+ * slowest axis in the larger of its operands keeps the stretches long. */
+int tn_find_piece(const tn_nest *nest, int64_t *block) {
+    int64_t blocks[TN_NEST_RANK], size[TN_K] = {1, 1, 1};
+    tn_order axes[TN_K];
+    for (int group = 0; group < TN_K; group++) {
+        const int input = group == TN_N ? TN_B : TN_A;
+        const bool by_input = tn_nest_elements(nest, input) > tn_nest_elements(nest, TN_D);
+        tn_order all;
+        tn_nest_group_order(nest, group, by_input ? input : TN_D, &all);
+        axes[group].count = 0;
+        for (int i = 0; i < all.count; i++) {
+            if (is_constant(&nest->axes[all.axis[i]]))
+                continue;
+            tn_order_add(&axes[group], all.axis[i]);
+            size[group] *= blocks[all.axis[i]] = nest->axes[all.axis[i]].extent;
+        }
+    }
+    int first = -1;
+    while (size[TN_G] * size[TN_M] * size[TN_N] > TEMPORARY_BYTES / tn_dtype_bytes(nest->dtype)) {
+        int group = size[TN_N] > size[TN_M] ? TN_N : TN_M;
+        group = size[TN_G] >= size[group] ? TN_G : group;
+        const int axis = axes[group].axis[axes[group].count - 1];
+        size[group] /= blocks[axis];
+        size[group] *= blocks[axis] = tn_ceil_div(blocks[axis], 2);
+        axes[group].count -= blocks[axis] == 1;
+        first = first < 0 ? axis : first;
+        *block = blocks[first];
+    }
+    return first;
+}

@@ -1,0 +1,26 @@
+/* When a product should go to a temporary on its way to D, and in what order and pieces. */
+#ifndef TENON_PLAN_LOWER_TEMPORARY_H
+#define TENON_PLAN_LOWER_TEMPORARY_H
+
+#include "plan/problem/nest.h"
+
+/* Redirects the nest's output to a compact temporary of the compute type, with its axes in this
+ * order, and makes `rest` the nest that takes it from there to D. Axes that no input has are left
+ * to `rest`, if `drop_constant`. Returns the temporary's elements. */
+int64_t tn_divert_output(tn_nest *nest, const tn_order *order, bool drop_constant, tn_nest *rest);
+
+/* The output's axes in the order of the larger input, then of the other. They follow the summed
+ * axis `first`, unless that is -1. */
+void tn_order_by_inputs(const tn_nest *nest, int first, tn_order *order);
+
+/* Whether D has axes that no input has, along which costly sums would be repeated. */
+bool tn_repeats_sums(const tn_nest *nest);
+
+/* Whether a temporary in another order might serve better than D; sets `order` to that. */
+bool tn_find_detour(const tn_nest *nest, tn_order *order);
+
+/* A temporary for the whole of a large D would double the memory that a call needs. Returns an axis
+ * of D to go through in pieces of `block`, or -1 if the temporary is small enough. */
+int tn_find_piece(const tn_nest *nest, int64_t *block);
+
+#endif

@@ -1,0 +1,56 @@
+#include "pool/arena.h"
+
+#include "base/arith.h"
+#include "base/error.h"
+
+#include <stdlib.h>
+
+/* A small plan fits in the first chunk. Later ones grow with the arena, up to a point. */
+enum { FIRST_CHUNK_BYTES = 3584, LARGEST_CHUNK_BYTES = 32 << 10, GROWTH_SHARE = 8, ALIGNMENT = 8 };
+
+typedef struct tn_arena_chunk {
+    struct tn_arena_chunk *previous;
+} tn_arena_chunk;
+
+static char *add_chunk(tn_arena *arena, size_t bytes) {
+    bytes += sizeof(tn_arena_chunk);
+    tn_pool_make_room(arena->pool, bytes);
+    if (!tn_pool_charge(arena->pool, bytes))
+        longjmp(*arena->out_of_memory, 1);
+    tn_arena_chunk *chunk = malloc(bytes);
+    if (!chunk) {
+        tn_pool_refund(arena->pool, bytes);
+        tn_set_message("out of memory: the system refused %zu bytes for the plan", bytes);
+        longjmp(*arena->out_of_memory, 1);
+    }
+    chunk->previous = arena->chunks;
+    arena->chunks = chunk;
+    arena->bytes += bytes;
+    return (char *)(chunk + 1);
+}
+
+void *tn_arena_take(tn_arena *arena, size_t bytes) {
+    bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
+        const size_t chunk = (size_t)tn_max(
+            FIRST_CHUNK_BYTES, tn_min((int64_t)arena->bytes / GROWTH_SHARE, LARGEST_CHUNK_BYTES));
+        if (bytes > chunk / 2)
+            return add_chunk(arena, bytes);
+        arena->next = add_chunk(arena, chunk);
+        arena->end = arena->next + chunk;
+    }
+    arena->next += bytes;
+    return arena->next - bytes;
+}
+
+void tn_arena_clear(tn_arena *arena) {
+    tn_arena old = *arena;
+    *arena = (tn_arena){.pool = old.pool, .out_of_memory = old.out_of_memory};
+    while (old.chunks) {
+        tn_arena_chunk *previous = old.chunks->previous;
+        free(old.chunks);
+        old.chunks = previous;
+    }
+    if (old.bytes)
+        tn_pool_refund(old.pool, old.bytes);
+}

@@ -1,0 +1,124 @@
+#include "schedule/builder.h"
+
+#include "schedule/scratch.h"
+
+static tn_value *add_value(tn_builder *builder, tn_value value) {
+    tn_value *added = TN_NEW(builder->arena, tn_value, 1);
+    *added = value;
+    return added;
+}
+
+tn_value *tn_input_value(tn_builder *builder, int input) {
+    return add_value(builder, (tn_value){.kind = TN_INPUT_VALUE, .input = input});
+}
+
+tn_value *tn_output_value(tn_builder *builder) {
+    return add_value(builder, (tn_value){.kind = TN_OUTPUT_VALUE});
+}
+
+tn_value *tn_constant_value(tn_builder *builder, const void *data) {
+    return add_value(builder, (tn_value){.kind = TN_CONSTANT_VALUE, .data = data});
+}
+
+tn_value *tn_scratch_value(tn_builder *builder, int64_t count, int64_t bytes) {
+    const bool huge = (double)count * (double)bytes > (double)TN_TOO_MANY_BYTES;
+    return add_value(
+        builder,
+        (tn_value){.kind = TN_SCRATCH_VALUE,
+                   .bytes = huge ? TN_TOO_MANY_BYTES : tn_round_up(count * bytes, TN_CACHE_LINE)});
+}
+
+static tn_operation *append(tn_builder *builder) {
+    tn_schedule *schedule = builder->schedule;
+    tn_operation *operation = TN_NEW(builder->arena, tn_operation, 1);
+    *operation = (tn_operation){.depth = builder->loop ? builder->loop->depth + 1 : 0,
+                                .last = operation,
+                                .number = schedule->last ? schedule->last->number + 1 : 1,
+                                .previous = schedule->last};
+    *(schedule->last ? &schedule->last->next : &schedule->first) = operation;
+    schedule->last = operation;
+    return operation;
+}
+
+/* An operation on these places, which the open loops move. */
+static tn_operation *append_at(tn_builder *builder, tn_places at) {
+    tn_operation *operation = append(builder);
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        operation->place[operand] = at.of[operand];
+    operation->c = at.of[TN_D].value;
+    if (!builder->loop)
+        return operation;
+    int64_t(*strides)[TN_OPERANDS] =
+        tn_arena_take(builder->arena, (size_t)operation->depth * sizeof *strides);
+    operation->strides = (const int64_t(*)[TN_OPERANDS])strides;
+    for (const tn_open_loop *loop = builder->loop; loop; loop = loop->outer) {
+        operation->adds |= (uint64_t)(loop->sum == at.of[TN_D].value) << loop->depth;
+        for (int operand = 0; operand < TN_OPERANDS; operand++) {
+            strides[loop->depth][operand] = 0;
+            for (int i = 0; i < TN_OPERANDS; i++)
+                if (loop->moves.of[i].value == at.of[operand].value)
+                    strides[loop->depth][operand] = loop->moves.of[i].offset;
+        }
+    }
+    return operation;
+}
+
+tn_operation *tn_add_map(tn_builder *builder, const tn_map *map, tn_places at) {
+    tn_operation *operation = append_at(builder, at);
+    operation->map = map;
+    operation->engine = TN_ENGINE_MAP;
+    operation->cycles = map->cycles;
+    operation->worker_bytes = tn_map_scratch(map);
+    builder->schedule->cycles += operation->cycles * tn_repeats(builder);
+    return operation;
+}
+
+tn_operation *tn_add_tiled(tn_builder *builder, const tn_tiled *tiled, tn_places at,
+                           tn_engine engine) {
+    tn_operation *operation = append_at(builder, at);
+    operation->tiled = tiled;
+    operation->engine = engine;
+    operation->cycles = tiled->cycles / (double)tiled->rounds;
+    operation->by_rounds = tiled->rounds > 1;
+    operation->worker_bytes = tn_tiled_scratch(tiled);
+    builder->schedule->cycles += operation->cycles * tn_repeats(builder);
+    return operation;
+}
+
+void tn_begin_loop(tn_builder *builder, tn_open_loop *loop) {
+    loop->operation = append(builder);
+    loop->operation->passes = loop->passes;
+    loop->depth = loop->operation->depth;
+    loop->outer = builder->loop;
+    builder->loop = loop;
+}
+
+void tn_end_loop(tn_builder *builder) {
+    builder->loop->operation->last = builder->schedule->last;
+    builder->loop = builder->loop->outer;
+}
+
+double tn_repeats(const tn_builder *builder) {
+    double repeats = 1;
+    for (const tn_open_loop *loop = builder->loop; loop; loop = loop->outer)
+        repeats *= (double)loop->passes;
+    return repeats;
+}
+
+/* The product with the most flops does more than any sum or map. */
+static bool does_more(const tn_operation *x, const tn_operation *y) {
+    if (x->is_product != y->is_product)
+        return x->is_product;
+    return x->is_product ? x->flops >= y->flops : x->cycles > y->cycles;
+}
+
+void tn_end_schedule(tn_builder *builder) {
+    tn_schedule *schedule = builder->schedule;
+    for (const tn_operation *operation = schedule->first; operation; operation = operation->next) {
+        schedule->flops += operation->flops;
+        schedule->uses_blas |= operation->engine == TN_ENGINE_BLAS;
+        if (!tn_is_loop(operation) && (!schedule->main || does_more(operation, schedule->main)))
+            schedule->main = operation;
+    }
+    tn_place_scratch(schedule);
+}

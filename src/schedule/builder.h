@@ -1,0 +1,53 @@
+/* Writing a schedule, one operation after another. */
+#ifndef TENON_SCHEDULE_BUILDER_H
+#define TENON_SCHEDULE_BUILDER_H
+
+#include "pool/arena.h"
+#include "schedule/schedule.h"
+
+typedef struct tn_places {
+    tn_place of[TN_OPERANDS];
+} tn_places;
+
+/* A loop whose body is being written. Its owner fills in the first fields. */
+typedef struct tn_open_loop {
+    int64_t passes;
+    /* Each pass moves these values by so many bytes. An entry may have no value. */
+    tn_places moves;
+    /* If set, each pass computes one term of this value, and the later ones add theirs to it. */
+    const tn_value *sum;
+
+    tn_operation *operation;
+    struct tn_open_loop *outer;
+    int depth;
+} tn_open_loop;
+
+typedef struct tn_builder {
+    tn_arena *arena;
+    tn_schedule *schedule; /* starts as zeros */
+    tn_open_loop *loop;    /* the innermost */
+} tn_builder;
+
+tn_value *tn_input_value(tn_builder *builder, int input);
+tn_value *tn_output_value(tn_builder *builder);
+tn_value *tn_constant_value(tn_builder *builder, const void *data);
+
+/* Room for `count` things of so many bytes each. */
+tn_value *tn_scratch_value(tn_builder *builder, int64_t count, int64_t bytes);
+
+/* These append an operation that applies no scalars and counts no flops, until the caller says. */
+tn_operation *tn_add_map(tn_builder *builder, const tn_map *map, tn_places at);
+tn_operation *tn_add_tiled(tn_builder *builder, const tn_tiled *tiled, tn_places at,
+                           tn_engine engine);
+
+/* The operations that are added between these two are the loop's body. */
+void tn_begin_loop(tn_builder *builder, tn_open_loop *loop);
+void tn_end_loop(tn_builder *builder);
+
+/* How many times the loops repeat an operation that is added now. */
+double tn_repeats(const tn_builder *builder);
+
+/* Plans the scratch, and sums up what the schedule does. */
+void tn_end_schedule(tn_builder *builder);
+
+#endif

@@ -1,0 +1,71 @@
+#include "schedule/describe.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { MOST_LISTED = 6 };
+
+void tn_append(tn_text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const int wanted = vsnprintf(text->next, text->room, format, arguments);
+    va_end(arguments);
+    const size_t written = (size_t)tn_min(tn_max(wanted, 0), (int64_t)text->room - 1);
+    text->next += written;
+    text->room -= written;
+}
+
+static void describe_tiled(const tn_tiled *tiled, tn_text *text) {
+    static const char *const lanes[TN_TILE_KINDS] = {"M", "batch", "K", "batch", "K"};
+    if (tiled->gemm)
+        tn_append(text, " (OpenBLAS %s)", tn_openblas_core());
+    else
+        tn_append(text, " (%dx%d tiles, lanes along %s, %d inputs packed)", tiled->rows,
+                  tiled->columns, lanes[tiled->kind],
+                  !!tiled->packing[TN_A].panel_bytes + !!tiled->packing[TN_B].panel_bytes);
+    for (int group = 0; group < TN_GROUPS; group++)
+        tn_append(text, "%s%" PRId64, group ? "x" : " in ", tiled->loops[group].boxes);
+    tn_append(text, " boxes");
+    if (tiled->splits > 1)
+        tn_append(text, " and %" PRId64 " splits", tiled->splits);
+}
+
+static void describe_operation(const tn_operation *operation, tn_text *text) {
+    static const char *const map_kinds[] = {"stretches", "vectors", "elements"};
+    const tn_map *map = operation->map;
+    tn_append(text, "%s", tn_engine_name(operation->engine));
+    if (map)
+        tn_append(text, " of %s in %" PRId64 " boxes", map_kinds[map->kind], map->loops.boxes);
+    else
+        describe_tiled(operation->tiled, text);
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        if ((map ? map->staging : operation->tiled->staging)[operand])
+            tn_append(text, ", converting %c", "ABD"[operand]);
+}
+
+static void describe_until(const tn_operation *first, const tn_operation *end, tn_text *text) {
+    for (const tn_operation *operation = first; operation != end;
+         operation = operation->last->next) {
+        tn_append(text, "%s", operation == first ? "" : ", then ");
+        if (!tn_is_loop(operation)) {
+            describe_operation(operation, text);
+            continue;
+        }
+        tn_append(text, "%" PRId64 " %s of [", operation->passes,
+                  operation->next->by_rounds ? "rounds" : "passes");
+        describe_until(operation->next, operation->last->next, text);
+        tn_append(text, "]");
+    }
+}
+
+void tn_describe_schedule(const tn_schedule *schedule, tn_text *text) {
+    if (!schedule->first) {
+        tn_append(text, "nothing to do");
+    } else if (schedule->last->number <= MOST_LISTED) {
+        describe_until(schedule->first, NULL, text);
+    } else {
+        tn_append(text, "%d operations, above all ", schedule->last->number);
+        describe_operation(schedule->main, text);
+    }
+}

@@ -1,0 +1,98 @@
+/* A schedule: all that one call does, laid out before anything runs.
+ *
+ * It is a list of operations over values. An operation is one map or tiled product, or a loop that
+ * repeats the operations after it. A schedule never changes, so many threads may run one at once.
+ */
+#ifndef TENON_SCHEDULE_SCHEDULE_H
+#define TENON_SCHEDULE_SCHEDULE_H
+
+#include "kernels/map.h"
+#include "kernels/target.h"
+#include "kernels/tiled.h"
+
+typedef enum tn_value_kind {
+    TN_INPUT_VALUE,
+    TN_OUTPUT_VALUE,
+    TN_CONSTANT_VALUE,
+    TN_SCRATCH_VALUE
+} tn_value_kind;
+
+/* The memory of one tensor. How it is laid out is known to the operations that use it. */
+typedef struct tn_value {
+    tn_value_kind kind;
+    int input;        /* which one */
+    const void *data; /* of a constant */
+    /* In scratch, the offset is from its start, or from its end if negative. The value lives from
+     * one operation to another, by their numbers. */
+    int64_t bytes, offset;
+    int first, last;
+    bool at_end;
+    struct tn_value *below; /* the value that lies before it at its end of the scratch */
+} tn_value;
+
+/* Where an operand of an operation begins: so many bytes into a value. */
+typedef struct tn_place {
+    tn_value *value;
+    int64_t offset;
+} tn_place;
+
+/* What an operation makes of the call's alpha and beta. X is the map's or the product's result. */
+typedef enum tn_scalars {
+    TN_NO_SCALARS,     /* D = X */
+    TN_BOTH_SCALARS,   /* D = alpha*X + beta*C */
+    TN_BETA_AS_ALPHA,  /* D = beta*X */
+    TN_ALPHA_AND_ADDS, /* D = alpha*X + D */
+} tn_scalars;
+
+/* Each loop at least doubles the work, which is under 2^56. */
+enum { TN_MAX_LOOP_DEPTH = 64 };
+
+typedef struct tn_operation {
+    struct tn_operation *next;
+    const tn_map *map; /* a loop has neither of these */
+    const tn_tiled *tiled;
+    tn_place place[TN_OPERANDS]; /* a map may have no value for B */
+    tn_value *c;                 /* is laid out as D */
+    tn_scalars scalars;
+    bool starts_step; /* of a network: the host is asked whether to cancel */
+    bool alone;       /* one worker is faster than several */
+    bool by_rounds;   /* the innermost loop's index is the tiled product's round */
+
+    /* For each of the loops around it, the outermost first: the bytes that it moves each operand
+     * by. Bit i of `adds` is set if the later passes of loop i add to D. */
+    int depth;
+    const int64_t (*strides)[TN_OPERANDS];
+    uint64_t adds;
+
+    /* Each worker's buffers follow each other from `buffers_offset` on. Values take `held_bytes` of
+     * the scratch meanwhile. */
+    int64_t worker_bytes, buffers_offset, held_bytes;
+
+    /* A loop makes so many passes over the operations from the next to `last`. Any other operation
+     * is its own last. */
+    int64_t passes;
+    struct tn_operation *last;
+
+    double cycles; /* an estimate, for one worker and one pass */
+    double flops;  /* of all passes */
+    bool is_product;
+    tn_engine engine;
+    int number;
+    struct tn_operation *previous;
+} tn_operation;
+
+static inline bool tn_is_loop(const tn_operation *operation) {
+    return !operation->map && !operation->tiled;
+}
+
+typedef struct tn_schedule {
+    tn_operation *first, *last; /* NULL if there is nothing to do */
+    int64_t least_scratch;      /* bytes, with one worker */
+    bool scratch_grows;         /* with more workers */
+    bool uses_blas;
+    int materializations; /* inputs that are copied whole */
+    double cycles, flops;
+    const tn_operation *main; /* the one that does most of the work */
+} tn_schedule;
+
+#endif

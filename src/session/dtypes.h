@@ -1,0 +1,15 @@
+/* Which dtypes a call takes together, and what it then computes in. */
+#ifndef TENON_SESSION_DTYPES_H
+#define TENON_SESSION_DTYPES_H
+
+#include "einsum/expression.h"
+#include "session/request.h"
+
+/* For an expression that has its inputs: the dtypes of an output that the request lacks. */
+void tn_imply_output_dtype(const tn_request *request, const tn_expression *expression,
+                           DLDataType *stored, DLDataType *counts_as);
+
+/* Checks the dtypes of all the expression's tensors, and sets its compute type. */
+tenon_status tn_choose_compute_type(const tn_request *request, tn_expression *expression);
+
+#endif

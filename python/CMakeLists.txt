@@ -8,7 +8,8 @@ Python_add_library(tenon_python MODULE WITH_SOABI core/arrays.c core/base.c
                    core/library.c core/module.c core/path.c core/plan.c core/run.c core/session.c
                    core/subscripts.c core/vectors.c)
 target_link_libraries(tenon_python PRIVATE tenon_headers Python::NumPy ${CMAKE_DL_LIBS} m)
-set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _core
+# A small call passes through most of the files, so it gains by inlining across them.
+set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _core INTERPROCEDURAL_OPTIMIZATION ON
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 if(TENON_PYTHON_LIBRARY)

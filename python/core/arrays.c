@@ -12,7 +12,7 @@ static const char OWNER_NAME[] = "tenon.buffer";
 enum { DLPACK_BOOL = 6 }; /* DLPack 0.6 has no name for it */
 
 /* The NumPy types that the library can read and write; any other has 0 bits. */
-static DLDataType dtype_of(int type) {
+static const DLDataType *dtype_of(int type) {
 #define ROW(name, code, c_type) [NPY_##name] = { code, 8 * sizeof(c_type), 1 }
     static const DLDataType dtypes[] = {ROW(BOOL, DLPACK_BOOL, char),
                                         ROW(BYTE, kDLInt, char),
@@ -30,14 +30,14 @@ static DLDataType dtype_of(int type) {
                                         ROW(DOUBLE, kDLFloat, double),
                                         ROW(CFLOAT, kDLComplex, npy_cfloat),
                                         ROW(CDOUBLE, kDLComplex, npy_cdouble)};
-    return (unsigned)type < sizeof dtypes / sizeof *dtypes ? dtypes[type] : (DLDataType){0};
+    return &dtypes[(unsigned)type < sizeof dtypes / sizeof *dtypes ? type : NPY_OBJECT];
 }
 
 bool tn_view_array(PyObject *object, tn_view *view) {
     if (!PyArray_CheckExact(object))
         return false;
     PyArrayObject *source = (PyArrayObject *)object;
-    const DLDataType dtype = dtype_of(PyArray_TYPE(source));
+    const DLDataType dtype = *dtype_of(PyArray_TYPE(source));
     const int rank = PyArray_NDIM(source);
     if (!dtype.bits || !PyArray_ISNOTSWAPPED(source) || !PyArray_ISALIGNED(source) ||
         rank > TENON_MAX_RANK)
@@ -57,8 +57,7 @@ bool tn_view_array(PyObject *object, tn_view *view) {
         return false;
 
     view->count = (double)count;
-    /* NumPy calls an empty array aligned whatever its address. */
-    view->tensor = (DLTensor){.data = count ? PyArray_DATA(source) : NULL,
+    view->tensor = (DLTensor){.data = PyArray_DATA(source),
                               .device = {kDLCPU, 0},
                               .ndim = rank,
                               .dtype = dtype,
@@ -71,7 +70,7 @@ bool tn_view_array(PyObject *object, tn_view *view) {
 }
 
 void tn_view_as(tn_view *view, int type) {
-    view->operand.as_dtype = dtype_of(type);
+    view->operand.as_dtype = *dtype_of(type);
 }
 
 static void release_buffer(PyObject *owner) {
@@ -95,7 +94,7 @@ static PyObject *pooled_buffer(tenon_session *session, DLDataType dtype, int64_t
 
 PyObject *tn_array_new(tenon_session *session, int type, int rank, const int64_t *shape,
                        const int64_t *element_strides) {
-    const DLDataType dtype = dtype_of(type);
+    const DLDataType dtype = *dtype_of(type);
     const int64_t size = dtype.bits / 8;
     npy_intp strides[TENON_MAX_RANK];
     uint64_t count = 1; /* may wrap on the way to an extent of 0, but only then */

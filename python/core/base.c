@@ -1,15 +1,22 @@
 #include "base.h"
 
+/* Names are interned, or each lookup would take a new entry in the cache of a type's attributes. */
+PyObject *tn_attribute(PyObject *object, const char *name) {
+    PyObject *key = object ? PyUnicode_InternFromString(name) : NULL;
+    PyObject *value = key ? PyObject_GetAttr(object, key) : NULL;
+    Py_XDECREF(key);
+    Py_XDECREF(object);
+    return value;
+}
+
 PyObject *tn_call_python(const char *module, const char *function, const char *format, ...) {
     va_list values;
     va_start(values, format);
     PyObject *arguments = Py_VaBuildValue(format, values);
     va_end(values);
-    PyObject *found = arguments ? PyImport_ImportModule(module) : NULL;
-    PyObject *callable = found ? PyObject_GetAttrString(found, function) : NULL;
+    PyObject *callable = arguments ? tn_attribute(PyImport_ImportModule(module), function) : NULL;
     PyObject *result = callable ? PyObject_CallObject(callable, arguments) : NULL;
     Py_XDECREF(callable);
-    Py_XDECREF(found);
     Py_XDECREF(arguments);
     return result;
 }

@@ -25,6 +25,9 @@ typedef PyObject *tn_keyword_function(PyObject *module, PyObject *const *args, P
 /* Sets an exception, and is false. */
 #define tn_refuse(type, ...) (PyErr_Format(type, __VA_ARGS__), false)
 
+/* An attribute of `object`, which it takes over, and which is NULL after a failure. */
+PyObject *tn_attribute(PyObject *object, const char *name);
+
 /* Calls a function of a Python module. The format is Py_BuildValue's, of a tuple. */
 PyObject *tn_call_python(const char *module, const char *function, const char *format, ...);
 

@@ -7,6 +7,7 @@ void tn_start_call(tn_call *call, PyObject *const given[TN_KEYWORDS]) {
     call->inputs = call->few;
     call->any_tensor = false;
     call->target = NULL;
+    call->writes_target = false;
     call->dtype = NULL;
     call->steps = call->scalars[0] = call->scalars[1] = NULL;
     call->path.positions = call->path.buffer;
@@ -29,37 +30,54 @@ void tn_end_call(tn_call *call) {
         PyMem_Free(call->path.positions);
 }
 
-static bool read_operand(tn_call *call, const char *function, PyObject *object) {
-    tn_input *input = &call->inputs[call->count];
-    PyObject *array = object, *found = NULL;
-    int conjugate = 0, is_tensor = 0;
-    if (!PyArray_CheckExact(object)) {
-        found =
-            tn_call_python("tenon._arrays", "read_operand", "(siO)", function, call->count, object);
-        if (!found ||
-            !PyArg_ParseTuple(found, "O!pp", &PyArray_Type, &array, &conjugate, &is_tensor)) {
-            Py_XDECREF(found);
-            return false;
-        }
+/* Sets the input's array to one that it owns. */
+static bool read_foreign(tn_call *call, const char *function, PyObject *object, tn_input *input) {
+    PyObject *array, *found = tn_call_python("tenon._arrays", "read_operand", "(siO)", function,
+                                             call->count, object);
+    int conjugate, is_tensor;
+    const bool read =
+        found && PyArg_ParseTuple(found, "O!pp", &PyArray_Type, &array, &conjugate, &is_tensor);
+    if (read) {
+        input->array = (PyArrayObject *)Py_NewRef(array);
+        input->conjugate = conjugate;
+        call->any_tensor |= is_tensor;
     }
-    input->array = (PyArrayObject *)Py_NewRef(array);
-    input->conjugate = conjugate;
-    call->any_tensor |= is_tensor;
-    call->count++;
     Py_XDECREF(found);
-    return true;
+    return read;
 }
 
 bool tn_read_operands(tn_call *call, const char *function, tn_operand_list operands) {
+    tn_input *input = call->few;
     if (operands.count > TN_FEW_INPUTS) { /* the lists for the library follow the inputs */
-        call->inputs =
+        input = call->inputs =
             PyMem_Malloc((size_t)operands.count * (sizeof(tn_input) + 2 * sizeof(void *)));
-        if (!call->inputs)
+        if (!input)
             return PyErr_NoMemory();
     }
-    for (Py_ssize_t i = 0; i < operands.count; i++)
-        if (!read_operand(call, function, operands.first[i * operands.stride]))
+    const tenon_operand **list =
+        input == call->few ? call->few_operands : (const tenon_operand **)(input + operands.count);
+    const void **data =
+        input == call->few ? call->few_data : (const void **)(list + operands.count);
+    PyArray_Descr *only = NULL;
+    for (int i = 0; i < operands.count; i++, input++) {
+        PyObject *object = operands.first[i * operands.stride];
+        input->conjugate = false;
+        if (PyArray_CheckExact(object))
+            input->array = (PyArrayObject *)Py_NewRef(object);
+        else if (read_foreign(call, function, object, input))
+            object = (PyObject *)input->array;
+        else
             return false;
+        call->count = i + 1;
+        input->viewed = tn_view_array(object, &input->view);
+        PyArray_Descr *dtype = PyArray_DESCR((PyArrayObject *)object);
+        only = input->viewed && !input->conjugate && (i == 0 || dtype == only) ? dtype : NULL;
+        list[i] = &input->view.operand;
+        data[i] = PyArray_DATA((PyArrayObject *)object);
+    }
+    call->only = only;
+    call->spec.inputs = list;
+    call->data = data;
     return true;
 }
 
@@ -76,7 +94,12 @@ static bool read_out(tn_call *call) {
                               ? Py_NewRef(out)
                               : tn_call_python("tenon._arrays", "read_output", "(sO)",
                                                "einsum: out", out));
-    return call->target != NULL;
+    if (!call->target)
+        return false;
+    call->writes_target = tn_view_array((PyObject *)call->target, &call->output);
+    if (!call->writes_target || PyArray_DESCR(call->target) != call->only)
+        call->only = NULL;
+    return true;
 }
 
 /* A scalar is complex only if it has an imaginary part. */
@@ -125,12 +148,9 @@ static PyArray_Descr *dtype_of(const tn_call *call, int index) {
 }
 
 static PyArray_Descr *promote(const tn_call *call) {
+    if (call->only)
+        return (PyArray_Descr *)Py_NewRef(call->only);
     const int count = call->count + (call->target != NULL);
-    int same = 1;
-    while (same < count && dtype_of(call, same) == dtype_of(call, 0))
-        same++;
-    if (same == count && PyArray_ISNBO(dtype_of(call, 0)->byteorder))
-        return (PyArray_Descr *)Py_NewRef(dtype_of(call, 0));
     PyArray_Descr **dtypes = PyMem_New(PyArray_Descr *, (size_t)count);
     if (!dtypes)
         return (PyArray_Descr *)PyErr_NoMemory();
@@ -166,13 +186,14 @@ static bool check_casts(tn_call *call) {
     call->casting = NPY_SAFE_CASTING;
     if (casting && !PyArray_CastingConverter(casting, &call->casting))
         return false;
-    for (int i = 0; i < call->count; i++)
+    for (int i = 0; call->dtype != call->only && i < call->count; i++)
         if (!can_cast(call, dtype_of(call, i), call->dtype))
             return tn_refuse(PyExc_TypeError,
                              "einsum: cannot cast an operand from %S to %S as '%V'",
                              dtype_of(call, i), call->dtype,
                              casting && PyUnicode_Check(casting) ? casting : NULL, "safe");
-    if (call->target && !can_cast(call, call->dtype, PyArray_DESCR(call->target)))
+    if (call->dtype != call->only && call->target &&
+        !can_cast(call, call->dtype, PyArray_DESCR(call->target)))
         return tn_refuse(PyExc_TypeError, "einsum: cannot cast the %S result to out's %S as '%V'",
                          call->dtype, PyArray_DESCR(call->target),
                          casting && PyUnicode_Check(casting) ? casting : NULL, "safe");
@@ -192,9 +213,8 @@ static bool drops_imaginary(int from, int to) {
     return PyTypeNum_ISCOMPLEX(from) && !PyTypeNum_ISCOMPLEX(to);
 }
 
-static bool state_input(tn_input *input, PyArray_Descr *dtype) {
-    if (drops_imaginary(PyArray_TYPE(input->array), dtype->type_num) ||
-        !tn_view_array((PyObject *)input->array, &input->view)) {
+static bool convert_input(tn_input *input, PyArray_Descr *dtype) {
+    if (!input->viewed || drops_imaginary(PyArray_TYPE(input->array), dtype->type_num)) {
         PyObject *usable = tn_call_python("tenon._arrays", "usable", "(OO)", input->array, dtype);
         if (!usable)
             return false;
@@ -208,6 +228,20 @@ static bool state_input(tn_input *input, PyArray_Descr *dtype) {
     return true;
 }
 
+/* Has the library see every operand as of the call's dtype. */
+static bool convert_operands(tn_call *call) {
+    for (int i = 0; i < call->count; i++) {
+        if (!convert_input(&call->inputs[i], call->dtype))
+            return false;
+        call->data[i] = call->inputs[i].view.tensor.data;
+    }
+    const int type = call->dtype->type_num;
+    call->writes_target = call->writes_target && !drops_imaginary(type, PyArray_TYPE(call->target));
+    if (call->writes_target)
+        tn_view_as(&call->output, type);
+    return true;
+}
+
 static bool state_scalar(PyObject *number, double otherwise, tenon_scalar *scalar) {
     const Py_complex value = !number                ? (Py_complex){otherwise, 0}
                              : PyLong_Check(number) ? (Py_complex){PyLong_AsDouble(number), 0}
@@ -217,26 +251,13 @@ static bool state_scalar(PyObject *number, double otherwise, tenon_scalar *scala
 }
 
 bool tn_state_call(tn_call *call) {
-    const bool few = call->inputs == call->few;
-    const tenon_operand **operands =
-        few ? call->few_operands : (const tenon_operand **)(call->inputs + call->count);
-    call->data = few ? call->few_data : (const void **)(operands + call->count);
-    for (int i = 0; i < call->count; i++) {
-        if (!state_input(&call->inputs[i], call->dtype))
-            return false;
-        operands[i] = &call->inputs[i].view.operand;
-        call->data[i] = call->inputs[i].view.tensor.data;
-    }
-    const int type = call->dtype->type_num;
-    call->writes_target = call->target && !drops_imaginary(type, PyArray_TYPE(call->target)) &&
-                          tn_view_array((PyObject *)call->target, &call->output);
-    if (call->writes_target)
-        tn_view_as(&call->output, type);
+    if (call->dtype != call->only && !convert_operands(call))
+        return false;
     if (call->steps && !tn_read_path(call->steps, call->count, &call->path))
         return false;
     call->spec = (tenon_einsum_spec){.size = sizeof call->spec,
                                      .count = call->count,
-                                     .inputs = operands,
+                                     .inputs = call->spec.inputs,
                                      .subscripts = call->subscripts.text,
                                      .path = call->path.positions,
                                      .path_steps = call->path.steps,

@@ -13,6 +13,7 @@ enum { TN_OUT, TN_DTYPE, TN_ORDER, TN_CASTING, TN_OPTIMIZE, TN_ALPHA, TN_BETA, T
 typedef struct tn_input {
     PyArrayObject *array; /* owned */
     bool conjugate;
+    bool viewed; /* Tenon can use it where it lies, and `view` has it */
     tn_view view;
 } tn_input;
 
@@ -24,8 +25,12 @@ typedef struct tn_call {
     tn_subscripts subscripts;
     int count;
     tn_input *inputs;
-    bool any_tensor;       /* of PyTorch's is among the inputs */
+    PyArray_Descr
+        *only;       /* the dtype of every array, if Tenon can use all just as they are; borrowed */
+    bool any_tensor; /* of PyTorch's is among the inputs */
     PyArrayObject *target; /* the memory of `out`, or NULL */
+    bool writes_target;    /* the library does, through `output`; or else it makes a new array */
+    tn_view output;
     PyArray_Descr *dtype;
     uint64_t layout; /* as tenon_einsum_spec.output_layout */
     NPY_CASTING casting;
@@ -36,8 +41,6 @@ typedef struct tn_call {
     tenon_einsum_spec spec;
     tenon_scalar alpha, beta;
     const void **data;
-    bool writes_target; /* or else the result is a new array */
-    tn_view output;
     tn_path path;
 
     tn_input few[TN_FEW_INPUTS];

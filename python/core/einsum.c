@@ -15,8 +15,9 @@ static PyObject *einsum(PyObject *session, PyObject *const *args, Py_ssize_t nar
     return result;
 }
 
-PyObject *tn_einsum(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs,
-                    PyObject *keywords) {
+/* Inlining all that it calls shortens a small call. */
+__attribute__((flatten)) PyObject *tn_einsum(PyObject *Py_UNUSED(module), PyObject *const *args,
+                                             Py_ssize_t nargs, PyObject *keywords) {
     static const char *const names[TN_KEYWORDS + 1] = {"out",      "dtype", "order", "casting",
                                                        "optimize", "alpha", "beta"};
     PyObject *given[TN_KEYWORDS] = {NULL};

@@ -16,11 +16,9 @@ static double now(void) {
 
 /* 1 or 0, or -1 with an exception set. */
 static int is_main_thread(void) {
-    PyObject *main = tn_call_python("threading", "main_thread", "()");
-    PyObject *ident = main ? PyObject_GetAttrString(main, "ident") : NULL;
+    PyObject *ident = tn_attribute(tn_call_python("threading", "main_thread", "()"), "ident");
     const int found = ident ? PyLong_AsUnsignedLongMask(ident) == PyThread_get_thread_ident() : -1;
     Py_XDECREF(ident);
-    Py_XDECREF(main);
     return found;
 }
 

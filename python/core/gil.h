@@ -15,11 +15,12 @@ typedef struct tn_gil {
 const tenon_call_options *tn_release_gil(tn_gil *gil, bool anytime);
 
 /* A call releases the GIL from a few microseconds of work on. Under contention, taking it back
- * costs a whole switch interval. */
-static inline const tenon_call_options *tn_release_gil_if_long(tn_gil *gil, double elements,
-                                                               double multiply_adds, bool anytime) {
+ * costs a whole switch interval. The multiply-adds come squared, which spares a pair a root. */
+static inline const tenon_call_options *
+tn_release_gil_if_long(tn_gil *gil, double elements, double squared_multiply_adds, bool anytime) {
     gil->state = NULL;
-    return elements >= 0x1p14 || multiply_adds >= 0x1p18 ? tn_release_gil(gil, anytime) : NULL;
+    return elements >= 0x1p14 || squared_multiply_adds >= 0x1p36 ? tn_release_gil(gil, anytime)
+                                                                 : NULL;
 }
 
 /* Takes the GIL back after a call that ended with this status, and raises what that calls for. */

@@ -50,7 +50,7 @@ PyObject *tn_run_plan(tenon_session *session, const tn_call *call, const tenon_p
     void *output = call->writes_target ? call->output.tensor.data : PyArray_DATA(array);
     tn_gil gil;
     const tenon_call_options *options =
-        tn_release_gil_if_long(&gil, elements, info->flops / 2, !call->writes_target);
+        tn_release_gil_if_long(&gil, elements, info->flops * info->flops / 4, !call->writes_target);
     if (!tn_restore_gil(
             &gil, tn_api->plan_run(plan, call->alpha, call->data, call->beta, output, options)))
         Py_CLEAR(result);
@@ -65,8 +65,8 @@ static PyObject *run_pair_into_target(tenon_session *session, const tn_call *cal
     const double a = call->inputs[0].view.count,
                  b = call->count > 1 ? call->inputs[1].view.count : 1;
     tn_gil gil;
-    const tenon_call_options *options = tn_release_gil_if_long(
-        &gil, a + b + call->output.count, __builtin_sqrt(a * b * call->output.count), false);
+    const tenon_call_options *options =
+        tn_release_gil_if_long(&gil, a + b + call->output.count, a * b * call->output.count, false);
     const tenon_status status = tn_api->einsum(session, call->alpha, &call->spec, call->beta,
                                                &call->output.operand, options);
     return tn_restore_gil(&gil, status) ? written(call) : NULL;

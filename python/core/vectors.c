@@ -48,11 +48,10 @@ static PyObject *run_axpby(tenon_session *session, PyObject *alpha_object, const
 
 /* The default session's method broadcasts and casts, and takes other kinds of array. */
 static PyObject *axpby_in_python(PyObject *const *args, Py_ssize_t nargs, PyObject *keywords) {
-    PyObject *session = tn_call_python("tenon._session", "default_session", "()");
-    PyObject *method = session ? PyObject_GetAttrString(session, "axpby") : NULL;
+    PyObject *method =
+        tn_attribute(tn_call_python("tenon._session", "default_session", "()"), "axpby");
     PyObject *result = method ? PyObject_Vectorcall(method, args, nargs, keywords) : NULL;
     Py_XDECREF(method);
-    Py_XDECREF(session);
     return result;
 }
 

@@ -19,7 +19,7 @@ static inline tenon_status tn_fail_in(const char *context, tenon_status status) 
 /* Returns `status`. If it is a failure, the name of a function or an operand goes before the
  * message. */
 static inline tenon_status tn_finish(const char *name, tenon_status status) {
-    if (status)
+    if (__builtin_expect(status, TENON_OK))
         tn_prefix_message(name);
     return status;
 }

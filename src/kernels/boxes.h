@@ -29,6 +29,14 @@ typedef struct tn_packing {
     int64_t panel_bytes; /* 0 if the input is read where it lies */
 } tn_packing;
 
+/* Where a worker's buffers lie in its scratch. OpenBLAS's, or what is held of A, comes first. */
+typedef struct tn_buffers {
+    int64_t b;       /* what is held of a chunk of B */
+    int64_t staging; /* for an input on its way to its panel */
+    int64_t d;       /* the staged boxes of D that are being summed */
+    int64_t end;
+} tn_buffers;
+
 typedef struct tn_tiled {
     const tn_kernels *kernels;
     tn_dtype dtype;
@@ -54,6 +62,8 @@ typedef struct tn_tiled {
     /* If set, OpenBLAS multiplies each box into a buffer with the layout `packed[TN_A]`. */
     const tn_gemm *gemm;
     int64_t gemm_bytes;
+
+    tn_buffers buffers;
 
     /* Estimates, in cycles: one worker's whole time, and what bringing in one box of an input
      * takes. */

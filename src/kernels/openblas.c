@@ -206,20 +206,19 @@ static void multiply(const tn_gemm *gemm) {
     const int lda = (int)gemm->lda;
     const int ldb = (int)gemm->ldb;
     const int ldc = (int)gemm->ldc;
-    const int beta = gemm->accumulate;
     any_fn *function = blas.gemm[gemm->dtype];
     if (gemm->dtype == TN_F32) {
         ((float_gemm_fn *)function)(CBLAS_COLUMN_MAJOR, op_a, op_b, m, n, k, 1, gemm->a, lda,
-                                    gemm->b, ldb, (float)beta, gemm->c, ldc);
+                                    gemm->b, ldb, 0, gemm->c, ldc);
     } else if (gemm->dtype == TN_F64) {
         ((double_gemm_fn *)function)(CBLAS_COLUMN_MAJOR, op_a, op_b, m, n, k, 1, gemm->a, lda,
-                                     gemm->b, ldb, beta, gemm->c, ldc);
+                                     gemm->b, ldb, 0, gemm->c, ldc);
     } else {
         const bool single = gemm->dtype == TN_C64;
-        ((complex_gemm_fn *)function)(
-            CBLAS_COLUMN_MAJOR, op_a, op_b, m, n, k, single ? (const void *)floats[1] : doubles[1],
-            gemm->a, lda, gemm->b, ldb, single ? (const void *)floats[beta] : doubles[beta],
-            gemm->c, ldc);
+        ((complex_gemm_fn *)function)(CBLAS_COLUMN_MAJOR, op_a, op_b, m, n, k,
+                                      single ? (const void *)floats[1] : doubles[1], gemm->a, lda,
+                                      gemm->b, ldb, single ? (const void *)floats[0] : doubles[0],
+                                      gemm->c, ldc);
     }
 }
 

@@ -7,11 +7,10 @@
 
 typedef enum tn_blas_op { TN_BLAS_PLAIN, TN_BLAS_TRANSPOSE, TN_BLAS_ADJOINT } tn_blas_op;
 
-/* C = op(A)*op(B) + (accumulate ? C : 0), column-major. Every size is below 2^31. */
+/* C = op(A)*op(B), column-major. Every size is below 2^31. */
 typedef struct tn_gemm {
     tn_dtype dtype;
     tn_blas_op op_a, op_b;
-    bool accumulate;
     int64_t m, n, k, lda, ldb, ldc;
     const void *a, *b;
     void *c;

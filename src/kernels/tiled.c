@@ -5,14 +5,6 @@
 #include "kernels/product.h"
 #include "threads/watch.h"
 
-/* Where a worker's buffers lie in its scratch. OpenBLAS's, or what is held of A, comes first. */
-typedef struct buffers {
-    int64_t b;       /* what is held of a chunk of B */
-    int64_t staging; /* for an input on its way to its panel */
-    int64_t d;       /* the staged boxes of D that are being summed */
-    int64_t end;
-} buffers;
-
 typedef struct tiled_call {
     const tn_tiled *tiled;
     int64_t round;
@@ -20,7 +12,6 @@ typedef struct tiled_call {
     tn_scaling first, later; /* for the first box of a sum, and for those that add to it */
     tn_grid grid;
     char *scratch;
-    buffers buffers;
 } tiled_call;
 
 static bool reuses_b(const tn_tiled *tiled) {
@@ -31,8 +22,8 @@ static bool revisits_d(const tn_tiled *tiled) {
     return tiled->loops[TN_K].boxes > 1;
 }
 
-static buffers buffers_of(const tn_tiled *tiled) {
-    buffers at;
+tn_buffers tn_tiled_buffers(const tn_tiled *tiled) {
+    tn_buffers at;
     at.b = tiled->gemm_bytes + tn_held_bytes(tiled, TN_A);
     at.staging =
         at.b + tn_held_bytes(tiled, TN_B) * (reuses_b(tiled) ? tiled->n_chunk * tiled->k_chunk : 1);
@@ -70,13 +61,13 @@ static bool is_fresh(const tn_tiled *tiled, const tn_position *p, int input) {
 static void hold_input(const tiled_call *call, const tn_position *p, int input, char *scratch,
                        tn_product *product) {
     const tn_tiled *tiled = call->tiled;
-    char *held = input == TN_A ? scratch : scratch + call->buffers.b;
+    char *held = input == TN_A ? scratch : scratch + tiled->buffers.b;
     if (input == TN_B && reuses_b(tiled) && p->end[TN_M] - p->begin[TN_M] > 1)
         held += slot_of(tiled, p, TN_K) * tn_held_bytes(tiled, TN_B);
     if (is_fresh(tiled, p, input)) {
         const bool packs = tiled->packing[input].panel_bytes;
         if (tiled->staging[input]) {
-            char *buffer = packs ? scratch + call->buffers.staging : held;
+            char *buffer = packs ? scratch + tiled->buffers.staging : held;
             tn_stage_in(tiled->staging[input], product->variant, product->input[input], buffer);
             product->input[input] = buffer;
         }
@@ -102,7 +93,7 @@ static void start_product(const tiled_call *call, const tn_position *p, const in
     product->c = first ? data->c + offset[TN_D] : product->d;
     if (tiled->staging[TN_D])
         product->c = product->d =
-            scratch + call->buffers.d +
+            scratch + tiled->buffers.d +
             (revisits_d(tiled) ? slot_of(tiled, p, TN_M) * tiled->staging[TN_D]->bytes : 0);
     product->scaling = first ? &call->first : &call->later;
     product->ahead = NULL;
@@ -162,17 +153,13 @@ static int64_t run_item(void *context, int worker, int64_t item, int64_t cursor,
         p.end[group] = tn_share_start(range, parts, item % parts + 1);
         item /= parts;
     }
-    return run_share(call, &p, call->scratch + worker * call->buffers.end, cursor, deadline);
+    return run_share(call, &p, call->scratch + worker * call->tiled->buffers.end, cursor, deadline);
 }
 
 int tn_tiled_workers(const tn_tiled *tiled, int limit) {
     const int64_t items =
         tn_grid_range(tiled, TN_G) * tn_grid_range(tiled, TN_M) * tn_grid_range(tiled, TN_N);
     return tn_workers_for(tiled->cycles, items, limit);
-}
-
-int64_t tn_tiled_scratch(const tn_tiled *tiled) {
-    return buffers_of(tiled).end;
 }
 
 bool tn_tiled_run(const tn_tiled *tiled, int64_t round, const tn_operands *data, tn_team *team,
@@ -184,8 +171,7 @@ bool tn_tiled_run(const tn_tiled *tiled, int64_t round, const tn_operands *data,
                        .first = first,
                        .later = tn_scaling_of(first.alpha, (tenon_scalar){1, 0}, true),
                        .grid = {{1, 1, 1}},
-                       .scratch = scratch,
-                       .buffers = buffers_of(tiled)};
+                       .scratch = scratch};
     const int workers = tn_tiled_workers(tiled, team->limit);
     if (workers > 1)
         call.grid = tn_grid_choose(tiled, workers);

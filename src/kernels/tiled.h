@@ -7,8 +7,8 @@
 
 int tn_tiled_workers(const tn_tiled *tiled, int limit);
 
-/* What each worker needs: a multiple of 64 bytes. */
-int64_t tn_tiled_scratch(const tn_tiled *tiled);
+/* For the planner, once it has set the other fields. Each offset is a multiple of 64 bytes. */
+tn_buffers tn_tiled_buffers(const tn_tiled *tiled);
 
 /* Runs one round. `scratch` is 64-byte aligned and serves tn_tiled_workers(tiled, team->limit)
  * workers. False if it is cancelled. */

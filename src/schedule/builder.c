@@ -80,7 +80,7 @@ tn_operation *tn_add_tiled(tn_builder *builder, const tn_tiled *tiled, tn_places
     operation->engine = engine;
     operation->cycles = tiled->cycles / (double)tiled->rounds;
     operation->by_rounds = tiled->rounds > 1;
-    operation->worker_bytes = tn_tiled_scratch(tiled);
+    operation->worker_bytes = tiled->buffers.end;
     builder->schedule->cycles += operation->cycles * tn_repeats(builder);
     return operation;
 }

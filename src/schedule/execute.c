@@ -59,11 +59,11 @@ static inline char *address_of(const execution *e, const tn_value *value) {
 static tn_operands find_operands(const execution *e, const tn_operation *operation) {
     static const tenon_scalar one = {1, 0}, zero = {0, 0};
     const tn_place *place = operation->place;
-    int64_t offset[TN_OPERANDS];
-    for (int operand = 0; operand < TN_OPERANDS; operand++) {
-        offset[operand] = place[operand].offset;
-        for (int loop = 0; loop < operation->depth; loop++)
-            offset[operand] += e->pass[loop] * operation->strides[loop][operand];
+    int64_t offset[TN_OPERANDS] = {place[TN_A].offset, place[TN_B].offset, place[TN_D].offset};
+    for (int loop = 0; loop < operation->depth; loop++) {
+        offset[TN_A] += e->pass[loop] * operation->strides[loop][TN_A];
+        offset[TN_B] += e->pass[loop] * operation->strides[loop][TN_B];
+        offset[TN_D] += e->pass[loop] * operation->strides[loop][TN_D];
     }
     const char *a = address_of(e, place[TN_A].value) + offset[TN_A];
     const char *b = place[TN_B].value ? address_of(e, place[TN_B].value) + offset[TN_B] : a;

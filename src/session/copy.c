@@ -114,7 +114,8 @@ static tenon_status copy(const char *function, tenon_session *session, const ten
     /* The plan refuses what else can be asked of a sub-byte dtype. */
     DLDataType type = x->tensor->dtype;
     if (tn_type_packed(type) && tn_type_equal(type, y->tensor->dtype) &&
-        !tn_is_set(tn_operand_as_dtype(x)) && !tn_is_set(tn_operand_as_dtype(y)) &&
+        tn_type_equal(tn_operand_counts_as(x), x->tensor->dtype) &&
+        tn_type_equal(tn_operand_counts_as(y), y->tensor->dtype) &&
         !(type.code == kDLComplex && (x->flags & TENON_CONJUGATE)))
         return copy_packed(session, x, y, &call);
     return copy_elements(session, x, y, &call);
@@ -135,8 +136,8 @@ static tenon_status materialize(tenon_session *session, const tenon_operand *x,
                                view.layout.shape, NULL, result ? &tensor : NULL);
     if (status)
         return status;
-    if (tn_type_packed(view.layout.type) && !tn_is_set(tn_operand_as_dtype(x)) &&
-        view.layout.bytes > 0)
+    if (tn_type_packed(view.layout.type) &&
+        tn_type_equal(tn_operand_counts_as(x), x->tensor->dtype) && view.layout.bytes > 0)
         ((char *)tensor->dl_tensor.data)[view.layout.bytes - 1] = 0;
     tenon_operand y = {.size = sizeof y, .tensor = &tensor->dl_tensor};
     status = copy("materialize", session, x, &y, options);

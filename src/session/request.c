@@ -37,10 +37,10 @@ INLINE void put(walker *w, uint64_t word) {
 INLINE void put_operand(walker *w, const tenon_operand *operand, bool labelled) {
     const DLTensor *tensor = operand->tensor;
     const int64_t *strides = operand->flags & TENON_ANY_LAYOUT ? NULL : tensor->strides;
-    const DLDataType as_dtype = tn_operand_as_dtype(operand);
-    uint32_t type, as_type;
+    uint32_t type, as_type = 0;
     memcpy(&type, &tensor->dtype, sizeof type);
-    memcpy(&as_type, &as_dtype, sizeof as_type);
+    if (tn_operand_has_as_dtype(operand))
+        memcpy(&as_type, &operand->as_dtype, sizeof as_type);
     put(w, (uint64_t)type << 32 | (uint32_t)tensor->device.device_type);
     put(w, (uint64_t)as_type << 32 | operand->flags << 16 | (uint64_t)tensor->ndim << 2 |
                !tensor->shape << 1 | !strides);

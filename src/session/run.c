@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <time.h>
 
+enum { FEW_INPUTS = 4 };
+
 static bool is_zero(tenon_scalar x) {
     return x.re == 0 && x.im == 0;
 }
@@ -76,12 +78,16 @@ static tenon_status check_scalars(const tenon_plan *plan, const tn_call *call) {
 
 /* For addresses that have been checked. */
 static tenon_status run_plan(const tenon_plan *plan, const tn_call *call, tn_arguments *arguments) {
-    tenon_call_options options;
-    tn_team team;
+    tenon_session *session = plan->session;
+    tenon_call_options options = {0};
     tenon_status status = check_scalars(plan, call);
-    status = status ? status : tn_session_team(plan->session, call->options, &options, &team);
+    if (!status && call->options)
+        status = tn_read_call_options(call->options, &options);
     if (status)
         return status;
+    const tenon_executor *usual = session->executor.run ? &session->executor : NULL;
+    tn_team team = tn_budget_team(session->budget, options.max_threads,
+                                  options.executor ? options.executor : usual);
     const bool cancel_anytime = options.flags & TENON_CANCEL_ANYTIME;
     if (cancel_anytime || plan->kind >= TN_REQUEST_CONTRACT) {
         team.cancel = options.cancel;
@@ -90,28 +96,32 @@ static tenon_status run_plan(const tenon_plan *plan, const tn_call *call, tn_arg
     arguments->alpha = call->alpha;
     arguments->beta = call->beta;
     struct timespec start = {0, 0};
-    if (plan->session->settings.verbose)
+    if (session->settings.verbose)
         (void)clock_gettime(CLOCK_MONOTONIC, &start);
     status = compute(plan, arguments, &team, cancel_anytime);
-    if (plan->session->settings.verbose)
+    if (session->settings.verbose)
         report(plan, call->function, start, team.used, status);
     return status;
 }
 
-/* Checks the operands' addresses. `output` gets that of the output, if there is an operand for it.
- */
+/* Checks the operands' addresses, and enters them. Those of a few inputs go to `inputs`. */
 static tenon_status check_operands(const tenon_plan *plan, const tn_request *request,
-                                   void **output) {
-    for (int i = 0; i < request->count + (request->output != NULL); i++) {
-        const tn_tensor *tensor = &plan->expression.tensors[i];
-        void *input;
+                                   const void *inputs[FEW_INPUTS], tn_arguments *arguments) {
+    const tn_tensor *tensor = plan->expression.tensors;
+    for (int i = 0; i < request->count; i++, tensor++) {
+        void *address;
         const tenon_status status =
-            i < request->count ? tn_operand_address(request->inputs[i], &tensor->layout, &input)
-                               : tn_operand_address(request->output, &tensor->layout, output);
+            tn_operand_address(request->inputs[i], &tensor->layout, &address);
         if (status)
             return tn_fail_in(tensor->name, status);
+        inputs[i % FEW_INPUTS] = address;
     }
-    return TENON_OK;
+    arguments->inputs = request->count <= FEW_INPUTS ? inputs : NULL;
+    arguments->operands = request->inputs;
+    if (!request->output)
+        return TENON_OK;
+    return tn_finish(tensor->name,
+                     tn_operand_address(request->output, &tensor->layout, &arguments->output));
 }
 
 tenon_status tn_run_request(tenon_session *session, const tn_request *request,
@@ -120,8 +130,9 @@ tenon_status tn_run_request(tenon_session *session, const tn_request *request,
     tenon_status status = tn_plan_get(session, request, &plan);
     if (status)
         return status;
-    tn_arguments arguments = {.operands = request->inputs, .output = call->result};
-    status = check_operands(plan, request, &arguments.output);
+    tn_arguments arguments = {.output = call->result};
+    const void *inputs[FEW_INPUTS];
+    status = check_operands(plan, request, inputs, &arguments);
     status = status ? status : run_plan(plan, call, &arguments);
     tn_plan_release(plan);
     return status;

@@ -143,8 +143,7 @@ tenon_status tenon_session_trim(tenon_session *session) {
     return TENON_OK;
 }
 
-static tenon_status read_call_options(const tenon_call_options *given,
-                                      tenon_call_options *options) {
+tenon_status tn_read_call_options(const tenon_call_options *given, tenon_call_options *options) {
     tenon_status status = tn_sized_read(given, TN_SIZED_CALL_OPTIONS, options);
     if (status)
         return status;
@@ -154,16 +153,4 @@ static tenon_status read_call_options(const tenon_call_options *given,
         return tn_fail(TENON_ERROR_UNSUPPORTED, "unknown flags 0x%llx in the tenon_call_options",
                        (unsigned long long)(options->flags & ~(uint64_t)TENON_CANCEL_ANYTIME));
     return options->executor ? check_executor(options->executor) : TENON_OK;
-}
-
-tenon_status tn_session_team(tenon_session *session, const tenon_call_options *given,
-                             tenon_call_options *options, tn_team *team) {
-    *options = (tenon_call_options){0};
-    const tenon_status status = given ? read_call_options(given, options) : TENON_OK;
-    if (status)
-        return status;
-    if (!options->executor && session->executor.run)
-        options->executor = &session->executor;
-    *team = tn_budget_team(session->budget, options->max_threads, options->executor);
-    return TENON_OK;
 }

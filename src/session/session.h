@@ -20,8 +20,7 @@ struct tenon_session {
 
 void tn_session_release(tenon_session *session);
 
-/* Checks a call's options, which may be NULL, and makes its team, which has no `cancel` yet. */
-tenon_status tn_session_team(tenon_session *session, const tenon_call_options *given,
-                             tenon_call_options *options, tn_team *team);
+/* Checks a call's options, and copies them with the fields that an older host's lack. */
+tenon_status tn_read_call_options(const tenon_call_options *given, tenon_call_options *options);
 
 #endif

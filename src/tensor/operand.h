@@ -43,18 +43,16 @@ static inline tenon_status tn_operand_check(const tenon_operand *operand, tn_rol
     return tn_shape_check(tensor->ndim, tensor->shape);
 }
 
-/* Its `as_dtype`; all zeros in the struct of an older header, which lacks the field. */
-static inline DLDataType tn_operand_as_dtype(const tenon_operand *operand) {
-    return operand->size > offsetof(tenon_operand, as_dtype) ? operand->as_dtype : (DLDataType){0};
+/* The struct of an older header lacks the field. */
+static inline bool tn_operand_has_as_dtype(const tenon_operand *operand) {
+    return operand->size > offsetof(tenon_operand, as_dtype);
 }
 
-static inline bool tn_is_set(DLDataType type) {
-    return type.code || type.bits || type.lanes;
-}
-
+/* Its `as_dtype` if that is set, and otherwise its tensor's dtype. */
 static inline DLDataType tn_operand_counts_as(const tenon_operand *operand) {
-    const DLDataType as_dtype = tn_operand_as_dtype(operand);
-    return tn_is_set(as_dtype) ? as_dtype : operand->tensor->dtype;
+    const bool set =
+        tn_operand_has_as_dtype(operand) && !tn_type_equal(operand->as_dtype, (DLDataType){0});
+    return set ? operand->as_dtype : operand->tensor->dtype;
 }
 
 /* Checks the address of element 0. */

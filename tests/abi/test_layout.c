@@ -29,6 +29,7 @@ static const struct {
     VALUE(TENON_CONJUGATE, 1),
     VALUE(TENON_READ_ONLY, 2),
     VALUE(TENON_ANY_LAYOUT, 4),
+    VALUE(TENON_CANCEL_ANYTIME, 1),
     VALUE(TENON_READ, 0),
     VALUE(TENON_WRITE, 1),
     VALUE(TENON_COLUMN_MAJOR, 1),
@@ -44,6 +45,8 @@ static const struct {
     FIELD(tenon_operand, labels, 16, 8),
     FIELD(tenon_operand, storage, 24, 8),
     FIELD(tenon_operand, storage_bytes, 32, 8),
+    FIELD(tenon_operand, as_dtype, 40, 4),
+    FIELD(tenon_operand, reserved, 44, 4),
 
     FIELD(tenon_tensor_info, size, 0, 4),
     FIELD(tenon_tensor_info, layout, 4, 4),
@@ -63,6 +66,7 @@ static const struct {
     FIELD(tenon_call_options, executor, 8, 8),
     FIELD(tenon_call_options, cancel, 16, 8),
     FIELD(tenon_call_options, cancel_context, 24, 8),
+    FIELD(tenon_call_options, flags, 32, 8),
 
     FIELD(tenon_session_options, size, 0, 4),
     FIELD(tenon_session_options, threads, 4, 4),
@@ -96,6 +100,7 @@ static const struct {
     FIELD(tenon_einsum_spec, subscripts, 16, 8),
     FIELD(tenon_einsum_spec, path, 24, 8),
     FIELD(tenon_einsum_spec, path_steps, 32, 8),
+    FIELD(tenon_einsum_spec, output_layout, 40, 8),
 
     FIELD(tenon_plan_info, size, 0, 4),
     FIELD(tenon_plan_info, rank, 4, 4),

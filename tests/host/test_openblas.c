@@ -2,6 +2,7 @@
 #include "kernels/openblas.h"
 #include "threads/process.h"
 
+#include <complex.h>
 #include <dlfcn.h>
 #include <math.h>
 #include <omp.h>
@@ -16,8 +17,7 @@ static bool multiplies(void *unused) {
     double *c = a + (ptrdiff_t)N * N;
     for (int i = 0; i < N * N; i++)
         a[i] = 2;
-    tn_openblas_gemm(
-        &(tn_gemm){TN_F64, TN_BLAS_PLAIN, TN_BLAS_PLAIN, false, N, N, N, N, N, N, a, a, c});
+    tn_openblas_gemm(&(tn_gemm){TN_F64, TN_BLAS_PLAIN, TN_BLAS_PLAIN, N, N, N, N, N, N, a, a, c});
     bool right = true;
     for (int i = 0; i < N * N; i++)
         right &= c[i] == 4 * N;
@@ -25,21 +25,35 @@ static bool multiplies(void *unused) {
     return right;
 }
 
-START_TEST(each_dtype_overwrites_then_accumulates_an_adjoint_product) {
-    const DLDataType type = (DLDataType[]){FLOAT32, FLOAT64, COMPLEX64, COMPLEX128}[_i];
-    const int bytes = tn_dtype_bytes(_i);
-    double a[4];
-    double c[2];
-    test_store(type, a, (tenon_scalar){1, 2});
-    test_store(type, (char *)a + bytes, (tenon_scalar){3, 4});
-    test_store(type, c, REAL(NAN));
-    ck_assert(tn_openblas_open());
-    for (int times = 1; times <= 2; times++) {
-        tn_openblas_gemm(
-            &(tn_gemm){_i, TN_BLAS_ADJOINT, TN_BLAS_PLAIN, times > 1, 1, 1, 2, 2, 2, 1, a, a, c});
-        ck_assert_double_eq(test_load(type, c).re, times * (tn_is_complex(_i) ? 30 : 10));
-        ck_assert_double_eq(test_load(type, c).im, 0);
+enum { PITCH = 5 };
+
+/* Element (i, j) of op(X), for a column-major X. */
+static double complex entry(const test_tensor *x, tn_blas_op op, int i, int j) {
+    const tenon_scalar z = test_get(x, op == TN_BLAS_PLAIN ? i + j * PITCH : j + i * PITCH);
+    return z.re + (op == TN_BLAS_ADJOINT ? -z.im : z.im) * I;
+}
+
+/* The extents differ, and so do all elements, so any mix-up shows. */
+START_TEST(each_dtype_and_op_overwrites_c_with_the_product) {
+    enum { ROWS = 2, COLUMNS = 3, TERMS = 4 };
+    const tn_blas_op op_a = _i % 3, op_b = _i / 3 % 3;
+    test_tensor *x[3];
+    for (int i = 0; i < 3; i++) {
+        x[i] = test_tensor_new(test_dtypes[_i / 9], "ji", INTS(PITCH, PITCH), NULL);
+        for (int at = 0; at < PITCH * PITCH; at++)
+            test_set(x[i], at, i < 2 ? (tenon_scalar){at + 30 * i, at * at % 11 + i} : REAL(NAN));
     }
+    ck_assert(tn_openblas_open());
+    tn_openblas_gemm(&(tn_gemm){_i / 9, op_a, op_b, ROWS, COLUMNS, TERMS, PITCH, PITCH, PITCH,
+                                x[0]->span, x[1]->span, x[2]->span});
+    for (int at = 0; at < ROWS * COLUMNS; at++) {
+        double complex sum = 0;
+        for (int k = 0; k < TERMS; k++)
+            sum += entry(x[0], op_a, at % ROWS, k) * entry(x[1], op_b, k, at / ROWS);
+        ck_assert(entry(x[2], TN_BLAS_PLAIN, at % ROWS, at / ROWS) == sum);
+    }
+    for (int i = 0; i < 3; i++)
+        test_tensor_free(x[i]);
 }
 END_TEST
 
@@ -105,8 +119,8 @@ END_TEST
 
 Suite *test_suite(void) {
     TCase *tests = tcase_create("openblas");
-    tcase_add_loop_test(tests, each_dtype_overwrites_then_accumulates_an_adjoint_product, 0,
-                        TN_COMPUTE_TYPES);
+    tcase_add_loop_test(tests, each_dtype_and_op_overwrites_c_with_the_product, 0,
+                        9 * TN_COMPUTE_TYPES);
     tcase_add_test(tests, a_product_starts_no_thread_and_keeps_the_openmp_count);
     tcase_add_loop_test(tests, the_hosts_own_openblas_keeps_its_thread_count, 0, 2);
     if (TEST_FORKS_AMID_THREADS)

@@ -1,4 +1,5 @@
 /* What the planner says it will do: the engine and the flops. */
+#include "plan/blocking/search.h"
 #include "support/product.h"
 
 #include <string.h>
@@ -78,14 +79,29 @@ START_TEST(plain_shapes_go_to_the_engine_made_for_them) {
 }
 END_TEST
 
+/* The planner is asked directly, since it runs no kernel: so any CPU tests each ISA of the build.
+ */
 START_TEST(only_the_widest_vectors_read_long_rows_of_a_large_product_in_place) {
-    static const char *const choices[][2] = {
-        {"avx512", "direct"}, {"avx2", "packed"}, {"neon", "packed"}};
-    if (!test_isa_usable(choices[_i][0]))
-        return;
-    tenon_session *session = test_session(2, choices[_i][0], NULL);
-    assert_engine(session, &(example){choices[_i][1], "ik,kj->ij", {2048, 2048, 2048}}, true);
-    tenon_session_destroy(session);
+    enum { SIDE = 2048 };
+    static const tn_isa built[] = {
+#ifdef __x86_64__
+        TN_ISA_AVX512, TN_ISA_AVX2
+#else
+        TN_ISA_NEON
+#endif
+    };
+    for (int i = 0; i < COUNT(built) * TN_COMPUTE_TYPES; i++) {
+        const tn_target target = {.isa = built[i / TN_COMPUTE_TYPES]};
+        tn_nest nest;
+        tn_choice choice;
+        tn_nest_start(&nest, i % TN_COMPUTE_TYPES);
+        tn_nest_add(&nest, SIDE, SIDE, 0, SIDE);
+        tn_nest_add(&nest, SIDE, 0, 1, 1);
+        tn_nest_add(&nest, SIDE, 1, SIDE, 0);
+        tn_choose_blocking(&nest, false, &target, &choice);
+        ck_assert_int_eq(choice.engine,
+                         target.isa == TN_ISA_AVX512 ? TN_ENGINE_DIRECT : TN_ENGINE_PACKED);
+    }
 }
 END_TEST
 
@@ -154,8 +170,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tcase, a_forced_engine_is_used_where_it_can_serve, 0, COUNT(forced));
     tcase_add_test(tcase, a_forced_engine_gives_way_where_it_cannot_serve);
     tcase_add_test(tcase, plain_shapes_go_to_the_engine_made_for_them);
-    tcase_add_loop_test(tcase, only_the_widest_vectors_read_long_rows_of_a_large_product_in_place,
-                        0, 3);
+    tcase_add_test(tcase, only_the_widest_vectors_read_long_rows_of_a_large_product_in_place);
     tcase_add_test(tcase, a_product_too_small_for_the_widest_vectors_is_not_packed);
     tcase_add_loop_test(tcase, a_multiply_add_is_2_flops_if_real_and_8_if_complex, 0,
                         COUNT(counted));

@@ -136,6 +136,29 @@ START_TEST(pages_come_on_first_touch_and_go_on_trim) {
 }
 END_TEST
 
+/* The pages that the system may take back without writing them anywhere. */
+static long offered_kib(void) {
+    return number_in("/proc/self/smaps_rollup", "LazyFree:");
+}
+
+/* One large block, or many that are large together. */
+START_TEST(all_but_the_newest_idle_pages_are_offered_to_the_system) {
+    const int count = _i ? 40 : 1;
+    const size_t bytes = 160 * MIB / count;
+    tn_pool *pool = tn_pool_create(512 * MIB, UINT64_MAX);
+    char *blocks[40];
+    for (int i = 0; i < count; i++)
+        blocks[i] = memset(tn_pool_take(pool, bytes), 1, bytes);
+    for (int i = 0; i < count; i++)
+        tn_pool_give(pool, blocks[i]);
+    ck_assert_int_gt(offered_kib(), 120 << 10);
+    ck_assert_int_lt(offered_kib(), _i ? 130 << 10 : 161 << 10);
+    ck_assert_ptr_eq(tn_pool_take(pool, bytes), blocks[count - 1]);
+    tn_pool_give(pool, blocks[count - 1]);
+    tn_pool_close(pool);
+}
+END_TEST
+
 START_TEST(a_block_outlives_the_owner_of_its_pool) {
     tn_pool *pool = tn_pool_create(64 * MIB, UINT64_MAX);
     char *block = tn_pool_take(pool, 4 * MIB);
@@ -222,6 +245,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, a_refused_request_leaves_no_trace, 0, 3);
     tcase_add_test(tests, idle_blocks_are_given_up_when_the_system_is_short);
     tcase_add_test(tests, pages_come_on_first_touch_and_go_on_trim);
+    tcase_add_loop_test(tests, all_but_the_newest_idle_pages_are_offered_to_the_system, 0, 2);
     tcase_add_test(tests, a_block_outlives_the_owner_of_its_pool);
 #ifdef TEST_ADDRESS_SANITIZER
     tcase_add_test(tests, idle_blocks_and_slack_are_poisoned);

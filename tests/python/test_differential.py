@@ -81,7 +81,11 @@ def test_valid_calls_give_numpys_result(rng, strided):
         # For one operand and no sum NumPy returns a view, whatever `dtype` and `order` say.
         viewed = shapes == [[]] or isinstance(getattr(expected, "base", None), np.ndarray)
         if len(terms) == 1 and viewed:
-            assert got is TypeError or np.array_equal(got, expected), case
+            wanted = options.get("dtype", operands[0].dtype)
+            if np.can_cast(operands[0].dtype, wanted, "same_kind"):
+                assert_array_equal(got, expected.astype(wanted), case, strict=True)
+            else:
+                assert got is TypeError, case
         elif isinstance(expected, type):
             assert got is expected, case
         else:

@@ -64,6 +64,22 @@ START_TEST(an_open_output_gets_a_shape_and_a_dense_layout) {
 }
 END_TEST
 
+START_TEST(an_open_output_gets_the_layout_that_is_asked_for) {
+    const tenon_operand *x = &over(NULL, "ijk", INTS(2, 3, 4), NULL)->operand;
+    tenon_einsum_spec *spec = SPEC("ijk->jki", x);
+    const int64_t strides[][3] = {{4, 1, 12}, {1, 3, 12}, {8, 2, 1}};
+    tenon_plan *plan = NULL;
+    for (; spec->output_layout <= TENON_ROW_MAJOR; spec->output_layout++) {
+        ASSERT_OK(tenon_plan_einsum(session, spec, NULL, &plan));
+        ck_assert_mem_eq(test_plan_info(plan).strides, strides[spec->output_layout],
+                         sizeof *strides);
+        tenon_plan_destroy(plan);
+    }
+    ASSERT_REFUSED(tenon_plan_einsum(session, spec, NULL, &plan), TENON_ERROR_ARGUMENT,
+                   "output_layout is 3");
+}
+END_TEST
+
 START_TEST(an_open_shape_needs_every_label_in_an_input) {
     const tenon_operand *a = &over(NULL, "i", INTS(2), NULL)->operand;
     test_tensor *d = over(NULL, "ij", INTS(2, 3), INTS(0, 0));
@@ -130,7 +146,7 @@ END_TEST
 static atomic_int failures;
 
 static void *churn(void *unused) {
-    for (int i = 0; i < 4 * TN_CACHE_PLANS; i++)
+    for (int i = 0; i < TN_CACHE_PLANS + 4000; i++)
         failures += !sums_ones(1 + i * 7 % (TN_CACHE_PLANS + 200));
     return unused;
 }
@@ -165,6 +181,7 @@ Suite *test_suite(void) {
     TCase *all = case_with_session(suite);
     tcase_add_loop_test(all, an_open_output_gets_a_shape_and_a_dense_layout, 0, 3);
     tcase_add_test(all, a_plan_copies_its_descriptors_and_outlives_its_session);
+    tcase_add_test(all, an_open_output_gets_the_layout_that_is_asked_for);
     tcase_add_test(all, an_open_shape_needs_every_label_in_an_input);
     tcase_add_test(all, new_data_hits_the_cache_and_any_new_descriptor_misses);
     tcase_add_test(all, a_full_cache_drops_the_least_recently_used_plan);

@@ -13,9 +13,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The number after `key` in /proc/self/status. Sizes are in KiB. */
-static inline long process_status(const char *key) {
-    FILE *file = fopen("/proc/self/status", "r");
+/* The number after `key` in a file under /proc. Sizes are in KiB. */
+static inline long number_in(const char *path, const char *key) {
+    FILE *file = fopen(path, "r");
     ck_assert_ptr_nonnull(file);
     long value = -1;
     for (char line[256]; fgets(line, sizeof line, file);)
@@ -24,6 +24,10 @@ static inline long process_status(const char *key) {
     (void)fclose(file);
     ck_assert_int_ge(value, 0);
     return value;
+}
+
+static inline long process_status(const char *key) {
+    return number_in("/proc/self/status", key);
 }
 
 static inline long thread_count(void) {

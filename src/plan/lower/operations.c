@@ -208,6 +208,7 @@ static void add_tiled(lowering *l, tn_nest *nest, tn_places at, const tn_choice 
     tiled->splits = cut.splits;
     tiled->rounds = cut.rounds;
     tiled->split_bytes = pitch * nest->bytes[TN_D];
+    tiled->buffers = tn_tiled_buffers(tiled);
 
     const double flops = flops_of(l, nest);
     tn_open_loop rounds = {.passes = cut.rounds, .sum = output.value};

@@ -1,0 +1,144 @@
+/* What a schedule takes from the pool, and what it does when there is too little. */
+#include "session/fixture.h"
+#include "support/executors.h"
+#include "support/product.h"
+
+#include <stdio.h>
+
+static void reopen_with_limit(int threads, uint64_t bytes) {
+    char text[32];
+    (void)snprintf(text, sizeof text, "%llu", (unsigned long long)bytes);
+    reopen_session((tenon_session_options){.threads = threads, .memory_limit = text});
+}
+
+START_TEST(a_product_that_fits_on_one_thread_fits_on_many) {
+    test_product p = test_product_new(FLOAT64, "ki,kj->ij", INTS(1500, 1500, 1500));
+    test_fill(p.a, 1, 0);
+    test_fill(p.b, 2, 0);
+    reopen_session(
+        (tenon_session_options){.threads = 16, .memory_limit = "8M", .engine = "packed"});
+    tenon_plan *plan = test_product_plan(&p, session);
+    ck_assert_uint_gt(test_plan_info(plan).scratch_bytes, 8 << 20);
+    tenon_plan_destroy(plan);
+    test_shuffler host;
+    test_shuffler_start(&host, 1);
+    ASSERT_OK(multiply(p.a, p.b, p.d, &host.options));
+    ASSERT_FILLED(p.d, 3000, 0);
+    ck_assert_uint_gt(host.most_tasks, 0);
+    ck_assert_uint_lt(host.most_tasks, 16);
+    ck_assert_uint_le(test_session_info(session).bytes_peak, 8 << 20);
+    test_product_free(&p);
+}
+END_TEST
+
+static int32_t count_steps(void *steps) {
+    ++*(int *)steps;
+    return 0;
+}
+
+START_TEST(a_chain_fails_before_any_step_or_fits_whatever_the_threads) {
+    const tenon_operand *x = &filled("ij", INTS(200, 200), 1, 0)->operand;
+    test_tensor *out = filled("ij", INTS(200, 200), 7, 0);
+    int failures = 0;
+    for (uint64_t limit = 600000; limit < 1500000; limit += 50000) {
+        tenon_status first = TENON_OK;
+        for (int threads = 1; threads <= 16; threads *= 16) {
+            int steps = 0;
+            const tenon_call_options options = {
+                .size = sizeof options, .cancel = count_steps, .cancel_context = &steps};
+            reopen_with_limit(threads, limit);
+            test_fill(out, 7, 0);
+            const tenon_status status =
+                tenon_einsum(session, REAL(1), SPEC("ab,bc,cd,de", x, x, x, x), REAL(0),
+                             &out->operand, &options);
+            first = threads == 1 ? status : first;
+            ck_assert_int_eq(status, first);
+            ck_assert_int_eq(steps, status ? 0 : 3);
+            ASSERT_FILLED(out, status ? 7 : 200 * 200 * 200, 0);
+        }
+        failures += first != TENON_OK;
+    }
+    ck_assert(failures > 0 && failures < 18);
+}
+END_TEST
+
+/* Sizes that rise and fall would leave holes between values that were placed one after another. */
+START_TEST(a_chain_takes_little_more_than_its_two_largest_neighbours) {
+    enum { ROWS = 16384 };
+    static const int64_t widths[] = {7, 10, 9, 8, 10, 3, 12, 2};
+    const tenon_operand *inputs[COUNT(widths)];
+    int32_t path[2 * COUNT(widths)];
+    for (int i = 0; i < COUNT(widths); i++) {
+        const char labels[] = {(char)('a' + i), (char)('b' + i), 0};
+        inputs[i] = &over(NULL, labels, INTS(i ? widths[i - 1] : ROWS, widths[i]), NULL)->operand;
+        path[2 * i] = 0;
+        path[2 * i + 1] = i ? COUNT(widths) - 1 - i : 1;
+    }
+    const tenon_einsum_spec spec = {.size = sizeof spec,
+                                    .count = COUNT(widths),
+                                    .inputs = inputs,
+                                    .path = path,
+                                    .path_steps = COUNT(widths) - 1};
+    tenon_plan *plan = NULL;
+    ASSERT_OK(
+        tenon_plan_einsum(session, &spec, &over(NULL, "ai", INTS(ROWS, 2), NULL)->operand, &plan));
+    const uint64_t bytes = test_plan_info(plan).scratch_bytes;
+    ck_assert(bytes >= sizeof(double[ROWS][19]) && bytes < sizeof(double[ROWS][22]));
+    tenon_plan_destroy(plan);
+}
+END_TEST
+
+START_TEST(planning_counts_against_the_limit) {
+    const tenon_operand *x = &filled("ij", INTS(1, 1), 1, 0)->operand;
+    const tenon_einsum_spec *spec =
+        SPEC("ab,bc,cd,de,ef,fg,gh,hi,ij,jk,kl,lm", x, x, x, x, x, x, x, x, x, x, x, x);
+    test_tensor *out = filled("ij", INTS(1, 1), 7, 0);
+    reopen_with_limit(1, 100000); /* holds the plan, but not the search for its order */
+    ASSERT_REFUSED(einsum(spec, out), TENON_ERROR_MEMORY, "memory limit");
+    ASSERT_FILLED(out, 7, 0);
+    ((tenon_einsum_spec *)spec)->path = (const int32_t[]){0, 1, 0, 1, 0, 1, 0, 1};
+    ((tenon_einsum_spec *)spec)->path_steps = 4;
+    ASSERT_OK(einsum(spec, out));
+    ASSERT_FILLED(out, 1, 0);
+}
+END_TEST
+
+/* Each of these outputs is several pieces, and some of them uneven. */
+START_TEST(a_real_factor_takes_no_temporary_as_large_as_the_output) {
+    static const struct {
+        const char *equation;
+        int64_t extents[4];
+    } products[] = {{"ik,kj->ij", {1201, 3, 1003}},
+                    {"bik,bkj->jbi", {7, 301, 2, 499}},
+                    {"i,j->ij", {3, 400001}}};
+    test_product p = test_product_new(COMPLEX128, products[_i].equation, products[_i].extents);
+    test_product real = test_product_new(FLOAT64, products[_i].equation, products[_i].extents);
+    for (int64_t i = 0; i < test_count(p.a); i++) {
+        test_set(p.a, i, REAL((double)(i % 13)));
+        test_set(real.a, i, REAL((double)(i % 13)));
+    }
+    for (int64_t i = 0; i < test_count(p.b); i++)
+        test_set(p.b, i, (tenon_scalar){(double)(i % 7), (double)(i % 5)});
+    test_fill(p.d, 0, 1);
+    real.a->operand.as_dtype = COMPLEX128;
+    ASSERT_OK(tenon_contract(session, (tenon_scalar){0, 2}, &real.a->operand, &p.b->operand,
+                             REAL(3), NULL, &p.d->operand, NULL));
+    ck_assert_uint_lt(test_session_info(session).bytes_peak, p.d->span_bytes / 3);
+    ASSERT_OK(tenon_contract(session, (tenon_scalar){0, -2}, &p.a->operand, &p.b->operand, REAL(1),
+                             NULL, &p.d->operand, NULL));
+    ASSERT_FILLED(p.d, 0, 3);
+    test_product_free(&p);
+    test_product_free(&real);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("memory of schedules");
+    TCase *all = case_with_session(suite);
+    tcase_add_test(all, a_product_that_fits_on_one_thread_fits_on_many);
+    tcase_add_test(all, a_chain_fails_before_any_step_or_fits_whatever_the_threads);
+    tcase_add_test(all, a_chain_takes_little_more_than_its_two_largest_neighbours);
+    tcase_add_test(all, planning_counts_against_the_limit);
+    tcase_add_loop_test(all, a_real_factor_takes_no_temporary_as_large_as_the_output, 0, 3);
+    return suite;
+}

@@ -3,7 +3,7 @@ if(TENON_SANITIZE OR CMAKE_CROSSCOMPILING)
 endif()
 
 # Each test installs this build under a temporary prefix, and uses it as a host would.
-foreach(route cmake pkg-config header)
+foreach(route cmake pkg-config header manual)
   add_test(NAME install_${route} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${route}
                                          ${PROJECT_BINARY_DIR})
   # Every `cmake --install` rewrites the build's install_manifest.txt.

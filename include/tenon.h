@@ -40,8 +40,10 @@ extern "C" {
 #define TENON_ABI_MAJOR 1
 #define TENON_MAX_RANK 64
 #define TENON_MAX_THREADS 1024
-#define TENON_MAX_INPUTS 4096
-#define TENON_MAX_SUBSCRIPT_BYTES 2097152 /* room for the most inputs, each of the highest rank */
+#define TENON_MAX_TENSORS 32768 /* inputs of an einsum */
+#define TENON_MAX_INPUTS 4096   /* those that every release takes */
+#define TENON_MAX_SLICES 48
+#define TENON_MAX_SUBSCRIPT_BYTES 2097152
 
 typedef int32_t tenon_status;
 enum {
@@ -128,17 +130,26 @@ enum {
     TENON_CANCEL_ANYTIME = 1
 };
 
+typedef int32_t tenon_stage;
+enum { TENON_STAGE_SEARCH = 0, TENON_STAGE_SLICE = 1, TENON_STAGE_CONTRACT = 2 };
+
 /* Options of one call. Every function that takes them accepts NULL. */
 typedef struct tenon_call_options {
     uint32_t size;
     int32_t max_threads;            /* a cap below the session's budget; 0 for none */
     const tenon_executor *executor; /* in place of the session's */
     /* Asked on the calling thread before each step of an einsum or contraction, and some 25 times a
-     * second inside a long one, while the output is still untouched. With TENON_CANCEL_ANYTIME it
-     * is asked to the end of any call. A result other than 0 gives TENON_ERROR_CANCELLED. */
+     * second inside a long step or search, while the output is still untouched. With
+     * TENON_CANCEL_ANYTIME it is asked to the end of any call. A result other than 0 gives
+     * TENON_ERROR_CANCELLED. */
     int32_t (*cancel)(void *cancel_context);
     void *cancel_context;
     uint64_t flags;
+    /* Told on the calling thread, as often and to the end of the call, how much of a stage is done.
+     * The estimate rises from 0, and is 1 once, at the end. A short search is not reported, and
+     * slicing may start over. Later versions may add stages. */
+    void (*progress)(void *progress_context, tenon_stage stage, double fraction);
+    void *progress_context;
 } tenon_call_options;
 
 /* ---- Sessions ---- */
@@ -179,9 +190,30 @@ typedef struct tenon_session_info {
 
 /* ---- Einsum and plans ---- */
 
+/* How long to search for an order. It is counted in moves, so the order is the same on any machine
+ * with enough memory. */
+typedef int32_t tenon_effort;
+enum {
+    TENON_EFFORT_AUTO = 0,  /* about as long as one run would take, up to some 2 s */
+    TENON_EFFORT_QUICK = 1, /* the same, up to some 20 ms */
+    TENON_EFFORT_HIGH = 2   /* up to a minute of CPU time */
+};
+
+enum {
+    /* The plan only tells its order and cannot run. It is made however large the network is, and no
+     * slices are added, so it may exceed `max_elements` where the search finds no other way. */
+    TENON_ORDER_ONLY = 1
+};
+
+/* A loop over the label of an input's axis, with `block` of its indices in each pass. */
+typedef struct tenon_slice {
+    int32_t input, axis;
+    int64_t block;
+} tenon_slice;
+
 typedef struct tenon_einsum_spec {
     uint32_t size;
-    int32_t count; /* inputs: 1 to TENON_MAX_INPUTS */
+    int32_t count; /* inputs: 1 to TENON_MAX_TENSORS */
     const tenon_operand *const *inputs;
     /* NumPy's subscripts in UTF-8, or NULL to use the labels of the inputs and the output. Either
      * way an input axis of extent 1 broadcasts against the label's extent in other inputs. */
@@ -194,7 +226,19 @@ typedef struct tenon_einsum_spec {
     /* For a plan that chooses the output's strides: TENON_ROW_MAJOR, TENON_COLUMN_MAJOR, or 0 for
      * whatever is quickest to write. */
     uint64_t output_layout;
+    tenon_effort effort;
+    uint32_t flags;
+    uint64_t max_elements; /* of an intermediate; 0 for no limit */
+    /* Tenon adds to these, or shortens their blocks, if the network does not fit otherwise. At most
+     * three blocks may leave a remainder of their extents. */
+    const tenon_slice *slices;
+    int64_t slice_count;
 } tenon_einsum_spec;
+
+typedef struct tenon_step {
+    double cost;     /* in all passes: multiply-adds, plus 16 for each element written */
+    double elements; /* that one pass writes */
+} tenon_step;
 
 /* What a plan will do. The pointers stay valid until the plan is destroyed. */
 typedef struct tenon_plan_info {
@@ -207,6 +251,11 @@ typedef struct tenon_plan_info {
     const char *engine;      /* the engine that does most of the work */
     const char *description; /* for people: the wording may change */
     const int32_t *path;     /* of an einsum with two or more inputs: all count - 1 steps */
+    const tenon_step *steps; /* one for each of those */
+    double cost;             /* of them all */
+    double peak_bytes;       /* of the intermediates that are alive at once */
+    const tenon_slice *slices;
+    int64_t slice_count;
 } tenon_plan_info;
 
 /* ---- Functions ---- */
@@ -293,7 +342,8 @@ TENON_EXPORT tenon_status tenon_contract(tenon_session *session, tenon_scalar al
                                          const tenon_operand *d, const tenon_call_options *options);
 
 /* out = alpha*einsum(spec) + beta*out. If an input is complex, others may be real ones of the same
- * precision. A network that cannot fit in memory is refused before any of it is computed. */
+ * precision. A network that does not fit in memory is sliced, or else refused before any of it
+ * is computed. */
 TENON_EXPORT tenon_status tenon_einsum(tenon_session *session, tenon_scalar alpha,
                                        const tenon_einsum_spec *spec, tenon_scalar beta,
                                        const tenon_operand *out, const tenon_call_options *options);
@@ -308,6 +358,12 @@ TENON_EXPORT tenon_status tenon_plan_contract(tenon_session *session, const teno
  */
 TENON_EXPORT tenon_status tenon_plan_einsum(tenon_session *session, const tenon_einsum_spec *spec,
                                             const tenon_operand *out, tenon_plan **plan);
+
+/* The same, with options for the search. */
+TENON_EXPORT tenon_status tenon_plan_einsum_with(tenon_session *session,
+                                                 const tenon_einsum_spec *spec,
+                                                 const tenon_operand *out, tenon_plan **plan,
+                                                 const tenon_call_options *options);
 
 /* Fills `info`, whose `size` the caller sets. */
 TENON_EXPORT tenon_status tenon_plan_query(const tenon_plan *plan, tenon_plan_info *info);
@@ -366,6 +422,10 @@ typedef struct tenon_api {
     tenon_status (*plan_run)(const tenon_plan *, tenon_scalar, const void *const *, tenon_scalar,
                              void *, const tenon_call_options *);
     void (*plan_destroy)(tenon_plan *);
+    /* The first release ends here. */
+    tenon_status (*plan_einsum_with)(tenon_session *, const tenon_einsum_spec *,
+                                     const tenon_operand *, tenon_plan **,
+                                     const tenon_call_options *);
 } tenon_api;
 
 /* The table for a major version of the ABI, or NULL if this library does not serve it. The table

@@ -28,6 +28,7 @@ static const tenon_api api = {
     .plan_query = tenon_plan_query,
     .plan_run = tenon_plan_run,
     .plan_destroy = tenon_plan_destroy,
+    .plan_einsum_with = tenon_plan_einsum_with,
 };
 
 const tenon_api *tenon_get_api(uint32_t major) {

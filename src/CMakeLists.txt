@@ -4,6 +4,6 @@ target_include_directories(tenon_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tenon_core PUBLIC tenon_headers OpenMP::OpenMP_C PkgConfig::HWLOC
                                         Threads::Threads ${CMAKE_DL_LIBS} m)
 
-foreach(layer pool threads tensor kernels schedule plan einsum session)
+foreach(layer pool threads tensor kernels schedule plan order einsum session)
   add_subdirectory(${layer})
 endforeach()

@@ -9,9 +9,8 @@ void tn_start_call(tn_call *call, PyObject *const given[TN_KEYWORDS]) {
     call->target = NULL;
     call->writes_target = false;
     call->dtype = NULL;
-    call->steps = call->scalars[0] = call->scalars[1] = NULL;
-    call->path.positions = call->path.buffer;
-    call->path.steps = 0;
+    call->bars = call->scalars[0] = call->scalars[1] = NULL;
+    tn_start_order(&call->order);
 }
 
 void tn_end_call(tn_call *call) {
@@ -19,15 +18,14 @@ void tn_end_call(tn_call *call) {
         Py_DECREF(call->inputs[i].array);
     Py_XDECREF(call->target);
     Py_XDECREF(call->dtype);
-    Py_XDECREF(call->steps);
+    Py_XDECREF(call->bars);
     Py_XDECREF(call->scalars[0]);
     Py_XDECREF(call->scalars[1]);
     if (call->subscripts.heap)
         PyMem_Free(call->subscripts.heap);
     if (call->inputs != call->few)
         PyMem_Free(call->inputs);
-    if (call->path.positions != call->path.buffer)
-        PyMem_Free(call->path.positions);
+    tn_end_order(&call->order);
 }
 
 /* Sets the input's array to one that it owns. */
@@ -203,9 +201,46 @@ static bool check_casts(tn_call *call) {
     return true;
 }
 
+PyObject *tn_operand_shapes(const tn_call *call) {
+    PyObject *shapes = PyTuple_New(call->count);
+    for (int i = 0; shapes && i < call->count; i++) {
+        PyArrayObject *array = call->inputs[i].array;
+        PyObject *shape = PyArray_IntTupleFromIntp(PyArray_NDIM(array), PyArray_DIMS(array));
+        if (shape)
+            PyTuple_SET_ITEM(shapes, i, shape);
+        else
+            Py_CLEAR(shapes);
+    }
+    return shapes;
+}
+
+static bool read_optimize(tn_call *call) {
+    PyObject *optimize = call->given[TN_OPTIMIZE];
+    if (!optimize || PyBool_Check(optimize))
+        return true;
+    if (tn_is_plain_optimize(optimize))
+        return tn_read_optimize(optimize, &call->order);
+    PyObject *steps, *slices,
+        *found = tn_call_python("tenon._orders", "follow", "(OsN)", optimize, call->subscripts.text,
+                                tn_operand_shapes(call));
+    const bool read = found && PyArg_ParseTuple(found, "OO", &steps, &slices) &&
+                      tn_read_optimize(steps, &call->order) && tn_read_slices(slices, &call->order);
+    Py_XDECREF(found);
+    return read;
+}
+
+static bool read_progress(tn_call *call) {
+    const int wanted = call->given[TN_PROGRESS] ? PyObject_IsTrue(call->given[TN_PROGRESS]) : 0;
+    if (wanted > 0)
+        call->bars = tn_call_python("tenon._progress", "Bars", "()");
+    return wanted == 0 || call->bars;
+}
+
 bool tn_read_given(tn_call *call) {
     return read_out(call) && read_scalars(call) && read_order(call) && read_dtype(call) &&
-           check_casts(call) && tn_read_optimize(call->given[TN_OPTIMIZE], &call->steps);
+           check_casts(call) &&
+           (!call->given[TN_EFFORT] || tn_read_effort(call->given[TN_EFFORT], &call->order)) &&
+           read_progress(call) && read_optimize(call);
 }
 
 /* Such a cast must warn, which is left to Python. */
@@ -253,15 +288,12 @@ static bool state_scalar(PyObject *number, double otherwise, tenon_scalar *scala
 bool tn_state_call(tn_call *call) {
     if (call->dtype != call->only && !convert_operands(call))
         return false;
-    if (call->steps && !tn_read_path(call->steps, call->count, &call->path))
-        return false;
     call->spec = (tenon_einsum_spec){.size = sizeof call->spec,
                                      .count = call->count,
                                      .inputs = call->spec.inputs,
                                      .subscripts = call->subscripts.text,
-                                     .path = call->path.positions,
-                                     .path_steps = call->path.steps,
                                      .output_layout = call->target ? 0 : call->layout};
-    return state_scalar(call->scalars[0], 1, &call->alpha) &&
+    return tn_state_order(&call->order, &call->spec) &&
+           state_scalar(call->scalars[0], 1, &call->alpha) &&
            state_scalar(call->writes_target ? call->scalars[1] : NULL, 0, &call->beta);
 }

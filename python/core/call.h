@@ -3,12 +3,23 @@
 #define TENON_PYTHON_CALL_H
 
 #include "arrays.h"
-#include "path.h"
+#include "order.h"
 #include "subscripts.h"
 
 /* einsum's keywords, in the order of its signature. A list of their values has NULL for a default.
  */
-enum { TN_OUT, TN_DTYPE, TN_ORDER, TN_CASTING, TN_OPTIMIZE, TN_ALPHA, TN_BETA, TN_KEYWORDS };
+enum {
+    TN_OUT,
+    TN_DTYPE,
+    TN_ORDER,
+    TN_CASTING,
+    TN_OPTIMIZE,
+    TN_ALPHA,
+    TN_BETA,
+    TN_EFFORT,
+    TN_PROGRESS,
+    TN_KEYWORDS
+};
 
 typedef struct tn_input {
     PyArrayObject *array; /* owned */
@@ -34,14 +45,14 @@ typedef struct tn_call {
     PyArray_Descr *dtype;
     uint64_t layout; /* as tenon_einsum_spec.output_layout */
     NPY_CASTING casting;
-    PyObject *steps;      /* of a path that is given, or NULL */
+    tn_order order;
+    PyObject *bars;       /* that show the progress, or NULL */
     PyObject *scalars[2]; /* alpha and beta as Python's own numbers, or NULL */
 
     /* For the library, once tn_state_call has been called. */
     tenon_einsum_spec spec;
     tenon_scalar alpha, beta;
     const void **data;
-    tn_path path;
 
     tn_input few[TN_FEW_INPUTS];
     const tenon_operand *few_operands[TN_FEW_INPUTS];
@@ -57,6 +68,9 @@ bool tn_read_operands(tn_call *call, const char *function, tn_operand_list opera
 
 /* Checks the keywords against the operands, and finds the dtype. */
 bool tn_read_given(tn_call *call);
+
+/* A tuple with a tuple for each operand. */
+PyObject *tn_operand_shapes(const tn_call *call);
 
 /* Describes a call whose dtype has kernels to the library. */
 bool tn_state_call(tn_call *call);

@@ -18,8 +18,8 @@ static PyObject *einsum(PyObject *session, PyObject *const *args, Py_ssize_t nar
 /* Inlining all that it calls shortens a small call. */
 __attribute__((flatten)) PyObject *tn_einsum(PyObject *Py_UNUSED(module), PyObject *const *args,
                                              Py_ssize_t nargs, PyObject *keywords) {
-    static const char *const names[TN_KEYWORDS + 1] = {"out",      "dtype", "order", "casting",
-                                                       "optimize", "alpha", "beta"};
+    static const char *const names[TN_KEYWORDS + 1] = {
+        "out", "dtype", "order", "casting", "optimize", "alpha", "beta", "effort", "progress"};
     PyObject *given[TN_KEYWORDS] = {NULL};
     return tn_read_keywords("einsum", args + nargs, keywords, names, given)
                ? einsum(Py_None, args, nargs, given)

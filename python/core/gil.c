@@ -25,21 +25,36 @@ static int is_main_thread(void) {
 /* Only the main thread runs signal handlers, so any other stops looking. */
 static int32_t interrupted(void *context) {
     tn_gil *gil = context;
-    if (now() - gil->looked < SIGNAL_SECONDS)
-        return 0;
+    if (gil->raised || now() - gil->looked < SIGNAL_SECONDS)
+        return gil->raised;
     PyEval_RestoreThread(gil->state);
     const int main = PyErr_CheckSignals() ? -1 : is_main_thread();
     gil->state = PyEval_SaveThread();
     gil->looked = main ? now() : INFINITY;
-    return main < 0;
+    return gil->raised = main < 0;
 }
 
-const tenon_call_options *tn_release_gil(tn_gil *gil, bool anytime) {
-    gil->options = (tenon_call_options){.size = sizeof gil->options,
-                                        .cancel = interrupted,
-                                        .cancel_context = gil,
-                                        .flags = anytime ? TENON_CANCEL_ANYTIME : 0};
-    gil->looked = now();
+static void draw(void *context, tenon_stage stage, double fraction) {
+    tn_gil *gil = context;
+    if (gil->raised || (fraction < 1 && now() - gil->drawn < SIGNAL_SECONDS))
+        return;
+    PyEval_RestoreThread(gil->state);
+    PyObject *result = PyObject_CallFunction(gil->bars, "id", stage, fraction);
+    gil->raised = !result;
+    Py_XDECREF(result);
+    gil->state = PyEval_SaveThread();
+    gil->drawn = now();
+}
+
+const tenon_call_options *tn_release_gil(tn_gil *gil, bool anytime, PyObject *bars) {
+    *gil = (tn_gil){.looked = now(),
+                    .bars = bars,
+                    .options = {.size = sizeof gil->options,
+                                .cancel = interrupted,
+                                .cancel_context = gil,
+                                .flags = anytime ? TENON_CANCEL_ANYTIME : 0,
+                                .progress = bars ? draw : NULL,
+                                .progress_context = gil}};
     gil->state = PyEval_SaveThread();
     return &gil->options;
 }
@@ -47,7 +62,9 @@ const tenon_call_options *tn_release_gil(tn_gil *gil, bool anytime) {
 bool tn_restore_gil(const tn_gil *gil, tenon_status status) {
     if (gil->state)
         PyEval_RestoreThread(gil->state);
-    if (status != TENON_OK && status != TENON_ERROR_CANCELLED) /* a signal's handler has raised */
+    if (gil->state && gil->raised)
+        return false;
+    if (status)
         tn_raise(status);
     return status == TENON_OK;
 }

@@ -7,20 +7,24 @@
 typedef struct tn_gil {
     PyThreadState *state; /* NULL if the GIL was kept */
     double looked;        /* for signals, in seconds */
+    PyObject *bars;       /* that show the progress, or NULL; borrowed */
+    double drawn;         /* in seconds */
+    bool raised;          /* a signal's handler or the bars have */
     tenon_call_options options;
 } tn_gil;
 
 /* Returns the options of a call that looks for signals. With `anytime`, one may stop it while it
  * writes its output. */
-const tenon_call_options *tn_release_gil(tn_gil *gil, bool anytime);
+const tenon_call_options *tn_release_gil(tn_gil *gil, bool anytime, PyObject *bars);
 
 /* A call releases the GIL from a few microseconds of work on. Under contention, taking it back
  * costs a whole switch interval. The multiply-adds come squared, which spares a pair a root. */
-static inline const tenon_call_options *
-tn_release_gil_if_long(tn_gil *gil, double elements, double squared_multiply_adds, bool anytime) {
+static inline const tenon_call_options *tn_release_gil_if_long(tn_gil *gil, double elements,
+                                                               double squared_multiply_adds,
+                                                               bool anytime, PyObject *bars) {
     gil->state = NULL;
-    return elements >= 0x1p14 || squared_multiply_adds >= 0x1p36 ? tn_release_gil(gil, anytime)
-                                                                 : NULL;
+    const bool is_long = elements >= 0x1p14 || squared_multiply_adds >= 0x1p36;
+    return is_long || bars ? tn_release_gil(gil, anytime, bars) : NULL;
 }
 
 /* Takes the GIL back after a call that ended with this status, and raises what that calls for. */

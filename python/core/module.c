@@ -12,12 +12,13 @@
 
 PyDoc_STRVAR(einsum_doc,
              "einsum(*operands, out=None, dtype=None, order='K', casting='safe', optimize=False, "
-             "alpha=1, beta=0)\n--\n\n"
+             "alpha=1, beta=0, effort='auto', progress=False)\n--\n\n"
              "Evaluate alpha*einsum(...) + beta*out, with NumPy's arguments.\n\n"
              "Returns `out` if it is given, which may overlap an operand. Otherwise the result is\n"
-             "a new array, or a scalar if it has no axes. Three or more operands\n"
-             "are always multiplied in pairs: in the order of `optimize` if that is a path, and\n"
-             "else in one that Tenon finds.");
+             "a new array, or a scalar if it has no axes. Three or more operands are always\n"
+             "multiplied in pairs: in the order that `optimize` gives or finds, and else in one\n"
+             "that Tenon searches for with this `effort`. What does not fit in memory is sliced.\n"
+             "`progress` shows bars, with tqdm.");
 
 PyDoc_STRVAR(axpby_doc,
              "axpby(alpha, x, beta, y)\n--\n\n"

@@ -1,39 +1,5 @@
 #include "path.h"
 
-static bool is(PyObject *text, const char *name) {
-    return PyUnicode_CompareWithASCIIString(text, name) == 0;
-}
-
-bool tn_read_optimize(PyObject *optimize, PyObject **steps) {
-    *steps = NULL;
-    if (!optimize || optimize == Py_None || PyBool_Check(optimize) ||
-        PyArray_IsScalar(optimize, Bool))
-        return true;
-    const bool is_name = PyUnicode_Check(optimize);
-    if (!is_name && !PyList_Check(optimize) && !PyTuple_Check(optimize))
-        return tn_refuse(PyExc_TypeError,
-                         "einsum: optimize must be a bool, a name or a path, not %R", optimize);
-    const Py_ssize_t length = is_name ? 1 : PySequence_Fast_GET_SIZE(optimize);
-    PyObject *first = is_name ? optimize : length ? PySequence_Fast_GET_ITEM(optimize, 0) : Py_None;
-    const bool named = PyUnicode_Check(first);
-    if (named && (is(first, "greedy") || is(first, "optimal") || is(first, "auto")))
-        return true;
-    if (named && !is(first, "einsum_path"))
-        return tn_refuse(PyExc_ValueError,
-                         "einsum: optimize is %R; the names are greedy, optimal, auto", first);
-    *steps = PyTuple_New(length - named);
-    for (Py_ssize_t i = named; *steps && i < length; i++)
-        PyTuple_SET_ITEM(*steps, i - named, Py_NewRef(PySequence_Fast_GET_ITEM(optimize, i)));
-    for (Py_ssize_t i = 0; *steps && i < length - named; i++) {
-        PyObject *step = PySequence_Tuple(PyTuple_GET_ITEM(*steps, i));
-        if (step)
-            PyTuple_SetItem(*steps, i, step);
-        else
-            Py_CLEAR(*steps);
-    }
-    return *steps != NULL;
-}
-
 static bool read_position(PyObject *step, Py_ssize_t index, int32_t *position) {
     const Py_ssize_t value = PyNumber_AsSsize_t(PyTuple_GET_ITEM(step, index), NULL);
     *position = (int32_t)value;

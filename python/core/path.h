@@ -1,4 +1,4 @@
-/* einsum's `optimize`, as a path of pairs. */
+/* Paths, between Python's lists and the library's pairs. */
 #ifndef TENON_PYTHON_PATH_H
 #define TENON_PYTHON_PATH_H
 
@@ -11,9 +11,6 @@ typedef struct tn_path {
     Py_ssize_t steps;
     int32_t buffer[2 * TN_SHORT_PATH];
 } tn_path;
-
-/* Sets `steps` to a new tuple of the steps in `optimize`, or to NULL if Tenon is to find them. */
-bool tn_read_optimize(PyObject *optimize, PyObject **steps);
 
 /* Turns steps of any length into pairs, for so many operands. Those of a last step that has all
  * that is left are left to Tenon. */

@@ -7,7 +7,7 @@
 #include "session.h"
 
 /* What a HeldPlan is made of, and pickled as. */
-enum { SESSION, SUBSCRIPTS, SHAPES, DTYPE, PATH, RECIPE_ITEMS };
+enum { SESSION, SUBSCRIPTS, SHAPES, DTYPE, PATH, SLICES, RECIPE_ITEMS };
 
 typedef struct held_plan {
     PyVarObject base;
@@ -39,21 +39,8 @@ static inline bool sign(held_plan *self, const tn_call *call, bool store) {
     return differences == 0;
 }
 
-static PyObject *shapes_of(const tn_call *call) {
-    PyObject *shapes = PyTuple_New(call->count);
-    for (int i = 0; shapes && i < call->count; i++) {
-        PyArrayObject *array = call->inputs[i].array;
-        PyObject *shape = PyArray_IntTupleFromIntp(PyArray_NDIM(array), PyArray_DIMS(array));
-        if (shape)
-            PyTuple_SET_ITEM(shapes, i, shape);
-        else
-            Py_CLEAR(shapes);
-    }
-    return shapes;
-}
-
 static bool check_shapes(const held_plan *self, const tn_call *call) {
-    PyObject *shapes = shapes_of(call);
+    PyObject *shapes = tn_operand_shapes(call);
     const int same = shapes ? PyObject_RichCompareBool(shapes, self->recipe[SHAPES], Py_EQ) : -1;
     if (same == 0)
         PyErr_Format(PyExc_ValueError, "the plan is for the shapes %R, not %R",
@@ -85,11 +72,10 @@ static PyObject *run_anew(held_plan *self, tn_call *call) {
     tenon_plan_info info;
     call->spec.subscripts = PyUnicode_AsUTF8(self->recipe[SUBSCRIPTS]);
     if (!call->spec.subscripts || !check_shapes(self, call) ||
-        !tn_read_optimize(self->recipe[PATH], &call->steps) ||
-        (call->steps && !tn_read_path(call->steps, call->count, &call->path)))
+        !tn_read_optimize(self->recipe[PATH], &call->order) ||
+        !tn_read_slices(self->recipe[SLICES], &call->order) ||
+        !tn_state_order(&call->order, &call->spec))
         return NULL;
-    call->spec.path = call->path.positions;
-    call->spec.path_steps = call->path.steps;
     const bool planned = tn_plan_call(self->session, call, &plan, &info);
     if (planned && hold(self, call, plan, &info))
         return run_held(self, call);
@@ -100,12 +86,13 @@ static PyObject *run_anew(held_plan *self, tn_call *call) {
 
 static PyObject *run(PyObject *object, PyObject *const *args, Py_ssize_t nargs) {
     held_plan *self = (held_plan *)object;
-    if (nargs != 4 || !PyTuple_Check(args[0]))
+    if (nargs != 5 || !PyTuple_Check(args[0]))
         return PyErr_BadArgument(), NULL;
     PyObject *const given[TN_KEYWORDS] = {[TN_OUT] = args[1],
                                           [TN_DTYPE] = self->recipe[DTYPE],
                                           [TN_ALPHA] = args[2],
-                                          [TN_BETA] = args[3]};
+                                          [TN_BETA] = args[3],
+                                          [TN_PROGRESS] = args[4]};
     const tn_operand_list operands = {PySequence_Fast_ITEMS(args[0]), PyTuple_GET_SIZE(args[0]), 1};
     PyObject *result = NULL;
     tn_call call;
@@ -122,9 +109,9 @@ static PyObject *run(PyObject *object, PyObject *const *args, Py_ssize_t nargs) 
 static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
     PyObject *recipe[RECIPE_ITEMS];
     Py_ssize_t words;
-    if (!PyArg_ParseTuple(args, "OUO!O!On", &recipe[SESSION], &recipe[SUBSCRIPTS], &PyTuple_Type,
-                          &recipe[SHAPES], &PyArrayDescr_Type, &recipe[DTYPE], &recipe[PATH],
-                          &words))
+    if (!PyArg_ParseTuple(args, "OUO!O!O!O!n", &recipe[SESSION], &recipe[SUBSCRIPTS], &PyTuple_Type,
+                          &recipe[SHAPES], &PyArrayDescr_Type, &recipe[DTYPE], &PyList_Type,
+                          &recipe[PATH], &PyTuple_Type, &recipe[SLICES], &words))
         return NULL;
     if (words < 1 || !tn_has_kernels(((PyArray_Descr *)recipe[DTYPE])->type_num))
         return PyErr_BadArgument(), NULL;
@@ -140,8 +127,9 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
 
 static PyObject *reduce(PyObject *object, PyObject *Py_UNUSED(nothing)) {
     PyObject *const *recipe = ((held_plan *)object)->recipe;
-    return Py_BuildValue("O(OOOOOn)", Py_TYPE(object), recipe[SESSION], recipe[SUBSCRIPTS],
-                         recipe[SHAPES], recipe[DTYPE], recipe[PATH], Py_SIZE(object));
+    return Py_BuildValue("O(OOOOOOn)", Py_TYPE(object), recipe[SESSION], recipe[SUBSCRIPTS],
+                         recipe[SHAPES], recipe[DTYPE], recipe[PATH], recipe[SLICES],
+                         Py_SIZE(object));
 }
 
 static void destroy(PyObject *object) {
@@ -166,26 +154,46 @@ PyTypeObject tn_held_plan_type = {
     .tp_methods = methods,
 };
 
-/* The fields of a tenon.Plan. Takes over the C plan. */
+static PyObject *slices_of(const tenon_plan_info *info) {
+    PyObject *slices = PyTuple_New(info->slice_count);
+    for (int i = 0; slices && i < info->slice_count; i++) {
+        const tenon_slice slice = info->slices[i];
+        PyObject *item = Py_BuildValue("iil", slice.input, slice.axis, slice.block);
+        if (item)
+            PyTuple_SET_ITEM(slices, i, item);
+        else
+            Py_CLEAR(slices);
+    }
+    return slices;
+}
+
+/* The fields of a tenon.Plan. Takes over the C plan. One that cannot run is not held, so that a
+ * call plans anew and tells why it cannot. */
 static PyObject *describe(PyObject *session, const tn_call *call, tenon_plan *plan,
                           const tenon_plan_info *info) {
+    const bool runs = !call->spec.flags;
     Py_ssize_t words = 2 + 2 * info->rank;
     for (int i = 0; i < call->count; i++)
         words += 1 + 2 * call->inputs[i].view.tensor.ndim;
     held_plan *held = (held_plan *)PyObject_CallFunction(
-        (PyObject *)&tn_held_plan_type, "OsNNNn", session, call->spec.subscripts, shapes_of(call),
-        PyArray_DescrFromType(call->dtype->type_num), tn_path_list(info->path, call->count - 1),
-        words);
-    if (!held) {
+        (PyObject *)&tn_held_plan_type, "OsNNNNn", session, call->spec.subscripts,
+        tn_operand_shapes(call), PyArray_DescrFromType(call->dtype->type_num),
+        tn_path_list(info->path, call->count - 1), slices_of(info), words);
+    PyObject *fields =
+        !held ? NULL
+              : Py_BuildValue("OONONdNsdOy#sO", held->recipe[SUBSCRIPTS], held->recipe[SHAPES],
+                              PyArray_IntTupleFromIntp(info->rank, info->shape),
+                              held->recipe[DTYPE], PySequence_List(held->recipe[PATH]), info->flops,
+                              runs ? PyLong_FromUnsignedLongLong(info->scratch_bytes)
+                                   : PyLong_FromDouble(info->peak_bytes),
+                              info->engine, info->cost, held->recipe[SLICES],
+                              info->steps ? (const char *)info->steps : "",
+                              (Py_ssize_t)sizeof *info->steps * (call->count - 1),
+                              info->description, held);
+    if (!fields || !runs || !hold(held, call, plan, info))
         tn_api->plan_destroy(plan);
-        return NULL;
-    }
-    hold(held, call, plan, info);
-    return Py_BuildValue("OONONdKssN", held->recipe[SUBSCRIPTS], held->recipe[SHAPES],
-                         PyArray_IntTupleFromIntp(info->rank, info->shape), held->recipe[DTYPE],
-                         PySequence_List(held->recipe[PATH]), info->flops,
-                         (unsigned long long)info->scratch_bytes, info->engine, info->description,
-                         held);
+    Py_XDECREF(held);
+    return fields;
 }
 
 static bool check_kernels(const tn_call *call) {
@@ -194,10 +202,34 @@ static bool check_kernels(const tn_call *call) {
                      call->dtype);
 }
 
+/* For operands that only stand for their shapes. NumPy has checked that their sizes fit. */
+static void assume_row_major(tn_call *call) {
+    for (tn_input *input = call->inputs; input < call->inputs + call->count; input++)
+        for (int64_t axis = input->view.tensor.ndim - 1, stride = 1; axis >= 0; axis--) {
+            input->view.strides[axis] = stride;
+            stride *= input->view.shape[axis];
+        }
+}
+
+/* A network that is too large to run still has an order. Any other fault shows again. */
+static bool plan_or_order(tenon_session *session, tn_call *call, tenon_plan **plan,
+                          tenon_plan_info *info) {
+    if (tn_plan_call(session, call, plan, info))
+        return true;
+    if (*plan || call->spec.flags || call->count < 3 ||
+        !(PyErr_ExceptionMatches(PyExc_MemoryError) || PyErr_ExceptionMatches(PyExc_ValueError)))
+        return false;
+    PyErr_Clear();
+    call->spec.flags = TENON_ORDER_ONLY;
+    return tn_plan_call(session, call, plan, info);
+}
+
 PyObject *tn_plan(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *session_object, *arguments, *given[TN_KEYWORDS] = {NULL}, *result = NULL;
-    if (!PyArg_ParseTuple(args, "OO!OO", &session_object, &PyTuple_Type, &arguments,
-                          &given[TN_DTYPE], &given[TN_OPTIMIZE]))
+    int stand_ins, order_only;
+    if (!PyArg_ParseTuple(args, "OO!OOOOpp", &session_object, &PyTuple_Type, &arguments,
+                          &given[TN_DTYPE], &given[TN_OPTIMIZE], &given[TN_EFFORT],
+                          &given[TN_PROGRESS], &stand_ins, &order_only))
         return NULL;
     tenon_session *session = tn_session_of(session_object);
     tenon_plan *plan = NULL;
@@ -209,8 +241,15 @@ PyObject *tn_plan(PyObject *Py_UNUSED(module), PyObject *args) {
         tn_split_arguments(PySequence_Fast_ITEMS(arguments), PyTuple_GET_SIZE(arguments),
                            &call.subscripts, &operands) &&
         tn_read_operands(&call, "einsum", operands) && tn_read_given(&call) &&
-        check_kernels(&call) && tn_state_call(&call) && tn_plan_call(session, &call, &plan, &info))
-        result = describe(session_object, &call, plan, &info);
+        check_kernels(&call) && tn_state_call(&call)) {
+        call.spec.flags = order_only ? TENON_ORDER_ONLY : 0;
+        if (stand_ins)
+            assume_row_major(&call);
+        if (plan_or_order(session, &call, &plan, &info))
+            result = describe(session_object, &call, plan, &info);
+        else
+            tn_api->plan_destroy(plan);
+    }
     tn_end_call(&call);
     return result;
 }

@@ -6,9 +6,12 @@
 
 bool tn_plan_call(tenon_session *session, const tn_call *call, tenon_plan **plan,
                   tenon_plan_info *info) {
-    const tn_gil gil = {.state = call->count > TN_FEW_INPUTS ? PyEval_SaveThread() : NULL};
-    tenon_status status = tn_api->plan_einsum(
-        session, &call->spec, call->writes_target ? &call->output.operand : NULL, plan);
+    tn_gil gil;
+    gil.state = NULL;
+    const tenon_call_options *options =
+        call->count > TN_FEW_INPUTS ? tn_release_gil(&gil, false, call->bars) : NULL;
+    tenon_status status = tn_api->plan_einsum_with(
+        session, &call->spec, call->writes_target ? &call->output.operand : NULL, plan, options);
     info->size = sizeof *info;
     return tn_restore_gil(&gil, status ? status : tn_api->plan_query(*plan, info));
 }
@@ -49,8 +52,8 @@ PyObject *tn_run_plan(tenon_session *session, const tn_call *call, const tenon_p
         elements += call->inputs[i].view.count;
     void *output = call->writes_target ? call->output.tensor.data : PyArray_DATA(array);
     tn_gil gil;
-    const tenon_call_options *options =
-        tn_release_gil_if_long(&gil, elements, info->flops * info->flops / 4, !call->writes_target);
+    const tenon_call_options *options = tn_release_gil_if_long(
+        &gil, elements, info->flops * info->flops / 4, !call->writes_target, call->bars);
     if (!tn_restore_gil(
             &gil, tn_api->plan_run(plan, call->alpha, call->data, call->beta, output, options)))
         Py_CLEAR(result);
@@ -65,8 +68,8 @@ static PyObject *run_pair_into_target(tenon_session *session, const tn_call *cal
     const double a = call->inputs[0].view.count,
                  b = call->count > 1 ? call->inputs[1].view.count : 1;
     tn_gil gil;
-    const tenon_call_options *options =
-        tn_release_gil_if_long(&gil, a + b + call->output.count, a * b * call->output.count, false);
+    const tenon_call_options *options = tn_release_gil_if_long(
+        &gil, a + b + call->output.count, a * b * call->output.count, false, call->bars);
     const tenon_status status = tn_api->einsum(session, call->alpha, &call->spec, call->beta,
                                                &call->output.operand, options);
     return tn_restore_gil(&gil, status) ? written(call) : NULL;
@@ -86,12 +89,13 @@ static PyObject *run_in_numpy(const tn_call *call) {
     if (!inputs)
         return NULL;
     PyObject *const *given = call->given;
-    PyObject *result = tn_call_python(
-        "tenon._numpy", "einsum", "(sOOOsOOOOO)", call->subscripts.text, inputs,
-        call->target ? (PyObject *)call->target : Py_None, call->dtype, orders[call->layout],
-        given[TN_CASTING] ? given[TN_CASTING] : Py_None,
-        given[TN_OPTIMIZE] ? given[TN_OPTIMIZE] : Py_False, call->steps ? call->steps : Py_None,
-        scalar_or(call, 0, Py_True), scalar_or(call, 1, Py_False));
+    PyObject *result =
+        tn_call_python("tenon._numpy", "einsum", "(sOOOsOOOOO)", call->subscripts.text, inputs,
+                       call->target ? (PyObject *)call->target : Py_None, call->dtype,
+                       orders[call->layout], given[TN_CASTING] ? given[TN_CASTING] : Py_None,
+                       given[TN_OPTIMIZE] ? given[TN_OPTIMIZE] : Py_False,
+                       call->order.steps ? call->order.steps : Py_None, scalar_or(call, 0, Py_True),
+                       scalar_or(call, 1, Py_False));
     Py_DECREF(inputs);
     return deliver(call, result);
 }

@@ -86,9 +86,9 @@ bool tn_split_arguments(PyObject *const *args, Py_ssize_t nargs, tn_subscripts *
     const bool is_text = PyUnicode_Check(args[0]) || PyBytes_Check(args[0]);
     *operands =
         is_text ? (tn_operand_list){args + 1, nargs - 1, 1} : (tn_operand_list){args, nargs / 2, 2};
-    if (operands->count > TENON_MAX_INPUTS)
+    if (operands->count > TENON_MAX_TENSORS)
         return tn_refuse(PyExc_ValueError, "einsum: takes at most %d operands, not %zd",
-                         TENON_MAX_INPUTS, operands->count);
+                         TENON_MAX_TENSORS, operands->count);
     if (is_text)
         return read_text(args[0], subscripts);
     size_t used = 0;

@@ -41,7 +41,7 @@ static PyObject *run_axpby(tenon_session *session, PyObject *alpha_object, const
         !read_scalar("beta", beta_object, y, &beta))
         return NULL;
     tn_gil gil;
-    tn_release_gil_if_long(&gil, x->count + y->count, 0, false);
+    tn_release_gil_if_long(&gil, x->count + y->count, 0, false, NULL);
     const tenon_status status = tn_api->axpby(session, alpha, &x->operand, beta, &y->operand, NULL);
     return tn_restore_gil(&gil, status) ? Py_NewRef(result) : NULL;
 }
@@ -101,7 +101,7 @@ PyObject *tn_dot(PyObject *Py_UNUSED(module), PyObject *args) {
     tn_view_as(&x, type);
     tn_view_as(&y, type);
     tn_gil gil;
-    const tenon_call_options *options = tn_release_gil_if_long(&gil, 2 * x.count, 0, true);
+    const tenon_call_options *options = tn_release_gil_if_long(&gil, 2 * x.count, 0, true, NULL);
     const tenon_status status = alone
                                     ? tn_api->norm_squared(session, &x.operand, &sum.re, options)
                                     : tn_api->vdot(session, &x.operand, &y.operand, &sum, options);

@@ -17,7 +17,9 @@ __all__ = [
     "axpby",
     "default_session",
     "einsum",
+    "einsum_path",
     "explain",
+    "find_path",
     "info",
     "materialize",
     "norm_squared",
@@ -28,7 +30,9 @@ __all__ = [
 ]
 __version__: str = _core.version
 
+einsum_path = default_session().einsum_path
 explain = default_session().explain
+find_path = default_session().find_path
 info = default_session().info
 materialize = default_session().materialize
 norm_squared = default_session().norm_squared

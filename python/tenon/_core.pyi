@@ -3,7 +3,7 @@ from typing import Any, TypeAlias, TypeVar, overload
 
 from numpy.typing import DTypeLike, NDArray
 
-from tenon._types import Axes, Casting, Optimize, Order, Scalar
+from tenon._types import Axes, Casting, Effort, Optimize, Order, Scalar
 
 _Out = TypeVar("_Out")
 _Array: TypeAlias = NDArray[Any]
@@ -21,6 +21,8 @@ def einsum(
     casting: Casting = "safe",
     optimize: Optimize = False,
     alpha: Scalar = 1,
+    effort: Effort = "auto",
+    progress: bool = False,
 ) -> Any: ...
 @overload
 def einsum(
@@ -32,6 +34,8 @@ def einsum(
     optimize: Optimize = False,
     alpha: Scalar = 1,
     beta: Scalar = 0,
+    effort: Effort = "auto",
+    progress: bool = False,
 ) -> _Out: ...
 def axpby(alpha: Scalar, x: object, beta: Scalar, y: _Out) -> _Out: ...
 def tensordot(a: object, b: object, axes: Axes = 2) -> Any: ...
@@ -41,11 +45,11 @@ def split_arguments(arguments: Sequence[object], /) -> tuple[str, tuple[Any, ...
 
 class HeldPlan:
     def run(
-        self, operands: tuple[object, ...], out: object, alpha: Scalar, beta: Scalar, /
+        self, operands: tuple[object, ...], out: object, alpha: Scalar, beta: Scalar, progress: bool, /
     ) -> Any: ...
 
 def plan(
-    session: _Session, operands: tuple[object, ...], dtype: DTypeLike | None, optimize: Optimize, /
+    session: _Session, operands: tuple[object, ...], dtype: DTypeLike | None, optimize: Optimize, effort: Effort, progress: bool, stand_ins: bool, order_only: bool, /
 ) -> tuple[Any, ...]: ...
 def add(session: _Session, alpha: Scalar, x: _Input, beta: Scalar, y: _Array, /) -> None: ...
 def dot(session: _Session, type: int, x: _Input, y: _Input = ..., /) -> complex: ...

@@ -2,15 +2,15 @@
 
 import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from tenon import _arrays, _core
+from tenon import _arrays, _core, _orders
 from tenon._plan import Plan
-from tenon._types import Axes, Casting, Optimize, Order, Scalar
+from tenon._types import Axes, Casting, Effort, Optimize, Order, Path, Scalar
 
 _Out = TypeVar("_Out")
 
@@ -81,23 +81,61 @@ class Session:
         optimize: Optimize = False,
         alpha: Scalar = 1,
         beta: Scalar = 0,
+        effort: Effort = "auto",
+        progress: bool = False,
     ) -> Any:
         """Evaluate alpha*einsum(...) + beta*out in this session; see `tenon.einsum`."""
         return _core.einsum_in(
-            self._handle, operands, out, dtype, order, casting, optimize, alpha, beta
+            self._handle, operands, out, dtype, order, casting, optimize, alpha, beta, effort, progress
         )
 
     def plan(
-        self, *operands: Any, dtype: DTypeLike | None = None, optimize: Optimize = False
+        self,
+        *operands: Any,
+        dtype: DTypeLike | None = None,
+        optimize: Optimize = False,
+        effort: Effort = "auto",
+        progress: bool = False,
+        shapes: bool = False,
     ) -> Plan:
-        """Plan an einsum without running it. The arguments are those of `einsum`."""
-        return Plan(*_core.plan(self._handle, operands, dtype, optimize))
+        """Plan an einsum without running it. The arguments are those of `einsum`.
+
+        With `shapes`, a shape stands for each operand, which is taken to be row-major. A network
+        that is too large to run still gets a plan, which raises when it is called.
+        """
+        if shapes:
+            subscripts, given = _core.split_arguments(operands)
+            operands = (subscripts, *(_orders.stand_in(x, dtype or float) for x in given))
+        options = dtype, optimize, effort, progress, shapes, False
+        return Plan(*_core.plan(self._handle, operands, *options))
 
     def explain(
-        self, *operands: Any, dtype: DTypeLike | None = None, optimize: Optimize = False
+        self, *operands: Any, dtype: DTypeLike | None = None, optimize: Optimize = False, **options: Any
     ) -> str:
-        """Describe what an einsum would do, for people: the wording may change."""
-        return str(self.plan(*operands, dtype=dtype, optimize=optimize))
+        """Describe the `plan` with these arguments, for people: the wording may change."""
+        return str(self.plan(*operands, dtype=dtype, optimize=optimize, **options))
+
+    def find_path(
+        self,
+        inputs: Iterable[Iterable[Hashable]],
+        output: Iterable[Hashable],
+        size_dict: Mapping[Any, int],
+        memory_limit: float | None = None,
+        *,
+        effort: Effort = "auto",
+    ) -> Path:
+        """A cheap order of pairs for tensors with these labels, whose extents `size_dict` has.
+
+        It serves as `optimize=` in opt_einsum, quimb and cotengra. No intermediate has more than
+        `memory_limit` elements, if the search finds such an order.
+        """
+        return _orders.find_path(self._handle, inputs, output, size_dict, memory_limit, effort)
+
+    def einsum_path(
+        self, *operands: Any, optimize: Optimize = "greedy", effort: Effort = "auto"
+    ) -> tuple[list[Any], str]:
+        """A path and a report, as `numpy.einsum_path` gives them, from Tenon's search."""
+        return _orders.einsum_path(self._handle, operands, optimize, effort)
 
     def tensordot(self, a: Any, b: Any, axes: Axes = 2) -> Any:
         """Sum over pairs of axes, as `numpy.tensordot` does."""

@@ -1,8 +1,5 @@
 """einsum on chunked Dask arrays, with Tenon on each block."""
 
-import collections
-import itertools
-import string
 import sys
 import threading
 import time
@@ -17,6 +14,7 @@ from numpy.typing import DTypeLike
 
 import tenon
 from tenon._core import split_arguments
+from tenon._labels import spell_out
 from tenon._types import Optimize
 
 __all__ = ["einsum"]
@@ -63,21 +61,6 @@ def _contract_block(
     return result.reshape(result.shape + (1,) * summed)
 
 
-def _spell_out(subscripts: str, ranks: list[int]) -> tuple[list[str], str]:
-    """The labels of each operand and of the output, for subscripts that are known to be valid."""
-    text, arrow, output = subscripts.replace(" ", "").partition("->")
-    terms = text.split(",")
-    widths = [rank - len(term.replace("...", "")) for term, rank in zip(terms, ranks, strict=True)]
-    symbols = itertools.chain(string.ascii_letters, map(chr, itertools.count(0x10000)))
-    spare = (s for s in symbols if s not in subscripts)
-    dots = "".join(next(spare) for _ in range(max(widths)))
-    if not arrow:
-        counts = collections.Counter(text.replace("...", "").replace(",", ""))
-        output = "..." + "".join(sorted(label for label in counts if counts[label] == 1))
-    inputs = [t.replace("...", dots[len(dots) - n :]) for t, n in zip(terms, widths, strict=True)]
-    return inputs, output.replace("...", dots)
-
-
 def einsum(
     *operands: Any,
     dtype: DTypeLike | None = None,
@@ -98,7 +81,7 @@ def einsum(
     options: dict[str, Any] = {"dtype": dtype, "optimize": optimize}
     # A trial on one element checks the arguments, and tells the result's dtype.
     trial = tenon.einsum(subscripts, *(np.zeros((1,) * x.ndim, x.dtype) for x in arrays), **options)
-    inputs, output = _spell_out(subscripts, [x.ndim for x in arrays])
+    inputs, output = spell_out(subscripts, [x.ndim for x in arrays])
     summed = sorted(set("".join(inputs)) - set(output))
     terms = da.blockwise(
         _contract_block,

@@ -1,2 +1,2 @@
-target_sources(tenon_core PRIVATE compile.c graph.c greedy.c layouts.c optimal.c path.c subscripts.c
-                                  tensor.c tree.c)
+target_sources(tenon_core PRIVATE compile.c emit.c labels.c layouts.c order.c path.c steps.c
+                                  subscripts.c tensor.c)

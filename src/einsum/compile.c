@@ -6,6 +6,25 @@
 #include "tensor/order.h"
 
 #include <inttypes.h>
+#include <math.h>
+
+enum {
+    /* This part of the memory is set aside: of the process's, for all that Tenon does not know of;
+     * of a network's, for its workers' buffers; and at most that for gathering its output. */
+    SPARE_SHARE = 8,
+    MOST_BUFFER_BYTES = 8 << 20,
+    FITTING_TRIALS = 8,
+};
+
+typedef struct compiling {
+    tn_compiler *compiler;
+    tn_expression *expression;
+    tn_conditions conditions;
+    tn_compiled *compiled;
+    tn_labels labels;
+    tn_network_order order;
+    int output_order[TENON_MAX_RANK]; /* of an open output's labels */
+} compiling;
 
 /* Makes the output compact in this dim order. */
 static tenon_status lay_out_output(const tn_expression *expression, const int32_t *order) {
@@ -22,68 +41,39 @@ static tenon_status lay_out_output(const tn_expression *expression, const int32_
 
 /* Gives an open output its extents, and checks its size. Its strides stay open only if the caller
  * has no wish, and there is a choice. */
-static tenon_status settle_shape(tn_expression *expression, const tn_graph *graph) {
+static tenon_status settle_shape(tn_expression *expression, const tn_labels *labels) {
     const tn_tensor *output = tn_output_of(expression);
     const int rank = output->layout.rank;
     int32_t order[TENON_MAX_RANK];
     for (int axis = 0; axis < rank; axis++) {
         expression->output_shape[axis] =
-            graph->labels[tn_graph_find(graph, output->labels[axis])].extent;
+            labels->graph.labels[tn_label_number(labels, output->labels[axis])].extent;
         order[axis] = expression->output_layout == TENON_COLUMN_MAJOR ? axis : rank - 1 - axis;
     }
     expression->rules &= ~(unsigned)TN_LABELS_OPEN_SHAPE;
-    expression->open_layout = !expression->output_layout && rank > 1 && !graph->empty;
+    expression->open_layout = !expression->output_layout && rank > 1 && !labels->empty;
     return lay_out_output(expression, order);
 }
 
-/* Takes the output's strides from the root. Axes of extent 1 come last. */
-static tenon_status settle_strides(tn_expression *expression, tn_tree *tree) {
+/* Takes the order of the output's labels. Axes of extent 1 come last. */
+static tenon_status settle_strides(tn_expression *expression, const int *label_order) {
     const tn_tensor_layout *output = &tn_output_of(expression)->layout;
-    int best[TENON_MAX_RANK], long_axes[TENON_MAX_RANK] = {0}, count = 0;
+    int long_axes[TENON_MAX_RANK] = {0}, count = 0;
     int32_t order[TENON_MAX_RANK];
     for (int axis = 0, last = output->rank; axis < output->rank; axis++)
         if (output->shape[axis] > 1)
             long_axes[count++] = axis;
         else
             order[--last] = axis;
-    tn_layout_for_writer(tree, tree->root, best);
     for (int i = 0; i < count; i++)
-        order[i] = long_axes[best[i]];
+        order[i] = long_axes[label_order[i]];
     expression->open_layout = false;
     return lay_out_output(expression, order);
 }
 
-/* The steps in which the factors are multiplied. Completes the expression's path. */
-static const tn_pair *settle_path(tn_compiler *compiler, tn_expression *expression,
-                                  const tn_graph *graph) {
-    static const tn_pair alone = {0, -1}, with_itself = {0, 0};
-    const int count = graph->count;
-    if (count == 1)
-        return expression->squares ? &with_itself : &alone;
-    const tn_pair *pairs =
-        tn_path_complete(&compiler->work, graph, expression->path, expression->path_steps);
-    if (!expression->owns_path) {
-        int32_t *path = TN_NEW(&compiler->kept, int32_t, 2 * (count - 1));
-        tn_path_write(&compiler->work, pairs, count, path);
-        expression->path = path;
-        expression->path_steps = count - 1;
-        expression->owns_path = true;
-    }
-    return pairs;
-}
-
-static tenon_status check_fit(double bytes, uint64_t available) {
-    if (bytes <= (double)available)
-        return TENON_OK;
-    return tn_fail(TENON_ERROR_MEMORY,
-                   "in this order of pairs the network needs %.4g bytes at once, but only %.4g may "
-                   "be used",
-                   bytes, (double)available);
-}
-
-static tenon_status check_volume(const tn_tree *tree, int32_t node) {
+static tenon_status check_volume(const tn_steps *steps, int32_t node) {
     tn_problem problem;
-    tn_tree_problem(tree, node, &problem);
+    tn_step_problem(steps, node, &problem);
     int64_t volume = 1;
     for (int i = 0; i < problem.rank; i++) {
         const int64_t extent = problem.axes[i].extent;
@@ -91,89 +81,152 @@ static tenon_status check_volume(const tn_tree *tree, int32_t node) {
             return tn_fail(TENON_ERROR_SHAPE,
                            "the product of all extents overflows the limit of 2^56 in step %d, at "
                            "an extent of %" PRId64,
-                           node - tree->graph->count, extent);
+                           node - steps->labels->graph.count, extent);
     }
     return TENON_OK;
 }
 
-static void note_late_input(tn_compiled *compiled, const tn_problem *problem, int operand,
-                            const tn_value *value) {
-    if (value && value->kind == TN_INPUT_VALUE)
-        compiled->late[compiled->late_count++] =
-            (tn_late_input){value->input, operand, tn_follows_output(problem, operand)};
+/* `order` is NULL if there is no product. */
+static tenon_status lower(compiling *c, const tn_network_order *order, bool gathers) {
+    tn_compiler *compiler = c->compiler;
+    tn_steps steps;
+    tn_steps_make(&compiler->work, c->expression, &c->labels, order, gathers, &steps);
+    for (int32_t node = c->labels.graph.count; node <= steps.output; node++) {
+        const tenon_status status = check_volume(&steps, node);
+        if (status)
+            return status;
+    }
+    order = c->labels.graph.count > 2 ? order : NULL;
+    tn_lay_out_steps(&steps, order ? &order->sequence : NULL, &compiler->target, &compiler->trial,
+                     c->output_order);
+    tn_emit(&compiler->kept, &compiler->work, &steps, order, c->conditions, &compiler->target,
+            c->compiled);
+    return TENON_OK;
 }
 
-/* Appends the step that makes a node. `values` has those of the intermediates so far. */
-static void lower_step(tn_builder *builder, const tn_tree *tree, int32_t node, tn_value **values,
-                       tn_conditions conditions, const tn_target *target, tn_compiled *compiled) {
-    const tn_node *result = &tree->nodes[node];
-    const int32_t factors[TN_INPUTS] = {result->factors.x, result->factors.y};
-    tn_value *operands[TN_PROBLEM_OPERANDS] = {NULL};
-    tn_problem problem;
-    tn_tree_problem(tree, node, &problem);
-    for (int input = 0; input < TN_INPUTS && factors[input] >= 0; input++)
-        operands[input] = tn_is_leaf(tree, factors[input]) ? tn_input_value(builder, factors[input])
-                                                           : values[factors[input]];
-    operands[TN_C] = operands[TN_D] = values[node] =
-        node == tree->root
-            ? tn_output_value(builder)
-            : tn_scratch_value(builder, (int64_t)result->size, tn_dtype_bytes(result->stored));
-    if (problem.has_c)
-        operands[TN_C] = tn_input_value(builder, tree->graph->count);
-    if (node == tree->root) {
-        for (int operand = 0; operand < TN_PROBLEM_OPERANDS; operand++)
-            note_late_input(compiled, &problem, operand, operands[operand]);
-        compiled->scales_c_alone = tn_scales_c_alone(&problem);
-    }
-    tn_lower(builder, &problem, operands, node == tree->root ? conditions : 0, target);
+static double hard_limit(const tn_compiler *compiler) {
+    return fmin((double)compiler->memory_limit, (double)compiler->memory_bytes);
 }
 
-static tenon_status lower_tree(tn_compiler *compiler, tn_expression *expression, tn_tree *tree,
-                               tn_conditions conditions, tn_compiled *compiled) {
-    const int first = tree->graph->count, steps = tree->root - first + 1;
-    int32_t *order = TN_NEW(&compiler->work, int32_t, steps);
-    tn_value **values = TN_NEW(&compiler->work, tn_value *, tree->root + 1);
-    tenon_status status =
-        check_fit(tn_tree_order_steps(&compiler->work, tree, order), compiler->memory_bytes);
-    for (int32_t node = first; !status && node <= tree->root; node++)
-        status = check_volume(tree, node);
-    if (status)
-        return status;
+/* What is left beside the operands. An output that is left open may come from the pool. */
+static double soft_limit(const compiling *c, bool new_output) {
+    const tn_compiler *compiler = c->compiler;
+    const tn_tensor *output = tn_output_of(c->expression);
+    double operands = 0;
+    for (const tn_tensor *tensor = c->expression->tensors; tensor <= output; tensor++)
+        operands += fmin((double)tensor->layout.bytes,
+                         (double)(tensor->layout.span.end - tensor->layout.span.begin));
+    const double process = (double)compiler->memory_bytes * (1 - 1.0 / SPARE_SHARE) - operands;
+    const size_t pooled = new_output ? tn_pool_block_bytes((size_t)output->layout.bytes) : 0;
+    return fmin(process, (double)compiler->memory_limit - (double)pooled);
+}
 
-    /* A step's layout is tried with its reader, whose other factor needs some layout by then. */
-    for (int32_t node = first; node < tree->root; node++)
-        tn_layout_for_writer(tree, node, (int[TENON_MAX_RANK]){0});
-    tn_builder builder = {.arena = &compiler->kept, .schedule = &compiled->schedule};
-    for (int i = 0; !status && i < steps; i++) {
-        if (order[i] != tree->root)
-            tn_layout_for_both(tree, order[i], &compiler->target, &compiler->trial);
-        else if (expression->open_layout)
-            status = settle_strides(expression, tree);
-        lower_step(&builder, tree, order[i], values, conditions, &compiler->target, compiled);
+/* The bytes in which loops at the last step would gather the output, or 0 if they would write it.
+ * Gathering lets the call be cancelled to the end, and rounds a converted output only once. */
+static double gathered_bytes(const compiling *c) {
+    const tn_tensor_layout *output = &tn_output_of(c->expression)->layout;
+    const double bytes = (double)output->count * tn_dtype_bytes(c->expression->dtype);
+    const bool must = output->dtype != c->expression->dtype || c->conditions & TN_ANY_OVERLAP;
+    return must || bytes <= hard_limit(c->compiler) / SPARE_SHARE ? bytes : 0;
+}
+
+static tenon_status refuse_bytes(double bytes, double limit) {
+    return tn_fail(TENON_ERROR_MEMORY,
+                   "the network needs %.4g bytes at once in this order, but only %.4g may be used, "
+                   "and no slices were found that make it fit",
+                   bytes, limit);
+}
+
+/* `bytes` gets what a run takes from the pool. */
+static tenon_status lower_network(compiling *c, double *bytes) {
+    const tn_sequence *sequence = &c->order.sequence;
+    if (tn_is_endless(sequence))
+        return tn_fail(
+            TENON_ERROR_SHAPE,
+            "a step of the network has %.4g multiply-adds, which overflows the limit of 2^56",
+            sequence->longest);
+    const bool loops = sequence->steps[tn_tree_root(&c->order.tree)].homed;
+    const tenon_status status = lower(c, &c->order, loops && gathered_bytes(c) > 0);
+    *bytes = status ? 0 : (double)tn_pooled_bytes(&c->compiled->schedule, 1);
+    return status;
+}
+
+/* The order tells what the intermediates take, but only the schedule what a step adds to that. So
+ * one that turns out too large is sliced further. */
+static tenon_status lower_within(compiling *c, double limit) {
+    tn_arena *kept = &c->compiler->kept;
+    const tn_arena before = *kept;
+    const tn_sequence *sequence = &c->order.sequence;
+    const uint64_t max_elements = c->expression->wishes.max_elements;
+    tn_room room = {limit, max_elements ? (double)max_elements : TN_HOPELESS};
+    double needed = sequence->peak_bytes;
+    for (int trial = 0; trial < FITTING_TRIALS; trial++) {
+        tenon_status status = TENON_OK;
+        if (!tn_fits(sequence, room)) {
+            room.bytes = fmin(room.bytes, limit - fmin(limit / SPARE_SHARE, MOST_BUFFER_BYTES) -
+                                              gathered_bytes(c));
+            status = room.bytes > 0 ? tn_fit_order(&c->order, room, trial > 1) : TENON_OK;
+        }
+        if (!status && sequence->peak_bytes <= limit && sequence->largest > room.elements)
+            return tn_fail(TENON_ERROR_MEMORY,
+                           "the network needs an intermediate of %.4g elements in this order, but "
+                           "only %.4g are "
+                           "allowed, and no slices were found that make it fit",
+                           sequence->largest, room.elements);
+        if (!status && !tn_fits(sequence, room))
+            break;
+        double bytes = 0;
+        status = status ? status : lower_network(c, &bytes);
+        bytes += (double)kept->bytes;
+        if (status || bytes <= limit)
+            return status;
+        tn_arena_rewind(kept, &before);
+        needed = trial || needed > limit ? needed : bytes;
+        room.bytes =
+            fmin(sequence->peak_bytes * limit / bytes, sequence->peak_bytes * (trial ? 0.5 : 0.9));
     }
-    tn_end_schedule(&builder);
-    if (status || steps == 1)
-        return status;
-    return check_fit((double)tn_pooled_bytes(&compiled->schedule, 1), compiler->memory_bytes);
+    return refuse_bytes(needed, limit);
+}
+
+static tenon_status compile_network(compiling *c, bool new_output) {
+    if (c->expression->is_settled)
+        return lower_network(c, &(double){0});
+    const double hard = hard_limit(c->compiler), soft = soft_limit(c, new_output);
+    const tn_slicing given = c->order.slicing;
+    if (soft > 0 && soft < hard) {
+        const tenon_status status = lower_within(c, soft);
+        if (status != TENON_ERROR_MEMORY)
+            return status;
+        tn_sequence_arrange(&c->order.sequence, memcpy(&c->order.slicing, &given, sizeof given));
+    }
+    return lower_within(c, hard);
 }
 
 tenon_status tn_compile(tn_compiler *compiler, tn_expression *expression, tn_conditions conditions,
-                        tn_compiled *compiled) {
-    tn_graph graph;
-    tn_tree tree;
+                        tn_compiled *compiled, tn_order_report *report) {
+    const bool new_output = expression->open_layout;
+    compiling c; /* its order needs no clearing */
+    c.compiler = compiler;
+    c.expression = expression;
+    c.conditions = conditions;
+    c.compiled = compiled;
     *compiled = (tn_compiled){0};
     compiler->target.without_blas = conditions & TN_BLAS_IS_UNSAFE;
-    tenon_status status = tn_graph_make(&compiler->work, expression, &graph);
-    if (!status && expression->open_layout)
-        status = settle_shape(expression, &graph);
-    if (status)
-        return status;
-    const tn_pair *pairs = settle_path(compiler, expression, &graph);
-    const tn_tensor *output = tn_output_of(expression);
-    if (output->layout.count == 0)
-        return TENON_OK;
-    const bool has_product = !graph.empty && !(conditions & TN_ALPHA_IS_ZERO);
-    tn_tree_make(&compiler->work, expression, &graph, has_product ? pairs : NULL, &tree);
-    tn_tree_read_strides(&tree, output, tree.nodes[tree.root].set, tree.nodes[tree.root].strides);
-    return lower_tree(compiler, expression, &tree, conditions, compiled);
+    tenon_status status = tn_labels_read(&compiler->work, expression, &c.labels);
+    if (!status && new_output)
+        status = settle_shape(expression, &c.labels);
+    if (!status)
+        status = tn_find_order(&compiler->work, &compiler->trial, compiler->team, expression,
+                               &c.labels, &c.order);
+    if (!status && !expression->wishes.order_only && tn_output_of(expression)->layout.count > 0) {
+        const bool has_product = !c.labels.empty && !(conditions & TN_ALPHA_IS_ZERO);
+        status = has_product && expression->factors > 2
+                     ? compile_network(&c, new_output)
+                     : lower(&c, has_product ? &c.order : NULL, false);
+        if (!status && expression->open_layout)
+            status = settle_strides(expression, c.output_order);
+    }
+    if (!status && !expression->is_settled)
+        tn_settle_order(&compiler->kept, &c.order, &c.labels, expression, report);
+    return status;
 }

@@ -5,6 +5,16 @@
 
 #include "einsum/tensor.h"
 
+/* What a caller says of the order of pairs, as tenon_einsum_spec has it. */
+typedef struct tn_wishes {
+    const int32_t *path;
+    const tenon_slice *slices;
+    int path_steps, slice_count;
+    uint64_t max_elements;
+    tenon_effort effort;
+    bool order_only;
+} tn_wishes;
+
 typedef struct tn_expression {
     tn_tensor *tensors; /* the factors, then C if there is one, then the output */
     int factors;
@@ -13,10 +23,8 @@ typedef struct tn_expression {
     unsigned rules;
     tn_dtype dtype; /* the compute type, or TN_OPAQUE for a copy that keeps every bit */
 
-    /* The order of pairs, or its first steps, as tenon_einsum_spec has it. It is checked. */
-    const int32_t *path;
-    int path_steps;
-    bool owns_path; /* it is whole, and no longer the caller's */
+    tn_wishes wishes; /* checked */
+    bool is_settled;  /* the path and the slices are whole, and no longer the caller's */
 
     /* The output's arrays. With `open_layout` the strides are yet to be chosen, in the way that
      * tenon_einsum_spec.output_layout says. The layout's own have 0 where an extent is 1. */
@@ -31,6 +39,11 @@ static inline int tn_input_count(const tn_expression *expression) {
 
 static inline tn_tensor *tn_output_of(const tn_expression *expression) {
     return &expression->tensors[tn_input_count(expression)];
+}
+
+/* The product of real factors is real. */
+static inline tn_dtype tn_product_dtype(const tn_expression *expression, bool any_complex) {
+    return any_complex ? expression->dtype : tn_part_dtype(expression->dtype);
 }
 
 #endif

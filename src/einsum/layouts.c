@@ -14,31 +14,51 @@ enum {
     CANDIDATES = 7,
 };
 
-static void set_layout(const tn_tree *tree, tn_node *node, const int *order) {
+static void set_layout(const tn_steps *steps, int32_t node, const int *order) {
+    const tn_term *term = &steps->terms[node];
     int64_t stride = 1;
-    for (int i = 0; i < node->set.count; i++) {
-        node->strides[order[i]] = stride;
-        stride *= tree->graph->labels[node->set.label[order[i]]].extent;
+    for (int i = 0; i < term->set.count; i++) {
+        term->strides[order[i]] = stride;
+        stride *= tn_extents_of(steps, node)[term->set.label[order[i]]];
     }
 }
 
-void tn_layout_for_writer(tn_tree *tree, int32_t node, int *order) {
-    if (node == tree->root && !tree->expression->open_layout)
+/* In a result that has all blocks of a sliced label, those that one pass writes lie together. */
+static void put_sliced_last(const tn_steps *steps, tn_label_set set, int *order) {
+    for (int i = 0, left = set.count; i < left;) {
+        const int index = order[i];
+        if (steps->extents[set.label[index]] == steps->whole_extents[set.label[index]]) {
+            i++;
+            continue;
+        }
+        memmove(order + i, order + i + 1, (size_t)(set.count - i - 1) * sizeof *order);
+        order[set.count - 1] = index;
+        left--;
+    }
+}
+
+/* Gives a step's result the layout that is the cheapest to write, unless it is an output with
+ * strides of its own. `order` gets that layout's labels, fastest first, by their index in the set.
+ */
+static void lay_out_for_writer(tn_steps *steps, int32_t node, int *order) {
+    if (node == steps->output && !steps->expression->open_layout)
         return;
     tn_problem problem;
-    tn_tree_problem(tree, node, &problem);
+    tn_step_problem(steps, node, &problem);
     tn_best_output_order(&problem, order);
-    set_layout(tree, &tree->nodes[node], order);
+    if (tn_is_whole(steps, node))
+        put_sliced_last(steps, steps->terms[node].set, order);
+    set_layout(steps, node, order);
 }
 
 /* Keeps the first `kept` of the axes, and sorts the others by their group in the step that reads
  * the node, with the group `first` before the other two. */
-static void group_axes(const tn_tree *tree, const tn_node *node, const int *axes, int kept,
+static void group_axes(const tn_steps *steps, const tn_term *node, const int *axes, int kept,
                        int first, int *order) {
     static const int sequence[] = {TN_M, TN_K, TN_G};
-    const tn_node *reader = &tree->nodes[node->reader];
-    const tn_node *x = &tree->nodes[reader->factors.x],
-                  *other = x == node ? &tree->nodes[reader->factors.y] : x;
+    const tn_term *reader = &steps->terms[node->reader];
+    const tn_term *x = &steps->terms[reader->factors.x],
+                  *other = x == node ? &steps->terms[reader->factors.y] : x;
     memcpy(order, axes, (size_t)kept * sizeof *order);
     for (int turn = -1, count = kept; turn < 3; turn++) {
         for (int i = kept; i < node->set.count; i++) {
@@ -53,14 +73,14 @@ static void group_axes(const tn_tree *tree, const tn_node *node, const int *axes
 }
 
 /* Adds the reader's candidates to the writer's, which is the first. Returns how many differ. */
-static int list_candidates(const tn_tree *tree, const tn_node *node,
+static int list_candidates(const tn_steps *steps, const tn_term *node,
                            int orders[CANDIDATES][TENON_MAX_RANK]) {
     static const int firsts[] = {TN_M, TN_K, TN_G};
     int leading = 0, count = 1;
     while (leading < node->set.count && node->strides[orders[0][leading]] < LEADING_STRETCH)
         leading++;
     for (int trial = 1; trial < CANDIDATES; trial++) {
-        group_axes(tree, node, orders[0], trial % 2 * leading, firsts[(trial - 1) / 2],
+        group_axes(steps, node, orders[0], trial % 2 * leading, firsts[(trial - 1) / 2],
                    orders[count]);
         bool fresh = true;
         for (int i = 0; i < count; i++)
@@ -70,28 +90,42 @@ static int list_candidates(const tn_tree *tree, const tn_node *node,
     return count;
 }
 
-static double step_cycles(const tn_tree *tree, int32_t node, const tn_target *target,
+static double step_cycles(const tn_steps *steps, int32_t node, const tn_target *target,
                           tn_arena *arena) {
     tn_problem problem;
-    tn_tree_problem(tree, node, &problem);
+    tn_step_problem(steps, node, &problem);
     return tn_problem_cycles(arena, &problem, target);
 }
 
-void tn_layout_for_both(tn_tree *tree, int32_t node, const tn_target *target, tn_arena *arena) {
-    tn_node *own = &tree->nodes[node];
+/* With an eye to the step that reads it, too. */
+static void lay_out_for_both(tn_steps *steps, int32_t node, const tn_target *target,
+                             tn_arena *arena) {
+    tn_term *own = &steps->terms[node];
     int orders[CANDIDATES][TENON_MAX_RANK] = {0}, readers_order[TENON_MAX_RANK], best = 0;
-    tn_layout_for_writer(tree, node, orders[0]);
-    const int count = own->size < LARGE_INTERMEDIATE ? 1 : list_candidates(tree, own, orders);
+    lay_out_for_writer(steps, node, orders[0]);
+    const bool matters = own->size >= LARGE_INTERMEDIATE && !tn_is_whole(steps, node);
+    const int count = matters ? list_candidates(steps, own, orders) : 1;
     double least = 0;
     for (int i = 0; count > 1 && i < count; i++) {
-        set_layout(tree, own, orders[i]);
-        tn_layout_for_writer(tree, own->reader, readers_order);
-        const double cycles =
-            step_cycles(tree, own->reader, target, arena) + step_cycles(tree, node, target, arena);
+        set_layout(steps, node, orders[i]);
+        lay_out_for_writer(steps, own->reader, readers_order);
+        const double cycles = step_cycles(steps, own->reader, target, arena) +
+                              step_cycles(steps, node, target, arena);
         if (i == 0 || cycles < least) {
             best = i;
             least = cycles;
         }
     }
-    set_layout(tree, own, orders[best]);
+    set_layout(steps, node, orders[best]);
+}
+
+void tn_lay_out_steps(tn_steps *steps, const tn_sequence *sequence, const tn_target *target,
+                      tn_arena *arena, int *output_order) {
+    /* A step's layout is tried with its reader, whose other factor needs some layout by then. */
+    for (int32_t node = steps->labels->graph.count; node < steps->output; node++)
+        lay_out_for_writer(steps, node, (int[TENON_MAX_RANK]){0});
+    for (int i = 0; sequence && i < sequence->event_count; i++)
+        if (sequence->events[i].kind == TN_STEP && sequence->events[i].node != steps->output)
+            lay_out_for_both(steps, sequence->events[i].node, target, arena);
+    lay_out_for_writer(steps, steps->output, output_order);
 }

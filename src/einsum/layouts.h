@@ -1,17 +1,14 @@
-/* The layouts of a tree's intermediates, and of an output that the caller leaves open. */
+/* The layouts of a network's intermediates, and of an output that the caller leaves open. */
 #ifndef TENON_EINSUM_LAYOUTS_H
 #define TENON_EINSUM_LAYOUTS_H
 
-#include "einsum/tree.h"
+#include "einsum/steps.h"
 #include "kernels/target.h"
 
-/* Gives a step's result the layout that is the cheapest to write, unless it is an output with
- * strides of its own. `order` gets that layout's labels, fastest first, by their index in the
- * node's set. The step's volume is within its limit. */
-void tn_layout_for_writer(tn_tree *tree, int32_t node, int *order);
-
-/* Settles the layout of an intermediate whose factors' layouts are settled, with an eye to the step
- * that reads it. Its trials leave `arena` empty. */
-void tn_layout_for_both(tn_tree *tree, int32_t node, const tn_target *target, tn_arena *arena);
+/* Sets the strides that are open. Each step's volume is within its limit. `sequence` is NULL if
+ * there is no intermediate. For an open output, `output_order` gets its labels, fastest first, by
+ * their index in its set. The trials leave `arena` empty. */
+void tn_lay_out_steps(tn_steps *steps, const tn_sequence *sequence, const tn_target *target,
+                      tn_arena *arena, int *output_order);
 
 #endif

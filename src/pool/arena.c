@@ -43,14 +43,18 @@ void *tn_arena_take(tn_arena *arena, size_t bytes) {
     return arena->next - bytes;
 }
 
-void tn_arena_clear(tn_arena *arena) {
+void tn_arena_rewind(tn_arena *arena, const tn_arena *earlier) {
     tn_arena old = *arena;
-    *arena = (tn_arena){.pool = old.pool, .out_of_memory = old.out_of_memory};
-    while (old.chunks) {
+    *arena = *earlier;
+    while (old.chunks != earlier->chunks) {
         tn_arena_chunk *previous = old.chunks->previous;
         free(old.chunks);
         old.chunks = previous;
     }
-    if (old.bytes)
-        tn_pool_refund(old.pool, old.bytes);
+    if (old.bytes > earlier->bytes)
+        tn_pool_refund(old.pool, old.bytes - earlier->bytes);
+}
+
+void tn_arena_clear(tn_arena *arena) {
+    tn_arena_rewind(arena, &(tn_arena){.pool = arena->pool, .out_of_memory = arena->out_of_memory});
 }

@@ -22,6 +22,9 @@ void *tn_arena_take(tn_arena *arena, size_t bytes);
 
 #define TN_NEW(arena, type, count) ((type *)tn_arena_take(arena, sizeof(type) * (size_t)(count)))
 
+/* Frees what was taken since the arena was a copy of `earlier`. */
+void tn_arena_rewind(tn_arena *arena, const tn_arena *earlier);
+
 /* Frees all that was taken, and leaves the arena empty. It may lie in its own memory. */
 void tn_arena_clear(tn_arena *arena);
 

@@ -87,6 +87,7 @@ tn_operation *tn_add_tiled(tn_builder *builder, const tn_tiled *tiled, tn_places
 
 void tn_begin_loop(tn_builder *builder, tn_open_loop *loop) {
     loop->operation = append(builder);
+    loop->operation->first_pass = loop->first;
     loop->operation->passes = loop->passes;
     loop->depth = loop->operation->depth;
     loop->outer = builder->loop;

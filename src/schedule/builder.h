@@ -11,7 +11,7 @@ typedef struct tn_places {
 
 /* A loop whose body is being written. Its owner fills in the first fields. */
 typedef struct tn_open_loop {
-    int64_t passes;
+    int64_t first, passes; /* the number of its first pass, and how many it makes */
     /* Each pass moves these values by so many bytes. An entry may have no value. */
     tn_places moves;
     /* If set, each pass computes one term of this value, and the later ones add theirs to it. */

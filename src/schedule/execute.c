@@ -84,9 +84,11 @@ static tn_operands find_operands(const execution *e, const tn_operation *operati
 /* Asks the host if it is time to. It stops asking where the output is about to be written. */
 static bool is_cancelled(execution *e, const tn_operation *operation) {
     tn_team *team = e->team;
+    team->done += team->ahead;
+    team->ahead = operation->cycles;
     if (operation->starts_step || e->unasked_cycles > TN_WATCHED_CYCLES) {
         e->unasked_cycles = 0;
-        if (team->cancel(team->cancel_context))
+        if (tn_team_poll(team, 0))
             return true;
     }
     e->unasked_cycles += operation->cycles;
@@ -115,7 +117,7 @@ static bool run_loop(execution *e, const tn_operation *loop);
 
 static bool run_until(execution *e, const tn_operation *operation, const tn_operation *end) {
     for (; operation != end; operation = operation->last->next)
-        if ((e->team->cancel && is_cancelled(e, operation)) ||
+        if ((tn_has_watcher(e->team) && is_cancelled(e, operation)) ||
             !(tn_is_loop(operation) ? run_loop(e, operation) : run_operation(e, operation)))
             return false;
     return true;
@@ -123,7 +125,7 @@ static bool run_until(execution *e, const tn_operation *operation, const tn_oper
 
 static bool run_loop(execution *e, const tn_operation *loop) {
     const uint64_t bit = UINT64_C(1) << loop->depth;
-    for (int64_t pass = 0; pass < loop->passes; pass++) {
+    for (int64_t pass = loop->first_pass; pass < loop->first_pass + loop->passes; pass++) {
         e->pass[loop->depth] = pass;
         e->later = pass ? e->later | bit : e->later & ~bit;
         if (!run_until(e, loop->next, loop->last->next))
@@ -142,7 +144,10 @@ tenon_status tn_execute(const tn_schedule *schedule, const tn_arguments *argumen
     e.cancel_anytime = cancel_anytime;
     e.unasked_cycles = 0;
     e.later = 0;
+    tn_begin_stage(team, TENON_STAGE_CONTRACT, schedule->cycles);
     const bool done = run_until(&e, schedule->first, NULL);
+    if (done)
+        tn_end_stage(team);
     if (scratch->start != scratch->stack)
         tn_pool_give(pool, scratch->start);
     if (done && schedule->materializations)

@@ -70,7 +70,7 @@ typedef struct tn_operation {
 
     /* A loop makes so many passes over the operations from the next to `last`. Any other operation
      * is its own last. */
-    int64_t passes;
+    int64_t first_pass, passes;
     struct tn_operation *last;
 
     double cycles; /* an estimate, for one worker and one pass */

@@ -67,34 +67,60 @@ tenon_status tenon_contract(tenon_session *session, tenon_scalar alpha, const te
     return tn_finish(call.function, tn_run_request(session, &request, &call));
 }
 
-static inline tenon_status read_spec(const tenon_einsum_spec *given, tn_request *request) {
-    tenon_einsum_spec copy;
-    const tenon_einsum_spec *spec = &copy;
-    tenon_status status = tn_sized_read(given, TN_SIZED_EINSUM_SPEC, &copy);
-    if (status)
-        return status;
-    if (spec->count < 1 || spec->count > TENON_MAX_INPUTS)
-        return tn_fail(TENON_ERROR_ARGUMENT, "the count of inputs is %d; allowed: 1 to %d",
-                       spec->count, TENON_MAX_INPUTS);
-    if (!spec->inputs)
-        return tn_refuse_null("list of inputs");
+static tenon_status read_wishes(const tenon_einsum_spec *spec, tn_wishes *wishes) {
     if (spec->path_steps < 0 || spec->path_steps >= spec->count)
         return tn_fail(TENON_ERROR_ARGUMENT,
                        "the path has %lld steps; allowed for %d inputs: 0 to %d",
                        (long long)spec->path_steps, spec->count, spec->count - 1);
     if (spec->path_steps && !spec->path)
         return tn_refuse_null("path");
+    if (spec->slice_count < 0 || spec->slice_count > TENON_MAX_SLICES)
+        return tn_fail(TENON_ERROR_ARGUMENT, "the count of slices is %lld; allowed: 0 to %d",
+                       (long long)spec->slice_count, TENON_MAX_SLICES);
+    if (spec->slice_count && !spec->slices)
+        return tn_refuse_null("list of slices");
+    if (spec->effort < 0 || spec->effort > TENON_EFFORT_HIGH)
+        return tn_fail(TENON_ERROR_ARGUMENT,
+                       "the effort is %d; allowed: TENON_EFFORT_AUTO, _QUICK, _HIGH", spec->effort);
+    if (spec->flags & ~(uint32_t)TENON_ORDER_ONLY)
+        return tn_fail(TENON_ERROR_UNSUPPORTED, "tenon_einsum_spec has the unknown flags %#x",
+                       spec->flags & ~(uint32_t)TENON_ORDER_ONLY);
+    *wishes = (tn_wishes){.path = spec->path,
+                          .slices = spec->slices,
+                          .path_steps = (int)spec->path_steps,
+                          .slice_count = (int)spec->slice_count,
+                          .max_elements = spec->max_elements,
+                          .effort = spec->effort,
+                          .order_only = spec->flags & TENON_ORDER_ONLY};
+    return TENON_OK;
+}
+
+/* The request points to `wishes`, if the spec has any. */
+static inline tenon_status read_spec(const tenon_einsum_spec *given, tn_request *request,
+                                     tn_wishes *wishes) {
+    tenon_einsum_spec copy;
+    const tenon_einsum_spec *spec = &copy;
+    tenon_status status = tn_sized_read(given, TN_SIZED_EINSUM_SPEC, &copy);
+    if (status)
+        return status;
+    if (spec->count < 1 || spec->count > TENON_MAX_TENSORS)
+        return tn_fail(TENON_ERROR_ARGUMENT, "the count of inputs is %d; allowed: 1 to %d",
+                       spec->count, TENON_MAX_TENSORS);
+    if (!spec->inputs)
+        return tn_refuse_null("list of inputs");
     if (spec->output_layout > TENON_ROW_MAJOR)
         return tn_fail(TENON_ERROR_ARGUMENT,
                        "output_layout is %llu; allowed: 0, TENON_COLUMN_MAJOR, TENON_ROW_MAJOR",
                        (unsigned long long)spec->output_layout);
     request->output_layout = (uint32_t)spec->output_layout;
-    request->path = spec->path;
-    request->path_steps = (int)spec->path_steps;
     request->count = spec->count;
     request->inputs = spec->inputs;
     request->subscripts = spec->subscripts;
-    return TENON_OK;
+    if (!(spec->path_steps || spec->slice_count || spec->effort || spec->flags ||
+          spec->max_elements))
+        return TENON_OK;
+    request->wishes = wishes;
+    return read_wishes(spec, wishes);
 }
 
 tenon_status tenon_einsum(tenon_session *session, tenon_scalar alpha, const tenon_einsum_spec *spec,
@@ -102,15 +128,17 @@ tenon_status tenon_einsum(tenon_session *session, tenon_scalar alpha, const teno
                           const tenon_call_options *options) {
     tn_request request = {.kind = TN_REQUEST_EINSUM, .output = out};
     tn_call call = {.function = "einsum", .alpha = alpha, .beta = beta, .options = options};
-    tenon_status status = read_spec(spec, &request);
+    tn_wishes wishes;
+    tenon_status status = read_spec(spec, &request, &wishes);
     return tn_finish(call.function, status ? status : tn_run_request(session, &request, &call));
 }
 
-static tenon_status plan_request(tenon_session *session, tn_request *request, tenon_plan **plan) {
+static tenon_status plan_request(tenon_session *session, tn_request *request, tenon_plan **plan,
+                                 const tenon_call_options *options) {
     if (!plan)
         return tn_refuse_null("pointer for the plan");
     request->planning = true;
-    return tn_plan_get(session, request, plan);
+    return tn_plan_get(session, request, options, plan);
 }
 
 tenon_status tenon_plan_contract(tenon_session *session, const tenon_operand *a,
@@ -118,14 +146,24 @@ tenon_status tenon_plan_contract(tenon_session *session, const tenon_operand *a,
                                  const tenon_operand *d, tenon_plan **plan) {
     const tenon_operand *inputs[] = {a, b, c};
     tn_request request = contraction(inputs, d);
-    return tn_finish("plan_contract", plan_request(session, &request, plan));
+    return tn_finish("plan_contract", plan_request(session, &request, plan, NULL));
+}
+
+tenon_status tenon_plan_einsum_with(tenon_session *session, const tenon_einsum_spec *spec,
+                                    const tenon_operand *out, tenon_plan **plan,
+                                    const tenon_call_options *options) {
+    tn_request request = {.kind = TN_REQUEST_EINSUM, .output = out};
+    tn_wishes wishes;
+    tenon_status status = read_spec(spec, &request, &wishes);
+    if (!status && options)
+        status = tn_read_call_options(options, &(tenon_call_options){0});
+    return tn_finish("plan_einsum",
+                     status ? status : plan_request(session, &request, plan, options));
 }
 
 tenon_status tenon_plan_einsum(tenon_session *session, const tenon_einsum_spec *spec,
                                const tenon_operand *out, tenon_plan **plan) {
-    tn_request request = {.kind = TN_REQUEST_EINSUM, .output = out};
-    tenon_status status = read_spec(spec, &request);
-    return tn_finish("plan_einsum", status ? status : plan_request(session, &request, plan));
+    return tenon_plan_einsum_with(session, spec, out, plan, NULL);
 }
 
 void tenon_plan_destroy(tenon_plan *plan) {

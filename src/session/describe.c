@@ -26,7 +26,10 @@ static void write_description(const tenon_plan *plan, tn_text *text) {
     }
     text->room += TN_DESCRIPTION_BYTES - SHAPES_BYTES;
     tn_append(text, ": ");
-    tn_describe_schedule(&plan->usual.schedule, text);
+    if (expression->wishes.order_only)
+        tn_append(text, "the order alone");
+    else
+        tn_describe_schedule(&plan->usual.schedule, text);
 }
 
 /* Formatting takes longer than planning a small problem, so it waits until someone asks. */
@@ -58,11 +61,18 @@ static tenon_status query(const tenon_plan *plan, tenon_plan_info *info) {
         .rank = tn_output_of(expression)->layout.rank,
         .shape = expression->output_shape,
         .strides = expression->output_strides,
-        .flops = schedule->flops,
+        .flops = expression->wishes.order_only
+                     ? plan->order.multiply_adds * (tn_is_complex(expression->dtype) ? 8 : 2)
+                     : schedule->flops,
         .scratch_bytes = tn_pooled_bytes(schedule, tn_budget_threads(plan->session->budget)),
         .engine = tn_plan_engine(plan),
         .description = tn_plan_describe(plan),
-        .path = expression->path};
+        .path = expression->wishes.path,
+        .steps = plan->order.steps,
+        .cost = plan->order.cost,
+        .peak_bytes = plan->order.peak_bytes,
+        .slices = expression->wishes.slices,
+        .slice_count = expression->wishes.slice_count};
     return tn_sized_write(info, TN_SIZED_PLAN_INFO, &value);
 }
 

@@ -136,8 +136,7 @@ tenon_status tn_read_expression(tn_arena *arena, const tn_request *request,
         .squares = request->kind == TN_REQUEST_NORM_SQUARED,
         .rules = (request->kind == TN_REQUEST_EINSUM ? TN_LABELS_BROADCAST : 0) |
                  (request->subscripts ? TN_LABELS_SYMBOLIC : 0),
-        .path = request->path,
-        .path_steps = request->path_steps,
+        .wishes = request->wishes ? *request->wishes : (tn_wishes){0},
         .output_layout = request->output_layout,
     };
     reader r = {.request = request, .expression = expression};
@@ -150,5 +149,6 @@ tenon_status tn_read_expression(tn_arena *arena, const tn_request *request,
         status = tn_check_same_shape(&tensors[0].layout, &tensors[1].layout);
     if (!status && request->kind == TN_REQUEST_VDOT && tn_is_complex(tensors->layout.dtype))
         tensors->conjugate = !tensors->conjugate;
-    return status ? status : tn_path_check(request->path, request->path_steps, request->count);
+    const tn_wishes *wishes = &expression->wishes;
+    return status ? status : tn_path_check(wishes->path, wishes->path_steps, request->count);
 }

@@ -14,8 +14,8 @@ static __attribute__((noinline)) tenon_status try_compiling(tn_compiler *compile
 }
 
 /* Calls `compile` with a new compiler. If it succeeds, `kept` gets the arena of its results. */
-static tenon_status with_compiler(const tenon_session *session, compile_fn *compile, void *context,
-                                  tn_arena *kept) {
+static tenon_status with_compiler(const tenon_session *session, tn_team *team, compile_fn *compile,
+                                  void *context, tn_arena *kept) {
     const tn_settings *settings = &session->settings;
     jmp_buf out_of_memory;
     const tn_arena empty = {.pool = session->pool, .out_of_memory = &out_of_memory};
@@ -23,9 +23,9 @@ static tenon_status with_compiler(const tenon_session *session, compile_fn *comp
                             .work = empty,
                             .trial = empty,
                             .target = settings->target,
-                            .memory_bytes = settings->memory_limit < settings->memory_bytes
-                                                ? settings->memory_limit
-                                                : settings->memory_bytes};
+                            .team = team,
+                            .memory_limit = settings->memory_limit,
+                            .memory_bytes = settings->memory_bytes};
     const tenon_status status = try_compiling(&compiler, compile, context);
     tn_arena_clear(&compiler.work);
     tn_arena_clear(&compiler.trial);
@@ -64,18 +64,23 @@ static tenon_status compile_plan(tn_compiler *compiler, void *context) {
         .session = job->session,
         .kind = job->request->kind};
     tenon_status status = tn_read_expression(&compiler->kept, job->request, &plan->expression);
-    status = status ? status : tn_compile(compiler, &plan->expression, 0, &plan->usual);
+    status =
+        status ? status : tn_compile(compiler, &plan->expression, 0, &plan->usual, &plan->order);
     if (!status)
         plan->description = TN_NEW(&compiler->kept, char, TN_DESCRIPTION_BYTES);
     return status;
 }
 
 /* Not inlined, so that a hit in the cache does not pay for this frame. */
-__attribute__((noinline)) static tenon_status
-create(tenon_session *session, const tn_request *request, const tn_key *key, tenon_plan **plan) {
+__attribute__((noinline)) static tenon_status create(tenon_session *session,
+                                                     const tn_request *request, const tn_key *key,
+                                                     const tenon_call_options *options,
+                                                     tenon_plan **plan) {
     new_plan job = {session, request, key, NULL};
     tn_arena arena;
-    const tenon_status status = with_compiler(session, compile_plan, &job, &arena);
+    tn_team team;
+    tenon_status status = tn_session_team(session, options, &team, &(bool){false});
+    status = status ? status : with_compiler(session, &team, compile_plan, &job, &arena);
     if (status)
         return status;
     job.plan->arena = arena;
@@ -86,7 +91,8 @@ create(tenon_session *session, const tn_request *request, const tn_key *key, ten
     return TENON_OK;
 }
 
-tenon_status tn_plan_get(tenon_session *session, const tn_request *request, tenon_plan **plan) {
+tenon_status tn_plan_get(tenon_session *session, const tn_request *request,
+                         const tenon_call_options *options, tenon_plan **plan) {
     if (!session)
         return tn_refuse_null("session");
     tn_key key;
@@ -95,7 +101,7 @@ tenon_status tn_plan_get(tenon_session *session, const tn_request *request, teno
         return status;
     tn_cache_entry *found = tn_cache_find(&session->cache, request, &key);
     if (!found)
-        return create(session, request, &key, plan);
+        return create(session, request, &key, options, plan);
     *plan = (tenon_plan *)found;
     return TENON_OK;
 }
@@ -110,7 +116,8 @@ static tenon_status compile_alternative(tn_compiler *compiler, void *context) {
     new_alternative *job = context;
     job->alternative = TN_NEW(&compiler->kept, tn_alternative, 1);
     job->alternative->conditions = job->conditions;
-    return tn_compile(compiler, &job->expression, job->conditions, &job->alternative->compiled);
+    return tn_compile(compiler, &job->expression, job->conditions, &job->alternative->compiled,
+                      NULL);
 }
 
 /* Two threads may each add one for the same conditions, which does no harm. */
@@ -123,7 +130,8 @@ tenon_status tn_plan_alternative(const tenon_plan *plan, tn_conditions condition
     if (!found) {
         new_alternative job = {plan->expression, conditions, NULL};
         tn_arena arena;
-        const tenon_status status = with_compiler(plan->session, compile_alternative, &job, &arena);
+        const tenon_status status =
+            with_compiler(plan->session, NULL, compile_alternative, &job, &arena);
         if (status)
             return status;
         found = job.alternative;

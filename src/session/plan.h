@@ -21,6 +21,7 @@ struct tenon_plan {
     tenon_session *session;
     tn_request_kind kind;
     tn_expression expression;
+    tn_order_report order;
     tn_compiled usual;
     _Atomic(tn_alternative *) alternatives;
     atomic_bool described;
@@ -28,8 +29,10 @@ struct tenon_plan {
     tn_arena arena; /* that it lies in */
 };
 
-/* A new reference to the request's plan, which is made if the session has none. */
-tenon_status tn_plan_get(tenon_session *session, const tn_request *request, tenon_plan **plan);
+/* A new reference to the request's plan, which is made if the session has none. Only then are the
+ * options read, which may be NULL. */
+tenon_status tn_plan_get(tenon_session *session, const tn_request *request,
+                         const tenon_call_options *options, tenon_plan **plan);
 
 static inline void tn_plan_release(tenon_plan *plan) {
     tn_cache_entry_release(&plan->entry);

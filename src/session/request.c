@@ -66,6 +66,19 @@ INLINE void put_text(walker *w, const char *text, size_t bytes) {
     put(w, word);
 }
 
+INLINE void put_wishes(walker *w, const tn_wishes *wishes) {
+    put(w, (uint64_t)wishes->path_steps << 32 | (uint64_t)wishes->slice_count << 8 |
+               (uint64_t)wishes->effort << 1 | wishes->order_only);
+    put(w, wishes->max_elements);
+    for (int i = 0; i < 2 * wishes->path_steps; i += 2)
+        put(w, (uint64_t)(uint32_t)wishes->path[i] << 32 | (uint32_t)wishes->path[i + 1]);
+    for (int i = 0; i < wishes->slice_count; i++) {
+        const tenon_slice *slice = &wishes->slices[i];
+        put(w, (uint64_t)(uint32_t)slice->input << 32 | (uint32_t)slice->axis);
+        put(w, (uint64_t)slice->block);
+    }
+}
+
 INLINE void walk(walker *w, const tn_request *request, size_t subscript_bytes) {
     bool labelled = tn_request_labelled(request);
     put(w, (uint64_t)subscript_bytes << 32 | (uint64_t)request->count << 8 |
@@ -77,8 +90,8 @@ INLINE void walk(walker *w, const tn_request *request, size_t subscript_bytes) {
         put_operand(w, request->inputs[i], labelled);
     if (request->output)
         put_operand(w, request->output, labelled);
-    for (int i = 0; i < 2 * request->path_steps; i += 2)
-        put(w, (uint64_t)(uint32_t)request->path[i] << 32 | (uint32_t)request->path[i + 1]);
+    if (request->wishes)
+        put_wishes(w, request->wishes);
 }
 
 void tn_request_name(const tn_request *request, int index, char *name, size_t bytes) {

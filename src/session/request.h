@@ -3,6 +3,7 @@
 #ifndef TENON_SESSION_REQUEST_H
 #define TENON_SESSION_REQUEST_H
 
+#include "einsum/expression.h"
 #include "tensor/operand.h"
 
 typedef enum tn_request_kind {
@@ -20,8 +21,7 @@ typedef struct tn_request {
     const tenon_operand *const *inputs;
     const tenon_operand *output; /* NULL if it is a scalar result, or is all left to the planner */
     const char *subscripts;
-    const int32_t *path;
-    int path_steps;
+    const tn_wishes *wishes; /* NULL for none */
     uint32_t output_layout;
     bool has_c;    /* the last input is C */
     bool planning; /* no data comes with it, and the output's layout may be left open */

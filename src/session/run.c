@@ -79,20 +79,16 @@ static tenon_status check_scalars(const tenon_plan *plan, const tn_call *call) {
 /* For addresses that have been checked. */
 static tenon_status run_plan(const tenon_plan *plan, const tn_call *call, tn_arguments *arguments) {
     tenon_session *session = plan->session;
-    tenon_call_options options = {0};
+    tn_team team;
+    bool cancel_anytime;
     tenon_status status = check_scalars(plan, call);
-    if (!status && call->options)
-        status = tn_read_call_options(call->options, &options);
+    status = status ? status : tn_session_team(session, call->options, &team, &cancel_anytime);
     if (status)
         return status;
-    const tenon_executor *usual = session->executor.run ? &session->executor : NULL;
-    tn_team team = tn_budget_team(session->budget, options.max_threads,
-                                  options.executor ? options.executor : usual);
-    const bool cancel_anytime = options.flags & TENON_CANCEL_ANYTIME;
-    if (cancel_anytime || plan->kind >= TN_REQUEST_CONTRACT) {
-        team.cancel = options.cancel;
-        team.cancel_context = options.cancel_context;
-    }
+    if (plan->expression.wishes.order_only)
+        return tn_fail(TENON_ERROR_ARGUMENT, "TENON_ORDER_ONLY makes a plan that cannot run");
+    if (!cancel_anytime && plan->kind < TN_REQUEST_CONTRACT)
+        team.cancel = NULL;
     arguments->alpha = call->alpha;
     arguments->beta = call->beta;
     struct timespec start = {0, 0};
@@ -127,7 +123,7 @@ static tenon_status check_operands(const tenon_plan *plan, const tn_request *req
 tenon_status tn_run_request(tenon_session *session, const tn_request *request,
                             const tn_call *call) {
     tenon_plan *plan = NULL;
-    tenon_status status = tn_plan_get(session, request, &plan);
+    tenon_status status = tn_plan_get(session, request, call->options, &plan);
     if (status)
         return status;
     tn_arguments arguments = {.output = call->result};

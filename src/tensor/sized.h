@@ -24,11 +24,11 @@ typedef struct tn_sized {
 #define TN_SIZED_OPERAND TN_SIZED(tenon_operand, storage_bytes, as_dtype)
 #define TN_SIZED_TENSOR_INFO TN_SIZED(tenon_tensor_info, order, order)
 #define TN_SIZED_EXECUTOR TN_SIZED(tenon_executor, run, run)
-#define TN_SIZED_CALL_OPTIONS TN_SIZED(tenon_call_options, cancel_context, flags)
+#define TN_SIZED_CALL_OPTIONS TN_SIZED(tenon_call_options, cancel_context, progress_context)
 #define TN_SIZED_SESSION_OPTIONS TN_SIZED(tenon_session_options, executor, executor)
 #define TN_SIZED_SESSION_INFO TN_SIZED(tenon_session_info, plan_misses, plan_misses)
-#define TN_SIZED_EINSUM_SPEC TN_SIZED(tenon_einsum_spec, path_steps, output_layout)
-#define TN_SIZED_PLAN_INFO TN_SIZED(tenon_plan_info, path, path)
+#define TN_SIZED_EINSUM_SPEC TN_SIZED(tenon_einsum_spec, path_steps, slice_count)
+#define TN_SIZED_PLAN_INFO TN_SIZED(tenon_plan_info, path, slice_count)
 
 static inline tenon_status tn_refuse_null(const char *name) {
     return tn_fail(TENON_ERROR_ARGUMENT, "the %s is NULL", name);

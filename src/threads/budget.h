@@ -17,6 +17,12 @@ typedef struct tn_team {
     /* The host's hook, while the work at hand may be cancelled; otherwise NULL. */
     int32_t (*cancel)(void *cancel_context);
     void *cancel_context;
+    /* The host's other hook, or NULL. Of the stage's `total` work, in any unit, so much is `done`,
+     * and so much more will be with the piece at hand. */
+    void (*progress)(void *progress_context, tenon_stage stage, double fraction);
+    void *progress_context;
+    tenon_stage stage;
+    double total, done, ahead, reported;
 } tn_team;
 
 typedef enum tn_bind_kind { TN_BIND_NONE, TN_BIND_CORES, TN_BIND_NUMA } tn_bind_kind;

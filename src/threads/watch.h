@@ -22,9 +22,27 @@ static inline bool tn_is_past(tn_deadline deadline) {
 typedef int64_t tn_resumable_fn(void *context, int worker, int64_t item, int64_t cursor,
                                 tn_deadline deadline);
 
+static inline bool tn_has_watcher(const tn_team *team) {
+    return team->cancel || team->progress;
+}
+
+static inline void tn_begin_stage(tn_team *team, tenon_stage stage, double total) {
+    team->stage = stage;
+    team->total = total;
+    team->done = team->ahead = team->reported = 0;
+}
+
+static inline void tn_end_stage(const tn_team *team) {
+    if (team->progress)
+        team->progress(team->progress_context, team->stage, 1);
+}
+
+/* Tells the host that this part of the piece at hand is done. True if it wants to cancel. */
+bool tn_team_poll(tn_team *team, double part);
+
 /* Whether work of so many cycles would be done in legs. */
 static inline bool tn_is_watched(const tn_team *team, double cycles) {
-    return team->cancel && cycles > TN_WATCHED_CYCLES;
+    return tn_has_watcher(team) && cycles > TN_WATCHED_CYCLES;
 }
 
 /* tn_team_run for work of so many cycles. An item goes on under the `worker` that began it, which

@@ -140,6 +140,55 @@ START_TEST(random_networks_match_one_naive_loop_and_keep_to_their_peak) {
 }
 END_TEST
 
+/* Slices of distinct labels, of which at most three leave a remainder. */
+static void draw_slices(test_rng *rng, network *n, tenon_slice *slices) {
+    bool taken[LABELS] = {false};
+    int uneven = 0;
+    n->spec.slices = slices;
+    for (int64_t left = test_between(rng, 0, LABELS); left > 0; left--) {
+        const int input = (int)test_between(rng, 0, n->count - 1);
+        const test_tensor *t = n->inputs[input];
+        const int axis = t->dl.ndim ? (int)test_between(rng, 0, t->dl.ndim - 1) : -1;
+        if (axis < 0 || taken[t->labels[axis] - 'a'])
+            continue;
+        taken[t->labels[axis] - 'a'] = true;
+        const int64_t block = uneven < 3 ? test_between(rng, 1, 3) : 1;
+        uneven += t->shape[axis] % block != 0;
+        slices[n->spec.slice_count++] = (tenon_slice){input, axis, block};
+    }
+}
+
+START_TEST(random_slices_and_limits_change_no_value) {
+    tenon_session *session = test_session(2, NULL, NULL);
+    int sliced = 0;
+    for (int round = 0; round < test_rounds(150); round++) {
+        const unsigned long long seed = test_seed(_i, round);
+        test_rng rng = {seed};
+        network n;
+        tenon_slice slices[LABELS];
+        draw_network(&rng, test_dtypes[_i], &n);
+        draw_slices(&rng, &n, slices);
+        n.spec.max_elements = test_chance(&rng, 50) ? 0 : (uint64_t)test_between(&rng, 1, 30);
+        double complex *expected = reference(&n);
+        tenon_plan *plan = NULL;
+        ASSERT_OK(tenon_plan_einsum(session, &n.spec, &n.out->operand, &plan));
+        ASSERT_OK(tenon_einsum(session, REAL(2), &n.spec, REAL(3), &n.out->operand, NULL));
+        for (int64_t i = 0; i < test_count(n.out); i++)
+            if (value_of(n.out, i) != expected[i])
+                ck_abort_msg("seed %llu: element %lld is wrong", seed, (long long)i);
+        const tenon_plan_info info = test_plan_info(plan);
+        for (int i = 0; n.spec.max_elements && info.flops > 0 && i < n.count - 2; i++)
+            ck_assert_msg(info.steps[i].elements <= (double)n.spec.max_elements, "seed %llu", seed);
+        sliced += info.slice_count > 1;
+        tenon_plan_destroy(plan);
+        free(expected);
+        free_network(&n);
+    }
+    ck_assert(sliced > 0 || test_rounds(150) < 20);
+    tenon_session_destroy(session);
+}
+END_TEST
+
 /* ab,bc,cd,de->ae on square matrices of ones, into sevens. */
 static void make_chain(network *n, int64_t side) {
     *n = (network){0};
@@ -210,8 +259,6 @@ START_TEST(bad_paths_extents_and_sizes_are_refused_with_their_cause) {
                    "step 1 of the path names position 3, but 3 tensors are left");
     n.spec.path = (const int32_t[]){2, 2, 0, 1};
     ASSERT_REFUSED(run_chain(session, &n, NULL), TENON_ERROR_ARGUMENT, "position 2 twice");
-    n.spec.path = (const int32_t[]){0, 2, 0, 2}; /* an outer product of 8 MiB first */
-    ASSERT_REFUSED(run_chain(session, &n, NULL), TENON_ERROR_MEMORY, "needs 8.397e+06 bytes");
     n.spec.path_steps = 0;
     n.inputs[3]->shape[0] = 31;
     ASSERT_REFUSED(
@@ -262,6 +309,7 @@ Suite *test_suite(void) {
     TCase *tcase = tcase_create("a chain of matrices");
     test_add_seeded(suite, random_networks_match_one_naive_loop_and_keep_to_their_peak,
                     TEST_DTYPES);
+    test_add_seeded(suite, random_slices_and_limits_change_no_value, TEST_DTYPES);
     tcase_add_loop_test(tcase, a_cancel_before_any_step_leaves_the_output_and_the_pool_alone, 1, 4);
     tcase_add_loop_test(tcase, the_output_may_be_any_input, 0, 4);
     tcase_add_test(tcase, bad_paths_extents_and_sizes_are_refused_with_their_cause);

@@ -1,5 +1,5 @@
-/* Any network of ones, with any path or part of one. The result is the same in every order, and the
- * path that the plan reports gives the same plan again. */
+/* Any network of ones, with any slices and any path or part of one. The result is the same in every
+ * order, and the order that the plan reports gives the same plan again. */
 #include "fuzz.h"
 
 enum { MOST_INPUTS = 40, LABELS = 96 };
@@ -22,6 +22,8 @@ static void check_reported_path(tenon_session *session, tenon_einsum_spec spec, 
     REQUIRE(tenon_plan_query(plan, &info) == TENON_OK);
     spec.path = info.path;
     spec.path_steps = spec.count - 1;
+    spec.slices = info.slices;
+    spec.slice_count = info.slice_count;
     REQUIRE(tenon_plan_einsum(session, &spec, &out->operand, &same) == TENON_OK);
     REQUIRE(tenon_plan_query(same, &again) == TENON_OK);
     REQUIRE(info.scratch_bytes == again.scratch_bytes &&
@@ -59,7 +61,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     for (int label = 0; label < LABELS; label++)
         total *= used[label] ? (double)extents[label % 8] : 1;
 
-    const tenon_einsum_spec spec = {sizeof spec, count, inputs, NULL, path, steps};
+    tenon_slice slices[4];
+    tenon_einsum_spec spec = {sizeof spec, count, inputs, NULL, path, steps, .slices = slices};
+    spec.effort = TENON_EFFORT_QUICK;
+    spec.max_elements = (uint64_t)draw_integer(&s, 64);
+    spec.slice_count = draw_byte(&s) % 5;
+    for (int i = 0; i < spec.slice_count; i++) {
+        slices[i].input = (int32_t)draw_integer(&s, (unsigned)count);
+        slices[i].axis = (int32_t)draw_integer(&s, 2);
+        slices[i].block = draw_integer(&s, 4) ^ 1;
+    }
     tenon_plan *plan = NULL;
     if (succeeds(tenon_plan_einsum(session, &spec, &out.operand, &plan), "plan_einsum")) {
         check_plan_of_ones(plan, &spec, total);

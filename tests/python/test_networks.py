@@ -40,11 +40,12 @@ def test_a_few_operands_get_the_best_order():
     assert tenon.plan(chain(6), *map(np.ones, shapes)).flops == 2 * 15125
 
 
-def test_4096_operands_are_taken_and_one_more_is_not():
+def test_32768_operands_are_taken_and_one_more_is_not():
     shift = np.roll(np.eye(3), 1, 0)
     assert_array_equal(tenon.einsum(chain(4096), *[shift] * 4096), shift)
-    with pytest.raises(ValueError, match="at most 4096 operands"):
-        tenon.einsum(chain(4097), *[shift] * 4097)
+    assert_array_equal(tenon.einsum(chain(32768), *[shift] * 32768), shift.T)
+    with pytest.raises(ValueError, match="at most 32768 operands"):
+        tenon.einsum(chain(32769), *[shift] * 32769)
 
 
 def test_thousands_of_operands_may_share_a_label():

@@ -39,8 +39,8 @@ static int32_t count_steps(void *steps) {
 START_TEST(a_chain_fails_before_any_step_or_fits_whatever_the_threads) {
     const tenon_operand *x = &filled("ij", INTS(200, 200), 1, 0)->operand;
     test_tensor *out = filled("ij", INTS(200, 200), 7, 0);
-    int failures = 0;
-    for (uint64_t limit = 600000; limit < 1500000; limit += 50000) {
+    int failures = 0, successes = 0;
+    for (uint64_t limit = 1500; limit < 1500000; limit += limit / 2) {
         tenon_status first = TENON_OK;
         for (int threads = 1; threads <= 16; threads *= 16) {
             int steps = 0;
@@ -53,12 +53,14 @@ START_TEST(a_chain_fails_before_any_step_or_fits_whatever_the_threads) {
                              &out->operand, &options);
             first = threads == 1 ? status : first;
             ck_assert_int_eq(status, first);
-            ck_assert_int_eq(steps, status ? 0 : 3);
+            ck_assert(status ? steps == 0 : steps >= 3);
+            ck_assert_uint_le(test_session_info(session).bytes_peak, limit);
             ASSERT_FILLED(out, status ? 7 : 200 * 200 * 200, 0);
         }
         failures += first != TENON_OK;
+        successes += first == TENON_OK;
     }
-    ck_assert(failures > 0 && failures < 18);
+    ck_assert(failures > 0 && successes > 3);
 }
 END_TEST
 
@@ -89,16 +91,17 @@ START_TEST(a_chain_takes_little_more_than_its_two_largest_neighbours) {
 END_TEST
 
 START_TEST(planning_counts_against_the_limit) {
-    const tenon_operand *x = &filled("ij", INTS(1, 1), 1, 0)->operand;
-    const tenon_einsum_spec *spec =
-        SPEC("ab,bc,cd,de,ef,fg,gh,hi,ij,jk,kl,lm", x, x, x, x, x, x, x, x, x, x, x, x);
-    test_tensor *out = filled("ij", INTS(1, 1), 7, 0);
-    reopen_with_limit(1, 100000); /* holds the plan, but not the search for its order */
-    ASSERT_REFUSED(einsum(spec, out), TENON_ERROR_MEMORY, "memory limit");
+    enum { MOST = 200 };
+    const tenon_operand *x = &filled("i", INTS(2), 1, 0)->operand, *inputs[MOST];
+    for (int i = 0; i < MOST; i++)
+        inputs[i] = x;
+    tenon_einsum_spec spec = {.size = sizeof spec, .count = MOST, .inputs = inputs};
+    test_tensor *out = filled("i", INTS(2), 7, 0);
+    reopen_with_limit(1, 100000);
+    ASSERT_REFUSED(einsum(&spec, out), TENON_ERROR_MEMORY, "memory limit");
     ASSERT_FILLED(out, 7, 0);
-    ((tenon_einsum_spec *)spec)->path = (const int32_t[]){0, 1, 0, 1, 0, 1, 0, 1};
-    ((tenon_einsum_spec *)spec)->path_steps = 4;
-    ASSERT_OK(einsum(spec, out));
+    spec.count = MOST / 20;
+    ASSERT_OK(einsum(&spec, out));
     ASSERT_FILLED(out, 1, 0);
 }
 END_TEST

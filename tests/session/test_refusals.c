@@ -247,8 +247,8 @@ START_TEST(einsum_has_limits) {
     spec->subscripts = memset(text, ' ', TENON_MAX_SUBSCRIPT_BYTES + 1);
     ASSERT_REFUSED(einsum(spec, d), TENON_ERROR_ARGUMENT, "longer than the limit");
     free(text);
-    spec->count = 4097;
-    ASSERT_REFUSED(einsum(spec, d), TENON_ERROR_ARGUMENT, "count of inputs is 4097");
+    spec->count = 32769;
+    ASSERT_REFUSED(einsum(spec, d), TENON_ERROR_ARGUMENT, "count of inputs is 32769");
     spec->count = 0;
     ASSERT_REFUSED(einsum(spec, d), TENON_ERROR_ARGUMENT, "count of inputs is 0");
 }

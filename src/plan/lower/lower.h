@@ -10,7 +10,8 @@
 typedef unsigned tn_conditions;
 enum {
     /* Bits 1 << TN_A, TN_B and TN_C say that the input overlaps D, and must be copied first. */
-    TN_ALPHA_IS_ZERO = 1 << TN_PROBLEM_OPERANDS,
+    TN_ANY_OVERLAP = (1 << TN_PROBLEM_OPERANDS) - 1,
+    TN_ALPHA_IS_ZERO = TN_ANY_OVERLAP + 1,
     TN_BETA_IS_ZERO = TN_ALPHA_IS_ZERO << 1, /* needed only where C has an operation of its own */
     TN_BLAS_IS_UNSAFE = TN_BETA_IS_ZERO << 1,
 };

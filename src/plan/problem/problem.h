@@ -22,7 +22,7 @@ typedef struct tn_label_axis {
     bool summed; /* D lacks the label */
 } tn_label_axis;
 
-/* D = alpha*op(A)*op(B) + beta*op(C). Every extent is 2 or more, and their product is below
+/* D = alpha*op(A)*op(B) + beta*op(C). The extents' product is above 0 and below
  * TN_VOLUME_LIMIT. D addresses no element twice. */
 typedef struct tn_problem {
     tn_dtype dtype; /* the compute type, or TN_OPAQUE for a copy that keeps every bit */

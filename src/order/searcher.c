@@ -1,0 +1,55 @@
+#include "order/searcher.h"
+
+#include "threads/watch.h"
+
+#include <math.h>
+
+enum {
+    COST_PER_WORK = 15,       /* what a run gets through while the search does one unit */
+    LEAST_TENSOR_WORK = 4000, /* for each tensor: about what planning its step takes */
+    MOST_PAIR_WORK = 400000,  /* for each two tensors: more finds nothing in a small network */
+    POLLING_WORK = 2000000,
+};
+
+void tn_search_begin(tn_searcher *searcher, tenon_stage stage) {
+    searcher->spent = searcher->polled = 0;
+    tn_begin_stage(searcher->team, stage, INFINITY);
+    for (int i = 0; i < searcher->graph->label_count; i++) {
+        tn_graph_label *label = &searcher->graph->labels[i];
+        label->log = tn_log_of((double)tn_max(label->extent, 1));
+    }
+}
+
+tn_work tn_search_budget(const tn_searcher *searcher, double cost) {
+    static const double most_work[] = {
+        [TENON_EFFORT_QUICK] = 7e6, [TENON_EFFORT_AUTO] = 1.2e9, [TENON_EFFORT_HIGH] = 1.8e10};
+    const double tensors = searcher->graph->count - searcher->given;
+    double work = fmin(most_work[searcher->effort], MOST_PAIR_WORK * tensors * tensors);
+    if (searcher->effort != TENON_EFFORT_HIGH)
+        work = fmin(work, cost > 0x1p160 ? most_work[TENON_EFFORT_QUICK] /* no order will do */
+                                         : fmax(cost / COST_PER_WORK, LEAST_TENSOR_WORK * tensors));
+    searcher->team->total = work;
+    return (tn_work)work;
+}
+
+bool tn_search_is_cancelled(tn_searcher *searcher) {
+    if (searcher->spent - searcher->polled < POLLING_WORK)
+        return false;
+    searcher->team->done = (double)(searcher->polled = searcher->spent);
+    return tn_team_poll(searcher->team, 0);
+}
+
+bool tn_search_chains(tn_searcher *searcher, tn_chain *chains, int count) {
+    searcher->team->done = (double)searcher->spent;
+    for (int i = 0; i < count; i++)
+        searcher->spent += chains[i].work;
+    searcher->team->ahead = (double)searcher->spent - searcher->team->done;
+    return tn_run_chains(searcher->trial, searcher->team, chains, count) &&
+           !tn_search_is_cancelled(searcher);
+}
+
+bool tn_search_end(const tn_searcher *searcher) {
+    if (searcher->polled)
+        tn_end_stage(searcher->team);
+    return true;
+}

@@ -365,7 +365,8 @@ TENON_EXPORT tenon_status tenon_plan_einsum_with(tenon_session *session,
                                                  const tenon_operand *out, tenon_plan **plan,
                                                  const tenon_call_options *options);
 
-/* Fills `info`, whose `size` the caller sets. */
+/* Fills `info`, whose `size` the caller sets. With the offset of `scratch_bytes` for its size, only
+ * the fields before that are filled, which is much quicker. */
 TENON_EXPORT tenon_status tenon_plan_query(const tenon_plan *plan, tenon_plan_info *info);
 
 /* Runs a plan in its session. Each pointer is the address of a tensor's element 0, 0, ...: its

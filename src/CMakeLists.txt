@@ -7,3 +7,8 @@ target_link_libraries(tenon_core PUBLIC tenon_headers OpenMP::OpenMP_C PkgConfig
 foreach(layer pool threads tensor kernels schedule plan order einsum session)
   add_subdirectory(${layer})
 endforeach()
+
+# These pass small structs from one function to the next. Loading two fields as one vector, just
+# after they were stored one by one, stalls the CPU.
+set_source_files_properties(kernels/tiled.c schedule/execute.c session/calls.c session/request.c
+                            session/run.c PROPERTIES COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")

@@ -69,7 +69,7 @@ static PyObject *run_held(held_plan *self, const tn_call *call) {
 
 static PyObject *run_anew(held_plan *self, tn_call *call) {
     tenon_plan *plan = NULL;
-    tenon_plan_info info;
+    tenon_plan_info info = {.size = TN_INFO_TO_RUN};
     call->spec.subscripts = PyUnicode_AsUTF8(self->recipe[SUBSCRIPTS]);
     if (!call->spec.subscripts || !check_shapes(self, call) ||
         !tn_read_optimize(self->recipe[PATH], &call->order) ||
@@ -233,7 +233,7 @@ PyObject *tn_plan(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     tenon_session *session = tn_session_of(session_object);
     tenon_plan *plan = NULL;
-    tenon_plan_info info;
+    tenon_plan_info info = {.size = sizeof info};
     tn_operand_list operands;
     tn_call call;
     tn_start_call(&call, given);

@@ -12,7 +12,6 @@ bool tn_plan_call(tenon_session *session, const tn_call *call, tenon_plan **plan
         call->count > TN_FEW_INPUTS ? tn_release_gil(&gil, false, call->bars) : NULL;
     tenon_status status = tn_api->plan_einsum_with(
         session, &call->spec, call->writes_target ? &call->output.operand : NULL, plan, options);
-    info->size = sizeof *info;
     return tn_restore_gil(&gil, status ? status : tn_api->plan_query(*plan, info));
 }
 
@@ -112,6 +111,7 @@ PyObject *tn_evaluate(PyObject *session_object, tn_call *call) {
         return run_pair_into_target(session, call);
     tenon_plan *plan = NULL;
     tenon_plan_info info;
+    info.size = TN_INFO_TO_RUN;
     PyObject *result =
         tn_plan_call(session, call, &plan, &info) ? tn_run_plan(session, call, plan, &info) : NULL;
     tn_api->plan_destroy(plan);

@@ -4,7 +4,11 @@
 
 #include "call.h"
 
-/* Finds or makes the plan of a call that has been stated. The caller destroys it. */
+/* The size of the part of a tenon_plan_info that a run needs. */
+enum { TN_INFO_TO_RUN = offsetof(tenon_plan_info, scratch_bytes) };
+
+/* Finds or makes the plan of a call that has been stated. The caller destroys it, and has set the
+ * size of `info`. */
 bool tn_plan_call(tenon_session *session, const tn_call *call, tenon_plan **plan,
                   tenon_plan_info *info);
 

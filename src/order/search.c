@@ -89,6 +89,8 @@ static bool find_starts(search *h, const order *given) {
     tn_search_budget(s, 0);
     add_start(h, given, TN_RULE_SHRINKS);
     add_start(h, given, AS_WRITTEN);
+    if (s->spent > tn_search_budget(s, h->starts->cost) / 3)
+        return true;
     const order simple = simplified(s, given);
     const int tensors = s->graph->count - given->kept, absorbed = simple.kept - given->kept;
     const bool simpler = absorbed * SIMPLER_SHARE >= tensors;
@@ -172,6 +174,8 @@ static bool polish(search *h, tn_pair *pairs) {
     tn_searcher *s = h->s;
     order own = {pairs, 0, 0};
     copy_order(h, &own, &h->best);
+    if (!h->chains)
+        return true;
     tn_chain chain = {.graph = s->graph,
                       .pairs = pairs,
                       .kept = s->given,

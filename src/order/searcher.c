@@ -6,7 +6,7 @@
 
 enum {
     COST_PER_WORK = 15,       /* what a run gets through while the search does one unit */
-    LEAST_TENSOR_WORK = 4000, /* for each tensor: about what planning its step takes */
+    LEAST_TENSOR_WORK = 1500, /* for each tensor: about what planning its step takes */
     MOST_PAIR_WORK = 400000,  /* for each two tensors: more finds nothing in a small network */
     POLLING_WORK = 2000000,
 };

@@ -17,15 +17,20 @@ static tn_cache_entry **bucket(tn_cache *cache, const tn_key *key) {
 
 static tn_cache_entry *search(tn_cache *cache, const tn_request *request, const tn_key *key) {
     tn_cache_entry *entry = *bucket(cache, key);
-    while (entry && !(entry->key.hash == key->hash && entry->key.words == key->words &&
-                      tn_request_matches(request, key, entry->key_words)))
+    while (entry &&
+           !(entry->key.hash == key->hash && tn_request_matches(request, key, entry->key_words)))
         entry = entry->next;
     return entry;
 }
 
-tn_cache_entry *tn_cache_find(tn_cache *cache, const tn_request *request, const tn_key *key) {
+/* A call that repeats the last one needs no hash. */
+tn_cache_entry *tn_cache_find(tn_cache *cache, const tn_request *request, tn_key *key) {
     tn_lock_acquire(&cache->lock);
-    tn_cache_entry *entry = search(cache, request, key);
+    tn_cache_entry *entry = cache->counters.plans ? (tn_cache_entry *)cache->by_use.next : NULL;
+    if (!entry || !tn_request_matches(request, key, entry->key_words)) {
+        tn_request_hash(request, key);
+        entry = search(cache, request, key);
+    }
     if (entry) {
         atomic_fetch_add_explicit(&entry->references, 1, memory_order_relaxed);
         tn_list_remove(&entry->by_use);

@@ -42,8 +42,8 @@ typedef struct tn_cache {
 /* For a cache that is all zeros. It keeps to a small part of the session's memory limit. */
 void tn_cache_init(tn_cache *cache, uint64_t memory_limit);
 
-/* A new reference to the request's entry, or NULL. */
-tn_cache_entry *tn_cache_find(tn_cache *cache, const tn_request *request, const tn_key *key);
+/* A new reference to the request's entry; or NULL, with the key completed. */
+tn_cache_entry *tn_cache_find(tn_cache *cache, const tn_request *request, tn_key *key);
 
 /* Takes a reference of its own, unless the plan is too large or another thread was quicker. */
 void tn_cache_insert(tn_cache *cache, const tn_request *request, tn_cache_entry *entry);

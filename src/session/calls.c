@@ -99,8 +99,9 @@ static tenon_status read_wishes(const tenon_einsum_spec *spec, tn_wishes *wishes
 static inline tenon_status read_spec(const tenon_einsum_spec *given, tn_request *request,
                                      tn_wishes *wishes) {
     tenon_einsum_spec copy;
-    const tenon_einsum_spec *spec = &copy;
-    tenon_status status = tn_sized_read(given, TN_SIZED_EINSUM_SPEC, &copy);
+    const tenon_einsum_spec *spec = given && given->size == sizeof copy ? given : &copy;
+    tenon_status status =
+        spec == given ? TENON_OK : tn_sized_read(given, TN_SIZED_EINSUM_SPEC, &copy);
     if (status)
         return status;
     if (spec->count < 1 || spec->count > TENON_MAX_TENSORS)

@@ -52,18 +52,29 @@ const char *tn_plan_engine(const tenon_plan *plan) {
     return tn_engine_name(main ? main->engine : TN_ENGINE_MAP);
 }
 
+static double flops_of(const tenon_plan *plan) {
+    if (!plan->expression.wishes.order_only)
+        return plan->usual.schedule.flops;
+    return plan->order.multiply_adds * (tn_is_complex(plan->expression.dtype) ? 8 : 2);
+}
+
 static tenon_status query(const tenon_plan *plan, tenon_plan_info *info) {
     if (!plan)
         return tn_refuse_null("plan");
     const tn_expression *expression = &plan->expression;
     const tn_schedule *schedule = &plan->usual.schedule;
+    if (info && info->size == offsetof(tenon_plan_info, scratch_bytes)) {
+        info->rank = tn_output_of(expression)->layout.rank;
+        info->shape = expression->output_shape;
+        info->strides = expression->output_strides;
+        info->flops = flops_of(plan);
+        return TENON_OK;
+    }
     const tenon_plan_info value = {
         .rank = tn_output_of(expression)->layout.rank,
         .shape = expression->output_shape,
         .strides = expression->output_strides,
-        .flops = expression->wishes.order_only
-                     ? plan->order.multiply_adds * (tn_is_complex(expression->dtype) ? 8 : 2)
-                     : schedule->flops,
+        .flops = flops_of(plan),
         .scratch_bytes = tn_pooled_bytes(schedule, tn_budget_threads(plan->session->budget)),
         .engine = tn_plan_engine(plan),
         .description = tn_plan_describe(plan),

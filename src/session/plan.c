@@ -96,7 +96,7 @@ tenon_status tn_plan_get(tenon_session *session, const tn_request *request,
     if (!session)
         return tn_refuse_null("session");
     tn_key key;
-    tenon_status status = tn_request_key(request, &key);
+    tenon_status status = tn_request_check(request, &key);
     if (status)
         return status;
     tn_cache_entry *found = tn_cache_find(&session->cache, request, &key);

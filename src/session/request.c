@@ -34,6 +34,12 @@ INLINE void put(walker *w, uint64_t word) {
     w->words++;
 }
 
+/* The words that give a list's length come before it, so a comparison that stops here in time reads
+ * nothing beyond the stored key. */
+INLINE bool differs(const walker *w) {
+    return w->action == COMPARE && w->state;
+}
+
 INLINE void put_operand(walker *w, const tenon_operand *operand, bool labelled) {
     const DLTensor *tensor = operand->tensor;
     const int64_t *strides = operand->flags & TENON_ANY_LAYOUT ? NULL : tensor->strides;
@@ -44,6 +50,8 @@ INLINE void put_operand(walker *w, const tenon_operand *operand, bool labelled) 
     put(w, (uint64_t)type << 32 | (uint32_t)tensor->device.device_type);
     put(w, (uint64_t)as_type << 32 | operand->flags << 16 | (uint64_t)tensor->ndim << 2 |
                !tensor->shape << 1 | !strides);
+    if (differs(w))
+        return;
     const int64_t *shape = tensor->shape, *labels = labelled ? operand->labels : NULL;
     for (int axis = 0, rank = tensor->ndim; axis < rank; axis++) {
         if (shape)
@@ -70,6 +78,8 @@ INLINE void put_wishes(walker *w, const tn_wishes *wishes) {
     put(w, (uint64_t)wishes->path_steps << 32 | (uint64_t)wishes->slice_count << 8 |
                (uint64_t)wishes->effort << 1 | wishes->order_only);
     put(w, wishes->max_elements);
+    if (differs(w))
+        return;
     for (int i = 0; i < 2 * wishes->path_steps; i += 2)
         put(w, (uint64_t)(uint32_t)wishes->path[i] << 32 | (uint32_t)wishes->path[i + 1]);
     for (int i = 0; i < wishes->slice_count; i++) {
@@ -81,16 +91,18 @@ INLINE void put_wishes(walker *w, const tn_wishes *wishes) {
 
 INLINE void walk(walker *w, const tn_request *request, size_t subscript_bytes) {
     bool labelled = tn_request_labelled(request);
-    put(w, (uint64_t)subscript_bytes << 32 | (uint64_t)request->count << 8 |
+    put(w, (uint64_t)subscript_bytes << 32 | (uint64_t)request->count << 9 | !request->wishes << 8 |
                request->output_layout << 6 | (uint64_t)request->kind << 3 | request->has_c << 2 |
                labelled << 1 | !request->output);
+    if (differs(w))
+        return;
     if (request->subscripts)
         put_text(w, request->subscripts, subscript_bytes);
-    for (int i = 0; i < request->count; i++)
+    for (int i = 0; i < request->count && !differs(w); i++)
         put_operand(w, request->inputs[i], labelled);
-    if (request->output)
+    if (request->output && !differs(w))
         put_operand(w, request->output, labelled);
-    if (request->wishes)
+    if (request->wishes && !differs(w))
         put_wishes(w, request->wishes);
 }
 
@@ -123,7 +135,7 @@ INLINE tenon_status check(const tn_request *request, int index, const tenon_oper
     return tn_fail_in(name, status);
 }
 
-tenon_status tn_request_key(const tn_request *request, tn_key *key) {
+tenon_status tn_request_check(const tn_request *request, tn_key *key) {
     tenon_status status = TENON_OK;
     for (int i = 0; !status && i < request->count; i++)
         status = check(request, i, request->inputs[i], TN_INPUT);
@@ -139,11 +151,15 @@ tenon_status tn_request_key(const tn_request *request, tn_key *key) {
     if (bytes > TENON_MAX_SUBSCRIPT_BYTES)
         return tn_fail(TENON_ERROR_ARGUMENT, "the subscripts are longer than the limit of %d bytes",
                        TENON_MAX_SUBSCRIPT_BYTES);
-
-    walker w = {.action = HASH};
-    walk(&w, request, bytes);
-    *key = (tn_key){(w.state ^ w.state >> 32) * scramble, w.words, bytes};
+    key->subscript_bytes = bytes;
     return TENON_OK;
+}
+
+void tn_request_hash(const tn_request *request, tn_key *key) {
+    walker w = {.action = HASH};
+    walk(&w, request, key->subscript_bytes);
+    key->hash = (w.state ^ w.state >> 32) * scramble;
+    key->words = w.words;
 }
 
 void tn_request_store(const tn_request *request, const tn_key *key, uint64_t *words) {

@@ -41,10 +41,14 @@ static inline bool tn_request_labelled(const tn_request *request) {
 /* Writes the name that tenon.h gives an operand. The output's index follows the inputs'. */
 void tn_request_name(const tn_request *request, int index, char *name, size_t bytes);
 
-/* Checks that the descriptors can be read, which the functions below rely on, and hashes them. */
-tenon_status tn_request_key(const tn_request *request, tn_key *key);
+/* Checks that the descriptors can be read, which the functions below rely on, and begins the key.
+ */
+tenon_status tn_request_check(const tn_request *request, tn_key *key);
 
-/* Writes the key's words; tells whether as many words are the same. */
+/* Completes the key. */
+void tn_request_hash(const tn_request *request, tn_key *key);
+
+/* Writes a complete key's words; tells whether the stored words of any key are the request's. */
 void tn_request_store(const tn_request *request, const tn_key *key, uint64_t *words);
 bool tn_request_matches(const tn_request *request, const tn_key *key, const uint64_t *words);
 

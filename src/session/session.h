@@ -29,15 +29,15 @@ static inline tenon_status tn_session_team(const tenon_session *s, const tenon_c
     const tenon_executor *usual = s->executor.run ? &s->executor : NULL;
     *cancel_anytime = false;
     if (!given) {
-        *team = tn_budget_team(s->budget, 0, usual);
+        tn_team_start(team, s->budget, 0, usual);
         return TENON_OK;
     }
     tenon_call_options options;
     const tenon_status status = tn_read_call_options(given, &options);
     if (status)
         return status;
-    *team =
-        tn_budget_team(s->budget, options.max_threads, options.executor ? options.executor : usual);
+    tn_team_start(team, s->budget, options.max_threads,
+                  options.executor ? options.executor : usual);
     team->cancel = options.cancel;
     team->cancel_context = options.cancel_context;
     team->progress = options.progress;

@@ -61,14 +61,14 @@ int tn_budget_threads(const tn_budget *budget) {
     return budget->threads;
 }
 
-tn_team tn_budget_team(tn_budget *budget, int cap, const tenon_executor *executor) {
+int tn_budget_limit(const tn_budget *budget, int cap, const tenon_executor *executor) {
     int64_t limit = budget->threads;
     const int available = executor ? executor->threads : budget->pinned_cores;
     if (cap > 0)
         limit = tn_min(limit, cap);
     if (available > 0)
         limit = tn_min(limit, available);
-    return (tn_team){.budget = budget, .executor = executor, .limit = (int)limit, .used = 1};
+    return (int)limit;
 }
 
 /* Reserves up to `wanted` helpers, and returns how many. */

@@ -45,9 +45,20 @@ void tn_budget_destroy(tn_budget *budget);
 void tn_budget_set_threads(tn_budget *budget, int threads);
 int tn_budget_threads(const tn_budget *budget);
 
-/* The team of one call, which holds nothing and needs no release. `cap` is 0 for none; `executor`
- * is NULL for OpenMP, and must outlive the team. */
-tn_team tn_budget_team(tn_budget *budget, int cap, const tenon_executor *executor);
+/* `cap` is 0 for none; `executor` is NULL for OpenMP. */
+int tn_budget_limit(const tn_budget *budget, int cap, const tenon_executor *executor);
+
+/* The team of one call, which holds nothing and needs no release. The executor must outlive it. It
+ * is filled in where it lies: a small call would notice a copy. */
+static inline void tn_team_start(tn_team *team, tn_budget *budget, int cap,
+                                 const tenon_executor *executor) {
+    team->budget = budget;
+    team->executor = executor;
+    team->limit = tn_budget_limit(budget, cap, executor);
+    team->used = 1;
+    team->cancel = NULL;
+    team->progress = NULL;
+}
 
 /* For tn_team_run. Lowers `*workers` to what the budget has free, then runs one task for each.
  * False, with no task run, if there is no helper to be had. */

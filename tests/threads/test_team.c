@@ -51,7 +51,8 @@ static void count_item(void *context, int worker, int64_t item) {
 
 /* Returns how many workers the run had. */
 static int run_and_check(const tenon_executor *executor, int workers, int items, tally *seen) {
-    tn_team team = tn_budget_team(budget, 0, executor);
+    tn_team team;
+    tn_team_start(&team, budget, 0, executor);
     memset(seen, 0, sizeof *seen);
     tn_team_run(&team, workers, items, count_item, seen);
     int faults = seen->clashes;
@@ -80,11 +81,11 @@ END_TEST
 
 START_TEST(the_limit_is_the_least_of_budget_cap_and_executor) {
     start(6, TN_BIND_NONE);
-    ck_assert_int_eq(tn_budget_team(budget, 9, NULL).limit, 6);
-    ck_assert_int_eq(tn_budget_team(budget, 4, &(tenon_executor){.threads = 0}).limit, 4);
-    ck_assert_int_eq(tn_budget_team(budget, 4, &(tenon_executor){.threads = 3}).limit, 3);
+    ck_assert_int_eq(tn_budget_limit(budget, 9, NULL), 6);
+    ck_assert_int_eq(tn_budget_limit(budget, 4, &(tenon_executor){.threads = 0}), 4);
+    ck_assert_int_eq(tn_budget_limit(budget, 4, &(tenon_executor){.threads = 3}), 3);
     tn_budget_set_threads(budget, 2);
-    ck_assert_int_eq(tn_budget_team(budget, 0, NULL).limit, 2);
+    ck_assert_int_eq(tn_budget_limit(budget, 0, NULL), 2);
 }
 END_TEST
 
@@ -162,7 +163,8 @@ static void attend(void *context, int worker, int64_t item) {
 }
 
 static meeting meet(void) {
-    tn_team team = tn_budget_team(budget, 0, NULL);
+    tn_team team;
+    tn_team_start(&team, budget, 0, NULL);
     meeting all = {0};
     pthread_barrier_init(&all.barrier, NULL, team.limit);
     tn_team_run(&team, team.limit, team.limit, attend, &all);
@@ -213,7 +215,8 @@ static void stall(void *context, int worker, int64_t item) {
 
 START_TEST(an_idle_worker_takes_over_the_items_of_a_slow_one) {
     start(2, TN_BIND_NONE);
-    tn_team team = tn_budget_team(budget, 0, NULL);
+    tn_team team;
+    tn_team_start(&team, budget, 0, NULL);
     tally seen = {0};
     tn_team_run(&team, 2, 8, stall, &seen);
     ck_assert_mem_eq(seen.worker, ((int[]){0, 0, 0, 0, 1, 0, 0, 0}), 8 * sizeof(int));
@@ -294,7 +297,8 @@ static void help_slowly(void *context, int worker, int64_t item) {
 static void *ask_for_help(void *unused) {
     pthread_t self = pthread_self();
     for (int round = 0; round < 10; round++) {
-        tn_team team = tn_budget_team(budget, 0, NULL);
+        tn_team team;
+        tn_team_start(&team, budget, 0, NULL);
         tn_team_run(&team, 2 + round % 3, 8, help_slowly, &self);
     }
     return unused;
@@ -358,7 +362,7 @@ START_TEST(a_mask_of_one_cpu_leaves_one_worker) {
     tn_os_set_affinity(&one);
     ck_assert_int_eq(tn_topology_read().threads, 1);
     start(4, TN_BIND_CORES);
-    ck_assert_int_eq(tn_budget_team(budget, 0, NULL).limit, 1);
+    ck_assert_int_eq(tn_budget_limit(budget, 0, NULL), 1);
 }
 END_TEST
 

@@ -45,11 +45,25 @@ def split_arguments(arguments: Sequence[object], /) -> tuple[str, tuple[Any, ...
 
 class HeldPlan:
     def run(
-        self, operands: tuple[object, ...], out: object, alpha: Scalar, beta: Scalar, progress: bool, /
+        self,
+        operands: tuple[object, ...],
+        out: object,
+        alpha: Scalar,
+        beta: Scalar,
+        progress: bool,
+        /,
     ) -> Any: ...
 
 def plan(
-    session: _Session, operands: tuple[object, ...], dtype: DTypeLike | None, optimize: Optimize, effort: Effort, progress: bool, stand_ins: bool, order_only: bool, /
+    session: _Session,
+    operands: tuple[object, ...],
+    dtype: DTypeLike | None,
+    optimize: Optimize,
+    effort: Effort,
+    progress: bool,
+    stand_ins: bool,
+    order_only: bool,
+    /,
 ) -> tuple[Any, ...]: ...
 def add(session: _Session, alpha: Scalar, x: _Input, beta: Scalar, y: _Array, /) -> None: ...
 def dot(session: _Session, type: int, x: _Input, y: _Input = ..., /) -> complex: ...

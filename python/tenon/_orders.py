@@ -81,7 +81,9 @@ def _slices_of(tree: Any, terms: list[str], extents: dict[str, int]) -> Slices:
     if theirs != [[extents[x] for x in term] for term in terms]:
         raise ValueError("einsum: the tree in optimize is for operands of other shapes")
     if any(info.project is not None for info in tree.sliced_inds.values()):
-        raise ValueError("einsum: the tree in optimize projects a label; index the operands instead")
+        raise ValueError(
+            "einsum: the tree in optimize projects a label; index the operands instead"
+        )
     places = {x: (i, axis, 1) for i, term in enumerate(tree.inputs) for axis, x in enumerate(term)}
     return tuple(places[x] for x in tree.sliced_inds)
 
@@ -96,7 +98,11 @@ def follow(optimize: Any, subscripts: str, shapes: Sequence[Sequence[int]]) -> t
     if len(shapes) < 3:
         return pairs, ()
     terms, output = spell_out(subscripts, [len(shape) for shape in shapes])
-    axes = [axis for term, shape in zip(terms, shapes, strict=True) for axis in zip(term, shape, strict=True)]
+    axes = [
+        axis
+        for term, shape in zip(terms, shapes, strict=True)
+        for axis in zip(term, shape, strict=True)
+    ]
     extents = dict(axes) | {label: extent for label, extent in axes if extent != 1}
     if hasattr(optimize, "search"):
         optimize = optimize.search(list(map(tuple, terms)), tuple(output), extents)

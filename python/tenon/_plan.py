@@ -38,7 +38,12 @@ class Plan:
     _held: HeldPlan = field(repr=False, compare=False)
 
     def __call__(
-        self, *operands: Any, out: Any = None, alpha: Scalar = 1, beta: Scalar = 0, progress: bool = False
+        self,
+        *operands: Any,
+        out: Any = None,
+        alpha: Scalar = 1,
+        beta: Scalar = 0,
+        progress: bool = False,
     ) -> Any:
         return self._held.run(operands, out, alpha, beta, progress)
 

@@ -86,7 +86,17 @@ class Session:
     ) -> Any:
         """Evaluate alpha*einsum(...) + beta*out in this session; see `tenon.einsum`."""
         return _core.einsum_in(
-            self._handle, operands, out, dtype, order, casting, optimize, alpha, beta, effort, progress
+            self._handle,
+            operands,
+            out,
+            dtype,
+            order,
+            casting,
+            optimize,
+            alpha,
+            beta,
+            effort,
+            progress,
         )
 
     def plan(
@@ -110,7 +120,11 @@ class Session:
         return Plan(*_core.plan(self._handle, operands, *options))
 
     def explain(
-        self, *operands: Any, dtype: DTypeLike | None = None, optimize: Optimize = False, **options: Any
+        self,
+        *operands: Any,
+        dtype: DTypeLike | None = None,
+        optimize: Optimize = False,
+        **options: Any,
     ) -> str:
         """Describe the `plan` with these arguments, for people: the wording may change."""
         return str(self.plan(*operands, dtype=dtype, optimize=optimize, **options))
@@ -126,8 +140,8 @@ class Session:
     ) -> Path:
         """A cheap order of pairs for tensors with these labels, whose extents `size_dict` has.
 
-        It serves as `optimize=` in opt_einsum, quimb and cotengra. No intermediate has more than
-        `memory_limit` elements, if the search finds such an order.
+        No intermediate has more than `memory_limit` elements, if the search finds such an order.
+        `tenon.find_path` serves as `optimize=` in opt_einsum, quimb and cotengra.
         """
         return _orders.find_path(self._handle, inputs, output, size_dict, memory_limit, effort)
 

@@ -10,7 +10,8 @@
 
 enum {
     /* This part of the memory is set aside: of the process's, for all that Tenon does not know of;
-     * of a network's, for its workers' buffers; and at most that for gathering its output. */
+     * of a network's, for its workers' buffers; and at most that for speed, or for gathering its
+     * output. */
     SPARE_SHARE = 8,
     MOST_BUFFER_BYTES = 8 << 20,
     FITTING_TRIALS = 8,
@@ -86,6 +87,10 @@ static tenon_status check_volume(const tn_steps *steps, int32_t node) {
     return TENON_OK;
 }
 
+static double hard_limit(const tn_compiler *compiler) {
+    return fmin((double)compiler->memory_limit, (double)compiler->memory_bytes);
+}
+
 /* `order` is NULL if there is no product. */
 static tenon_status lower(compiling *c, const tn_network_order *order, bool gathers) {
     tn_compiler *compiler = c->compiler;
@@ -99,13 +104,10 @@ static tenon_status lower(compiling *c, const tn_network_order *order, bool gath
     order = c->labels.graph.count > 2 ? order : NULL;
     tn_lay_out_steps(&steps, order ? &order->sequence : NULL, &compiler->target, &compiler->trial,
                      c->output_order);
-    tn_emit(&compiler->kept, &compiler->work, &steps, order, c->conditions, &compiler->target,
-            c->compiled);
+    const double spare = order ? hard_limit(compiler) / SPARE_SHARE : 0;
+    tn_emit((tn_builder){.arena = &compiler->kept, .spare_bytes = (int64_t)spare}, &compiler->work,
+            &steps, order, c->conditions, &compiler->target, c->compiled);
     return TENON_OK;
-}
-
-static double hard_limit(const tn_compiler *compiler) {
-    return fmin((double)compiler->memory_limit, (double)compiler->memory_bytes);
 }
 
 /* What is left beside the operands. An output that is left open may come from the pool. */
@@ -193,11 +195,16 @@ static tenon_status compile_network(compiling *c, bool new_output) {
         return lower_network(c, &(double){0});
     const double hard = hard_limit(c->compiler), soft = soft_limit(c, new_output);
     const tn_slicing given = c->order.slicing;
+    tenon_status status = c->expression->wishes.path_steps ? TENON_OK : tn_thin_order(&c->order);
+    if (status)
+        return status;
+    if (c->order.sequence.peak_bytes > soft)
+        tn_set_slicing(&c->order, &given);
     if (soft > 0 && soft < hard) {
-        const tenon_status status = lower_within(c, soft);
+        status = lower_within(c, soft);
         if (status != TENON_ERROR_MEMORY)
             return status;
-        tn_sequence_arrange(&c->order.sequence, memcpy(&c->order.slicing, &given, sizeof given));
+        tn_set_slicing(&c->order, &given);
     }
     return lower_within(c, hard);
 }

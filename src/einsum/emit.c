@@ -119,10 +119,11 @@ static const tn_event *emit_events(emitter *e, const tn_event *event) {
     return event;
 }
 
-void tn_emit(tn_arena *kept, tn_arena *work, tn_steps *steps, const tn_network_order *order,
+void tn_emit(tn_builder builder, tn_arena *work, tn_steps *steps, const tn_network_order *order,
              tn_conditions conditions, const tn_target *target, tn_compiled *compiled) {
     *compiled = (tn_compiled){0};
-    emitter e = {.builder = {.arena = kept, .schedule = &compiled->schedule},
+    builder.schedule = &compiled->schedule;
+    emitter e = {.builder = builder,
                  .steps = steps,
                  .order = order,
                  .values = TN_NEW(work, tn_value *, steps->output + 1),

@@ -21,8 +21,8 @@ typedef struct tn_compiled {
     bool scales_c_alone;
 } tn_compiled;
 
-/* `order` is NULL if there is but one step. The result lies in `kept`. */
-void tn_emit(tn_arena *kept, tn_arena *work, tn_steps *steps, const tn_network_order *order,
+/* `order` is NULL if there is but one step. `builder` has no schedule yet. */
+void tn_emit(tn_builder builder, tn_arena *work, tn_steps *steps, const tn_network_order *order,
              tn_conditions conditions, const tn_target *target, tn_compiled *compiled);
 
 #endif

@@ -94,6 +94,22 @@ tenon_status tn_fit_order(tn_network_order *order, tn_room room, bool keep_steps
     return arrange(order, tn_fit(&searcher, room, order->pairs, &order->slicing));
 }
 
+tenon_status tn_thin_order(tn_network_order *order) {
+    const double modest_bytes = 600e6, most_cost = 1.05 * order->sequence.cost;
+    while (order->sequence.peak_bytes > modest_bytes) {
+        const tn_slicing before = order->slicing;
+        const tn_room room = {order->sequence.peak_bytes * 0.8, TN_HOPELESS};
+        const tenon_status status = tn_fit_order(order, room, true);
+        if (status)
+            return status;
+        if (!tn_fits(&order->sequence, room) || order->sequence.cost > most_cost) {
+            tn_set_slicing(order, &before);
+            break;
+        }
+    }
+    return TENON_OK;
+}
+
 void tn_settle_order(tn_arena *arena, const tn_network_order *order, const tn_labels *labels,
                      tn_expression *expression, tn_order_report *report) {
     const int count = labels->graph.count;

@@ -28,6 +28,14 @@ tenon_status tn_find_order(tn_arena *arena, tn_arena *trial, tn_team *team,
 /* Slices the order, and changes its steps unless `keep_steps`, until it fits or no way is left. */
 tenon_status tn_fit_order(tn_network_order *order, tn_room room, bool keep_steps);
 
+static inline void tn_set_slicing(tn_network_order *order, const tn_slicing *slicing) {
+    order->slicing = *slicing;
+    tn_sequence_arrange(&order->sequence, slicing);
+}
+
+/* Slices an order that takes much memory, as far as that costs next to nothing. */
+tenon_status tn_thin_order(tn_network_order *order);
+
 /* Makes this the expression's order for good. What it writes lies in `arena`. */
 void tn_settle_order(tn_arena *arena, const tn_network_order *order, const tn_labels *labels,
                      tn_expression *expression, tn_order_report *report);

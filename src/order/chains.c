@@ -94,7 +94,7 @@ static void start(tn_arena *arena, const tn_chain *chain, running *r) {
         tn_optimal_start(arena, &r->tree, tensors_to_reorder(chain->work), chain->most_elements);
 }
 
-bool tn_run_chains(tn_arena *arena, tn_team *team, tn_chain *chains, int count) {
+bool tn_run_chains(tn_arena *arena, tn_team *team, const tn_chain *chains, int count) {
     running all[TN_MOST_CHAINS];
     double cycles = 0;
     for (int i = 0; i < count; i++) {
@@ -104,11 +104,8 @@ bool tn_run_chains(tn_arena *arena, tn_team *team, tn_chain *chains, int count) 
     const int workers = cycles < LEAST_SHARED_CYCLES ? 1 : (int)tn_min(count, team->limit);
     const bool done = tn_team_run_watched(team, workers, count, cycles, run_chain, all);
     int32_t *work = TN_NEW(arena, int32_t, 2 * all->tree.count);
-    for (int i = 0; done && i < count; i++) {
-        tn_annealer_refresh(&all[i].annealer);
-        chains[i].cost = tn_annealer_cost(&all[i].annealer);
+    for (int i = 0; done && i < count; i++)
         tn_tree_pairs(&all[i].tree, chains[i].kept, work, chains[i].pairs);
-    }
     tn_arena_clear(arena);
     return done;
 }

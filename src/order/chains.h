@@ -20,10 +20,9 @@ typedef struct tn_chain {
     tn_work work;
     double coldness; /* at the start, as tn_anneal_once has it. The chain cools from there. */
     uint64_t seed;
-    double cost; /* of the outcome, with that charge */
 } tn_chain;
 
 /* Leaves `arena` empty. False if the team's `cancel` said so. */
-bool tn_run_chains(tn_arena *arena, tn_team *team, tn_chain *chains, int count);
+bool tn_run_chains(tn_arena *arena, tn_team *team, const tn_chain *chains, int count);
 
 #endif

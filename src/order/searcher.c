@@ -20,15 +20,14 @@ void tn_search_begin(tn_searcher *searcher, tenon_stage stage) {
     }
 }
 
-tn_work tn_search_budget(const tn_searcher *searcher, double cost) {
+tn_work tn_search_budget(const tn_searcher *searcher, tenon_effort effort, double cost) {
     static const double most_work[] = {
         [TENON_EFFORT_QUICK] = 7e6, [TENON_EFFORT_AUTO] = 1.2e9, [TENON_EFFORT_HIGH] = 1.8e10};
     const double tensors = searcher->graph->count - searcher->given;
-    double work = fmin(most_work[searcher->effort], MOST_PAIR_WORK * tensors * tensors);
-    if (searcher->effort != TENON_EFFORT_HIGH)
+    double work = fmin(most_work[effort], MOST_PAIR_WORK * tensors * tensors);
+    if (effort != TENON_EFFORT_HIGH)
         work = fmin(work, cost > 0x1p160 ? most_work[TENON_EFFORT_QUICK] /* no order will do */
                                          : fmax(cost / COST_PER_WORK, LEAST_TENSOR_WORK * tensors));
-    searcher->team->total = work;
     return (tn_work)work;
 }
 
@@ -39,7 +38,7 @@ bool tn_search_is_cancelled(tn_searcher *searcher) {
     return tn_team_poll(searcher->team, 0);
 }
 
-bool tn_search_chains(tn_searcher *searcher, tn_chain *chains, int count) {
+bool tn_search_chains(tn_searcher *searcher, const tn_chain *chains, int count) {
     searcher->team->done = (double)searcher->spent;
     for (int i = 0; i < count; i++)
         searcher->spent += chains[i].work;

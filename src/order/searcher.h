@@ -19,13 +19,13 @@ typedef struct tn_searcher {
 void tn_search_begin(tn_searcher *searcher, tenon_stage stage);
 
 /* The work that is worth spending in all, if the best order so far has this cost. */
-tn_work tn_search_budget(const tn_searcher *searcher, double cost);
+tn_work tn_search_budget(const tn_searcher *searcher, tenon_effort effort, double cost);
 
 /* Reports the progress and asks the host, if enough has been spent since that was last done. */
 bool tn_search_is_cancelled(tn_searcher *searcher);
 
 /* tn_run_chains, with their work counted. */
-bool tn_search_chains(tn_searcher *searcher, tn_chain *chains, int count);
+bool tn_search_chains(tn_searcher *searcher, const tn_chain *chains, int count);
 
 /* Returns true. */
 bool tn_search_end(const tn_searcher *searcher);

@@ -11,7 +11,8 @@ enum {
     NODE_WORK = 60,        /* of arranging a sequence, besides the labels */
     CHAINS = 4,
     ROUNDS = 24,
-    MOST_DROPPED = 3, /* slices, by a chain other than the first */
+    AFRESH = 9,       /* one chain in so many gives up all slices */
+    MOST_DROPPED = 3, /* slices, by the others */
 };
 
 typedef struct attempt {
@@ -201,8 +202,9 @@ static tn_chain start_chain(const fitter *f, attempt *a, tn_graph *sliced, uint6
     const tn_graph *graph = searcher->graph;
     uint64_t random = seed;
     const int own = a->slicing.count - f->given->count;
-    const int dropped =
-        seed == 0 ? own : (int)(tn_random(&random) % (uint64_t)(tn_min(own, MOST_DROPPED) + 1));
+    const int dropped = seed % AFRESH == 0
+                            ? own
+                            : (int)(tn_random(&random) % (uint64_t)(tn_min(own, MOST_DROPPED) + 1));
     for (int i = 0; i < dropped; i++)
         drop(&a->slicing, f->given->count + (int)(tn_random(&random) % (uint64_t)(own - i)));
     memcpy(sliced->labels, graph->labels, (size_t)graph->label_count * sizeof *graph->labels);
@@ -215,7 +217,7 @@ static tn_chain start_chain(const fitter *f, attempt *a, tn_graph *sliced, uint6
         bytes = (int)tn_max(bytes, graph->element_bytes[i]);
     /* Two or three of the largest intermediates are alive at once. */
     const double most = fmin(f->room.elements, f->room.bytes / bytes / (double)(2 + seed % 2));
-    const bool charged = seed < 2 || tn_random(&random) % 2;
+    const bool charged = seed % AFRESH < 2 || tn_random(&random) % 2;
     return (tn_chain){.graph = sliced,
                       .pairs = a->pairs,
                       .kept = searcher->given,
@@ -236,7 +238,11 @@ static void improve(fitter *f, attempt *best, double unsliced_cost) {
         graphs[i].labels = TN_NEW(s->arena, tn_graph_label, s->graph->label_count);
     }
     for (uint64_t seed = 0; !f->cancelled && best->cost > unsliced_cost * 1.01;) {
-        const tn_work budget = tn_search_budget(s, best->cost);
+        /* Even a quick search goes on while that may save more than it takes. */
+        const tn_work wanted = tn_search_budget(s, s->effort, best->cost);
+        const tn_work worth = tn_search_budget(s, TENON_EFFORT_AUTO, best->cost - unsliced_cost);
+        const tn_work budget = tn_max(wanted, best->cost < INFINITY ? worth : 0);
+        s->team->total = (double)budget;
         if (s->spent > budget && seed)
             return;
         for (int i = 0; i < CHAINS; i++) {
@@ -265,7 +271,7 @@ bool tn_fit(tn_searcher *searcher, tn_room room, tn_pair *pairs, tn_slicing *sli
     if (whole.cost == INFINITY)
         return !f.cancelled;
     f.room = room;
-    tn_search_budget(searcher, whole.cost);
+    searcher->team->total = (double)tn_search_budget(searcher, searcher->effort, whole.cost);
     copy_attempt(&f, &best, &whole);
     complete(&f, &best, INFINITY);
     if (steps - searcher->given > 1)

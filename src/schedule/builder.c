@@ -121,5 +121,5 @@ void tn_end_schedule(tn_builder *builder) {
         if (!tn_is_loop(operation) && (!schedule->main || does_more(operation, schedule->main)))
             schedule->main = operation;
     }
-    tn_place_scratch(schedule);
+    tn_place_scratch(schedule, builder->spare_bytes);
 }

@@ -25,6 +25,7 @@ typedef struct tn_open_loop {
 typedef struct tn_builder {
     tn_arena *arena;
     tn_schedule *schedule; /* starts as zeros */
+    int64_t spare_bytes;   /* as tn_place_scratch takes them */
     tn_open_loop *loop;    /* the innermost */
 } tn_builder;
 

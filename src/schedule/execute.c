@@ -52,7 +52,7 @@ static inline char *address_of(const execution *e, const tn_value *value) {
     case TN_CONSTANT_VALUE:
         return (char *)value->data;
     default:
-        return e->scratch->start + value->offset + (value->at_end ? e->scratch->bytes : 0);
+        return e->scratch->start + value->offset + (value->offset < 0 ? e->scratch->bytes : 0);
     }
 }
 

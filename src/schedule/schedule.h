@@ -26,8 +26,11 @@ typedef struct tn_value {
      * one operation to another, by their numbers. */
     int64_t bytes, offset;
     int first, last;
-    bool at_end;
-    struct tn_value *below; /* the value that lies before it at its end of the scratch */
+    /* For placing it. */
+    bool prefers_end;
+    int turn;
+    const struct tn_value *heir; /* what is being written when it dies */
+    struct tn_value *below;
 } tn_value;
 
 /* Where an operand of an operation begins: so many bytes into a value. */

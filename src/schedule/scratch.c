@@ -1,8 +1,27 @@
 /* Values are stacked up from both ends of the block, and the workers' buffers lie in between. An
  * operation reads from one end and writes to the other. In a tree of products the values at each
  * end then die in the reverse order of their birth, so no hole is left, and the block is as large
- * as the most that is alive at once. In other graphs a dead value waits for those above it. */
+ * as the most that is alive at once. In other graphs a dead value waits for those above it.
+ *
+ * But there each value lies across parts of earlier ones that other workers wrote, and taking lines
+ * from a far core's cache is slow. So where memory is no concern, a value takes the place of one of
+ * the same size, which the workers have shared out in the same way. */
 #include "schedule/scratch.h"
+
+enum {
+    /* Places are kept by size for scratch within this range, if that at most doubles it. */
+    LEAST_SLOTTED_BYTES = 256 << 10,
+    MOST_SLOTTED_BYTES = 64 << 20,
+    MOST_SLOTS = 128,
+};
+
+typedef struct placer {
+    int turn; /* each value is placed once in a turn */
+    tn_value
+        *tops[2]; /* of the stacks at the start and at the end; or in a list, each slot's last */
+    int slots;
+    int64_t slot_bytes;
+} placer;
 
 /* The value behind an operand, if it is in scratch. */
 static tn_value *scratch_value(const tn_operation *operation, int operand) {
@@ -18,7 +37,7 @@ static void find_lifetimes(const tn_schedule *schedule) {
             tn_value *value = scratch_value(operation, operand);
             if (value && !value->last) {
                 value->last = operation->number;
-                value->at_end = !operation->place[TN_D].value->at_end;
+                value->heir = operation->place[TN_D].value;
             }
             if (value)
                 value->first = operation->number;
@@ -28,53 +47,107 @@ static void find_lifetimes(const tn_schedule *schedule) {
 
 /* Calls `visit` on the scratch values of an operation, or of a loop's whole body. */
 static void visit_values(const tn_operation *operation,
-                         void (*visit)(tn_value *value, const tn_operation *operation,
-                                       tn_value **tops),
-                         tn_value **tops) {
+                         void (*visit)(tn_value *value, const tn_operation *operation, placer *p),
+                         placer *p) {
     for (const tn_operation *part = operation; part != operation->last->next; part = part->next)
         for (int operand = 0; operand < TN_OPERANDS; operand++)
             if (scratch_value(part, operand))
-                visit(scratch_value(part, operand), operation, tops);
+                visit(scratch_value(part, operand), operation, p);
 }
 
 /* A value that a loop shares with what comes before or after it lives through all its passes. */
-static void keep_through_loop(tn_value *value, const tn_operation *loop, tn_value **tops) {
-    (void)tops;
+static void keep_through_loop(tn_value *value, const tn_operation *loop, placer *p) {
+    (void)p;
     if (value->first <= loop->number || value->last > loop->last->number) {
         value->first = (int)tn_min(value->first, loop->number);
+        value->heir =
+            value->last > loop->last->number ? value->heir : loop->last->place[TN_D].value;
         value->last = (int)tn_max(value->last, loop->last->number);
     }
+}
+
+/* A value lies across from its heir, whose end is known by then. */
+static void choose_ends(const tn_schedule *schedule) {
+    for (const tn_operation *operation = schedule->last; operation; operation = operation->previous)
+        for (int operand = TN_D; operand >= 0; operand--) {
+            tn_value *value = scratch_value(operation, operand);
+            if (value && value->heir != value)
+                value->prefers_end = !value->heir->prefers_end;
+        }
 }
 
 /* The bytes from its end of the block to the far side of a value, which may be NULL. */
 static int64_t height(const tn_value *top) {
     if (!top)
         return 0;
-    return tn_min(top->at_end ? -top->offset : top->offset + top->bytes, TN_TOO_MANY_BYTES);
+    return tn_min(top->offset < 0 ? -top->offset : top->offset + top->bytes, TN_TOO_MANY_BYTES);
 }
 
-static void place_if_born(tn_value *value, const tn_operation *operation, tn_value **tops) {
-    if (value->first != operation->number)
+static bool is_born(tn_value *value, const tn_operation *operation, const placer *p) {
+    if (value->first != operation->number || value->turn == p->turn)
+        return false;
+    value->turn = p->turn;
+    return true;
+}
+
+static void stack_if_born(tn_value *value, const tn_operation *operation, placer *p) {
+    if (!is_born(value, operation, p))
         return;
-    value->first = 0; /* once is enough */
-    value->below = tops[value->at_end];
-    value->offset = value->at_end ? -height(value->below) - value->bytes : height(value->below);
-    tops[value->at_end] = value;
+    const bool at_end = value->prefers_end;
+    value->below = p->tops[at_end];
+    value->offset = at_end ? -height(value->below) - value->bytes : height(value->below);
+    p->tops[at_end] = value;
 }
 
-void tn_place_scratch(tn_schedule *schedule) {
-    tn_value *tops[2] = {NULL, NULL}; /* of the stacks at the start and at the end */
+static void stack_values(const tn_schedule *schedule, int turn) {
+    placer p = {.turn = turn};
+    for (tn_operation *operation = schedule->first; operation; operation = operation->next) {
+        for (int end = 0; end < 2; end++)
+            while (p.tops[end] && p.tops[end]->last < operation->number)
+                p.tops[end] = p.tops[end]->below;
+        visit_values(operation, stack_if_born, &p);
+        operation->buffers_offset = height(p.tops[0]);
+        operation->held_bytes = height(p.tops[0]) + height(p.tops[1]);
+    }
+}
+
+static void slot_if_born(tn_value *value, const tn_operation *operation, placer *p) {
+    if (p->slots > MOST_SLOTS || !is_born(value, operation, p))
+        return;
+    tn_value **link = p->tops;
+    while (*link && ((*link)->bytes != value->bytes || (*link)->last >= operation->number))
+        link = &(*link)->below;
+    value->offset = *link ? (*link)->offset : p->slot_bytes;
+    p->slots += !*link;
+    p->slot_bytes += *link ? 0 : value->bytes;
+    *link = *link ? (*link)->below : NULL;
+    value->below = p->tops[0];
+    p->tops[0] = value;
+}
+
+static bool slot_values(const tn_schedule *schedule, int turn, int64_t most_bytes) {
+    placer p = {.turn = turn};
+    for (const tn_operation *operation = schedule->first; operation; operation = operation->next)
+        visit_values(operation, slot_if_born, &p);
+    for (tn_operation *operation = schedule->first; operation; operation = operation->next)
+        operation->buffers_offset = operation->held_bytes = p.slot_bytes;
+    return p.slots <= MOST_SLOTS && p.slot_bytes <= most_bytes;
+}
+
+void tn_place_scratch(tn_schedule *schedule, int64_t spare_bytes) {
     find_lifetimes(schedule);
     for (const tn_operation *loop = schedule->first; loop; loop = loop->next)
         if (tn_is_loop(loop))
-            visit_values(loop, keep_through_loop, tops);
-    for (tn_operation *operation = schedule->first; operation; operation = operation->next) {
-        for (int end = 0; end < 2; end++)
-            while (tops[end] && tops[end]->last < operation->number)
-                tops[end] = tops[end]->below;
-        visit_values(operation, place_if_born, tops);
-        operation->buffers_offset = height(tops[0]);
-        operation->held_bytes = height(tops[0]) + height(tops[1]);
+            visit_values(loop, keep_through_loop, NULL);
+    choose_ends(schedule);
+    stack_values(schedule, 1);
+    int64_t held = 0;
+    for (const tn_operation *operation = schedule->first; operation; operation = operation->next)
+        held = tn_max(held, operation->held_bytes);
+    const int64_t most = tn_min(tn_min(spare_bytes, MOST_SLOTTED_BYTES), 2 * held);
+    if (held >= LEAST_SLOTTED_BYTES && held < most && !slot_values(schedule, 2, most))
+        stack_values(schedule, 3);
+    for (const tn_operation *operation = schedule->first; operation; operation = operation->next) {
         schedule->least_scratch =
             tn_max(schedule->least_scratch, operation->held_bytes + operation->worker_bytes);
         schedule->scratch_grows |= operation->worker_bytes > 0 && !operation->alone;

@@ -82,6 +82,7 @@ START_TEST(a_chain_takes_little_more_than_its_two_largest_neighbours) {
                                     .path = path,
                                     .path_steps = COUNT(widths) - 1};
     tenon_plan *plan = NULL;
+    reopen_with_limit(2, 8 << 20);
     ASSERT_OK(
         tenon_plan_einsum(session, &spec, &over(NULL, "ai", INTS(ROWS, 2), NULL)->operand, &plan));
     const uint64_t bytes = test_plan_info(plan).scratch_bytes;

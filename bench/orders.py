@@ -46,7 +46,8 @@ def compare_end_to_end(seed: int) -> None:
     print(
         f"{'search and run, in s':24}{'ratio':>7}" + "".join(f"{n:>9}" for n in (*PRESETS, "tenon"))
     )
-    cotengra.einsum("ab,bc,cd,da", *np.ones((4, 2, 2)))  # its imports
+    for library in (cotengra, tenon):  # imports and threads
+        library.einsum("ab,bc,cd,da", *np.ones((4, 200, 200)))
     for name, (equation, shapes) in named_networks(seed):
         operands = networks.operands_for(shapes, seed)
         ours, seconds = timed(partial(tenon.einsum, equation, *operands))

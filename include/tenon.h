@@ -22,7 +22,8 @@
  * Scalars    `beta == 0` never reads the output and `alpha == 0` never reads the inputs. Their
  *            imaginary parts must be 0 unless the output is complex, or counts as complex.
  * Results    For one build, ISA and engine setting, the bits of a result depend on the problem
- *            alone: not on the thread budget, the executor or the alignment of pointers.
+ *            alone, and a network's slices: not on the thread budget, the executor or the
+ *            alignment of pointers.
  * Stability  A program built on this header runs on every later library of its major version.
  */
 #ifndef TENON_H
@@ -190,8 +191,8 @@ typedef struct tenon_session_info {
 
 /* ---- Einsum and plans ---- */
 
-/* How long to search for an order. It is counted in moves, so the order is the same on any machine
- * with enough memory. */
+/* How long to search for an order. It is counted in moves, so the order is the same on any
+ * threads. */
 typedef int32_t tenon_effort;
 enum {
     TENON_EFFORT_AUTO = 0,  /* about as long as one run would take, up to some 2 s */

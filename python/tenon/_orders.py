@@ -67,7 +67,7 @@ def einsum_path(
     shapes = [np.shape(x) for x in arrays]
     whole = [tuple(range(len(shapes)))]
     plan = order_of(session, subscripts, shapes, optimize, effort if optimize else "quick")
-    path: list[Any] = ["einsum_path", *(optimize and plan.path or whole)]
+    path: list[Any] = ["einsum_path", *(plan.path if optimize and plan.path else whole)]
     if isinstance(optimize, list | tuple) and optimize and optimize[0] == "einsum_path":
         path = list(optimize)
     if not subscripts.isascii():  # NumPy has only letters

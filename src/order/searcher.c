@@ -7,7 +7,6 @@
 enum {
     COST_PER_WORK = 15,       /* what a run gets through while the search does one unit */
     LEAST_TENSOR_WORK = 1500, /* for each tensor: about what planning its step takes */
-    MOST_PAIR_WORK = 400000,  /* for each two tensors: more finds nothing in a small network */
     POLLING_WORK = 2000000,
 };
 
@@ -21,14 +20,19 @@ void tn_search_begin(tn_searcher *searcher, tenon_stage stage) {
 }
 
 tn_work tn_search_budget(const tn_searcher *searcher, tenon_effort effort, double cost) {
-    static const double most_work[] = {
-        [TENON_EFFORT_QUICK] = 7e6, [TENON_EFFORT_AUTO] = 1.2e9, [TENON_EFFORT_HIGH] = 1.8e10};
+    /* The most in all, and for each two tensors: more finds nothing in a small network. */
+    static const struct {
+        double all, pair;
+    } most[] = {[TENON_EFFORT_QUICK] = {7e6, 6e4},
+                [TENON_EFFORT_AUTO] = {1.1e9, 6e4},
+                [TENON_EFFORT_HIGH] = {1.6e10, 4e5}};
     const double tensors = searcher->graph->count - searcher->given;
-    double work = fmin(most_work[effort], MOST_PAIR_WORK * tensors * tensors);
-    if (effort != TENON_EFFORT_HIGH)
-        work = fmin(work, cost > 0x1p160 ? most_work[TENON_EFFORT_QUICK] /* no order will do */
-                                         : fmax(cost / COST_PER_WORK, LEAST_TENSOR_WORK * tensors));
-    return (tn_work)work;
+    const double work = fmin(most[effort].all, most[effort].pair * tensors * tensors);
+    if (effort == TENON_EFFORT_HIGH)
+        return (tn_work)work;
+    if (cost > 0x1p160) /* no order will do */
+        return (tn_work)fmin(work, most[TENON_EFFORT_QUICK].all);
+    return (tn_work)fmin(work, fmax(cost / COST_PER_WORK, LEAST_TENSOR_WORK * tensors));
 }
 
 bool tn_search_is_cancelled(tn_searcher *searcher) {

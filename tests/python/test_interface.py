@@ -30,6 +30,9 @@ RELEASED = {
     "tenon:Session.stats": "self",
     "tenon:Session.trim": "self",
     "tenon:Plan.__call__": "self, *operands, out=None, alpha=1, beta=0",
+    "tenon:find_path": "inputs, output, size_dict, memory_limit=None, effort='auto'",
+    "tenon:einsum_path": "*operands, optimize='greedy', effort='auto'",
+    "tenon:Plan.svg": "self",
     "tenon.dask:einsum": "*operands, dtype=None, optimize=False, split_every=None, threads=None",
     "tenon.onnxruntime:library_path": "",
     "tenon.onnxruntime:session": "model, sess_options=None, ops=None, threads=None, "

@@ -347,10 +347,16 @@ def test_progress_shows_a_bar_for_each_stage(rng, capsys):
     assert "contract: 100%" in capsys.readouterr().err
 
 
-def test_only_progress_needs_tqdm():
-    code = "import sys; sys.modules['tqdm'] = None; import tenon; print(tenon.einsum('i', [1.0])); tenon.einsum('i', [1.0], progress=True)"
+def test_only_progress_needs_tqdm_and_nothing_needs_opt_einsum():
+    code = """
+import sys
+sys.modules.update(dict.fromkeys(["tqdm", "opt_einsum"]))
+import tenon
+print(tenon.einsum("i", [1.0]), tenon.find_path("ii", "", {"i": 2}))
+tenon.einsum("i", [1.0], progress=True)
+"""
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
-    assert done.stdout == "[1.]\n"
+    assert done.stdout == "[1.] [(0, 1)]\n"
     assert "tqdm" in done.stderr.splitlines()[-1]
 
 

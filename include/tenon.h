@@ -229,7 +229,9 @@ typedef struct tenon_einsum_spec {
     uint64_t output_layout;
     tenon_effort effort;
     uint32_t flags;
-    uint64_t max_elements; /* of an intermediate; 0 for no limit */
+    /* Of an intermediate; 0 for no limit. It is raised where it would multiply the cost by
+     * hundreds. */
+    uint64_t max_elements;
     /* Tenon adds to these, or shortens their blocks, if the network does not fit otherwise. At most
      * three blocks may leave a remainder of their extents. */
     const tenon_slice *slices;

@@ -13,16 +13,14 @@ bool tn_is_plain_optimize(PyObject *optimize) {
            is_switch(optimize);
 }
 
-/* NumPy takes any real number. None and opt_einsum's -1 stand for no limit. */
+/* What is no count of elements stands for no limit, as None and opt_einsum's -1 do. */
 static bool read_limit(PyObject *limit, tn_order *order) {
-    const double elements = limit == Py_None ? -1 : PyFloat_AsDouble(limit);
-    if (elements == -1 || elements >= 0x1p63)
-        return !PyErr_Occurred();
-    if (!(elements >= 0))
-        return tn_refuse(PyExc_ValueError,
-                         "einsum: the memory limit, %R, is not a count of elements", limit);
-    order->max_elements = elements < 1 ? 1 : (uint64_t)elements;
-    return true;
+    const double elements = PyNumber_Check(limit) ? PyFloat_AsDouble(limit) : -1;
+    if (elements == -1 && PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_OverflowError))
+        PyErr_Clear();
+    if (elements >= 0 && elements < 0x1p63)
+        order->max_elements = elements < 1 ? 1 : (uint64_t)elements;
+    return !PyErr_Occurred();
 }
 
 bool tn_read_optimize(PyObject *optimize, tn_order *order) {

@@ -211,12 +211,12 @@ static void assume_row_major(tn_call *call) {
         }
 }
 
-/* A network that is too large to run still has an order. Any other fault shows again. */
+/* A call that is too large to run still has an order. Any other fault shows again. */
 static bool plan_or_order(tenon_session *session, tn_call *call, tenon_plan **plan,
                           tenon_plan_info *info) {
     if (tn_plan_call(session, call, plan, info))
         return true;
-    if (*plan || call->spec.flags || call->count < 3 ||
+    if (*plan || call->spec.flags ||
         !(PyErr_ExceptionMatches(PyExc_MemoryError) || PyErr_ExceptionMatches(PyExc_ValueError)))
         return false;
     PyErr_Clear();

@@ -110,8 +110,7 @@ PyObject *tn_evaluate(PyObject *session_object, tn_call *call) {
     if (call->writes_target && call->count <= 2)
         return run_pair_into_target(session, call);
     tenon_plan *plan = NULL;
-    tenon_plan_info info;
-    info.size = TN_INFO_TO_RUN;
+    tenon_plan_info info = {.size = TN_INFO_TO_RUN};
     PyObject *result =
         tn_plan_call(session, call, &plan, &info) ? tn_run_plan(session, call, plan, &info) : NULL;
     tn_api->plan_destroy(plan);

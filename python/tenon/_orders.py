@@ -1,6 +1,7 @@
 """Orders from shapes alone, and orders that other libraries find."""
 
 import operator
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -55,6 +56,8 @@ def find_path(
     present = set().union(*terms)
     if missing := [x for x in size_dict if symbol[x] in result and symbol[x] not in present]:
         raise ValueError(f"find_path: the output's label {missing[0]!r} is in no input")
+    if len(set(result)) < len(result):
+        raise ValueError("find_path: the output repeats a label")
     shapes = ([extent[x] for x in term] for term in terms)
     subscripts = f"{','.join(terms)}->{result}"
     return order_of(session, subscripts, shapes, ("auto", memory_limit), effort).path or [(0,)]
@@ -70,7 +73,7 @@ def einsum_path(
     path: list[Any] = ["einsum_path", *(plan.path if optimize and plan.path else whole)]
     if isinstance(optimize, list | tuple) and optimize and optimize[0] == "einsum_path":
         path = list(optimize)
-    if not subscripts.isascii():  # NumPy has only letters
+    if re.search(r"[^a-zA-Z,.>\- ]", subscripts):  # NumPy has only letters
         return path, str(plan)
     return path, np.einsum_path(subscripts, *map(stand_in, shapes), optimize=path)[1]
 

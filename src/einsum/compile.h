@@ -2,16 +2,7 @@
 #ifndef TENON_EINSUM_COMPILE_H
 #define TENON_EINSUM_COMPILE_H
 
-#include "einsum/emit.h"
-
-typedef struct tn_compiler {
-    tn_arena kept;        /* holds the result */
-    tn_arena work, trial; /* are of no use afterwards */
-    tn_target target;
-    tn_team *team;         /* for the search; NULL if the expression is settled */
-    uint64_t memory_limit; /* the session's */
-    uint64_t memory_bytes; /* that the process may use */
-} tn_compiler;
+#include "einsum/compiler.h"
 
 /* Checks the labels, and compiles a schedule that holds under these conditions.
  *

@@ -5,6 +5,7 @@
 #include "order/search.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static tenon_status check_slice(const tn_expression *expression, int index) {
     const tenon_slice slice = expression->wishes.slices[index];
@@ -55,6 +56,7 @@ static tenon_status arrange(tn_network_order *order, bool searched) {
     const tn_searcher *searcher = &order->searcher;
     if (!searched)
         return tn_fail(TENON_ERROR_CANCELLED, "cancelled by the caller");
+    tn_arena_rewind(searcher->arena, &order->mark);
     tn_tree_make(searcher->arena, searcher->graph, order->pairs, searcher->graph->count - 1,
                  &order->tree);
     tn_sequence_start(searcher->arena, &order->tree, &order->sequence);
@@ -83,6 +85,7 @@ tenon_status tn_find_order(tn_arena *arena, tn_arena *trial, tn_team *team,
                       .most_elements = avoids ? (double)wishes->max_elements : TN_HOPELESS,
                       .effort = wishes->effort};
     order->pairs = TN_NEW(arena, tn_pair, count - 1);
+    order->mark = *arena;
     tn_path_read(arena, wishes->path, wishes->path_steps, count, order->pairs);
     return arrange(order, tn_search(&order->searcher, order->pairs));
 }
@@ -94,20 +97,30 @@ tenon_status tn_fit_order(tn_network_order *order, tn_room room, bool keep_steps
     return arrange(order, tn_fit(&searcher, room, order->pairs, &order->slicing));
 }
 
-tenon_status tn_thin_order(tn_network_order *order) {
-    const double modest_bytes = 600e6, most_cost = 1.05 * order->sequence.cost;
-    while (order->sequence.peak_bytes > modest_bytes) {
-        const tn_slicing before = order->slicing;
-        const tn_room room = {order->sequence.peak_bytes * 0.8, TN_HOPELESS};
-        const tenon_status status = tn_fit_order(order, room, true);
+tenon_status tn_narrow_order(tn_network_order *order, double *elements) {
+    const double most_cost = fmax(256 * order->sequence.cost, 1e8);
+    for (bool first = true; order->sequence.largest > *elements; first = false) {
+        *elements *= first ? 1 : 2;
+        const tenon_status status =
+            tn_fit_order(order, (tn_room){TN_HOPELESS, *elements, most_cost, false}, !first);
         if (status)
             return status;
-        if (!tn_fits(&order->sequence, room) || order->sequence.cost > most_cost) {
-            tn_set_slicing(order, &before);
+        if (tn_is_endless(&order->sequence))
             break;
-        }
     }
     return TENON_OK;
+}
+
+tenon_status tn_thin_order(tn_network_order *order) {
+    const double modest_bytes = 600e6;
+    tn_room room = {TN_HOPELESS, TN_HOPELESS, 1.05 * order->sequence.cost, false};
+    tenon_status status = TENON_OK;
+    while (!status && order->sequence.peak_bytes > modest_bytes &&
+           tn_fits(&order->sequence, room)) {
+        room.bytes = 0.8 * order->sequence.peak_bytes;
+        status = tn_fit_order(order, room, true);
+    }
+    return status;
 }
 
 void tn_settle_order(tn_arena *arena, const tn_network_order *order, const tn_labels *labels,

@@ -10,6 +10,7 @@ typedef struct tn_network_order {
     tn_searcher searcher;
     tn_pair *pairs;
     tn_slicing slicing;
+    tn_arena mark; /* the arena as it was before these two, which each change makes anew */
     tn_tree tree;
     tn_sequence sequence;
 } tn_network_order;
@@ -32,6 +33,10 @@ static inline void tn_set_slicing(tn_network_order *order, const tn_slicing *sli
     order->slicing = *slicing;
     tn_sequence_arrange(&order->sequence, slicing);
 }
+
+/* Brings each intermediate down to so many elements. Where that would multiply the cost by
+ * hundreds, it raises `elements` to what can be met. */
+tenon_status tn_narrow_order(tn_network_order *order, double *elements);
 
 /* Slices an order that takes much memory, as far as that costs next to nothing. */
 tenon_status tn_thin_order(tn_network_order *order);

@@ -140,7 +140,7 @@ void tn_step_problem(const tn_steps *steps, int32_t node, tn_problem *problem) {
     const int32_t factors[TN_INPUTS] = {result->factors.x, result->factors.y};
     const int64_t *extents =
         node == steps->output && steps->gathers ? steps->whole_extents : steps->extents;
-    int32_t labels[TN_MAX_AXES];
+    int32_t labels[TN_MAX_AXES] = {0};
     memset(problem, 0, offsetof(tn_problem, axes));
     problem->dtype = node == steps->output ? expression->dtype : result->stored;
     problem->opaque_bytes = expression->tensors->layout.type.bits / 8;

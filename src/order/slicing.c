@@ -85,7 +85,7 @@ static bool halve(const fitter *f, int32_t label, tn_slicing *slicing) {
          passes++)
         divisor = extent % passes ? 1 : extent / passes;
     *block -= half;
-    if (2 * divisor > half || count_uneven(f, slicing) > TN_MOST_UNEVEN)
+    if (2 * divisor > half || f->room.even || count_uneven(f, slicing) > TN_MOST_UNEVEN)
         *block = divisor;
     return true;
 }
@@ -129,7 +129,9 @@ static bool halve_best(fitter *f, tn_slicing *slicing, double excess) {
             continue;
         tried++;
         const double gain = excess - excess_with(f, &trial), rise = f->sequence.cost / cost;
-        const double worth = gain <= 0 ? gain : gain / (0.02 + fmax(rise - 1, 0));
+        /* Where no one label helps, as when it moves a large tensor out of a loop, the heaviest is
+         * the best start. */
+        const double worth = gain <= 0 ? -tried : gain / (0.02 + fmax(rise - 1, 0));
         if (worth > best) {
             best = worth;
             *slicing = trial;
@@ -176,7 +178,7 @@ static void complete(fitter *f, attempt *a, double most) {
     a->cost = INFINITY;
     while (!is_cancelled(f)) {
         const double excess = excess_with(f, &a->slicing);
-        if (f->sequence.cost > most || tn_is_endless(&f->sequence))
+        if (f->sequence.cost > fmin(most, f->room.cost) || tn_is_endless(&f->sequence))
             break;
         if (excess == 0) {
             a->cost = f->sequence.cost;
@@ -202,7 +204,7 @@ static tn_chain start_chain(const fitter *f, attempt *a, tn_graph *sliced, uint6
     const tn_graph *graph = searcher->graph;
     uint64_t random = seed;
     const int own = a->slicing.count - f->given->count;
-    const int dropped = seed % AFRESH == 0
+    const int dropped = seed % AFRESH == 0 || a->cost == INFINITY
                             ? own
                             : (int)(tn_random(&random) % (uint64_t)(tn_min(own, MOST_DROPPED) + 1));
     for (int i = 0; i < dropped; i++)
@@ -239,9 +241,9 @@ static void improve(fitter *f, attempt *best, double unsliced_cost) {
     }
     for (uint64_t seed = 0; !f->cancelled && best->cost > unsliced_cost * 1.01;) {
         /* Even a quick search goes on while that may save more than it takes. */
-        const tn_work wanted = tn_search_budget(s, s->effort, best->cost);
-        const tn_work worth = tn_search_budget(s, TENON_EFFORT_AUTO, best->cost - unsliced_cost);
-        const tn_work budget = tn_max(wanted, best->cost < INFINITY ? worth : 0);
+        const double cost = fmin(best->cost, fmin(f->room.cost, 256 * unsliced_cost));
+        const tn_work budget = tn_max(tn_search_budget(s, s->effort, cost),
+                                      tn_search_budget(s, TENON_EFFORT_AUTO, cost - unsliced_cost));
         s->team->total = (double)budget;
         if (s->spent > budget && seed)
             return;
@@ -266,7 +268,7 @@ bool tn_fit(tn_searcher *searcher, tn_room room, tn_pair *pairs, tn_slicing *sli
                 .gain = TN_NEW(searcher->arena, double, searcher->graph->label_count)};
     attempt whole = {pairs, *slicing, 0}, best = {.pairs = TN_NEW(searcher->arena, tn_pair, steps)};
     tn_search_begin(searcher, TENON_STAGE_SLICE);
-    f.room = (tn_room){TN_HOPELESS, TN_HOPELESS};
+    f.room = (tn_room){TN_HOPELESS, TN_HOPELESS, INFINITY, false};
     complete(&f, &whole, INFINITY);
     if (whole.cost == INFINITY)
         return !f.cancelled;

@@ -8,6 +8,8 @@
 typedef struct tn_room {
     double bytes;    /* for the intermediates that are alive at once */
     double elements; /* in one of them */
+    double cost;     /* the most that fitting may come to */
+    bool even;       /* every block divides its extent, which keeps the plan small */
 } tn_room;
 
 static inline bool tn_fits(const tn_sequence *sequence, tn_room room) {

@@ -61,6 +61,7 @@ static tn_operands find_operands(const execution *e, const tn_operation *operati
     const tn_place *place = operation->place;
     int64_t offset[TN_OPERANDS] = {place[TN_A].offset, place[TN_B].offset, place[TN_D].offset};
     for (int loop = 0; loop < operation->depth; loop++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): its loop has set it
         offset[TN_A] += e->pass[loop] * operation->strides[loop][TN_A];
         offset[TN_B] += e->pass[loop] * operation->strides[loop][TN_B];
         offset[TN_D] += e->pass[loop] * operation->strides[loop][TN_D];

@@ -113,6 +113,7 @@ static tenon_status copy(const char *function, tenon_session *session, const ten
         return status;
     /* The plan refuses what else can be asked of a sub-byte dtype. */
     DLDataType type = x->tensor->dtype;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): y has been checked
     if (tn_type_packed(type) && tn_type_equal(type, y->tensor->dtype) &&
         tn_type_equal(tn_operand_counts_as(x), x->tensor->dtype) &&
         tn_type_equal(tn_operand_counts_as(y), y->tensor->dtype) &&
@@ -131,9 +132,12 @@ static tenon_status materialize(tenon_session *session, const tenon_operand *x,
     tn_tensor_view view;
     DLManagedTensor *tensor = NULL;
     tenon_status status = tn_finish("x", tn_view_read(x, TN_INPUT, &view));
-    status = status ? status
-                    : allocate(session, tn_operand_counts_as(x), view.layout.rank,
-                               view.layout.shape, NULL, result ? &tensor : NULL);
+    if (status)
+        return status;
+    if (!result)
+        return tn_fail(TENON_ERROR_ARGUMENT, "the pointer for the tensor is NULL");
+    status = allocate(session, tn_operand_counts_as(x), view.layout.rank, view.layout.shape, NULL,
+                      &tensor);
     if (status)
         return status;
     if (tn_type_packed(view.layout.type) &&

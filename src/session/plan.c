@@ -131,7 +131,7 @@ tenon_status tn_plan_alternative(const tenon_plan *plan, tn_conditions condition
         new_alternative job = {plan->expression, conditions, NULL};
         tn_arena arena;
         const tenon_status status =
-            with_compiler(plan->session, NULL, compile_alternative, &job, &arena);
+            with_compiler(plan->session, &(tn_team){.limit = 1}, compile_alternative, &job, &arena);
         if (status)
             return status;
         found = job.alternative;

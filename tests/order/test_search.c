@@ -45,11 +45,11 @@ static tenon_status plan_graph(const graph *g, const tenon_call_options *options
 /* The product of the extents of the labels that lie between `some` tensors and the others. */
 static double size_of(const graph *g, unsigned some) {
     double size = 1;
-    for (int i = 0; i < RANK * g->spec.count; i++)
-        for (int j = 0; j < RANK * g->spec.count; j++)
-            if (some >> i / RANK & 1 && !(some >> j / RANK & 1) &&
-                g->labels[i / RANK][i % RANK] == g->labels[j / RANK][j % RANK])
-                size *= (double)g->shapes[i / RANK][i % RANK];
+    for (int i = 0; i < g->spec.count; i++)
+        for (int axis = 0; some >> i & 1 && axis < RANK; axis++)
+            for (int j = 0; j < RANK * g->spec.count; j++)
+                if (!(some >> j / RANK & 1) && g->labels[i][axis] == g->labels[j / RANK][j % RANK])
+                    size *= (double)g->shapes[i][axis];
     return size;
 }
 

@@ -132,6 +132,7 @@ def test_layers_of_gates_run_on_24_qubits():
 def test_a_plan_too_large_to_run_tells_its_path_and_needs():
     equation, shapes = lattice(12, 12, 40)
     operands = [np.broadcast_to(1.0, shape) for shape in shapes]
+    assert tenon.plan("ij,jk", *[(10**7, 10**7)] * 2, shapes=True).flops == 2e21
     plan = tenon.plan(equation, *operands)
     assert (
         plan.peak_bytes
@@ -144,6 +145,7 @@ def test_a_plan_too_large_to_run_tells_its_path_and_needs():
 
 
 def test_a_plan_comes_from_shapes(rng):
+    assert tenon.plan("ij,jk", *[(10**7, 10**7)] * 2, shapes=True).flops == 2e21
     equation, shapes = lattice(3, 4, 3)
     operands = draw(rng, shapes, np.float32)
     plan = tenon.plan(equation, *shapes, shapes=True, dtype=np.float32)
@@ -169,6 +171,30 @@ def test_no_intermediate_exceeds_the_limit_in_optimize(rng, most):
     expected = opt_einsum.contract(equation, *operands)
     assert_allclose(tenon.einsum(equation, *operands, optimize=("greedy", most)), expected)
     assert_allclose(pickle.loads(pickle.dumps(plan))(*map(np.asfortranarray, operands)), expected)
+
+
+@pytest.mark.parametrize("most", [-5, 0, 10, 15, "max_input", 10**400])
+def test_a_limit_in_optimize_gives_way_where_it_would_multiply_the_cost(most):
+    equation, shapes = network([[i, i + 1] for i in range(300)], [0, 300], lambda _: 4)
+    operands = [np.roll(np.eye(4), 1, 0)] * 300
+    assert tenon.plan(equation, *operands, optimize=("greedy", most)).cost <= 1e8
+    assert_array_equal(tenon.einsum(equation, *operands, optimize=("greedy", most)), np.eye(4))
+
+
+@pytest.mark.parametrize("which", range(3))
+def test_a_network_is_sliced_to_fit_when_its_output_is_an_input(which):
+    operands = [np.full((1000, 1000), x) for x in (2.0, 3.0, 5.0)]
+    tenon.Session(memory_limit="8M").einsum("ij,ij,ij->ij", *operands, out=operands[which])
+    assert_array_equal(operands[which], 30)
+
+
+def test_any_of_a_range_of_tight_limits_is_met_at_a_modest_cost():
+    equation, shapes = lattice(6, 6, 6)
+    whole = tenon.plan(equation, *shapes, shapes=True)
+    for limit in range(416 << 10, 1100 << 10, 32 << 10):
+        plan = tenon.Session(memory_limit=limit).plan(equation, *shapes, shapes=True)
+        assert plan.peak_bytes < limit
+        assert plan.cost < 20 * whole.cost
 
 
 @pytest.mark.parametrize("side", [6, 7, 8])
@@ -277,7 +303,7 @@ def test_find_path_takes_any_labels_and_avoids_large_intermediates():
         ((["ab", "bc"], "a", {"a": 2, "b": 2}), {}, "lacks the label 'c'"),
         ((["ab"], "c", {"a": 2, "b": 2, "c": 2}), {}, "'c' is in no input"),
         ((["ab"], "a", {"a": 2, "b": -2}), {}, "negative"),
-        ((["ab"], "a", {"a": 2, "b": 2}, -5), {}, "memory limit"),
+        ((["ab"], "aa", {"a": 2, "b": 2}), {}, "repeats a label"),
         ((["ab"], "a", {"a": 2, "b": 2}), {"effort": "low"}, "'quick', 'auto' or 'high'"),
     ],
 )
@@ -287,10 +313,10 @@ def test_find_path_names_what_is_wrong(arguments, options, message):
 
 
 def test_more_effort_finds_a_cheaper_order_and_threads_change_nothing():
-    equation, shapes = rand_equation(60, 3, d_min=3, d_max=4, seed=1)[:2]
+    equation, shapes = rand_equation(130, 3, d_min=2, d_max=3, seed=1)[:2]
     quick, auto = (tenon.plan(equation, *shapes, shapes=True, effort=e) for e in ("quick", "auto"))
     greedy = tenon.plan(equation, *shapes, shapes=True, optimize=opt_einsum.paths.greedy)
-    assert auto.cost <= quick.cost < greedy.cost
+    assert auto.cost < quick.cost < greedy.cost
     for threads in (1, 3):
         assert tenon.Session(threads=threads).plan(equation, *shapes, shapes=True).path == auto.path
 
@@ -314,6 +340,7 @@ def test_einsum_path_takes_few_operands_and_any_labels():
     path, text = tenon.einsum_path(x, [0, 100], x, [100, 200], x, [200, 1])
     assert len(path) == 3
     assert "cost" in text
+    assert len(tenon.einsum_path("01,12,23", x, x, x)[0]) == 3
 
 
 def test_10000_tensors_plan_and_run():

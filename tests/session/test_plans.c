@@ -71,8 +71,8 @@ START_TEST(an_open_output_gets_the_layout_that_is_asked_for) {
     tenon_plan *plan = NULL;
     for (; spec->output_layout <= TENON_ROW_MAJOR; spec->output_layout++) {
         ASSERT_OK(tenon_plan_einsum(session, spec, NULL, &plan));
-        ck_assert_mem_eq(test_plan_info(plan).strides, strides[spec->output_layout],
-                         sizeof *strides);
+        ck_assert(
+            !memcmp(test_plan_info(plan).strides, strides[spec->output_layout], sizeof *strides));
         tenon_plan_destroy(plan);
     }
     ASSERT_REFUSED(tenon_plan_einsum(session, spec, NULL, &plan), TENON_ERROR_ARGUMENT,

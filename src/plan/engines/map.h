@@ -12,7 +12,7 @@
 int tn_map_product_lead(const tn_nest *stored, const tn_target *target);
 
 /* For a normalized nest with no summed axis, whose B is left out unless it `has_b`. */
-const tn_map *tn_make_map(tn_arena *arena, const tn_nest *nest, bool has_b,
+const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
                           const tn_target *target);
 
 #endif

@@ -147,7 +147,7 @@ static void choose_chunks(const builder *b, const tn_target *target) {
     tn_tiled *tiled = b->tiled;
     const int64_t l2 = target->l2_bytes ? target->l2_bytes : TN_L2_BYTES;
     const int64_t l3 = target->l3_bytes ? target->l3_bytes : TN_L3_BYTES;
-    const int64_t box = tn_max(box_bytes(b, TN_B), tn_held_bytes(tiled, TN_B));
+    const int64_t box = tn_max(1, tn_max(box_bytes(b, TN_B), tn_held_bytes(tiled, TN_B)));
     const int64_t boxes = tiled->loops[TN_N].boxes;
     int64_t most = tn_max(1, tn_min(CHUNK_BYTES, tn_max(l2, l3 / 4)) / box), outputs = 0;
     if (tiled->staging[TN_D] && tiled->loops[TN_K].boxes > 1) {

@@ -113,6 +113,7 @@ int tn_find_piece(const tn_nest *nest, int64_t *block) {
     while (size[TN_G] * size[TN_M] * size[TN_N] > TEMPORARY_BYTES / tn_dtype_bytes(nest->dtype)) {
         int group = size[TN_N] > size[TN_M] ? TN_N : TN_M;
         group = size[TN_G] >= size[group] ? TN_G : group;
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the largest group has an axis
         const int axis = axes[group].axis[axes[group].count - 1];
         size[group] /= blocks[axis];
         size[group] *= blocks[axis] = tn_ceil_div(blocks[axis], 2);

@@ -1,0 +1,41 @@
+#include "einsum/compiler.h"
+
+#include "base/error.h"
+#include "einsum/layouts.h"
+
+#include <inttypes.h>
+
+static tenon_status check_volume(const tn_steps *steps, int32_t node) {
+    tn_problem problem;
+    tn_step_problem(steps, node, &problem);
+    int64_t volume = 1;
+    for (int i = 0; i < problem.rank; i++) {
+        const int64_t extent = problem.axes[i].extent;
+        if (__builtin_mul_overflow(volume, extent, &volume) || volume >= TN_VOLUME_LIMIT)
+            return tn_fail(TENON_ERROR_SHAPE,
+                           "the product of all extents overflows the limit of 2^56 in step %d, at "
+                           "an extent of %" PRId64,
+                           node - steps->labels->graph.count, extent);
+    }
+    return TENON_OK;
+}
+
+tenon_status tn_lower_steps(tn_compiling *c, bool has_product, bool gathers, int64_t spare_bytes) {
+    tn_compiler *compiler = c->compiler;
+    const tn_arena before = compiler->work;
+    tn_steps steps;
+    tn_steps_make(&compiler->work, c->expression, &c->labels, has_product ? &c->order : NULL,
+                  gathers, &steps);
+    for (int32_t node = c->labels.graph.count; node <= steps.output; node++) {
+        const tenon_status status = check_volume(&steps, node);
+        if (status)
+            return status;
+    }
+    const tn_network_order *order = has_product && c->labels.graph.count > 2 ? &c->order : NULL;
+    tn_lay_out_steps(&steps, order ? &order->sequence : NULL, &compiler->target, &compiler->trial,
+                     c->output_order);
+    tn_emit((tn_builder){.arena = &compiler->kept, .spare_bytes = spare_bytes}, &compiler->work,
+            &steps, order, c->conditions, &compiler->target, c->compiled);
+    tn_arena_rewind(&compiler->work, &before);
+    return TENON_OK;
+}

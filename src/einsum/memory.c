@@ -1,0 +1,124 @@
+#include "einsum/memory.h"
+
+#include "base/error.h"
+#include "schedule/execute.h"
+
+#include <math.h>
+
+enum {
+    /* This part is set aside: of the process's memory, for all that Tenon does not know of, and of
+     * a network's, for its workers' buffers. No more is spent on speed, or on gathering the output.
+     */
+    SPARE_SHARE = 8,
+    MOST_BUFFER_BYTES = 8 << 20,
+    STEP_BYTES = 4096, /* of a plan, roughly */
+    TRIALS = 12,
+    SEARCHING_TRIALS = 3, /* the later ones keep the steps */
+};
+
+static double hard_limit(const tn_compiler *compiler) {
+    return fmin((double)compiler->memory_limit, (double)compiler->memory_bytes);
+}
+
+/* What is left beside the operands. An output that is left open may come from the pool. */
+static double soft_limit(const tn_compiling *c, bool new_output) {
+    const tn_compiler *compiler = c->compiler;
+    const tn_tensor *output = tn_output_of(c->expression);
+    double operands = 0;
+    for (const tn_tensor *tensor = c->expression->tensors; tensor <= output; tensor++)
+        operands += fmin((double)tensor->layout.bytes,
+                         (double)(tensor->layout.span.end - tensor->layout.span.begin));
+    const double process = (double)compiler->memory_bytes * (1 - 1.0 / SPARE_SHARE) - operands;
+    const size_t pooled = new_output ? tn_pool_block_bytes((size_t)output->layout.bytes) : 0;
+    return fmin(process, (double)compiler->memory_limit - (double)pooled);
+}
+
+/* The bytes in which loops at the last step would gather the output, or 0 if they would write it.
+ * Gathering lets the call be cancelled to the end, and rounds a converted output only once. */
+static double gathered_bytes(const tn_compiling *c) {
+    const tn_tensor_layout *output = &tn_output_of(c->expression)->layout;
+    const double bytes = (double)output->count * tn_dtype_bytes(c->expression->dtype);
+    const bool must = output->dtype != c->expression->dtype || c->conditions & TN_ANY_OVERLAP;
+    return must || bytes <= hard_limit(c->compiler) / SPARE_SHARE ? bytes : 0;
+}
+
+/* `bytes` gets what the plan and a run of it take from the pool. */
+static tenon_status lower(tn_compiling *c, double *bytes) {
+    const tn_sequence *sequence = &c->order.sequence;
+    if (tn_is_endless(sequence))
+        return tn_fail(
+            TENON_ERROR_SHAPE,
+            "a step of the network has %.4g multiply-adds, which overflows the limit of 2^56",
+            sequence->longest);
+    const bool loops = sequence->steps[tn_tree_root(&c->order.tree)].homed;
+    const tenon_status status = tn_lower_steps(c, true, loops && gathered_bytes(c) > 0,
+                                               (int64_t)(hard_limit(c->compiler) / SPARE_SHARE));
+    const double plan_bytes =
+        (double)c->compiler->kept.bytes * 1.25; /* it has yet to get its path */
+    *bytes = (double)tn_pooled_bytes(&c->compiled->schedule, 1) + plan_bytes;
+    return status;
+}
+
+static tn_room room_within(const tn_compiling *c, double limit, double elements) {
+    const double plan_bytes = (double)STEP_BYTES * c->labels.graph.count;
+    const double left = limit - gathered_bytes(c) - fmin(plan_bytes, limit / 2);
+    return (tn_room){.bytes = left - fmin(left / SPARE_SHARE, MOST_BUFFER_BYTES),
+                     .elements = elements,
+                     .cost = INFINITY,
+                     .even = plan_bytes * (1 << TN_MOST_UNEVEN) > limit / SPARE_SHARE};
+}
+
+/* The order tells what the intermediates take, but only the schedule what the steps add to that. So
+ * one that turns out too large is sliced anew from `given` on, in less room. */
+static tenon_status lower_within(tn_compiling *c, double limit, const tn_slicing *given,
+                                 double elements) {
+    tn_arena *kept = &c->compiler->kept;
+    const tn_arena before = *kept;
+    const tn_sequence *sequence = &c->order.sequence;
+    tn_room room = room_within(c, limit, elements);
+    double needed = sequence->peak_bytes;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        if (sequence->peak_bytes <= limit) {
+            double bytes = 0;
+            const tenon_status status = lower(c, &bytes);
+            if (status || bytes <= limit)
+                return status;
+            tn_arena_rewind(kept, &before);
+            needed = trial ? needed : bytes;
+            const double peak = sequence->peak_bytes;
+            room.bytes = fmin(room.bytes, fmax(peak * 0.95 - (bytes - limit), peak / 2));
+        }
+        tn_set_slicing(&c->order, given);
+        const tenon_status status =
+            room.bytes > 0 ? tn_fit_order(&c->order, room, trial >= SEARCHING_TRIALS) : TENON_OK;
+        if (status)
+            return status;
+        if (!tn_fits(sequence, room))
+            break;
+    }
+    return tn_fail(TENON_ERROR_MEMORY,
+                   "the network needs %.4g bytes at once in this order, but only %.4g may be used, "
+                   "and no slices were found that make it fit",
+                   needed, limit);
+}
+
+tenon_status tn_lower_network(tn_compiling *c, bool new_output) {
+    const tn_expression *expression = c->expression;
+    const double hard = hard_limit(c->compiler), soft = soft_limit(c, new_output);
+    if (expression->is_settled)
+        return lower_within(c, hard, &(tn_slicing){0}, TN_HOPELESS);
+    const tn_slicing given = c->order.slicing;
+    double elements =
+        expression->wishes.max_elements ? (double)expression->wishes.max_elements : TN_HOPELESS;
+    tenon_status status = tn_narrow_order(&c->order, &elements);
+    if (!status && !expression->wishes.path_steps)
+        status = tn_thin_order(&c->order);
+    if (status)
+        return status;
+    if (soft > 0 && soft < hard) {
+        status = lower_within(c, soft, &given, elements);
+        if (status != TENON_ERROR_MEMORY)
+            return status;
+    }
+    return lower_within(c, hard, &given, elements);
+}

@@ -124,10 +124,11 @@ class Session:
         *operands: Any,
         dtype: DTypeLike | None = None,
         optimize: Optimize = False,
-        **options: Any,
+        effort: Effort = "auto",
+        shapes: bool = False,
     ) -> str:
-        """Describe the `plan` with these arguments, for people: the wording may change."""
-        return str(self.plan(*operands, dtype=dtype, optimize=optimize, **options))
+        """Describe what an einsum would do, for people: the wording may change."""
+        return str(self.plan(*operands, dtype=dtype, optimize=optimize, effort=effort, shapes=shapes))
 
     def find_path(
         self,

@@ -128,7 +128,9 @@ class Session:
         shapes: bool = False,
     ) -> str:
         """Describe what an einsum would do, for people: the wording may change."""
-        return str(self.plan(*operands, dtype=dtype, optimize=optimize, effort=effort, shapes=shapes))
+        return str(
+            self.plan(*operands, dtype=dtype, optimize=optimize, effort=effort, shapes=shapes)
+        )
 
     def find_path(
         self,

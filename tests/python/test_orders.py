@@ -175,7 +175,7 @@ def test_no_intermediate_exceeds_the_limit_in_optimize(rng, most):
 
 @pytest.mark.parametrize("most", [-5, 0, 10, 15, "max_input", 10**400])
 def test_a_limit_in_optimize_gives_way_where_it_would_multiply_the_cost(most):
-    equation, shapes = network([[i, i + 1] for i in range(300)], [0, 300], lambda _: 4)
+    equation, _ = network([[i, i + 1] for i in range(300)], [0, 300], lambda _: 4)
     operands = [np.roll(np.eye(4), 1, 0)] * 300
     assert tenon.plan(equation, *operands, optimize=("greedy", most)).cost <= 1e8
     assert_array_equal(tenon.einsum(equation, *operands, optimize=("greedy", most)), np.eye(4))

@@ -152,6 +152,7 @@ static void *churn(void *unused) {
 }
 
 START_TEST(a_full_cache_serves_many_threads) {
+    ASSERT_OK(tenon_session_set_threads(session, 1)); /* ThreadSanitizer cannot follow libgomp */
     on_threads(4, churn, NULL);
     ck_assert_int_eq(failures, 0);
     ck_assert_uint_gt(test_session_info(session).plan_misses, TN_CACHE_PLANS + 200);

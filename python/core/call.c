@@ -236,9 +236,23 @@ static bool read_progress(tn_call *call) {
     return wanted == 0 || call->bars;
 }
 
+/* Whether the arrays share a dtype, and no keyword but `out` asks for anything. */
+static bool is_plain(const tn_call *call) {
+    uintptr_t given = 0;
+    for (int keyword = TN_OUT + 1; keyword < TN_KEYWORDS; keyword++)
+        given |= (uintptr_t)call->given[keyword];
+    return !given && call->only;
+}
+
 bool tn_read_given(tn_call *call) {
-    return read_out(call) && read_scalars(call) && read_order(call) && read_dtype(call) &&
-           check_casts(call) &&
+    if (!read_out(call))
+        return false;
+    if (is_plain(call)) {
+        call->dtype = (PyArray_Descr *)Py_NewRef(call->only);
+        call->layout = 0;
+        return true;
+    }
+    return read_scalars(call) && read_order(call) && read_dtype(call) && check_casts(call) &&
            (!call->given[TN_EFFORT] || tn_read_effort(call->given[TN_EFFORT], &call->order)) &&
            read_progress(call) && read_optimize(call);
 }

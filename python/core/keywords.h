@@ -5,6 +5,17 @@
 
 #include "base.h"
 
+/* Quicker than CPython's comparison, which a small call would notice. */
+static inline bool tn_is_keyword(PyObject *keyword, const char *name) {
+    if (!PyUnicode_IS_COMPACT_ASCII(keyword))
+        return PyUnicode_CompareWithASCIIString(keyword, name) == 0;
+    const char *text = PyUnicode_DATA(keyword);
+    Py_ssize_t i = 0;
+    while (name[i] && name[i] == text[i])
+        i++;
+    return !name[i] && i == PyUnicode_GET_LENGTH(keyword);
+}
+
 /* `keywords`, which may be NULL, names the `values`. Each goes to the slot of its name in `names`,
  * which end with NULL. A slot must be NULL until then. */
 static inline bool tn_read_keywords(const char *function, PyObject *const *values,
@@ -13,7 +24,7 @@ static inline bool tn_read_keywords(const char *function, PyObject *const *value
     for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); i++) {
         PyObject *keyword = PyTuple_GET_ITEM(keywords, i);
         int slot = 0;
-        while (names[slot] && PyUnicode_CompareWithASCIIString(keyword, names[slot]) != 0)
+        while (names[slot] && !tn_is_keyword(keyword, names[slot]))
             slot++;
         if (!names[slot] || slots[slot])
             return tn_refuse(PyExc_TypeError, "%s() got %s argument %R", function,

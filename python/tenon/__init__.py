@@ -4,11 +4,10 @@
 `Session` has the same ones, with a thread budget and a buffer pool of its own.
 """
 
-from typing import TYPE_CHECKING
-
 # _numpy is imported now, so that it finds numpy.einsum before a program can replace it.
 from tenon import _core, _numpy, _threadpoolctl  # noqa: F401
 from tenon._core import axpby, einsum, tensordot
+from tenon._finder import find_path
 from tenon._plan import Plan
 from tenon._session import Session, default_session
 
@@ -42,15 +41,3 @@ transpose = default_session().transpose
 vdot = default_session().vdot
 
 _threadpoolctl.register()
-
-if TYPE_CHECKING:
-    from tenon._finder import find_path
-else:
-
-    def __getattr__(name: str) -> object:
-        """Imports opt_einsum only for those who use find_path."""
-        if name != "find_path":
-            raise AttributeError(f"module 'tenon' has no attribute {name!r}")
-        from tenon._finder import find_path
-
-        return find_path

@@ -1,19 +1,23 @@
-"""`tenon.find_path`. opt_einsum takes no plain function, so this is one of its optimisers."""
+"""`tenon.find_path`. opt_einsum takes no plain function, so this is an object."""
 
+import sys
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from tenon._session import Session, default_session
 from tenon._types import Effort, Path
 
-try:
-    from opt_einsum.paths import PathOptimizer
-except ImportError:
-    PathOptimizer = object
 
-
-class PathFinder(PathOptimizer):  # type: ignore[misc]
+class PathFinder:
     __doc__ = Session.find_path.__doc__
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Passes opt_einsum's isinstance, with no need to import it for a base class."""
+        return getattr(sys.modules.get("opt_einsum.paths"), "PathOptimizer", PathFinder)
+
+    def __reduce__(self) -> str:
+        return "find_path"
 
     def __call__(
         self,

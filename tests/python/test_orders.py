@@ -268,6 +268,7 @@ def test_find_path_serves_other_libraries(rng):
     terms, output, sizes = arguments(equation, shapes)
     path = tenon.find_path(terms, output, sizes)
     expected = tenon.einsum(equation, *operands)
+    assert pickle.loads(pickle.dumps(tenon.find_path)) is tenon.find_path
     assert opt_einsum.contract_path(equation, *operands, optimize=tenon.find_path)[0] == path
     assert_allclose(opt_einsum.contract(equation, *operands, optimize=tenon.find_path), expected)
     assert_allclose(cotengra.einsum(equation, *operands, optimize=tenon.find_path), expected)

@@ -236,18 +236,17 @@ static bool read_progress(tn_call *call) {
     return wanted == 0 || call->bars;
 }
 
-/* Whether the arrays share a dtype, and no keyword but `out` asks for anything. */
-static bool is_plain(const tn_call *call) {
+static bool asks_for_out_alone(const tn_call *call) {
     uintptr_t given = 0;
     for (int keyword = TN_OUT + 1; keyword < TN_KEYWORDS; keyword++)
         given |= (uintptr_t)call->given[keyword];
-    return !given && call->only;
+    return !given;
 }
 
 bool tn_read_given(tn_call *call) {
     if (!read_out(call))
         return false;
-    if (is_plain(call)) {
+    if (call->only && asks_for_out_alone(call)) {
         call->dtype = (PyArray_Descr *)Py_NewRef(call->only);
         call->layout = 0;
         return true;

@@ -13,6 +13,7 @@ struct tn_budget {
     atomic_int busy;  /* helpers that runs have reserved */
     int pinned_cores; /* 0 if helpers are not bound */
     tn_crew *crew;
+    tn_ledger ledger;
     tn_lock fork_watch;
 };
 
@@ -59,6 +60,10 @@ void tn_budget_set_threads(tn_budget *budget, int threads) {
 
 int tn_budget_threads(const tn_budget *budget) {
     return budget->threads;
+}
+
+tn_ledger *tn_budget_ledger(tn_budget *budget) {
+    return &budget->ledger;
 }
 
 int tn_budget_limit(const tn_budget *budget, int cap, const tenon_executor *executor) {

@@ -3,6 +3,7 @@
 #define TENON_THREADS_BUDGET_H
 
 #include "tenon.h"
+#include "threads/ledger.h"
 
 #include <stdbool.h>
 
@@ -44,6 +45,8 @@ void tn_budget_destroy(tn_budget *budget);
 /* Applies to teams made later. `threads` is 1 to TENON_MAX_THREADS. */
 void tn_budget_set_threads(tn_budget *budget, int threads);
 int tn_budget_threads(const tn_budget *budget);
+
+tn_ledger *tn_budget_ledger(tn_budget *budget);
 
 /* `cap` is 0 for none; `executor` is NULL for OpenMP. */
 int tn_budget_limit(const tn_budget *budget, int cap, const tenon_executor *executor);

@@ -26,13 +26,14 @@ struct tn_crew {
     /* What a run passes to and fro shares a cache line, as far as it fits. */
     alignas(TN_CACHE_LINE) counter posted; /* runs */
     counter finished;                      /* tasks of this run that helpers have done */
-    atomic_int threads;                    /* 0 tells the leader to end */
+    atomic_int threads;
     tn_task_fn *task; /* valid for whoever has taken a task, as is `argument` */
     void *argument;
     atomic_bool offered[TENON_MAX_THREADS];
 
     alignas(TN_CACHE_LINE) atomic_bool hired;
     bool started;
+    atomic_bool ending;
     pthread_t leader;
 
     alignas(TN_CACHE_LINE) int cpu_count;
@@ -103,23 +104,30 @@ static void unpin(void *cpus, uint64_t member) {
     tn_os_set_affinity(cpus);
 }
 
+static void resize(lineup *members, tn_leader *leader, int helpers) {
+    /* LLVM's runtime hands the threads that a team sheds to others, such as the host's. */
+    if (members->crew->pinned && members->helpers > 0)
+        tn_openmp_run(leader, members->helpers, members->helpers, unpin, &members->crew->cpus);
+    *members = (lineup){.crew = members->crew, .helpers = helpers};
+}
+
+/* It leads at least one region, however late it gets to run. So the threads that the runtime keeps
+ * afterwards do not depend on how busy the machine is. */
 static void *lead(void *context) {
     tn_leader leader = {0};
     tn_crew *crew = context;
     lineup members = {.crew = crew};
-    for (unsigned seen = 0;;) {
-        seen = await_change(crew, &crew->posted, seen);
+    unsigned seen = await_change(crew, &crew->posted, 0);
+    do {
         const int helpers = crew->threads - 1;
-        if (helpers != members.helpers) {
-            /* LLVM's runtime hands the threads that a team sheds to others, such as the host's. */
-            if (crew->pinned && members.helpers > 0)
-                tn_openmp_run(&leader, members.helpers, members.helpers, unpin, &crew->cpus);
-            members = (lineup){.crew = crew, .helpers = helpers};
-        }
-        if (helpers < 0)
-            return NULL;
+        if (helpers != members.helpers)
+            resize(&members, &leader, helpers);
         tn_openmp_run(&leader, helpers, helpers, help, &members);
-    }
+        if (!crew->ending)
+            seen = await_change(crew, &crew->posted, seen);
+    } while (!crew->ending);
+    resize(&members, &leader, 0);
+    return NULL;
 }
 
 tn_crew *tn_crew_create(const tn_cpus *cpus, const int16_t *cores, int core_count) {
@@ -136,7 +144,7 @@ tn_crew *tn_crew_create(const tn_cpus *cpus, const int16_t *cores, int core_coun
 
 void tn_crew_destroy(tn_crew *crew) {
     if (crew->started) {
-        crew->threads = 0;
+        crew->ending = true;
         increment(&crew->posted);
         pthread_join(crew->leader, NULL);
     }

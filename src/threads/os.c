@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 void tn_cpus_add(tn_cpus *cpus, int cpu) {
@@ -34,6 +35,12 @@ void tn_os_sleep(atomic_uint *word, unsigned value) {
 
 void tn_os_wake(atomic_uint *word) {
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
+}
+
+int64_t tn_os_clock(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
 bool tn_os_start_thread(pthread_t *thread, size_t stack_bytes, void *(*run)(void *),

@@ -26,6 +26,9 @@ void tn_os_set_affinity(const tn_cpus *cpus);
 void tn_os_sleep(atomic_uint *word, unsigned value);
 void tn_os_wake(atomic_uint *word);
 
+/* Nanoseconds of the monotonic clock. */
+int64_t tn_os_clock(void);
+
 /* Starts a joinable thread that receives none of the signals sent to the process. A `stack_bytes`
  * of 0 is the default size. */
 bool tn_os_start_thread(pthread_t *thread, size_t stack_bytes, void *(*run)(void *), void *context);

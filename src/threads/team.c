@@ -3,8 +3,18 @@
 
 #include "base/arith.h"
 #include "threads/cpu.h"
+#include "threads/os.h"
 #include <stdalign.h>
 #include <stdatomic.h>
+
+/* Longer work gains more from a helper than it loses if that is held up once. */
+enum { SHORT_CYCLES = 40000000 };
+
+/* The tasks that the calling thread has run, and when it finished the last. */
+typedef struct own_part {
+    int tasks;
+    int64_t end;
+} own_part;
 
 /* The items that a worker has left: the first in the low half, the end in the high half. It is
  * empty until the worker starts, which keeps others from stealing too soon. */
@@ -19,6 +29,8 @@ typedef struct job {
     uint64_t float_mode;
     share *shares;
     int workers;
+    pthread_t caller;
+    own_part *own;
 } job;
 
 /* Runs items from the near or far end of a share until it is empty. */
@@ -58,6 +70,8 @@ static void run_worker(void *argument, uint64_t worker) {
     run_items(work, (int)worker);
     if (own_mode != work->float_mode)
         tn_set_float_mode(own_mode);
+    if (work->own && pthread_equal(pthread_self(), work->caller))
+        *work->own = (own_part){work->own->tasks + 1, tn_os_clock()};
 }
 
 /* False, with no item run, if there is no helper to be had. */
@@ -73,7 +87,8 @@ static bool run_shared(tn_team *team, job *work) {
     return true;
 }
 
-void tn_team_run(tn_team *team, int workers, int64_t items, tn_item_fn *run, void *context) {
+static void run_batches(tn_team *team, int workers, int64_t items, tn_item_fn *run, void *context,
+                        own_part *own) {
     int64_t done = 0;
     while (workers > 1 && team->limit > 1 && items - done > 1) {
         const int64_t batch = tn_min(items - done, UINT32_MAX);
@@ -81,11 +96,36 @@ void tn_team_run(tn_team *team, int workers, int64_t items, tn_item_fn *run, voi
                     .context = context,
                     .first = done,
                     .items = batch,
-                    .workers = (int)tn_min(tn_min(workers, team->limit), batch)};
+                    .workers = (int)tn_min(tn_min(workers, team->limit), batch),
+                    .caller = pthread_self(),
+                    .own = own};
         if (!run_shared(team, &work))
             break;
         done += batch;
     }
     for (; done < items; done++)
         run(context, 0, done);
+}
+
+void tn_team_run(tn_team *team, int workers, int64_t items, tn_item_fn *run, void *context) {
+    run_batches(team, workers, items, run, context, NULL);
+}
+
+void tn_team_run_short(tn_team *team, int workers, int64_t items, double cycles, tn_item_fn *run,
+                       void *context) {
+    if (workers == 1 || team->executor || cycles > SHORT_CYCLES) {
+        tn_team_run(team, workers, items, run, context);
+        return;
+    }
+    tn_ledger *ledger = tn_budget_ledger(team->budget);
+    const int64_t start = tn_os_clock();
+    own_part own = {0};
+    run_batches(team, tn_helpers_rest(ledger, start) ? 1 : workers, items, run, context, &own);
+    if (!own.tasks)
+        return;
+    /* Each helper has saved as much as a task took the caller, unless that lost its core too. No
+     * core takes a nanosecond for a cycle. */
+    const int64_t now = tn_os_clock();
+    const int64_t task = tn_min((own.end - start) / own.tasks, (int64_t)cycles / workers);
+    tn_ledger_enter(ledger, now, task * (workers - own.tasks), now - own.end);
 }

@@ -16,4 +16,9 @@ typedef void tn_item_fn(void *context, int worker, int64_t item);
  * with no helper to be had, the caller does everything. */
 void tn_team_run(tn_team *team, int workers, int64_t items, tn_item_fn *run, void *context);
 
+/* The same for work of so many estimated cycles. The caller does short work alone while the
+ * session's helpers rest; see ledger.h. */
+void tn_team_run_short(tn_team *team, int workers, int64_t items, double cycles, tn_item_fn *run,
+                       void *context);
+
 #endif

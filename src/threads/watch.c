@@ -67,7 +67,7 @@ static void run_leg(void *context, int thread, int64_t worker) {
         own->cursor = work->run(work->context, (int)worker, own->item, own->cursor, work->deadline);
 }
 
-static bool run_legs(tn_team *team, int64_t items, job *work) {
+static bool run_legs(tn_team *team, int64_t items, double cycles, job *work) {
     const int workers = work->workers;
     share shares[workers];
     for (int i = 0; i < workers; i++)
@@ -76,7 +76,7 @@ static bool run_legs(tn_team *team, int64_t items, job *work) {
     work->shares = shares;
     for (;;) {
         work->deadline = tn_coarse_clock() + LEG_NANOSECONDS;
-        tn_team_run(team, workers, workers, run_leg, work);
+        tn_team_run_short(team, workers, workers, cycles, run_leg, work);
         int64_t left = 0;
         for (int i = 0; i < workers; i++)
             left += tn_max(shares[i].end - shares[i].next, 0) + (shares[i].cursor != 0);
@@ -91,7 +91,7 @@ bool tn_team_run_watched(tn_team *team, int workers, int64_t items, double cycle
                          tn_resumable_fn *run, void *context) {
     job work = {.run = run, .context = context, .workers = workers};
     if (tn_is_watched(team, cycles))
-        return run_legs(team, items, &work);
-    tn_team_run(team, workers, items, run_whole_item, &work);
+        return run_legs(team, items, cycles, &work);
+    tn_team_run_short(team, workers, items, cycles, run_whole_item, &work);
     return true;
 }

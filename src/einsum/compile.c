@@ -57,6 +57,7 @@ tenon_status tn_compile(tn_compiler *compiler, tn_expression *expression, tn_con
     c.expression = expression;
     c.conditions = conditions;
     c.compiled = compiled;
+    c.fuses = false;
     *compiled = (tn_compiled){0};
     compiler->target.without_blas = conditions & TN_BLAS_IS_UNSAFE;
     tenon_status status = tn_labels_read(&compiler->work, expression, &c.labels);

@@ -1,6 +1,7 @@
 #include "einsum/compiler.h"
 
 #include "base/error.h"
+#include "einsum/fusion.h"
 #include "einsum/layouts.h"
 
 #include <inttypes.h>
@@ -32,6 +33,15 @@ tenon_status tn_lower_steps(tn_compiling *c, bool has_product, bool gathers, int
             return status;
     }
     const tn_network_order *order = has_product && c->labels.graph.count > 2 ? &c->order : NULL;
+    for (int32_t node = c->labels.graph.count; node < steps.output; node++)
+        tn_lay_out_for_writer(&steps, node);
+    c->fuses = c->fuses && order &&
+               tn_fuse_steps(&compiler->work, &compiler->trial, &steps, &order->sequence,
+                             &compiler->target);
+    if (steps.terms[steps.output].region && c->conditions & TN_ANY_OVERLAP) {
+        tn_arena_rewind(&compiler->work, &before);
+        return tn_lower_steps(c, has_product, true, spare_bytes);
+    }
     tn_lay_out_steps(&steps, order ? &order->sequence : NULL, &compiler->target, &compiler->trial,
                      c->output_order);
     tn_emit((tn_builder){.arena = &compiler->kept, .spare_bytes = spare_bytes}, &compiler->work,

@@ -21,11 +21,12 @@ typedef struct tn_compiling {
     tn_compiled *compiled;
     tn_labels labels;
     tn_network_order order;
+    bool fuses; /* tn_lower_steps may fuse steps; afterwards, whether it has */
     int output_order[TENON_MAX_RANK]; /* of an open output's labels */
 } tn_compiling;
 
 /* Lays out the steps and writes their schedule. `gathers` is as tn_steps has it, and `spare_bytes`
- * as tn_builder does. */
+ * as tn_builder does. A fused loop gathers an output that overlaps an input in any case. */
 tenon_status tn_lower_steps(tn_compiling *c, bool has_product, bool gathers, int64_t spare_bytes);
 
 #endif

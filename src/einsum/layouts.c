@@ -19,22 +19,43 @@ static void set_layout(const tn_steps *steps, int32_t node, const int *order) {
     int64_t stride = 1;
     for (int i = 0; i < term->set.count; i++) {
         term->strides[order[i]] = stride;
-        stride *= tn_extents_of(steps, node)[term->set.label[order[i]]];
+        stride *= tn_term_extent(steps, node, term->set.label[order[i]]);
     }
+}
+
+/* Moves a label that the set may have to the end of the order, or to its start. */
+static void move_label(tn_label_set set, int32_t label, bool first, int *order) {
+    const int index = tn_set_find(set, label);
+    if (index < 0)
+        return;
+    int at = 0;
+    while (order[at] != index)
+        at++;
+    for (const int step = first ? -1 : 1; at != (first ? 0 : set.count - 1); at += step)
+        order[at] = order[at + step];
+    order[at] = index;
 }
 
 /* In a result that has all blocks of a sliced label, those that one pass writes lie together. */
 static void put_sliced_last(const tn_steps *steps, tn_label_set set, int *order) {
-    for (int i = 0, left = set.count; i < left;) {
-        const int index = order[i];
-        if (steps->extents[set.label[index]] == steps->whole_extents[set.label[index]]) {
-            i++;
-            continue;
-        }
-        memmove(order + i, order + i + 1, (size_t)(set.count - i - 1) * sizeof *order);
-        order[set.count - 1] = index;
-        left--;
-    }
+    int32_t sliced[TENON_MAX_RANK];
+    int count = 0;
+    for (int i = 0; i < set.count; i++)
+        if (steps->extents[set.label[order[i]]] != steps->whole_extents[set.label[order[i]]])
+            sliced[count++] = set.label[order[i]];
+    for (int i = 0; i < count; i++)
+        move_label(set, sliced[i], false, order);
+}
+
+/* The same for a region's labels, unless the result is local and has its vectors along one. */
+static void place_fused_labels(const tn_steps *steps, int32_t node, int *order) {
+    const tn_term *term = &steps->terms[node];
+    const tn_label_set labels = term->region->labels;
+    if (!tn_is_local(steps, node))
+        for (int i = labels.count - 1; i >= 0; i--)
+            move_label(term->set, labels.label[i], false, order);
+    else if (term->region->label_first)
+        move_label(term->set, labels.label[labels.count - 1], true, order);
 }
 
 /* Gives a step's result the layout that is the cheapest to write, unless it is an output with
@@ -46,9 +67,15 @@ static void lay_out_for_writer(tn_steps *steps, int32_t node, int *order) {
     tn_problem problem;
     tn_step_problem(steps, node, &problem);
     tn_best_output_order(&problem, order);
+    if (steps->terms[node].region)
+        place_fused_labels(steps, node, order);
     if (tn_is_whole(steps, node))
         put_sliced_last(steps, steps->terms[node].set, order);
     set_layout(steps, node, order);
+}
+
+void tn_lay_out_for_writer(tn_steps *steps, int32_t node) {
+    lay_out_for_writer(steps, node, (int[TENON_MAX_RANK]){0});
 }
 
 /* Keeps the first `kept` of the axes, and sorts the others by their group in the step that reads
@@ -90,11 +117,12 @@ static int list_candidates(const tn_steps *steps, const tn_term *node,
     return count;
 }
 
-static double step_cycles(const tn_steps *steps, int32_t node, const tn_target *target,
-                          tn_arena *arena) {
+double tn_step_cycles(const tn_steps *steps, int32_t node, const tn_target *target,
+                      tn_arena *arena) {
     tn_problem problem;
     tn_step_problem(steps, node, &problem);
-    return tn_problem_cycles(arena, &problem, target);
+    return tn_problem_cycles(arena, &problem, target) *
+           tn_region_passes(steps, steps->terms[node].region);
 }
 
 /* With an eye to the step that reads it, too. */
@@ -103,14 +131,17 @@ static void lay_out_for_both(tn_steps *steps, int32_t node, const tn_target *tar
     tn_term *own = &steps->terms[node];
     int orders[CANDIDATES][TENON_MAX_RANK] = {0}, readers_order[TENON_MAX_RANK], best = 0;
     lay_out_for_writer(steps, node, orders[0]);
-    const bool matters = own->size >= LARGE_INTERMEDIATE && !tn_is_whole(steps, node);
+    const bool matters =
+        tn_is_local(steps, node)
+            ? !own->region->label_first
+            : tn_term_size(steps, node) >= LARGE_INTERMEDIATE && !tn_is_whole(steps, node);
     const int count = matters ? list_candidates(steps, own, orders) : 1;
     double least = 0;
     for (int i = 0; count > 1 && i < count; i++) {
         set_layout(steps, node, orders[i]);
         lay_out_for_writer(steps, own->reader, readers_order);
-        const double cycles = step_cycles(steps, own->reader, target, arena) +
-                              step_cycles(steps, node, target, arena);
+        const double cycles = tn_step_cycles(steps, own->reader, target, arena) +
+                              tn_step_cycles(steps, node, target, arena);
         if (i == 0 || cycles < least) {
             best = i;
             least = cycles;
@@ -121,9 +152,6 @@ static void lay_out_for_both(tn_steps *steps, int32_t node, const tn_target *tar
 
 void tn_lay_out_steps(tn_steps *steps, const tn_sequence *sequence, const tn_target *target,
                       tn_arena *arena, int *output_order) {
-    /* A step's layout is tried with its reader, whose other factor needs some layout by then. */
-    for (int32_t node = steps->labels->graph.count; node < steps->output; node++)
-        lay_out_for_writer(steps, node, (int[TENON_MAX_RANK]){0});
     for (int i = 0; sequence && i < sequence->event_count; i++)
         if (sequence->events[i].kind == TN_STEP && sequence->events[i].node != steps->output)
             lay_out_for_both(steps, sequence->events[i].node, target, arena);

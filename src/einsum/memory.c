@@ -80,7 +80,14 @@ static tenon_status lower_within(tn_compiling *c, double limit, const tn_slicing
     for (int trial = 0; trial < TRIALS; trial++) {
         if (sequence->peak_bytes <= limit) {
             double bytes = 0;
-            const tenon_status status = lower(c, &bytes);
+            c->fuses = true;
+            tenon_status status = lower(c, &bytes);
+            if (!status && bytes > limit && c->fuses) {
+                /* A fused loop needs all its factors at once. */
+                tn_arena_rewind(kept, &before);
+                c->fuses = false;
+                status = lower(c, &bytes);
+            }
             if (status || bytes <= limit)
                 return status;
             tn_arena_rewind(kept, &before);

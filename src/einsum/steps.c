@@ -17,11 +17,9 @@ static void read_strides(const tn_steps *steps, const tn_tensor *tensor, tn_labe
 static tn_term *start_term(tn_arena *arena, tn_steps *steps, int32_t node, tn_label_set set,
                            tn_dtype stored, tn_pair factors) {
     tn_term *term = &steps->terms[node];
-    *term = (tn_term){set, TN_NEW(arena, int64_t, set.count), stored, 1, factors, -1};
-    for (int i = 0; i < set.count; i++) {
+    *term = (tn_term){set, TN_NEW(arena, int64_t, set.count), stored, factors, -1, NULL};
+    for (int i = 0; i < set.count; i++)
         term->strides[i] = 0;
-        term->size *= (double)tn_extents_of(steps, node)[set.label[i]];
-    }
     if (factors.x >= 0)
         steps->terms[factors.x].reader = node;
     if (factors.y >= 0)
@@ -92,9 +90,56 @@ void tn_steps_make(tn_arena *arena, const tn_expression *expression, const tn_la
                        : (tn_pair){order ? 0 : -1, order && expression->squares ? 0 : -1});
 }
 
+/* Of a label in one pass of a region's loop. The region may be NULL. */
+static int64_t extent_in(const tn_steps *steps, const tn_region *region, int32_t label) {
+    const int level = region ? tn_set_find(region->labels, label) : -1;
+    if (level < 0)
+        return steps->extents[label];
+    return level < region->labels.count - 1 ? 1 : region->block;
+}
+
+int64_t tn_term_extent(const tn_steps *steps, int32_t node, int32_t label) {
+    if (tn_is_whole(steps, node))
+        return steps->whole_extents[label];
+    return extent_in(steps, tn_is_local(steps, node) ? steps->terms[node].region : NULL, label);
+}
+
+double tn_term_size(const tn_steps *steps, int32_t node) {
+    const tn_label_set set = steps->terms[node].set;
+    double size = 1;
+    for (int i = 0; i < set.count; i++)
+        size *= (double)tn_term_extent(steps, node, set.label[i]);
+    return size;
+}
+
+double tn_region_passes(const tn_steps *steps, const tn_region *region) {
+    double passes = region ? 1 / (double)region->block : 1;
+    for (int i = 0; region && i < region->labels.count; i++)
+        passes *= (double)steps->extents[region->labels.label[i]];
+    return passes;
+}
+
+/* Of a label in the problem of a step. */
+static int64_t step_extent(const tn_steps *steps, int32_t node, int32_t label) {
+    return node == steps->output && steps->gathers
+               ? steps->whole_extents[label]
+               : extent_in(steps, steps->terms[node].region, label);
+}
+
+/* A tensor that every pass reads in full stays in the caches, as does a split's partial result. */
+static double whole_bytes(const tn_steps *steps, const tn_region *region, int32_t node) {
+    const tn_term *term = &steps->terms[node];
+    bool moves = false;
+    for (int i = 0; i < region->labels.count; i++)
+        moves |= tn_set_find(term->set, region->labels.label[i]) >= 0;
+    return moves && !tn_is_local(steps, node)
+               ? tn_term_size(steps, node) * tn_dtype_bytes(term->stored)
+               : 0;
+}
+
 /* `labels` has the label of each of the problem's axes. */
 static void add_factor(const tn_steps *steps, int32_t factor, int input, int32_t *labels,
-                       const int64_t *extents, tn_problem *problem) {
+                       int32_t node, tn_problem *problem) {
     const tn_term *term = &steps->terms[factor];
     problem->stored[input] = term->stored;
     problem->conjugate[input] =
@@ -104,7 +149,8 @@ static void add_factor(const tn_steps *steps, int32_t factor, int input, int32_t
         int axis = tn_set_find((tn_label_set){problem->rank, labels}, label);
         if (axis < 0) {
             labels[axis = problem->rank++] = label;
-            problem->axes[axis] = (tn_label_axis){.extent = extents[label], .summed = true};
+            problem->axes[axis] =
+                (tn_label_axis){.extent = step_extent(steps, node, label), .summed = true};
         }
         problem->axes[axis].stride[input] = term->strides[i];
     }
@@ -138,8 +184,6 @@ void tn_step_problem(const tn_steps *steps, int32_t node, tn_problem *problem) {
     const tn_term *result = &steps->terms[node];
     const tn_expression *expression = steps->expression;
     const int32_t factors[TN_INPUTS] = {result->factors.x, result->factors.y};
-    const int64_t *extents =
-        node == steps->output && steps->gathers ? steps->whole_extents : steps->extents;
     int32_t labels[TN_MAX_AXES] = {0};
     memset(problem, 0, offsetof(tn_problem, axes));
     problem->dtype = node == steps->output ? expression->dtype : result->stored;
@@ -149,14 +193,20 @@ void tn_step_problem(const tn_steps *steps, int32_t node, tn_problem *problem) {
     problem->has_b = factors[TN_B] >= 0;
     for (; problem->rank < result->set.count; problem->rank++) {
         const int32_t label = labels[problem->rank] = result->set.label[problem->rank];
-        problem->axes[problem->rank] = (tn_label_axis){
-            .extent = extents[label], .stride[TN_D] = result->strides[problem->rank]};
+        problem->axes[problem->rank] =
+            (tn_label_axis){.extent = step_extent(steps, node, label),
+                            .stride[TN_D] = result->strides[problem->rank]};
     }
     for (int input = 0; input < TN_INPUTS && factors[input] >= 0; input++) {
-        add_factor(steps, factors[input], input, labels, extents, problem);
-        problem->cold[input] =
-            steps->cold && node != steps->output && tn_is_factor(steps, factors[input]);
+        add_factor(steps, factors[input], input, labels, node, problem);
+        problem->cold[input] = steps->cold && node != steps->output &&
+                               tn_is_factor(steps, factors[input]) && !result->region;
+        if (result->region)
+            problem->whole_bytes[input] = whole_bytes(steps, result->region, factors[input]);
     }
+    problem->alone = result->region;
+    if (result->region)
+        problem->whole_bytes[TN_D] = whole_bytes(steps, result->region, node);
     if (node == steps->output && expression->has_c)
         add_c(steps, result->set, problem);
     if (expression->squares && problem->has_a)

@@ -15,37 +15,92 @@ typedef struct map_call {
     int64_t worker_bytes;
 } map_call;
 
+/* A worker's buffers, and which box of each input they hold. */
+typedef struct held {
+    char *buffers;
+    const char *box[TN_INPUTS], *ready[TN_INPUTS];
+    int variant;
+} held;
+
+static const int64_t origin = 0;
+static const tn_table one_plane = {.count = 1, .offset = &origin, .stretch = 1};
+
 static int64_t turns_of(const tn_map *map, const tn_map_box *box) {
-    const int64_t rows = box->rows[TN_D].count;
+    const int64_t rows = box->rows[TN_D].count, vectors = box->vectors[TN_D].count;
     if (map->kind != TN_MAP_VECTORS)
         return rows;
-    return tn_ceil_div(rows, map->row_block) * box->to_vectors.count;
+    return box->order.vector_block ? rows * tn_ceil_div(vectors, box->order.vector_block)
+                                   : tn_ceil_div(rows, box->order.row_block) * vectors;
 }
 
-/* Converts an input's box into the first buffer that is free, if it must be converted. */
-static const char *stage_input(const map_call *call, const tn_spot *spot, int input,
-                               const char *from, char **buffers) {
-    const tn_staging *staging = call->map->staging[input];
-    if (!staging)
+static int64_t buffer_bytes(const tn_map *map, int operand) {
+    return (map->staging[operand] ? map->staging[operand]->bytes : 0) +
+           (operand == TN_D ? 0 : map->panel_bytes[operand]);
+}
+
+/* Converts and packs an input's box, as far as it needs either, and returns the result. */
+static const char *bring_input(const tn_map *map, const tn_spot *spot, int input, const char *from,
+                               char *buffer) {
+    static const tn_scaling unchanged = {.kind = TN_COPY};
+    const tn_map_panel *panel = map->boxes[spot->variant].panel[input];
+    if (map->staging[input]) {
+        tn_stage_in(map->staging[input], &spot->variant, from, buffer + map->panel_bytes[input]);
+        from = buffer + map->panel_bytes[input];
+    }
+    if (!panel)
         return from;
-    tn_stage_in(staging, &spot->variant, from, *buffers);
-    *buffers += staging->bytes;
-    return *buffers - staging->bytes;
+    map->kernels->move(&(tn_move){.from = from,
+                                  .c = buffer,
+                                  .to = buffer,
+                                  .source = {&panel->from_vectors, &panel->from_rows, &one_plane},
+                                  .target = {&panel->to_vectors, &panel->to_rows, &one_plane},
+                                  .row_block = panel->order.row_block,
+                                  .vector_block = panel->order.vector_block,
+                                  .scaling = &unchanged});
+    return buffer;
 }
 
-static void map_box(const map_call *call, const tn_spot *spot, tn_ahead *ahead, char *buffers) {
-    static const int64_t origin = 0;
-    static const tn_table one_plane = {.count = 1, .offset = &origin, .stretch = 1};
+/* Returns the first buffer that the inputs leave free. */
+static char *hold_inputs(const map_call *call, const tn_spot *spot, held *h) {
+    char *buffer = h->buffers;
+    for (int input = 0; input < TN_INPUTS; input++) {
+        const char *box = (input == TN_A ? call->data.a : call->data.b) + spot->offset[input];
+        const int64_t bytes = buffer_bytes(call->map, input);
+        if (box != h->box[input] || spot->variant != h->variant)
+            h->ready[input] = bytes ? bring_input(call->map, spot, input, box, buffer) : box;
+        h->box[input] = box;
+        buffer += bytes;
+    }
+    h->variant = spot->variant;
+    return buffer;
+}
+
+static void move_vectors(const tn_map *map, const tn_map_box *box, const tn_stretches *at) {
+    const tn_move move = {.from = at->a,
+                          .c = at->c,
+                          .to = at->d,
+                          .source = {&box->vectors[TN_A], &box->rows[TN_A], &one_plane},
+                          .target = {&box->vectors[TN_D], &box->rows[TN_D], &one_plane},
+                          .row_block = box->order.row_block,
+                          .vector_block = box->order.vector_block,
+                          .scaling = at->scaling,
+                          .ahead = at->ahead,
+                          .by = at->b,
+                          .factor = {&box->vectors[TN_B], &box->rows[TN_B], &one_plane},
+                          .conjugate_factor = at->conjugate_b};
+    (map->multiplies ? map->kernels->move_product : map->kernels->move)(&move);
+}
+
+static void map_box(const map_call *call, const tn_spot *spot, tn_ahead *ahead, held *h) {
     const tn_map *map = call->map;
     const tn_map_box *box = &map->boxes[spot->variant];
     const tn_operands *data = &call->data;
-    const char *a = stage_input(call, spot, TN_A, data->a + spot->offset[TN_A], &buffers);
-    const char *b = stage_input(call, spot, TN_B, data->b + spot->offset[TN_B], &buffers);
+    char *buffers = hold_inputs(call, spot, h);
     const char *c = data->c + spot->offset[TN_D];
     char *d = data->d + spot->offset[TN_D];
     const tn_stretches stretches = {
-        .a = a,
-        .b = b,
+        .a = h->ready[TN_A],
+        .b = h->ready[TN_B],
         .c = map->staging[TN_D] ? buffers : c,
         .d = map->staging[TN_D] ? buffers : d,
         .rows = box->rows,
@@ -57,16 +112,12 @@ static void map_box(const map_call *call, const tn_spot *spot, tn_ahead *ahead, 
         .scaling = &call->scaling,
         .ahead = ahead,
     };
-    if (map->kind == TN_MAP_STRETCHES) {
+    if (map->kind == TN_MAP_STRETCHES)
         map->kernels->move_stretches(&stretches);
-    } else if (map->kind == TN_MAP_BYTES) {
+    else if (map->kind == TN_MAP_BYTES)
         tn_copy_bytes(&map->copy, &stretches);
-    } else {
-        const tn_side source = {&box->from_vectors, &box->rows[TN_A], &one_plane};
-        const tn_side target = {&box->to_vectors, &box->rows[TN_D], &one_plane};
-        map->kernels->move(&(tn_move){stretches.a, stretches.c, stretches.d, source, target,
-                                      map->row_block, &call->scaling, ahead});
-    }
+    else
+        move_vectors(map, box, &stretches);
     if (map->staging[TN_D])
         tn_stage_out(map->staging[TN_D], &spot->variant, buffers, data->alpha, data->beta, c, d);
 }
@@ -77,6 +128,7 @@ static int64_t map_boxes(const map_call *call, int64_t begin, int64_t end, char 
     const tn_map *map = call->map;
     const char *const base[TN_OPERANDS] = {call->data.a, call->data.b, call->data.d};
     tn_spot spot = tn_locate(&map->loops, begin);
+    held h = {.buffers = buffers, .variant = -1};
     int64_t box = begin + 1;
     for (; box < end && !tn_is_past(deadline); box++) {
         const tn_spot next = tn_locate(&map->loops, box);
@@ -86,10 +138,10 @@ static int64_t map_boxes(const map_call *call, int64_t begin, int64_t end, char 
                 ahead = tn_ahead_add(ahead, &entries[operand], &map->lines[operand],
                                      base[operand] + next.offset[operand],
                                      turns_of(map, &map->boxes[spot.variant]));
-        map_box(call, &spot, ahead, buffers);
+        map_box(call, &spot, ahead, &h);
         spot = next;
     }
-    map_box(call, &spot, NULL, buffers);
+    map_box(call, &spot, NULL, &h);
     if (call->bypass)
         map->kernels->fence();
     return box < end ? box : 0;
@@ -110,10 +162,7 @@ int tn_map_workers(const tn_map *map, int limit) {
 }
 
 int64_t tn_map_scratch(const tn_map *map) {
-    int64_t bytes = 0;
-    for (int operand = 0; operand < TN_OPERANDS; operand++)
-        bytes += map->staging[operand] ? map->staging[operand]->bytes : 0;
-    return bytes;
+    return buffer_bytes(map, TN_A) + buffer_bytes(map, TN_B) + buffer_bytes(map, TN_D);
 }
 
 /* alpha*op(B), for a B of one element. A real factor scales each part on its own. */

@@ -1,5 +1,6 @@
-/* The map engine: D = alpha*op(A) + beta*C element by element, in any two layouts, and elementwise
- * products along long stretches. */
+/* The map engine: D = alpha*op(A)*op(B) + beta*C element by element, in any layouts. B may be
+ * absent.
+ */
 #ifndef TENON_KERNELS_MAP_H
 #define TENON_KERNELS_MAP_H
 
@@ -15,10 +16,26 @@ typedef enum tn_map_kind {
     TN_MAP_BYTES      /* a copy that no vector kernel serves */
 } tn_map_kind;
 
+/* The order in which a move goes through a box; see tn_move. */
+typedef struct tn_move_order {
+    int64_t row_block, vector_block;
+} tn_move_order;
+
+/* How an input's box is packed. Each of its vectors goes to the panel once, however often it is
+ * used.
+ */
+typedef struct tn_map_panel {
+    tn_table from_vectors, to_vectors, from_rows, to_rows;
+    tn_move_order order;
+} tn_map_panel;
+
+/* The tables of a packed input describe its panel. */
 typedef struct tn_map_box {
-    tn_table from_vectors, to_vectors; /* for TN_MAP_VECTORS */
-    int64_t length;                    /* of a stretch, for the other kinds */
+    tn_table vectors[TN_OPERANDS]; /* for TN_MAP_VECTORS */
+    int64_t length;                /* of a stretch, for the other kinds */
     tn_table rows[TN_OPERANDS];
+    tn_move_order order;
+    const tn_map_panel *panel[TN_INPUTS]; /* or NULL */
 } tn_map_box;
 
 typedef struct tn_map {
@@ -26,12 +43,13 @@ typedef struct tn_map {
     tn_dtype dtype;
     tn_map_kind kind;
     bool conjugate[TN_INPUTS];
+    bool multiplies;                        /* B has more elements than one */
     bool b_scales;                          /* B is one element, which multiplies alpha */
     tn_stretch_input a_lies, b_lies;        /* for TN_MAP_STRETCHES */
     bool bypass;                            /* an output that is not read bypasses the caches */
     tn_byte_copy copy;                      /* for TN_MAP_BYTES */
     const tn_staging *staging[TN_OPERANDS]; /* NULL for one that is stored in `dtype` */
-    int64_t row_block;
+    int64_t panel_bytes[TN_INPUTS];         /* 0 for an input that is read where it lies */
     tn_loops loops;
     const tn_map_box *boxes; /* by variant */
     tn_lines lines[TN_OPERANDS];

@@ -45,6 +45,7 @@ typedef struct tn_form {
     const int64_t *lanes;
     const tn_windows *windows; /* or NULL */
     uint8_t kind, skip, count;
+    bool repeats;  /* every lane is the same element */
     int32_t alike; /* vectors in a row, from this one on, that have this form */
 } tn_form;
 
@@ -109,9 +110,15 @@ typedef struct tn_move {
     const char *from, *c;
     char *to;
     tn_side source, target;
-    int64_t row_block; /* rows done for one vector before the next */
+    /* Rows are taken in blocks of so many. A block is finished one vector at a time; or, if
+     * `vector_block` is not 0, so many vectors at a time and row by row. */
+    int64_t row_block, vector_block;
     const tn_scaling *scaling;
-    tn_ahead *ahead; /* a turn is one vector's block of rows */
+    tn_ahead *ahead; /* a turn is one vector's block of rows, or one row's block of vectors */
+    /* For move_product, which multiplies `from` by this. Its vectors are whole, in one plane. */
+    const char *by;
+    tn_side factor;
+    bool conjugate_factor;
 } tn_move;
 
 /* How an input lies along a stretch. */
@@ -150,6 +157,7 @@ static inline bool tn_lanes_are_terms(tn_tile_kind kind) {
 }
 
 /* D = scaling(sum of A*B, C) over a rectangle of equal tiles, for each batch entry.
+ * A sum of A alone has one column, and B is not read.
  *
  * The sum is in stretches of `terms` terms, a_stride and b_stride apart. Stretches start at every
  * `stretch_entries` of a_sum and b_sum. Where lanes are terms, a stretch ends with one more vector,
@@ -184,11 +192,14 @@ typedef struct tn_kernels {
     int lanes; /* elements in a vector */
     int vector_bytes;
     void (*move)(const tn_move *move);
+    void (*move_product)(const tn_move *move);
     void (*move_stretches)(const tn_stretches *stretches);
     void (*fence)(void);
     /* By kind, rows - 1 and columns - 1; NULL where the registers do not suffice. Every shape
      * within one that exists exists too. */
     tn_tile_fn *tile[TN_TILE_KINDS][TN_MAX_TILE_ROWS][TN_MAX_TILE_COLUMNS];
+    /* Sums of A alone, by rows - 1: outer tiles, and those whose lanes are terms. */
+    tn_tile_fn *sum_tile[2][TN_MAX_TILE_ROWS];
 } tn_kernels;
 
 /* Whether a vector is as long as a cache line. */

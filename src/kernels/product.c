@@ -15,8 +15,13 @@ void tn_pack(const tn_tiled *tiled, const tn_product *product, int input, char *
         source.vectors = &vectors->b_source_vectors;
         target.vectors = &vectors->b_packed_vectors;
     }
-    tiled->kernels->move(&(tn_move){product->input[input], panel, panel, source, target,
-                                    packing->row_block, &unchanged, NULL});
+    tiled->kernels->move(&(tn_move){.from = product->input[input],
+                                    .c = panel,
+                                    .to = panel,
+                                    .source = source,
+                                    .target = target,
+                                    .row_block = packing->row_block,
+                                    .scaling = &unchanged});
 }
 
 int64_t tn_product_turns(const tn_tiled *tiled, const tn_product *product) {
@@ -33,6 +38,11 @@ int64_t tn_product_turns(const tn_tiled *tiled, const tn_product *product) {
 /* The offsets by which the tiles read an input. */
 static const int64_t *offsets(const tn_tiled *tiled, const tn_box *box, int input) {
     return (tiled->packing[input].panel_bytes ? box->packed : box->source)[input].offset;
+}
+
+static tn_tile_fn *tile_of(const tn_tiled *tiled, int rows, int columns) {
+    return tiled->a_alone ? tiled->kernels->sum_tile[tiled->kind == TN_TILE_SUM][rows - 1]
+                          : tiled->kernels->tile[tiled->kind][rows - 1][columns - 1];
 }
 
 void tn_multiply(const tn_tiled *tiled, const tn_product *product) {
@@ -86,7 +96,7 @@ void tn_multiply(const tn_tiled *tiled, const tn_product *product) {
             const int height = (int)tn_min(tiled->rows, rows - row);
             sweep.row_begin = row;
             sweep.row_end = rows - (rows - row) % height;
-            tiled->kernels->tile[tiled->kind][height - 1][width - 1](&sweep);
+            tile_of(tiled, height, width)(&sweep);
         }
     }
 }
@@ -104,6 +114,11 @@ void tn_multiply_blas(const tn_tiled *tiled, const tn_product *product, char *bu
     tn_openblas_gemm(&gemm);
     const tn_side source = {&m->packed[TN_A], &n->packed[TN_A], &g->packed[TN_A]};
     const tn_side target = {&m->source[TN_D], &n->source[TN_D], &g->source[TN_D]};
-    tiled->kernels->move(&(tn_move){buffer, product->c, product->d, source, target,
-                                    tiled->packing[TN_A].row_block, product->scaling, NULL});
+    tiled->kernels->move(&(tn_move){.from = buffer,
+                                    .c = product->c,
+                                    .to = product->d,
+                                    .source = source,
+                                    .target = target,
+                                    .row_block = tiled->packing[TN_A].row_block,
+                                    .scaling = product->scaling});
 }

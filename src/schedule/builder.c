@@ -24,7 +24,7 @@ tn_value *tn_scratch_value(tn_builder *builder, int64_t count, int64_t bytes) {
     const bool huge = (double)count * (double)bytes > (double)TN_TOO_MANY_BYTES;
     return add_value(
         builder,
-        (tn_value){.kind = TN_SCRATCH_VALUE,
+        (tn_value){.kind = builder->in_fusion ? TN_LOCAL_VALUE : TN_SCRATCH_VALUE,
                    .bytes = huge ? TN_TOO_MANY_BYTES : tn_round_up(count * bytes, TN_CACHE_LINE)});
 }
 
@@ -91,12 +91,26 @@ void tn_begin_loop(tn_builder *builder, tn_open_loop *loop) {
     loop->operation->passes = loop->passes;
     loop->depth = loop->operation->depth;
     loop->outer = builder->loop;
+    loop->operation->fusion = loop->fusion;
+    loop->cycles_before = builder->schedule->cycles;
     builder->loop = loop;
+    builder->in_fusion |= loop->fusion != NULL;
 }
 
 void tn_end_loop(tn_builder *builder) {
-    builder->loop->operation->last = builder->schedule->last;
-    builder->loop = builder->loop->outer;
+    const tn_open_loop *loop = builder->loop;
+    tn_operation *operation = loop->operation;
+    operation->last = builder->schedule->last;
+    builder->loop = loop->outer;
+    if (!loop->fusion)
+        return;
+    builder->in_fusion = false;
+    operation->cycles = (builder->schedule->cycles - loop->cycles_before) / tn_repeats(builder);
+    loop->fusion->passes = 1;
+    for (int level = 0; level < loop->fusion->levels; level++) {
+        operation = operation->next;
+        loop->fusion->passes *= operation->passes;
+    }
 }
 
 double tn_repeats(const tn_builder *builder) {

@@ -16,10 +16,14 @@ typedef struct tn_open_loop {
     tn_places moves;
     /* If set, each pass computes one term of this value, and the later ones add theirs to it. */
     const tn_value *sum;
+    /* If set, the loop is fused, and makes one pass for the count of repeats. It is not within
+     * another. Values that are made in its body are local. */
+    tn_fusion *fusion;
 
     tn_operation *operation;
     struct tn_open_loop *outer;
     int depth;
+    double cycles_before;
 } tn_open_loop;
 
 typedef struct tn_builder {
@@ -27,6 +31,7 @@ typedef struct tn_builder {
     tn_schedule *schedule; /* starts as zeros */
     int64_t spare_bytes;   /* as tn_place_scratch takes them */
     tn_open_loop *loop;    /* the innermost */
+    bool in_fusion; /* one of the open loops is fused, so a single worker runs what is added */
 } tn_builder;
 
 tn_value *tn_input_value(tn_builder *builder, int input);

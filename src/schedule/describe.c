@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { MOST_LISTED = 6 };
+enum { MOST_LISTED = 6, MOST_LISTED_FUSIONS = 3 };
 
 void tn_append(tn_text *text, const char *format, ...) {
     va_list arguments;
@@ -52,14 +52,40 @@ static void describe_until(const tn_operation *first, const tn_operation *end, t
             describe_operation(operation, text);
             continue;
         }
-        tn_append(text, "%" PRId64 " %s of [", operation->passes,
-                  operation->next->by_rounds ? "rounds" : "passes");
-        describe_until(operation->next, operation->last->next, text);
+        const tn_operation *body = operation->next;
+        const tn_fusion *fusion = operation->fusion;
+        for (int level = 0; fusion && level < fusion->levels; level++)
+            body = body->next;
+        tn_append(text, "%" PRId64 " %s of [", fusion ? fusion->passes : operation->passes,
+                  fusion            ? "fused passes"
+                  : body->by_rounds ? "rounds"
+                                    : "passes");
+        describe_until(body, operation->last->next, text);
         tn_append(text, "]");
     }
 }
 
+/* Steps that have several loops, for blocks of several lengths, are named with the first. */
+static void describe_fusions(const tn_schedule *schedule, tn_text *text) {
+    const int32_t *named = NULL;
+    int count = 0;
+    for (const tn_operation *loop = schedule->first; loop; loop = loop->next) {
+        const tn_fusion *fusion = loop->fusion;
+        if (!fusion || !fusion->step_count || fusion->steps == named)
+            continue;
+        named = fusion->steps;
+        if (++count > MOST_LISTED_FUSIONS)
+            continue;
+        for (int i = 0; i < fusion->step_count; i++)
+            tn_append(text, "%s%d", i ? "+" : "steps ", fusion->steps[i]);
+        tn_append(text, " fused in %" PRId64 " passes; ", fusion->passes);
+    }
+    if (count > MOST_LISTED_FUSIONS)
+        tn_append(text, "%d more fused loops; ", count - MOST_LISTED_FUSIONS);
+}
+
 void tn_describe_schedule(const tn_schedule *schedule, tn_text *text) {
+    describe_fusions(schedule, text);
     if (!schedule->first) {
         tn_append(text, "nothing to do");
     } else if (schedule->last->number <= MOST_LISTED) {

@@ -7,6 +7,9 @@
 /* Less than this is not worth asking the pool for, on top of what one worker needs. */
 enum { LEAST_EXTRA_BYTES = 4096 };
 
+/* Of a fused loop. More let a worker that is ahead relieve one that is behind. */
+enum { ITEMS_PER_WORKER = 16 };
+
 /* A copied input is counted among the pool's materializations, so it lies in the pool. */
 static bool fits_stack(const tn_schedule *schedule, int64_t bytes) {
     return bytes <= TN_STACK_SCRATCH && !schedule->materializations;
@@ -31,9 +34,15 @@ tenon_status tn_prepare(const tn_schedule *schedule, int threads, tn_pool *pool,
     }
 }
 
+typedef struct block {
+    char *start;
+    int64_t bytes;
+} block;
+
 typedef struct execution {
     const tn_arguments *arguments;
-    const tn_scratch *scratch;
+    block scratch;
+    block own; /* holds the buffers: the scratch, or in a fused loop one worker's part of it */
     tn_team *team;
     int threads;
     bool cancel_anytime;
@@ -43,6 +52,10 @@ typedef struct execution {
     int64_t pass[TN_MAX_LOOP_DEPTH];
 } execution;
 
+static inline char *address_in(block where, const tn_value *value) {
+    return where.start + value->offset + (value->offset < 0 ? where.bytes : 0);
+}
+
 static inline char *address_of(const execution *e, const tn_value *value) {
     switch (value->kind) {
     case TN_INPUT_VALUE:
@@ -51,8 +64,10 @@ static inline char *address_of(const execution *e, const tn_value *value) {
         return e->arguments->output;
     case TN_CONSTANT_VALUE:
         return (char *)value->data;
+    case TN_SCRATCH_VALUE:
+        return address_in(e->scratch, value);
     default:
-        return e->scratch->start + value->offset + (value->offset < 0 ? e->scratch->bytes : 0);
+        return address_in(e->own, value);
     }
 }
 
@@ -93,21 +108,77 @@ static bool is_cancelled(execution *e, const tn_operation *operation) {
             return true;
     }
     e->unasked_cycles += operation->cycles;
-    if (!e->cancel_anytime && !tn_is_loop(operation) &&
-        operation->place[TN_D].value->kind == TN_OUTPUT_VALUE)
+    const tn_value *written = (operation->fusion ? operation->last : operation)->place[TN_D].value;
+    if (!e->cancel_anytime && written && written->kind == TN_OUTPUT_VALUE)
         team->cancel = NULL;
     return false;
 }
 
 /* The functions below return false if the call is cancelled. */
 
+static bool run_until(execution *e, const tn_operation *operation, const tn_operation *end);
+
+typedef struct fused_call {
+    const execution *outer;
+    const tn_operation *loop;
+    char *buffers;
+    int64_t items;
+} fused_call;
+
+/* Sets the passes of a nest of so many loops from their joint number, and returns their body. */
+static const tn_operation *enter_pass(execution *e, const tn_operation *innermost, int levels,
+                                      int64_t pass) {
+    const tn_operation *loop = innermost;
+    for (; levels > 1; levels--, loop = loop->previous) {
+        e->pass[loop->depth] = loop->first_pass + pass % loop->passes;
+        pass /= loop->passes;
+    }
+    e->pass[loop->depth] = loop->first_pass + pass;
+    return innermost->next;
+}
+
+/* A tn_resumable_fn, whose cursor counts the item's passes. */
+static int64_t run_passes(void *context, int worker, int64_t item, int64_t cursor,
+                          tn_deadline deadline) {
+    const fused_call *call = context;
+    const tn_operation *loop = call->loop, *innermost = loop;
+    const tn_fusion *fusion = loop->fusion;
+    for (int level = 0; level < fusion->levels; level++)
+        innermost = innermost->next;
+    tn_team alone = {.limit = 1};
+    execution e = *call->outer;
+    e.own = (block){call->buffers + worker * loop->worker_bytes, loop->worker_bytes};
+    e.team = &alone;
+    e.threads = 1;
+    e.pass[loop->depth] = fusion->splits ? loop->first_pass + item : 0;
+    const int64_t first = tn_share_start(fusion->passes, call->items, item);
+    const int64_t count = tn_share_start(fusion->passes, call->items, item + 1) - first;
+    const uint64_t bit = UINT64_C(1) << innermost->depth;
+    do {
+        e.later = cursor ? e.later | bit : e.later & ~bit;
+        run_until(&e, enter_pass(&e, innermost, fusion->levels, first + cursor), loop->last->next);
+    } while (++cursor < count && !tn_is_past(deadline));
+    return cursor < count ? cursor : 0;
+}
+
+static bool run_fused(const execution *e, const tn_operation *loop, char *buffers) {
+    const tn_fusion *fusion = loop->fusion;
+    const int workers = tn_operation_workers(loop, e->team->limit);
+    fused_call call = {e, loop, buffers, fusion->splits};
+    if (!fusion->splits)
+        call.items = tn_min(fusion->passes, (int64_t)workers * ITEMS_PER_WORKER);
+    return tn_team_run_watched(e->team, workers, call.items, loop->cycles, run_passes, &call);
+}
+
 static bool run_operation(execution *e, const tn_operation *operation) {
-    const tn_operands operands = find_operands(e, operation);
-    const int64_t room = e->scratch->bytes - operation->held_bytes;
-    char *buffers = e->scratch->start + operation->buffers_offset;
+    const int64_t room = e->own.bytes - operation->held_bytes;
+    char *buffers = e->own.start + operation->buffers_offset;
     e->team->limit = operation->alone ? 1 : e->threads;
     if (e->team->limit * operation->worker_bytes > room)
         e->team->limit = (int)(room / operation->worker_bytes);
+    if (operation->fusion)
+        return run_fused(e, operation, buffers);
+    const tn_operands operands = find_operands(e, operation);
     if (operation->map)
         return tn_map_run(operation->map, &operands, e->team, buffers);
     const int64_t round = operation->by_rounds ? e->pass[operation->depth - 1] : 0;
@@ -117,10 +188,12 @@ static bool run_operation(execution *e, const tn_operation *operation) {
 static bool run_loop(execution *e, const tn_operation *loop);
 
 static bool run_until(execution *e, const tn_operation *operation, const tn_operation *end) {
-    for (; operation != end; operation = operation->last->next)
+    for (; operation != end; operation = operation->last->next) {
+        const bool plain_loop = tn_is_loop(operation) && !operation->fusion;
         if ((tn_has_watcher(e->team) && is_cancelled(e, operation)) ||
-            !(tn_is_loop(operation) ? run_loop(e, operation) : run_operation(e, operation)))
+            !(plain_loop ? run_loop(e, operation) : run_operation(e, operation)))
             return false;
+    }
     return true;
 }
 
@@ -139,7 +212,7 @@ tenon_status tn_execute(const tn_schedule *schedule, const tn_arguments *argumen
                         bool cancel_anytime, tn_pool *pool, tn_scratch *scratch) {
     execution e; /* its passes need no clearing */
     e.arguments = arguments;
-    e.scratch = scratch;
+    e.scratch = e.own = (block){scratch->start, scratch->bytes};
     e.team = team;
     e.threads = team->limit;
     e.cancel_anytime = cancel_anytime;

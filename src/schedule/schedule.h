@@ -1,8 +1,8 @@
 /* A schedule: all that one call does, laid out before anything runs.
  *
  * It is a list of operations over values. An operation is one map or tiled product, or a loop that
- * repeats the operations after it. A schedule never changes, so many threads may run one at once.
- */
+ * repeats the operations after it. Workers share out each map and product in turn, or else the
+ * passes of a fused loop. A schedule never changes, so many threads may run one at once. */
 #ifndef TENON_SCHEDULE_SCHEDULE_H
 #define TENON_SCHEDULE_SCHEDULE_H
 
@@ -14,7 +14,8 @@ typedef enum tn_value_kind {
     TN_INPUT_VALUE,
     TN_OUTPUT_VALUE,
     TN_CONSTANT_VALUE,
-    TN_SCRATCH_VALUE
+    TN_SCRATCH_VALUE,
+    TN_LOCAL_VALUE /* lives within one pass of a fused loop, in its worker's part of the scratch */
 } tn_value_kind;
 
 /* The memory of one tensor. How it is laid out is known to the operations that use it. */
@@ -50,6 +51,18 @@ typedef enum tn_scalars {
 /* Each loop at least doubles the work, which is under 2^56. */
 enum { TN_MAX_LOOP_DEPTH = 64 };
 
+/* What makes a loop fused. Its body is a perfect nest of so many `levels` of further loops, and the
+ * passes of the innermost are dealt out to workers, each of which does all operations of a pass. */
+typedef struct tn_fusion {
+    int levels;
+    /* If not 0, the passes are dealt into so many splits, whatever the workers. The fused loop's
+     * own pass is then the number of the split, and the first pass of each does not add. */
+    int64_t splits;
+    int64_t passes;       /* of the whole nest */
+    const int32_t *steps; /* of a network, by their place in its path */
+    int step_count;
+} tn_fusion;
+
 typedef struct tn_operation {
     struct tn_operation *next;
     const tn_map *map; /* a loop has neither of these */
@@ -75,8 +88,9 @@ typedef struct tn_operation {
      * is its own last. */
     int64_t first_pass, passes;
     struct tn_operation *last;
+    const tn_fusion *fusion; /* or NULL */
 
-    double cycles; /* an estimate, for one worker and one pass */
+    double cycles; /* an estimate, for one worker and one pass; of a fused loop, for all passes */
     double flops;  /* of all passes */
     bool is_product;
     tn_engine engine;
@@ -86,6 +100,21 @@ typedef struct tn_operation {
 
 static inline bool tn_is_loop(const tn_operation *operation) {
     return !operation->map && !operation->tiled;
+}
+
+/* How many workers it has work for, unless it is a plain loop. */
+static inline int tn_operation_workers(const tn_operation *operation, int limit) {
+    const tn_fusion *fusion = operation->fusion;
+    if (fusion)
+        return tn_workers_for(operation->cycles, fusion->splits ? fusion->splits : fusion->passes,
+                              limit);
+    return operation->map ? tn_map_workers(operation->map, limit)
+                          : tn_tiled_workers(operation->tiled, limit);
+}
+
+/* The next operation that is not within this one, if that is a fused loop. */
+static inline tn_operation *tn_next_shared(const tn_operation *operation) {
+    return (operation->fusion ? operation->last : operation)->next;
 }
 
 typedef struct tn_schedule {

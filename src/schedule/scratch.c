@@ -5,7 +5,10 @@
  *
  * But there each value lies across parts of earlier ones that other workers wrote, and taking lines
  * from a far core's cache is slow. So where memory is no concern, a value takes the place of one of
- * the same size, which the workers have shared out in the same way. */
+ * the same size, which the workers have shared out in the same way.
+ *
+ * The body of a fused loop is laid out in the same way, in a block that is each worker's buffers.
+ */
 #include "schedule/scratch.h"
 
 enum {
@@ -15,26 +18,33 @@ enum {
     MOST_SLOTS = 128,
 };
 
+/* Operations that follow each other, and the kind of value that lies in their block. */
+typedef struct span {
+    tn_operation *first, *last;
+    tn_value_kind kind;
+} span;
+
 typedef struct placer {
+    tn_value_kind kind;
     int turn; /* each value is placed once in a turn */
-    tn_value
-        *tops[2]; /* of the stacks at the start and at the end; or in a list, each slot's last */
+    /* Of the stacks at the start and at the end; or in a list, each slot's last. */
+    tn_value *tops[2];
     int slots;
     int64_t slot_bytes;
 } placer;
 
-/* The value behind an operand, if it is in scratch. */
-static tn_value *scratch_value(const tn_operation *operation, int operand) {
+/* The value behind an operand, if it is of this kind. */
+static tn_value *value_of(const tn_operation *operation, int operand, tn_value_kind kind) {
     tn_value *value = operation->place[operand].value;
-    return value && value->kind == TN_SCRATCH_VALUE ? value : NULL;
+    return value && value->kind == kind ? value : NULL;
 }
 
 /* Going backwards, the first operation to use a value is its last reader. */
-static void find_lifetimes(const tn_schedule *schedule) {
-    for (const tn_operation *operation = schedule->last; operation;
+static void find_lifetimes(span s) {
+    for (const tn_operation *operation = s.last; operation != s.first->previous;
          operation = operation->previous) {
         for (int operand = TN_D; operand >= 0; operand--) {
-            tn_value *value = scratch_value(operation, operand);
+            tn_value *value = value_of(operation, operand, s.kind);
             if (value && !value->last) {
                 value->last = operation->number;
                 value->heir = operation->place[TN_D].value;
@@ -45,14 +55,14 @@ static void find_lifetimes(const tn_schedule *schedule) {
     }
 }
 
-/* Calls `visit` on the scratch values of an operation, or of a loop's whole body. */
+/* Calls `visit` on the values of an operation, or of a loop's whole body. */
 static void visit_values(const tn_operation *operation,
                          void (*visit)(tn_value *value, const tn_operation *operation, placer *p),
                          placer *p) {
     for (const tn_operation *part = operation; part != operation->last->next; part = part->next)
         for (int operand = 0; operand < TN_OPERANDS; operand++)
-            if (scratch_value(part, operand))
-                visit(scratch_value(part, operand), operation, p);
+            if (value_of(part, operand, p->kind))
+                visit(value_of(part, operand, p->kind), operation, p);
 }
 
 /* A value that a loop shares with what comes before or after it lives through all its passes. */
@@ -67,10 +77,11 @@ static void keep_through_loop(tn_value *value, const tn_operation *loop, placer 
 }
 
 /* A value lies across from its heir, whose end is known by then. */
-static void choose_ends(const tn_schedule *schedule) {
-    for (const tn_operation *operation = schedule->last; operation; operation = operation->previous)
+static void choose_ends(span s) {
+    for (const tn_operation *operation = s.last; operation != s.first->previous;
+         operation = operation->previous)
         for (int operand = TN_D; operand >= 0; operand--) {
-            tn_value *value = scratch_value(operation, operand);
+            tn_value *value = value_of(operation, operand, s.kind);
             if (value && value->heir != value)
                 value->prefers_end = !value->heir->prefers_end;
         }
@@ -99,9 +110,10 @@ static void stack_if_born(tn_value *value, const tn_operation *operation, placer
     p->tops[at_end] = value;
 }
 
-static void stack_values(const tn_schedule *schedule, int turn) {
-    placer p = {.turn = turn};
-    for (tn_operation *operation = schedule->first; operation; operation = operation->next) {
+static void stack_values(span s, int turn) {
+    placer p = {.kind = s.kind, .turn = turn};
+    for (tn_operation *operation = s.first; operation != s.last->next;
+         operation = tn_next_shared(operation)) {
         for (int end = 0; end < 2; end++)
             while (p.tops[end] && p.tops[end]->last < operation->number)
                 p.tops[end] = p.tops[end]->below;
@@ -125,45 +137,61 @@ static void slot_if_born(tn_value *value, const tn_operation *operation, placer 
     p->tops[0] = value;
 }
 
-static bool slot_values(const tn_schedule *schedule, int turn, int64_t most_bytes) {
-    placer p = {.turn = turn};
-    for (const tn_operation *operation = schedule->first; operation; operation = operation->next)
+static bool slot_values(span s, int turn, int64_t most_bytes) {
+    placer p = {.kind = s.kind, .turn = turn};
+    for (const tn_operation *operation = s.first; operation; operation = tn_next_shared(operation))
         visit_values(operation, slot_if_born, &p);
-    for (tn_operation *operation = schedule->first; operation; operation = operation->next)
+    for (tn_operation *operation = s.first; operation; operation = tn_next_shared(operation))
         operation->buffers_offset = operation->held_bytes = p.slot_bytes;
     return p.slots <= MOST_SLOTS && p.slot_bytes <= most_bytes;
 }
 
-void tn_place_scratch(tn_schedule *schedule, int64_t spare_bytes) {
-    find_lifetimes(schedule);
-    for (const tn_operation *loop = schedule->first; loop; loop = loop->next)
+static void stack_span(span s) {
+    find_lifetimes(s);
+    for (const tn_operation *loop = s.first; loop != s.last->next; loop = loop->next)
         if (tn_is_loop(loop))
-            visit_values(loop, keep_through_loop, NULL);
-    choose_ends(schedule);
-    stack_values(schedule, 1);
-    int64_t held = 0;
-    for (const tn_operation *operation = schedule->first; operation; operation = operation->next)
-        held = tn_max(held, operation->held_bytes);
+            visit_values(loop, keep_through_loop, &(placer){.kind = s.kind});
+    choose_ends(s);
+    stack_values(s, 1);
+}
+
+/* The most that values take at once, with so many workers' buffers beside them. */
+static int64_t peak_bytes(span s, int workers) {
+    int64_t bytes = 0;
+    for (const tn_operation *operation = s.first; operation != s.last->next;
+         operation = tn_next_shared(operation))
+        bytes = tn_max(bytes, operation->held_bytes + workers * operation->worker_bytes);
+    return bytes;
+}
+
+void tn_place_scratch(tn_schedule *schedule, int64_t spare_bytes) {
+    const span all = {schedule->first, schedule->last, TN_SCRATCH_VALUE};
+    if (!all.first)
+        return;
+    stack_span(all);
+    const int64_t held = peak_bytes(all, 0);
     const int64_t most = tn_min(tn_min(spare_bytes, MOST_SLOTTED_BYTES), 2 * held);
-    if (held >= LEAST_SLOTTED_BYTES && held < most && !slot_values(schedule, 2, most))
-        stack_values(schedule, 3);
-    for (const tn_operation *operation = schedule->first; operation; operation = operation->next) {
-        schedule->least_scratch =
-            tn_max(schedule->least_scratch, operation->held_bytes + operation->worker_bytes);
+    if (held >= LEAST_SLOTTED_BYTES && held < most && !slot_values(all, 2, most))
+        stack_values(all, 3);
+    for (tn_operation *operation = all.first; operation; operation = tn_next_shared(operation)) {
+        if (operation->fusion) {
+            const span body = {operation->next, operation->last, TN_LOCAL_VALUE};
+            stack_span(body);
+            operation->worker_bytes = peak_bytes(body, 1);
+        }
         schedule->scratch_grows |= operation->worker_bytes > 0 && !operation->alone;
     }
+    schedule->least_scratch = peak_bytes(all, 1);
 }
 
 int64_t tn_scratch_for(const tn_schedule *schedule, int threads) {
     int64_t most = schedule->least_scratch;
     if (!schedule->scratch_grows || threads == 1)
         return most;
-    for (const tn_operation *operation = schedule->first; operation; operation = operation->next) {
-        if (!operation->worker_bytes || operation->alone)
-            continue;
-        const int workers = operation->map ? tn_map_workers(operation->map, threads)
-                                           : tn_tiled_workers(operation->tiled, threads);
-        most = tn_max(most, operation->held_bytes + workers * operation->worker_bytes);
-    }
+    for (const tn_operation *operation = schedule->first; operation;
+         operation = tn_next_shared(operation))
+        if (operation->worker_bytes && !operation->alone)
+            most = tn_max(most, operation->held_bytes + tn_operation_workers(operation, threads) *
+                                                            operation->worker_bytes);
     return most;
 }

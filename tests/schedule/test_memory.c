@@ -66,7 +66,7 @@ END_TEST
 
 /* Sizes that rise and fall would leave holes between values that were placed one after another. */
 START_TEST(a_chain_takes_little_more_than_its_two_largest_neighbours) {
-    enum { ROWS = 16384 };
+    enum { ROWS = 4096 }; /* too few for the steps to be fused */
     static const int64_t widths[] = {7, 10, 9, 8, 10, 3, 12, 2};
     const tenon_operand *inputs[COUNT(widths)];
     int32_t path[2 * COUNT(widths)];
@@ -82,7 +82,7 @@ START_TEST(a_chain_takes_little_more_than_its_two_largest_neighbours) {
                                     .path = path,
                                     .path_steps = COUNT(widths) - 1};
     tenon_plan *plan = NULL;
-    reopen_with_limit(2, 8 << 20);
+    reopen_with_limit(2, 2 << 20);
     ASSERT_OK(
         tenon_plan_einsum(session, &spec, &over(NULL, "ai", INTS(ROWS, 2), NULL)->operand, &plan));
     const uint64_t bytes = test_plan_info(plan).scratch_bytes;

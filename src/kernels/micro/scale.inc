@@ -5,6 +5,7 @@ typedef struct scales {
     vec alpha, beta;
     vec alpha_cross, beta_cross; /* the imaginary parts, signed to multiply swapped parts */
     vec_bits flip;
+    tn_scaling_kind kind;
     bool complex_alpha, complex_beta, add, in_place;
 } scales;
 
@@ -12,6 +13,7 @@ INLINE scales scales_of(const tn_scaling *scaling) {
     scales s;
     s.alpha = vec_splat((real)scaling->alpha.re);
     s.beta = vec_splat((real)scaling->beta.re);
+    s.kind = scaling->kind;
     s.add = scaling->add;
     s.in_place = scaling->in_place;
     if (PARTS == 2) {
@@ -44,6 +46,17 @@ INLINE vec scale(tn_scaling_kind how, const scales *s, vec x, vec c) {
 
 INLINE vec conjugate(const scales *s, vec x) {
     return PARTS == 2 ? (vec)((vec_bits)x ^ s->flip) : x;
+}
+
+/* What `multiply` takes as `cross`. */
+INLINE vec cross_signs(bool conjugate_y) {
+    return conjugate_y ? vec_alternate(1, -1) : vec_alternate(-1, 1);
+}
+
+INLINE vec multiply(vec x, vec y, vec cross) {
+    if (PARTS == 1)
+        return x * y;
+    return vec_fma(vec_swap_parts(x), vec_imaginary_parts(y) * cross, x * vec_real_parts(y));
 }
 
 /* Calls f(how, ...) with `how` as a constant. */

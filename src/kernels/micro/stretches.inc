@@ -20,12 +20,9 @@ typedef struct stretch {
 INLINE vec stretch_vector(stretch_kind k, const scales *s, const stretch *r, int64_t at,
                           int count) {
     vec x = conjugate(s, k.a == TN_CONSTANT ? r->constant : vec_load_some(r->a + at, count));
-    if (k.b != TN_ABSENT) {
-        const vec y = k.b == TN_CONSTANT ? r->constant : vec_load_some(r->b + at, count);
-        x = PARTS == 1 ? x * y
-                       : vec_fma(vec_swap_parts(x), vec_imaginary_parts(y) * r->cross,
-                                 x * vec_real_parts(y));
-    }
+    if (k.b != TN_ABSENT)
+        x = multiply(x, k.b == TN_CONSTANT ? r->constant : vec_load_some(r->b + at, count),
+                     r->cross);
     return scale(k.how, s, x, reads_c(k.how, s) ? vec_load_some(r->c + at, count) : x);
 }
 
@@ -59,13 +56,12 @@ INLINE void move_stretch(stretch_kind k, bool bypass, const scales *s, const str
 }
 
 INLINE void move_stretches_of(stretch_kind k, const tn_stretches *stretches) {
-    static const int64_t same_element[LANES];
     const tn_stretches job = *stretches;
     const scales s = scales_of(job.scaling);
     const int64_t *a_row = job.rows[TN_A].offset, *d_row = job.rows[TN_D].offset;
     const int64_t *b_row = k.b == TN_ABSENT ? a_row : job.rows[TN_B].offset;
     const int64_t rows = job.rows[TN_D].count, bytes = job.length * ELEMENT_BYTES;
-    stretch r = {.cross = job.conjugate_b ? vec_alternate(1, -1) : vec_alternate(-1, 1)};
+    stretch r = {.cross = cross_signs(job.conjugate_b)};
     for (int64_t i = 0; i < rows; i++) {
         tn_fetch_ahead(job.ahead);
         r.a = job.a + a_row[i];
@@ -73,7 +69,7 @@ INLINE void move_stretches_of(stretch_kind k, const tn_stretches *stretches) {
         r.c = job.c + d_row[i];
         r.d = job.d + d_row[i];
         if (k.a == TN_CONSTANT || k.b == TN_CONSTANT)
-            r.constant = vec_gather(r.b, same_element, ELEMENT_BYTES);
+            r.constant = vec_repeat(r.b);
         move_stretch(k, job.bypass, &s, &r, bytes);
     }
 }

@@ -44,12 +44,27 @@
 
 #define DEFINE_TILE(kind, rows, columns)                                                           \
     static void tile_##kind##_##rows##x##columns(const tn_sweep *sweep) {                          \
-        sweep_tiles((tile_shape){TN_TILE_##kind, rows, columns}, sweep);                           \
+        sweep_tiles((tile_shape){TN_TILE_##kind, rows, columns, false}, sweep);                    \
     }
 #define LIST_TILE(kind, rows, columns)                                                             \
     [TN_TILE_##kind][(rows)-1][(columns)-1] = tile_##kind##_##rows##x##columns,
 
-EACH_TILE(DEFINE_TILE)
+#define EACH_SUM_TILE(f) SHAPES(f, OUTER, 1, 1, 1, 1) SHAPES(f, SUM, 1, 1, 1, 1)
+#define DEFINE_SUM_TILE(kind, rows, columns)                                                       \
+    static void sum_tile_##kind##_##rows(const tn_sweep *sweep) {                                  \
+        sweep_tiles((tile_shape){TN_TILE_##kind, rows, columns, true}, sweep);                     \
+    }
+#define LIST_SUM_TILE(kind, rows, columns)                                                         \
+    [TN_TILE_##kind == TN_TILE_SUM][(rows)-1] = sum_tile_##kind##_##rows,
 
-const tn_kernels TABLE_NAME = {LANES,          VECTOR_BYTES, move,
-                               move_stretches, fence,        {EACH_TILE(LIST_TILE)}};
+EACH_TILE(DEFINE_TILE)
+EACH_SUM_TILE(DEFINE_SUM_TILE)
+
+const tn_kernels TABLE_NAME = {.lanes = LANES,
+                               .vector_bytes = VECTOR_BYTES,
+                               .move = move,
+                               .move_product = move_product,
+                               .move_stretches = move_stretches,
+                               .fence = fence,
+                               .tile = {EACH_TILE(LIST_TILE)},
+                               .sum_tile = {EACH_SUM_TILE(LIST_SUM_TILE)}};

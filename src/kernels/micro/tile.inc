@@ -22,11 +22,17 @@ typedef vec accumulators[ROWS][COLUMNS][PARTS];
 typedef struct tile_shape {
     tn_tile_kind kind;
     int rows, columns;
+    bool a_alone; /* the terms are added, with no B */
 } tile_shape;
+
+/* The accumulators for one result. */
+INLINE int parts_of(tile_shape t) {
+    return t.a_alone ? 1 : PARTS;
+}
 
 /* Copies of the accumulators that take a stretch's terms in turn. */
 INLINE int chains_of(tile_shape t) {
-    const int own = t.rows * t.columns * PARTS;
+    const int own = t.rows * t.columns * parts_of(t);
     return tn_lanes_are_terms(t.kind) && own < CHAINS ? CHAINS / own : 1;
 }
 
@@ -47,6 +53,10 @@ INLINE void add_term(tile_shape t, accumulators sum, const int64_t a[ROWS], cons
                      const int64_t b[COLUMNS], const char *b_at, int tail) {
     vec x[ROWS];
     UNROLL for (int i = 0; i < t.rows; i++) x[i] = vec_load_some(a[i] + a_at, tail);
+    if (t.a_alone) {
+        UNROLL for (int i = 0; i < t.rows; i++) sum[i][0][0] += x[i];
+        return;
+    }
     UNROLL for (int j = 0; j < t.columns; j++) {
         UNROLL for (int part = 0; part < PARTS; part++) {
             UNROLL for (int i = 0; i < t.rows; i++) {
@@ -126,9 +136,10 @@ INLINE void sum_tile(tile_shape t, const tn_sweep *w, const part_signs *signs, c
             straight += sum[chain][i][j][0];
             crossed += sum[chain][i][j][PARTS - 1];
         }
-        result[i][j] = PARTS == 1 ? straight
-                                  : vec_fma(vec_swap_parts(crossed), signs->crossed,
-                                            straight * signs->straight);
+        result[i][j] = PARTS == 1  ? straight
+                       : t.a_alone ? straight * signs->straight
+                                   : vec_fma(vec_swap_parts(crossed), signs->crossed,
+                                             straight * signs->straight);
     }
 }
 

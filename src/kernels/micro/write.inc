@@ -34,14 +34,10 @@ INLINE void write_spill_as(tn_scaling_kind how, const spill *tile, const scales 
         const strip p = {.from = (const char *)tile->result[i],
                          .c = tile->c,
                          .to = tile->d,
-                         .from_vector = staged_row,
-                         .to_vector = tile->d_row + i,
-                         .from_row = staged_row,
-                         .to_row = tile->d_column,
-                         .to_form = tile->form + i * tile->form_stride,
-                         .vectors = 1,
-                         .rows = columns};
-        write_strip(how, &held, &p);
+                         .outer = {staged_row, tile->d_row + i, NULL, 1},
+                         .inner = {staged_row, tile->d_column, NULL, columns},
+                         .to_form = tile->form + i * tile->form_stride};
+        write_scaled(how, &held, &p);
     }
 }
 

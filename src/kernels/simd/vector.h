@@ -110,6 +110,20 @@ INLINE vec vec_gather(const char *from, const int64_t lanes[LANES], int piece) {
     return vec_join(quads);
 }
 
+/* One element in every lane. */
+INLINE vec vec_repeat(const char *from) {
+    typedef double vec_doubles __attribute__((vector_size(VECTOR_BYTES)));
+    static const int64_t same_element[LANES];
+    if (PARTS == 1)
+        return vec_splat(*(const loose_real *)from);
+    if (ELEMENT_BYTES == 8) {
+        vec_doubles x;
+        UNROLL for (int i = 0; i < LANES; i++) x[i] = *(const loose_double *)from;
+        return (vec)x;
+    }
+    return vec_gather(from, same_element, ELEMENT_BYTES);
+}
+
 /* Writes the last piece first: of lanes that share an offset, the earliest stays. */
 INLINE void vec_scatter(char *to, vec x, const int64_t lanes[LANES], int piece) {
     const int piece_lanes = piece / ELEMENT_BYTES;

@@ -11,7 +11,7 @@
 typedef struct tn_view {
     tn_nest nest;
     bool swapped;
-    bool ones; /* B is a vector of ones, whatever the index */
+    bool a_alone; /* there is no B */
     const tn_kernels *kernels;
     tn_order orders[TN_OPERANDS];
     double bytes[TN_OPERANDS];

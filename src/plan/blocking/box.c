@@ -125,7 +125,9 @@ static void set_limits(const tn_blocking *blocking, tn_growth *growth) {
     growth->volume_limit =
         tn_max(volume / FEWEST_BOXES, tn_min(volume / FEW_BOXES, BOX_FMAS * per_fma));
     growth->volume_limit = tn_max(growth->volume_limit, FEWEST_BOX_FMAS * per_fma);
-    if (volume / per_fma > (int64_t)FEWEST_BOXES * BOX_FMAS) {
+    if (view->nest.alone) {
+        growth->volume_limit = volume;
+    } else if (volume / per_fma > (int64_t)FEWEST_BOXES * BOX_FMAS) {
         const int64_t share = tn_max((int64_t)view->bytes[TN_D] / OUTPUT_BOXES,
                                      (int64_t)scale * LEAST_OUTPUT_BOX_BYTES);
         if (reused && wide && blocking->kind == TN_TILE_OUTER &&

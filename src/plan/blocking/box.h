@@ -9,9 +9,11 @@
  * not suit the problem. */
 bool tn_choose_box(tn_blocking *blocking);
 
-/* Whether the box is made for reading an input where it lies, and is too large to pack. */
+/* Whether an input cannot be packed: it is absent, or the box is made for reading it where it lies.
+ */
 static inline bool tn_must_stay(const tn_blocking *blocking, int input) {
-    return blocking->style == (input == TN_A ? TN_BOX_MEMORY_BOUND_A : TN_BOX_ROWS_OF_B);
+    return (input == TN_B && blocking->view->a_alone) ||
+           blocking->style == (input == TN_A ? TN_BOX_MEMORY_BOUND_A : TN_BOX_ROWS_OF_B);
 }
 
 #endif

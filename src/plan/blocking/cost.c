@@ -180,7 +180,7 @@ static double lost_tracks(const tn_blocking *blocking, int input) {
 }
 
 static bool can_stay(const tn_blocking *blocking, const tn_vectors *vectors, int input) {
-    if (input == TN_B && (blocking->kind == TN_TILE_OUTER || blocking->view->ones))
+    if (input == TN_B && (blocking->kind == TN_TILE_OUTER || blocking->view->a_alone))
         return true;
     const tn_walk lanes = tn_blocking_walk(blocking, blocking->lanes_group);
     return tn_walk_stretch(&lanes, input) >= vectors->stretch &&
@@ -192,8 +192,8 @@ tn_costs tn_estimate(const tn_blocking *blocking, tn_tiling *tiling) {
     const tn_walk lanes = tn_blocking_walk(blocking, blocking->lanes_group);
     const int parts = tn_is_complex(view->nest.dtype) ? 2 : 1;
     extents e;
-    e.vectors =
-        (tn_vectors){view->kernels->lanes, tn_walk_elements(&lanes, tiling->stretch_depth), true};
+    e.vectors = (tn_vectors){view->kernels->lanes, tn_walk_elements(&lanes, tiling->stretch_depth),
+                             true, 0};
     double boxes = 1;
     for (int group = 0; group < TN_GROUPS; group++) {
         e.entries[group] = (double)blocking->size[group];
@@ -220,8 +220,8 @@ tn_costs tn_estimate(const tn_blocking *blocking, tn_tiling *tiling) {
     tn_costs costs;
     costs.terms = products * e.entries[TN_G] * tiles * e.entries[TN_K];
     costs.base = products * e.entries[TN_G] * product + boxes * tn_model.tiled.box_cycles +
-                 tn_fetch_cycles(d_bytes * (double)blocking->boxes[TN_K], d_bytes, d_stretch,
-                                 tn_is_memory_bound(blocking, TN_D));
+                 tn_fetch_cycles(d_bytes * (double)blocking->boxes[TN_K], view->reach[TN_D],
+                                 d_stretch, tn_is_memory_bound(blocking, TN_D));
     for (int input = 0; input < TN_INPUTS; input++) {
         const double bytes = view->bytes[input];
         const double own_boxes = over(e.repeats, tn_spans(blocking->kind, input));
@@ -256,7 +256,7 @@ void tn_total_cost(const tn_blocking *blocking, const tn_costs *costs, tn_tiling
         tiling->cycles += costs->terms / (double)stretch * tn_model.tile.stretch_cycles;
     }
     /* The fewer the work items, the longer workers wait for the last one, however many they are. */
-    if (tiling->cycles > 2 * TN_CYCLES_PER_WORKER) {
+    if (tiling->cycles > 2 * TN_CYCLES_PER_WORKER && !blocking->view->nest.alone) {
         const int64_t *boxes = blocking->boxes, outputs = boxes[TN_G] * boxes[TN_M] * boxes[TN_N];
         const int64_t splits =
             tn_split_k(&blocking->view->nest, boxes[TN_K], outputs, tiling->cycles).splits;

@@ -127,13 +127,13 @@ static const tn_kernels *choose_kernels(const tn_view *view, tn_isa isa) {
     return tn_kernels_for(tn_isa_narrower(isa), view->nest.dtype);
 }
 
-static void make_view(const tn_nest *nest, bool swapped, bool ones, const tn_target *target,
+static void make_view(const tn_nest *nest, bool swapped, bool a_alone, const tn_target *target,
                       tn_view *view) {
     tn_staged_nest(nest, NULL, &view->nest);
     if (swapped)
         tn_nest_swap_inputs(&view->nest);
     view->swapped = swapped;
-    view->ones = ones;
+    view->a_alone = a_alone;
     tn_nest_totals(&view->nest, view->total);
     view->kernels = choose_kernels(view, target->isa);
     for (int operand = 0; operand < TN_OPERANDS; operand++) {
@@ -141,8 +141,8 @@ static void make_view(const tn_nest *nest, bool swapped, bool ones, const tn_tar
         view->bytes[operand] =
             (double)tn_nest_elements(&view->nest, operand) * view->nest.bytes[operand];
         const bool cold = operand != TN_D && view->nest.cold[operand];
-        view->reach[operand] =
-            view->bytes[operand] + (cold && view->bytes[operand] > TN_L1_BYTES ? TN_L3_BYTES : 0);
+        view->reach[operand] = tn_nest_reach(&view->nest, operand) +
+                               (cold && view->bytes[operand] > TN_L1_BYTES ? TN_L3_BYTES : 0);
     }
 }
 
@@ -160,13 +160,13 @@ static void try_all(search *s, int views) {
         try_kind(s, view, paired ? TN_TILE_PAIRED_SUM : TN_TILE_SUM, TN_K);
 }
 
-void tn_choose_blocking(const tn_nest *nest, bool ones, const tn_target *target,
+void tn_choose_blocking(const tn_nest *nest, bool a_alone, const tn_target *target,
                         tn_choice *choice) {
     static const tn_engine by_precedence[] = {TN_ENGINE_REDUCE, TN_ENGINE_STREAM, TN_ENGINE_PACKED,
                                               TN_ENGINE_DIRECT};
-    const int views = ones ? 1 : 2;
+    const int views = a_alone ? 1 : 2;
     for (int i = 0; i < views; i++)
-        make_view(nest, i, ones, target, &choice->views[i]);
+        make_view(nest, i, a_alone, target, &choice->views[i]);
     const bool forced = target->engine >= TN_ENGINE_PACKED && target->engine <= TN_ENGINE_REDUCE;
     search s = {forced ? target->engine : TN_ENGINE_AUTO, choice, false};
     try_all(&s, views);

@@ -5,6 +5,7 @@
 #include "plan/blocking/blocking.h"
 
 /* The cheapest way to compute a normalized nest, by the target's engine if that can serve. */
-void tn_choose_blocking(const tn_nest *nest, bool ones, const tn_target *target, tn_choice *choice);
+void tn_choose_blocking(const tn_nest *nest, bool a_alone, const tn_target *target,
+                        tn_choice *choice);
 
 #endif

@@ -26,7 +26,7 @@ tn_splitting tn_split_k(const tn_nest *nest, int64_t sum_boxes, int64_t output_b
     int64_t splits = tn_min(ENOUGH_ITEMS / output_boxes, sum_boxes);
     splits = tn_min(splits, (int64_t)affordable);
     /* Workers are worth their cost only up to a number, which the output may supply already. */
-    const int worthwhile = tn_workers_for(cycles, ENOUGH_ITEMS, ENOUGH_ITEMS);
+    const int worthwhile = nest->alone ? 1 : tn_workers_for(cycles, ENOUGH_ITEMS, ENOUGH_ITEMS);
     splits = tn_min(splits, worthwhile / output_boxes);
     if (splits > 1) /* a power of two, to share evenly */
         splits = (int64_t)1 << (63 - __builtin_clzll((uint64_t)splits));

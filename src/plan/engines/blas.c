@@ -145,7 +145,7 @@ static void make_group(tn_arena *arena, const tn_nest *nest, const tn_nest *buff
         tn_box *box = &boxes[variant];
         tn_variant_blocks(axes, blocking->cuts, variant, block);
         const tn_vectors vectors = {tiled->kernels->lanes, tn_walk_elements(&walk, axes->count),
-                                    true};
+                                    true, 0};
         box->source[TN_A].count = box->source[TN_B].count = vectors.stretch;
         if (group == TN_M) {
             box->packed[TN_A] = tn_vector_table(arena, &walk, TN_A, &vectors, 0);

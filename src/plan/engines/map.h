@@ -7,12 +7,9 @@
 #include "plan/problem/nest.h"
 #include "pool/arena.h"
 
-/* For a product with no summed axis: the input that must be A for the engine to serve it, or -1 if
- * it cannot. */
-int tn_map_product_lead(const tn_nest *stored, const tn_target *target);
-
-/* For a normalized nest with no summed axis, whose B is left out unless it `has_b`. */
+/* For a normalized nest with no summed axis, whose B is left out unless it `has_b`. `swapped` tells
+ * whether the map takes B for its A and A for its B. */
 const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
-                          const tn_target *target);
+                          const tn_target *target, bool *swapped);
 
 #endif

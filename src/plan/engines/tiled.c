@@ -42,7 +42,7 @@ static void describe_sum(const builder *b, const tn_walk *walk, const tn_vectors
         box->terms = vectors->stretch / vectors->lanes;
         box->tail = (int)(vectors->stretch % vectors->lanes);
         box->stride[TN_A] = b->vector_bytes;
-        box->stride[TN_B] = b->blocking->view->ones ? 0 : b->vector_bytes;
+        box->stride[TN_B] = b->tiled->a_alone ? 0 : b->vector_bytes;
         return;
     }
     /* An edge may be longer than the box, or cut an axis to nothing: find the stretch anew. */
@@ -82,7 +82,7 @@ static void make_group(builder *b, int group) {
         const bool along = group == blocking->lanes_group;
         const tn_vectors vectors = {
             lanes, tn_walk_elements(&walk, along ? b->tiling->stretch_depth : axes->count),
-            group != TN_K};
+            group != TN_K, 0};
         for (int operand = 0; operand < TN_OPERANDS; operand++) {
             if (!(tn_spans(blocking->kind, operand) >> group & 1))
                 continue;
@@ -191,6 +191,7 @@ tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking 
         .kernels = blocking->view->kernels,
         .dtype = nest->dtype,
         .kind = blocking->kind,
+        .a_alone = blocking->view->a_alone,
         .rows = tiling->rows,
         .columns = tiling->columns,
         .conjugate = {nest->conjugate[TN_A], nest->conjugate[TN_B]},

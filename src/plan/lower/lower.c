@@ -130,6 +130,9 @@ static void multiply(const lowering *l, tn_scalars scalars) {
         nest.conjugate[input] = tn_is_complex(nest.dtype) && problem->conjugate[input];
         nest.cold[input] = problem->cold[input];
     }
+    nest.alone = problem->alone;
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        nest.whole_bytes[operand] = problem->whole_bytes[operand];
     for (const tn_label_axis *axis = problem->axes; axis < problem->axes + problem->rank; axis++)
         tn_nest_add(&nest, axis->extent, axis->stride[TN_A], axis->stride[TN_B],
                     axis->stride[TN_D]);
@@ -204,7 +207,7 @@ void tn_lower(tn_builder *builder, tn_problem *problem, tn_value *values[TN_PROB
 
 double tn_problem_cycles(tn_arena *arena, tn_problem *problem, const tn_target *target) {
     tn_schedule schedule = {0};
-    tn_builder builder = {.arena = arena, .schedule = &schedule};
+    tn_builder builder = {.arena = arena, .schedule = &schedule, .in_fusion = problem->alone};
     tn_value *d = tn_output_value(&builder);
     tn_value *values[] = {tn_input_value(&builder, 0), tn_input_value(&builder, 1), d, d};
     tn_lower(&builder, problem, values, 0, target);

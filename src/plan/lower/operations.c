@@ -35,8 +35,17 @@ static double flops_of(const lowering *l, const tn_nest *nest) {
     return each * (double)tn_nest_volume(nest) * tn_repeats(l->builder);
 }
 
-static void add_map(lowering *l, const tn_nest *nest, tn_places at) {
-    const tn_map *map = tn_make_map(l->builder->arena, nest, at.of[TN_B].value, l->target);
+static void swap_inputs(tn_nest *nest, tn_places *at) {
+    tn_nest_swap_inputs(nest);
+    *at = (tn_places){{at->of[TN_B], at->of[TN_A], at->of[TN_D]}};
+}
+
+static void add_map(lowering *l, tn_nest *nest, tn_places at) {
+    bool swapped;
+    const tn_map *map =
+        tn_make_map(l->builder->arena, nest, at.of[TN_B].value, l->target, &swapped);
+    if (swapped)
+        swap_inputs(nest, &at);
     tn_operation *operation = tn_add_map(l->builder, map, at_origin(nest, at));
     operation->is_product = at.of[TN_B].value;
     operation->flops = flops_of(l, nest);
@@ -54,11 +63,6 @@ static void finish_from(lowering *l, tn_place temporary, tn_nest *rest, tn_place
     l->counted = counted;
 }
 
-static void swap_inputs(tn_nest *nest, tn_places *at) {
-    tn_nest_swap_inputs(nest);
-    *at = (tn_places){{at->of[TN_B], at->of[TN_A], at->of[TN_D]}};
-}
-
 /* Replaces an input by a compact temporary with the axes `kept`, fastest first, summed over the
  * input's other axes. Those leave the nest. */
 static NOINLINE void replace_input(lowering *l, tn_nest *nest, tn_places *at, int input,
@@ -68,6 +72,8 @@ static NOINLINE void replace_input(lowering *l, tn_nest *nest, tn_places *at, in
     tn_nest_store(&part, TN_A, nest->stored[input]);
     part.origin[TN_A] = nest->origin[input];
     part.conjugate[TN_A] = conjugate;
+    part.alone = nest->alone;
+    part.whole_bytes[TN_A] = nest->whole_bytes[input];
     int64_t strides[TN_NEST_RANK] = {0}, elements = 1;
     for (int i = 0; i < kept->count; i++) {
         strides[kept->axis[i]] = elements;
@@ -87,10 +93,12 @@ static NOINLINE void replace_input(lowering *l, tn_nest *nest, tn_places *at, in
     at->of[input] = temporary;
     tn_nest_store(nest, input, nest->dtype);
     nest->origin[input] = 0;
+    nest->whole_bytes[input] = 0;
     nest->conjugate[input] ^= conjugate;
 }
 
-/* Sums away the axes that this input alone has, if the other input would repeat that work. */
+/* Sums away the axes that this input alone has, if the other input would repeat that work, or would
+ * have to be read again for each of many terms. */
 static void sum_one_sided(lowering *l, tn_nest *nest, tn_places *at, int input) {
     int64_t own = 1, one_sided = 1;
     for (int i = 0; i < nest->rank; i++) {
@@ -101,7 +109,10 @@ static void sum_one_sided(lowering *l, tn_nest *nest, tn_places *at, int input) 
             own *= axis->extent;
     }
     const int64_t volume = tn_nest_volume(nest);
-    if (volume - volume / one_sided - own * one_sided < tn_model.operation.start_terms)
+    const int64_t saved = volume - volume / one_sided - own * one_sided;
+    const bool long_sum = one_sided >= tn_model.operation.one_sided_terms &&
+                          volume >= tn_model.operation.detour_elements;
+    if (saved < tn_model.operation.start_terms && !long_sum)
         return;
     tn_order order, kept = {0};
     tn_nest_order(nest, input, &order);
@@ -114,11 +125,10 @@ static void sum_one_sided(lowering *l, tn_nest *nest, tn_places *at, int input) 
     tn_nest_normalize(nest);
 }
 
-/* Whether a complex input is multiplied by a real one, or just summed. */
+/* Whether a complex input is multiplied by a real one. */
 static bool has_real_factor(const tn_nest *nest, tn_places at) {
-    return tn_is_complex(nest->dtype) &&
-           (!at.of[TN_B].value || !tn_is_complex(nest->stored[TN_A]) ||
-            !tn_is_complex(nest->stored[TN_B]));
+    return tn_is_complex(nest->dtype) && at.of[TN_B].value &&
+           (!tn_is_complex(nest->stored[TN_A]) || !tn_is_complex(nest->stored[TN_B]));
 }
 
 /* Lowers the part of the nest that has `extent` indices of an axis, from `start` on. */
@@ -155,8 +165,6 @@ static NOINLINE void lower_through_whole_temporary(lowering *l, tn_nest *nest, t
     if (has_real_factor(nest, at)) {
         rest.conjugate[TN_A] = nest->conjugate[TN_A] || nest->conjugate[TN_B];
         nest->conjugate[TN_A] = nest->conjugate[TN_B] = false;
-        if (!at.of[TN_B].value)
-            tn_nest_store(nest, TN_B, tn_part_dtype(nest->dtype));
         tn_nest_separate_parts(nest);
     }
     lower(l, nest, (tn_places){{at.of[TN_A], at.of[TN_B], temporary}});
@@ -218,7 +226,7 @@ static void add_tiled(lowering *l, tn_nest *nest, tn_places at, const tn_choice 
     }
     tn_operation *operation = tn_add_tiled(l->builder, tiled, at_origin(nest, at), choice->engine);
     operation->flops = flops;
-    operation->is_product = at.of[TN_B].value->kind != TN_CONSTANT_VALUE;
+    operation->is_product = at.of[TN_B].value;
     if (is_split)
         finish_from(l, at.of[TN_D], &rest, output);
     if (cut.rounds > 1) {
@@ -247,24 +255,16 @@ static void lower_to_blas(lowering *l, tn_nest *nest, tn_places at, tn_choice *c
 
 /* Spoils `choice`. */
 static NOINLINE double detour_cycles(const lowering *l, const tn_nest *nest, const tn_order *order,
-                                     bool ones, tn_choice *choice) {
+                                     bool a_alone, tn_choice *choice) {
     tn_nest trial, rest;
     tn_nest_copy(&trial, nest);
     const double elements = (double)tn_divert_output(&trial, order, true, &rest);
     const double bytes = elements * trial.bytes[TN_D];
     tn_nest_normalize(&trial);
-    tn_choose_blocking(&trial, ones, l->target, choice);
+    tn_choose_blocking(&trial, a_alone, l->target, choice);
     return choice->tiling.cycles + tn_model.operation.start_cycles +
            elements * tn_model.operation.detour_element_cycles +
            2 * tn_fetch_cycles(bytes, bytes, bytes, false);
-}
-
-/* A vector of ones, which stands for B in a sum of A alone. */
-static tn_value *add_ones(const lowering *l, tn_dtype dtype) {
-#define FOUR_ONES 1, 1, 1, 1
-    static const float singles[TN_MAX_LANES] = {FOUR_ONES, FOUR_ONES, FOUR_ONES, FOUR_ONES};
-    static const double doubles[TN_MAX_LANES / 2] = {FOUR_ONES, FOUR_ONES};
-    return tn_constant_value(l->builder, dtype == TN_F32 ? (const void *)singles : doubles);
 }
 
 /* False, with nothing added, if the product should go to a temporary: because one in the order
@@ -272,18 +272,16 @@ static tn_value *add_ones(const lowering *l, tn_dtype dtype) {
 static NOINLINE bool lower_product(lowering *l, tn_nest *nest, tn_places at,
                                    const tn_order *detour) {
     tn_choice choice;
-    const bool ones = !at.of[TN_B].value;
-    if (!ones && tn_blas_is_chosen(nest, l->target)) {
+    const bool a_alone = !at.of[TN_B].value;
+    if (!a_alone && tn_blas_is_chosen(nest, l->target)) {
         lower_to_blas(l, nest, at, &choice);
         return true;
     }
-    const double other = detour ? detour_cycles(l, nest, detour, ones, &choice) : 0;
-    tn_choose_blocking(nest, ones, l->target, &choice);
+    const double other = detour ? detour_cycles(l, nest, detour, a_alone, &choice) : 0;
+    tn_choose_blocking(nest, a_alone, l->target, &choice);
     if ((detour && other < choice.tiling.cycles) ||
         (tn_nest_converts(nest, TN_D) && splitting_of(l, nest, &choice).rounds > 1))
         return false;
-    if (ones)
-        at.of[TN_B].value = add_ones(l, nest->dtype);
     if (choice.blocking.view->swapped)
         swap_inputs(nest, &at);
     add_tiled(l, nest, at, &choice);
@@ -320,26 +318,16 @@ static NOINLINE void lower_far_dot(lowering *l, tn_nest *nest, tn_places at) {
     finish_from(l, sums, &rest, at.of[TN_D]);
 }
 
-/* Whether the map engine serves a product with no sum, perhaps with its inputs swapped. */
-static bool fit_product_to_map(const lowering *l, tn_nest *nest, tn_places *at) {
-    if (l->target->engine > TN_ENGINE_MAP)
-        return false;
-    const int lead = tn_map_product_lead(nest, l->target);
-    if (lead == TN_B)
-        swap_inputs(nest, at);
-    return lead >= 0;
-}
-
 static void lower(lowering *l, tn_nest *nest, tn_places at) {
     tn_nest_normalize(nest);
-    const bool has_b = at.of[TN_B].value, mixed = has_b && has_real_factor(nest, at);
+    const bool has_b = at.of[TN_B].value, mixed = has_real_factor(nest, at);
     for (int input = 0; has_b && !mixed && input < TN_INPUTS; input++)
         sum_one_sided(l, nest, &at, input);
     const bool sums = tn_nest_elements(nest, TN_D) < tn_nest_volume(nest);
     tn_order order;
-    if (!sums && !mixed && (!has_b || fit_product_to_map(l, nest, &at))) {
+    if (!sums && !mixed && (!has_b || l->target->engine <= TN_ENGINE_MAP)) {
         add_map(l, nest, at);
-    } else if (has_real_factor(nest, at) || tn_repeats_sums(nest)) {
+    } else if (mixed || tn_repeats_sums(nest)) {
         tn_order_by_inputs(nest, -1, &order);
         lower_through_temporary(l, nest, at, &order);
     } else if (is_far_dot(nest)) {

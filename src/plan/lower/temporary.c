@@ -20,7 +20,10 @@ int64_t tn_divert_output(tn_nest *nest, const tn_order *order, bool drop_constan
     tn_nest_store(rest, TN_D, nest->stored[TN_D]);
     tn_nest_store(nest, TN_D, nest->dtype);
     rest->origin[TN_D] = nest->origin[TN_D];
+    rest->alone = nest->alone;
+    rest->whole_bytes[TN_D] = nest->whole_bytes[TN_D];
     nest->origin[TN_D] = 0;
+    nest->whole_bytes[TN_D] = 0;
     int64_t elements = 1;
     for (int i = 0; i < order->count; i++) {
         tn_axis *axis = &nest->axes[order->axis[i]];

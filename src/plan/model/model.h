@@ -55,6 +55,7 @@ static const struct {
     struct {
         double jump_bytes, stretch_vector_cycles, copied_element_cycles;
         double shared_store_cycles, vector_start_cycles, start_sharing_rows, row_waste_bytes;
+        double panel_vector_cycles, least_packing_gain_cycles;
     } map;
     struct {
         double fma_bytes_per_cycle;
@@ -66,9 +67,13 @@ static const struct {
         double element_cycles;
     } staging;
     struct {
-        int64_t start_terms, broadcast_terms, detour_elements;
+        int64_t start_terms, broadcast_terms, detour_elements, one_sided_terms;
         double start_cycles, detour_element_cycles, near_temporary_bytes, passed_cycles_per_byte;
     } operation;
+    struct {
+        double most_element_fmas, shared_cycles_per_byte, operation_cycles, split_cycles_per_byte;
+        double idle_passes;
+    } fusion;
 } tn_model = {
     /* Bringing a tensor in from the smallest level that holds it. */
     .fetch.l1_bytes_per_cycle = 256,
@@ -152,13 +157,15 @@ static const struct {
     .tiled.split_cycles_per_byte = 12,
 
     /* The map engine. */
-    .map.jump_bytes = 256,          /* a jump to a new stretch, as bytes moved */
-    .map.stretch_vector_cycles = 1, /* for each vector of a loop with no table */
-    .map.copied_element_cycles = 1, /* for each element that no vector kernel serves */
-    .map.shared_store_cycles = 1,   /* the store that both `read` and `write` count */
-    .map.vector_start_cycles = 14,  /* to start on a vector, which is shared among ... */
-    .map.start_sharing_rows = 32,   /* ... at most so many rows */
-    .map.row_waste_bytes = 8,       /* what a row loses by using a part of D's cache lines */
+    .map.jump_bytes = 256,                /* a jump to a new stretch, as bytes moved */
+    .map.stretch_vector_cycles = 1,       /* for each vector of a loop with no table */
+    .map.copied_element_cycles = 1,       /* for each element that no vector kernel serves */
+    .map.shared_store_cycles = 1,         /* the store that both `read` and `write` count */
+    .map.vector_start_cycles = 14,        /* to start on a vector, which is shared among ... */
+    .map.start_sharing_rows = 32,         /* ... at most so many rows */
+    .map.row_waste_bytes = 8,             /* what a row loses by using a part of D's cache lines */
+    .map.panel_vector_cycles = 1,         /* for each vector that is packed, besides reading it */
+    .map.least_packing_gain_cycles = 0.5, /* for each vector, or an input is read where it lies */
 
     /* OpenBLAS does real multiply-adds on so many bytes of D in a cycle. */
     .blas.fma_bytes_per_cycle = 64,
@@ -181,11 +188,21 @@ static const struct {
     .operation.broadcast_terms = 4,
     /* A detour through a temporary is priced only for an input of so many elements. */
     .operation.detour_elements = 16384,
+    /* From that size on, so many terms in one input alone are summed before the product. */
+    .operation.one_sided_terms = 4,
     .operation.start_cycles = 2048,
     .operation.detour_element_cycles = 1,
     /* Temporaries up to this size would stay in one core's caches, and cost this to pass on. */
     .operation.near_temporary_bytes = 64 << 10,
     .operation.passed_cycles_per_byte = 4,
+
+    /* Fusing steps. With more multiply-adds for each of its elements, in the steps that write and
+     * read it, an intermediate's trip to memory costs next to nothing. */
+    .fusion.most_element_fmas = 1024,
+    .fusion.shared_cycles_per_byte = 0.05, /* of one that is whole, and so passes among workers */
+    .fusion.operation_cycles = 300,        /* to start an operation, in each pass */
+    .fusion.split_cycles_per_byte = 0.2,   /* to write and add up the splits' results */
+    .fusion.idle_passes = 2,               /* that workers lose waiting for the last */
 };
 
 #endif

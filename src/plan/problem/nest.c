@@ -83,6 +83,9 @@ void tn_nest_swap_inputs(tn_nest *nest) {
     exchange_flags(nest->conjugate);
     exchange_flags(nest->cold);
     exchange(nest->origin);
+    const double whole = nest->whole_bytes[TN_A];
+    nest->whole_bytes[TN_A] = nest->whole_bytes[TN_B];
+    nest->whole_bytes[TN_B] = whole;
     for (int i = 0; i < nest->rank; i++)
         exchange(nest->axes[i].stride);
 }
@@ -137,6 +140,11 @@ int64_t tn_nest_volume(const tn_nest *nest) {
     for (int i = 0; i < nest->rank; i++)
         count *= nest->axes[i].extent;
     return count;
+}
+
+double tn_nest_reach(const tn_nest *nest, int operand) {
+    const double bytes = (double)tn_nest_elements(nest, operand) * nest->bytes[operand];
+    return bytes > nest->whole_bytes[operand] ? bytes : nest->whole_bytes[operand];
 }
 
 void tn_nest_totals(const tn_nest *nest, int64_t total[TN_GROUPS]) {

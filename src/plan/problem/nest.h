@@ -21,6 +21,8 @@ typedef struct tn_nest {
     int bytes[TN_OPERANDS];       /* of a stored element */
     bool conjugate[TN_INPUTS], cold[TN_INPUTS];
     int64_t origin[TN_OPERANDS]; /* bytes from an operand's pointer to index 0 of the nest */
+    bool alone;                  /* these two are as in tn_problem */
+    double whole_bytes[TN_OPERANDS];
     int rank;
     tn_axis axes[TN_NEST_RANK];
 } tn_nest;
@@ -78,6 +80,9 @@ void tn_nest_order(const tn_nest *nest, int operand, tn_order *order);
 /* The product of the extents of those axes; with no operand, of all. */
 int64_t tn_nest_elements(const tn_nest *nest, int operand);
 int64_t tn_nest_volume(const tn_nest *nest);
+
+/* The size of the cache in which an operand would stay from one run to the next. */
+double tn_nest_reach(const tn_nest *nest, int operand);
 
 /* An axis that neither input has is a row, along which A is constant. */
 static inline int tn_group_of(const tn_axis *axis) {

@@ -33,6 +33,10 @@ typedef struct tn_problem {
     bool has_c; /* otherwise C is D, and its strides are not read */
     bool conjugate[TN_PROBLEM_OPERANDS];
     bool cold[TN_INPUTS]; /* A or B comes from memory, however small it is */
+    /* A pass of a fused loop is one worker's, and has a block of each operand that is not local.
+     * These are the bytes of the whole of those, and 0 for the others. */
+    bool alone;
+    double whole_bytes[TN_OPERANDS];
     int rank;
     tn_label_axis axes[TN_MAX_AXES];
 } tn_problem;

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { LONGEST_PERIOD = 64 };
+
 /* Yields the offsets of a walk's elements in turn. */
 typedef struct odometer {
     const tn_walk *walk;
@@ -121,19 +123,52 @@ static const void *share(tn_arena *arena, const void **last, const void *value, 
     return *last;
 }
 
+static bool are_alike(const tn_form *x, const tn_form *y) {
+    return x->kind == y->kind && x->skip == y->skip && x->count == y->count &&
+           x->lanes == y->lanes && x->windows == y->windows;
+}
+
 /* Sets each form's `alike`, and returns the dearest kind. */
 static int compare_forms(tn_form *form, int64_t count) {
     int worst = TN_WHOLE;
     for (int64_t v = count - 1; v >= 0; v--) {
         tn_form *own = &form[v];
-        const tn_form *next = own + 1;
-        const bool same = v + 1 < count && own->kind == next->kind && own->skip == next->skip &&
-                          own->count == next->count && own->lanes == next->lanes &&
-                          own->windows == next->windows;
-        own->alike = same ? next->alike + 1 : 1;
+        own->alike = v + 1 < count && are_alike(own, own + 1) ? own[1].alike + 1 : 1;
         worst = own->kind > worst ? own->kind : worst;
     }
     return worst;
+}
+
+int tn_vector_period(const tn_walk *walk, const tn_vectors *vectors) {
+    int depth = walk->axes->count, first = 0;
+    while (depth > 0 && walk->block[walk->axes->axis[depth - 1]] == 1)
+        depth--;
+    while (first < depth && walk->block[walk->axes->axis[first]] == 1)
+        first++;
+    if (depth - first <= 1 || walk->block[walk->axes->axis[first]] % vectors->lanes == 0)
+        return 1;
+    const int64_t inner = tn_walk_elements(walk, depth - 1);
+    const int64_t period =
+        vectors->stretch <= inner
+            ? inner / vectors->stretch * tn_ceil_div(vectors->stretch, vectors->lanes)
+            : inner / tn_min(inner & -inner, vectors->lanes);
+    return period <= LONGEST_PERIOD ? (int)period : 0;
+}
+
+/* Where vector `v` of so many is listed. */
+static int64_t place_of(int64_t v, int64_t count, int64_t period) {
+    if (period == 1)
+        return v;
+    const int64_t first = v - v % (period * TN_ALIKE_VECTORS), phase = (v - first) % period;
+    const int64_t size = tn_min(period * TN_ALIKE_VECTORS, count - first);
+    return first + phase * (size / period) + tn_min(phase, size % period) + (v - first) / period;
+}
+
+static bool are_zero(const int64_t *lanes, int width) {
+    int i = 0;
+    while (i < width && !lanes[i])
+        i++;
+    return i == width;
 }
 
 tn_table tn_vector_table(tn_arena *arena, const tn_walk *walk, int operand,
@@ -145,7 +180,10 @@ tn_table tn_vector_table(tn_arena *arena, const tn_walk *walk, int operand,
     const range safe = range_of(walk, operand);
     int64_t *offset = TN_NEW(arena, int64_t, count);
     tn_form *form = TN_NEW(arena, tn_form, count);
-    const void *last_lanes = NULL, *last_windows = NULL;
+    const int64_t period = tn_max(vectors->period, 1);
+    const void *last_lanes[LONGEST_PERIOD], *last_windows[LONGEST_PERIOD];
+    for (int64_t phase = 0; phase < period; phase++)
+        last_lanes[phase] = last_windows[phase] = NULL;
     int64_t at[TN_MAX_LANES] = {0}, lanes[TN_MAX_LANES] = {0};
     odometer elements;
     start_odometer(&elements, walk, operand);
@@ -158,19 +196,38 @@ tn_table tn_vector_table(tn_arena *arena, const tn_walk *walk, int operand,
             at[i] = i < skip ? at[i + fresh] : next_offset(&elements);
             lanes[i] = at[i] - at[0];
         }
-        offset[v] = at[0];
-        form[v] = (tn_form){.skip = (uint8_t)skip, .count = (uint8_t)(skip + fresh)};
-        const int piece = classify(&form[v], lanes, width, bytes);
+        const int64_t place = place_of(v, count, period), phase = period > 1 ? v % period : 0;
+        tn_form *own = &form[place];
+        offset[place] = at[0];
+        *own = (tn_form){.skip = (uint8_t)skip, .count = (uint8_t)(skip + fresh)};
+        const int piece = classify(own, lanes, width, bytes);
         if (!piece)
             continue;
-        form[v].lanes = share(arena, &last_lanes, lanes, (size_t)width * sizeof *lanes);
+        own->lanes = share(arena, &last_lanes[phase], lanes, (size_t)width * sizeof *lanes);
+        own->repeats = are_zero(lanes, width);
         tn_windows windows;
         const range around = {safe.begin - at[0], safe.end - at[0]};
-        if (row_stretch && !transposes(piece, bytes, row_stretch) &&
+        if (row_stretch && !own->repeats && !transposes(piece, bytes, row_stretch) &&
             find_windows(lanes, width, bytes, around, width / piece, &windows))
-            form[v].windows = share(arena, &last_windows, &windows, sizeof windows);
+            own->windows = share(arena, &last_windows[phase], &windows, sizeof windows);
     }
     return (tn_table){count, offset, form, 1, compare_forms(form, count)};
+}
+
+tn_table tn_drop_repeats(tn_arena *arena, tn_table *table, int64_t vector_bytes) {
+    int64_t *offset = (int64_t *)table->offset, *slot = TN_NEW(arena, int64_t, table->count);
+    tn_form *form = (tn_form *)table->form;
+    int64_t kept = 0;
+    for (int64_t v = 0; v < table->count; v++) {
+        if (!kept || offset[v] != offset[kept - 1] || !are_alike(&form[v], &form[kept - 1])) {
+            offset[kept] = offset[v];
+            form[kept++] = form[v];
+        }
+        slot[v] = (kept - 1) * vector_bytes;
+    }
+    *table = tn_panel_table(arena, table->count, (tn_spacing){0, 1, 0}, true);
+    table->offset = slot;
+    return (tn_table){kept, offset, form, 1, compare_forms(form, kept)};
 }
 
 /* How a walk's vectors lie in an operand, told without making them. */
@@ -211,6 +268,9 @@ double tn_read_cycles(const tn_walk *walk, int operand, const tn_vectors *vector
     const double plain = s.partial ? tn_model.read.partial_cycles : tn_model.read.whole_cycles;
     if (s.share == 0)
         return plain;
+    const int64_t same = tn_walk_elements(walk, tn_walk_depth(walk, operand, 0));
+    if (same >= vectors->stretch || same % vectors->lanes == 0)
+        return tn_model.read.whole_cycles;
     const int bytes = walk->nest->bytes[operand], pieces = vectors->lanes / s.piece;
     double gather = tn_model.read.gather_cycles + tn_model.read.piece_cycles * pieces;
     if (transposes(s.piece, bytes, row_stretch)) {

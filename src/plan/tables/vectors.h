@@ -10,12 +10,24 @@ typedef struct tn_vectors {
     int lanes;
     int64_t stretch;
     bool overlap;
+    /* If above 1, the vectors lie in a pattern that recurs after so many. A table then lists them
+     * out of turn, so that TN_ALIKE_VECTORS of one form follow each other. */
+    int period;
 } tn_vectors;
+
+enum { TN_ALIKE_VECTORS = 32 };
+
+/* After how many of a walk's vectors their forms recur in any operand; 0 if that is too late. */
+int tn_vector_period(const tn_walk *walk, const tn_vectors *vectors);
 
 /* `row_stretch` is how many rows of the move that reads the vectors lie side by side in the
  * operand, or 0 if no move reads them. */
 tn_table tn_vector_table(tn_arena *arena, const tn_walk *walk, int operand,
                          const tn_vectors *vectors, int64_t row_stretch);
+
+/* Returns a table's vectors, less those that are the same as the one before. The table becomes that
+ * of a panel which holds them side by side. */
+tn_table tn_drop_repeats(tn_arena *arena, tn_table *table, int64_t vector_bytes);
 
 /* Cycles for each vector that a move reads from an operand, or that is written to one. */
 double tn_read_cycles(const tn_walk *walk, int operand, const tn_vectors *vectors,

@@ -1,0 +1,17 @@
+/* Which steps of a network are fused, along which labels, and in what blocks. */
+#ifndef TENON_EINSUM_FUSION_H
+#define TENON_EINSUM_FUSION_H
+
+#include "einsum/steps.h"
+#include "kernels/target.h"
+
+/* Puts steps into regions where the model says that it pays, and returns whether it made any. The
+ * intermediates have their writers' layouts, before and after. The regions lie in `arena`, and the
+ * trials leave `trial` empty. */
+bool tn_fuse_steps(tn_arena *arena, tn_arena *trial, tn_steps *steps, const tn_sequence *sequence,
+                   const tn_target *target);
+
+/* Into how many splits a region that sums its label deals so many passes. */
+int64_t tn_region_splits(const tn_steps *steps, const tn_region *region, int64_t passes);
+
+#endif

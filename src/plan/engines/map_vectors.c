@@ -1,0 +1,226 @@
+#include "plan/engines/map_vectors.h"
+
+#include "plan/model/model.h"
+#include "plan/tables/vectors.h"
+
+#include <math.h>
+
+enum {
+    /* Vectors in a row of a box, beyond which more save nothing. */
+    MOST_VECTORS = 64,
+    /* Rows done for one vector before the next. More would overfill a set of L1, where the rows lie
+     * a power of two apart. */
+    ROW_BLOCK = 16,
+    /* With fewer rows, the inner loop had better run along the vectors. */
+    FEW_ROWS = 8,
+};
+
+void tn_deal_axes(const tn_map_shape *shape, int depth, int by, tn_dealing *dealing) {
+    const tn_order *lists[] = {&shape->orders[by], &shape->orders[TN_D]};
+    uint64_t taken = 0;
+    dealing->along.count = dealing->rows.count = 0;
+    for (int i = 0; i < depth; i++) {
+        tn_order_add(&dealing->along, lists[1]->axis[i]);
+        taken |= (uint64_t)1 << lists[1]->axis[i];
+    }
+    for (int list = 0; list < 2; list++) {
+        for (int i = 0; i < lists[list]->count; i++) {
+            const int axis = lists[list]->axis[i];
+            if (!(taken >> axis & 1))
+                tn_order_add(&dealing->rows, axis);
+            taken |= (uint64_t)1 << axis;
+        }
+    }
+}
+
+static tn_walk walk_of(const tn_map_shape *shape, const tn_order *axes) {
+    return (tn_walk){shape->nest, axes, shape->block};
+}
+
+static int64_t elements_of(const tn_map_shape *shape, const tn_order *axes) {
+    const tn_walk walk = walk_of(shape, axes);
+    return tn_walk_elements(&walk, axes->count);
+}
+
+/* Those of the axes along which an input moves, the fastest first. */
+static tn_order own_axes(const tn_map_shape *shape, const tn_order *axes, int input) {
+    tn_order own = {0};
+    for (int i = 0; i < shape->orders[input].count; i++)
+        for (int j = 0; j < axes->count; j++)
+            if (axes->axis[j] == shape->orders[input].axis[i])
+                tn_order_add(&own, axes->axis[j]);
+    return own;
+}
+
+static tn_vectors vectors_of(const tn_map_shape *shape, const tn_dealing *dealing) {
+    const tn_walk along = walk_of(shape, &dealing->along);
+    tn_vectors vectors = {shape->lanes, tn_walk_elements(&along, dealing->stretch_depth), true, 0};
+    if (elements_of(shape, &dealing->rows) < FEW_ROWS)
+        vectors.period = tn_vector_period(&along, &vectors);
+    return vectors;
+}
+
+/* How many vectors in a row have one form. */
+static int64_t alike_vectors(const tn_map_shape *shape, const tn_dealing *dealing,
+                             const tn_vectors *vectors) {
+    const int64_t all = elements_of(shape, &dealing->along) / vectors->stretch *
+                        tn_ceil_div(vectors->stretch, vectors->lanes);
+    return vectors->period ? tn_min(all / vectors->period, TN_ALIKE_VECTORS) : 1;
+}
+
+static bool is_whole(const tn_walk *along, int input, const tn_vectors *vectors) {
+    return vectors->stretch >= vectors->lanes && tn_walk_stretch(along, input) >= vectors->stretch;
+}
+
+/* What packing an input adds to each of the box's vectors. */
+static double pack_cycles(const tn_map_shape *shape, const tn_dealing *dealing,
+                          const tn_vectors *vectors, int input) {
+    const tn_order own_along = own_axes(shape, &dealing->along, input);
+    const tn_order own_rows = own_axes(shape, &dealing->rows, input);
+    const tn_walk along = walk_of(shape, &dealing->along), rows = walk_of(shape, &own_rows);
+    const double row_count = (double)elements_of(shape, &own_rows);
+    double share = row_count / (double)elements_of(shape, &dealing->rows) *
+                   fmin(1, (double)(shape->lanes * elements_of(shape, &own_along)) /
+                               (double)elements_of(shape, &dealing->along));
+    /* The panel serves the next boxes too, until the loops move the input. */
+    for (int i = 0; i < shape->orders[TN_D].count; i++) {
+        const int axis = shape->orders[TN_D].axis[i];
+        if (shape->cuts[axis].count > 1 && shape->nest->axes[axis].stride[input])
+            break;
+        share /= (double)shape->cuts[axis].count;
+    }
+    const double sharing = fmax(row_count, (double)alike_vectors(shape, dealing, vectors));
+    return share *
+           (tn_read_cycles(&along, input, vectors, tn_walk_stretch(&rows, input)) +
+            tn_model.map.panel_vector_cycles +
+            tn_model.map.vector_start_cycles / fmin(sharing, tn_model.map.start_sharing_rows));
+}
+
+/* Decides what is packed, and sets the cycles. */
+static void price(const tn_map_shape *shape, tn_dealing *dealing) {
+    const tn_walk along = walk_of(shape, &dealing->along), rows = walk_of(shape, &dealing->rows);
+    const tn_vectors vectors = vectors_of(shape, dealing);
+    const int lead = dealing->lead, other = TN_B - lead;
+    const int64_t sharing =
+        tn_max(elements_of(shape, &dealing->rows), alike_vectors(shape, dealing, &vectors));
+    double read = tn_read_cycles(&along, lead, &vectors, tn_walk_stretch(&rows, lead));
+    dealing->pack[TN_A] = dealing->pack[TN_B] = false;
+    if (tn_nest_elements(shape->nest, lead) < tn_nest_elements(shape->nest, TN_D)) {
+        const double packed =
+            pack_cycles(shape, dealing, &vectors, lead) + tn_model.read.whole_cycles;
+        dealing->pack[lead] = packed + tn_model.map.least_packing_gain_cycles < read;
+        read = dealing->pack[lead] ? packed : read;
+    }
+    if (shape->orders[other].count) {
+        dealing->pack[other] = !is_whole(&along, other, &vectors);
+        read += dealing->pack[other] ? pack_cycles(shape, dealing, &vectors, other) : 0;
+    }
+    const double cycles =
+        read + tn_write_cycles(&along, TN_D, &vectors) - tn_model.map.shared_store_cycles +
+        tn_model.map.vector_start_cycles / fmin((double)sharing, tn_model.map.start_sharing_rows);
+    /* Narrow rows use only a part of D's cache lines, which costs even within the cache. */
+    const double row_bytes = (double)elements_of(shape, &dealing->along) * shape->nest->bytes[TN_D];
+    dealing->cycles = cycles * (double)tn_ceil_div(vectors.stretch, shape->lanes) /
+                      (double)vectors.stretch * (1 + tn_model.map.row_waste_bytes / row_bytes);
+}
+
+/* Tries vectors along more and more of D's fastest axes. The rows follow the lead, so that a move
+ * finds those that it can transpose side by side. */
+static void try_lead(const tn_map_shape *shape, int lead, tn_dealing *best) {
+    tn_dealing trial = {.lead = lead};
+    for (int depth = 1; depth <= shape->orders[TN_D].count; depth++) {
+        tn_deal_axes(shape, depth, lead, &trial);
+        const tn_walk along = walk_of(shape, &trial.along);
+        for (int operand = 0, tried = 0; operand <= TN_OPERANDS; operand++) {
+            trial.stretch_depth = operand ? tn_walk_depth(&along, TN_OPERANDS - operand, 1) : depth;
+            const int bit = 1 << tn_min(trial.stretch_depth, 30);
+            if (tried & bit)
+                continue;
+            tried |= bit;
+            price(shape, &trial);
+            if (trial.cycles < best->cycles)
+                *best = trial;
+        }
+        if (tn_walk_elements(&along, depth) >= MOST_VECTORS * (int64_t)shape->lanes)
+            break;
+    }
+}
+
+void tn_choose_dealing(const tn_map_shape *shape, tn_dealing *dealing) {
+    dealing->cycles = INFINITY;
+    try_lead(shape, TN_A, dealing);
+    if (!shape->orders[TN_B].count)
+        return;
+    try_lead(shape, TN_B, dealing);
+    if (dealing->pack[dealing->lead])
+        tn_deal_axes(shape, dealing->along.count, TN_D, dealing);
+}
+
+/* Whether a block of rows would overfill a set of L1. */
+static bool are_crowded(const tn_table *rows) {
+    int count = 0;
+    for (int64_t i = 0; i < tn_min(rows->count, ROW_BLOCK); i++)
+        count += (rows->offset[i] + TN_CACHE_LINE) % TN_L1_WAY_BYTES < 2 * (int64_t)TN_CACHE_LINE;
+    return count >= FEW_ROWS;
+}
+
+static tn_move_order order_of(const tn_table *from, const tn_table *to, const tn_table *to_rows) {
+    const int64_t middle = to->count / 2 / TN_ALIKE_VECTORS * TN_ALIKE_VECTORS;
+    const int64_t alike = tn_min(from->form[middle].alike, to->form[middle].alike);
+    const bool by_rows = to_rows->count < FEW_ROWS
+                             ? alike > to_rows->count
+                             : alike >= FEW_ROWS && (0 || are_crowded(to_rows));
+    return (tn_move_order){ROW_BLOCK, by_rows ? TN_ALIKE_VECTORS : 0};
+}
+
+/* Has the box's tables for an input describe a panel, and returns the panel's bytes. */
+static int64_t make_panel(tn_arena *arena, const tn_map_shape *shape, const tn_dealing *dealing,
+                          int input, tn_map_box *box) {
+    const int64_t vector_bytes = (int64_t)shape->lanes * shape->nest->bytes[input];
+    const tn_order own = own_axes(shape, &dealing->rows, input);
+    const tn_walk along = walk_of(shape, &dealing->along), own_rows = walk_of(shape, &own);
+    const tn_vectors vectors = vectors_of(shape, dealing);
+    tn_map_panel *panel = TN_NEW(arena, tn_map_panel, 1);
+    panel->from_rows = tn_element_table(arena, &own_rows, input);
+    box->vectors[input] = tn_vector_table(arena, &along, input, &vectors, panel->from_rows.stretch);
+    panel->from_vectors = tn_drop_repeats(arena, &box->vectors[input], vector_bytes);
+    const int64_t count = panel->from_vectors.count;
+    panel->to_vectors = tn_panel_table(arena, count, (tn_spacing){0, 1, vector_bytes}, true);
+
+    /* An odd number of lines apart, so that the rows do not compete for sets of L1. */
+    tn_nest packed;
+    tn_nest_copy(&packed, shape->nest);
+    int64_t bytes = count * vector_bytes;
+    bytes += bytes % (2 * (int64_t)TN_CACHE_LINE) ? 0 : TN_CACHE_LINE;
+    for (int i = 0; i < own.count; i++) {
+        packed.axes[own.axis[i]].stride[input] = bytes / packed.bytes[input];
+        bytes *= shape->block[own.axis[i]];
+    }
+    panel->to_rows = tn_element_table(arena, &(tn_walk){&packed, &own, shape->block}, input);
+    panel->order = order_of(&panel->from_vectors, &panel->to_vectors, &panel->to_rows);
+    box->rows[input] =
+        tn_element_table(arena, &(tn_walk){&packed, &dealing->rows, shape->block}, input);
+    box->panel[input] = panel;
+    return tn_round_up(bytes, TN_CACHE_LINE);
+}
+
+void tn_make_vector_box(tn_arena *arena, const tn_map_shape *shape, const tn_dealing *dealing,
+                        tn_map *map, tn_map_box *box) {
+    const tn_walk along = walk_of(shape, &dealing->along), rows = walk_of(shape, &dealing->rows);
+    const tn_vectors vectors = vectors_of(shape, dealing);
+    for (int operand = 0; operand < TN_OPERANDS; operand++) {
+        if (operand == TN_B && !map->multiplies)
+            continue;
+        /* At an edge, vectors may be too short to be read whole. */
+        if (operand != TN_D &&
+            (dealing->pack[operand] || (operand == TN_B && !is_whole(&along, TN_B, &vectors)))) {
+            map->panel_bytes[operand] =
+                tn_max(map->panel_bytes[operand], make_panel(arena, shape, dealing, operand, box));
+            continue;
+        }
+        box->rows[operand] = tn_element_table(arena, &rows, operand);
+        box->vectors[operand] = tn_vector_table(arena, &along, operand, &vectors,
+                                                operand == TN_A ? box->rows[TN_A].stretch : 0);
+    }
+    box->order = order_of(&box->vectors[TN_A], &box->vectors[TN_D], &box->rows[TN_D]);
+}

@@ -55,6 +55,7 @@ typedef struct tn_operands {
     const char *a, *b, *c;
     char *d;
     tenon_scalar alpha, beta;
+    struct tn_ahead *ahead; /* what the next pass of a fused loop will need, or NULL */
 } tn_operands;
 
 /* Below this many cycles of work for each, another worker can cost more than it saves: cores that

@@ -5,6 +5,9 @@
 /* More items let a worker that is ahead relieve one that is behind; each restarts the prefetch. */
 enum { ITEMS_PER_WORKER = 16 };
 
+/* Longer stretches make longer tracks, but put off the answer to a cancel. */
+enum { MOST_JOINED_BOXES = 256 };
+
 typedef struct map_call {
     const tn_map *map;
     tn_operands data;
@@ -28,7 +31,7 @@ static const tn_table one_plane = {.count = 1, .offset = &origin, .stretch = 1};
 static int64_t turns_of(const tn_map *map, const tn_map_box *box) {
     const int64_t rows = box->rows[TN_D].count, vectors = box->vectors[TN_D].count;
     if (map->kind != TN_MAP_VECTORS)
-        return rows;
+        return rows * (map->kind == TN_MAP_BYTES ? 1 : tn_stretch_turns(box->length, map->kernels->lanes));
     return box->order.vector_block ? rows * tn_ceil_div(vectors, box->order.vector_block)
                                    : tn_ceil_div(rows, box->order.row_block) * vectors;
 }
@@ -91,7 +94,7 @@ static void move_vectors(const tn_map *map, const tn_map_box *box, const tn_stre
     (map->multiplies ? map->kernels->move_product : map->kernels->move)(&move);
 }
 
-static void map_box(const map_call *call, const tn_spot *spot, tn_ahead *ahead, held *h) {
+static void map_box(const map_call *call, const tn_spot *spot, int64_t length, tn_ahead *ahead, held *h) {
     const tn_map *map = call->map;
     const tn_map_box *box = &map->boxes[spot->variant];
     const tn_operands *data = &call->data;
@@ -104,10 +107,11 @@ static void map_box(const map_call *call, const tn_spot *spot, tn_ahead *ahead, 
         .c = map->staging[TN_D] ? buffers : c,
         .d = map->staging[TN_D] ? buffers : d,
         .rows = box->rows,
-        .length = box->length,
+        .length = length,
         .a_lies = map->a_lies,
         .b_lies = map->b_lies,
         .conjugate_b = map->conjugate[TN_B],
+        .tracks = map->tracks,
         .bypass = call->bypass,
         .scaling = &call->scaling,
         .ahead = ahead,
@@ -122,26 +126,39 @@ static void map_box(const map_call *call, const tn_spot *spot, tn_ahead *ahead, 
         tn_stage_out(map->staging[TN_D], &spot->variant, buffers, data->alpha, data->beta, c, d);
 }
 
+/* How many boxes from this one on make one stretch; `length` gets that of a row of them all. */
+static int64_t join_boxes(const tn_map *map, int64_t box, int64_t end, int variant, int64_t *length) {
+    *length = map->boxes[variant].length;
+    if (!map->joins)
+        return 1;
+    const tn_loop *loop = map->loops.loop;
+    const int64_t left = loop->count - box % loop->count;
+    const int64_t count = tn_min(tn_min(left, end - box), MOST_JOINED_BOXES);
+    *length = (count - 1) * *length + map->boxes[count == left ? variant | loop->edge : variant].length;
+    return count;
+}
+
 /* Returns the box at which the deadline stopped it, or 0. */
-static int64_t map_boxes(const map_call *call, int64_t begin, int64_t end, char *buffers,
+static int64_t map_boxes(const map_call *call, int64_t box, int64_t end, char *buffers,
                          tn_deadline deadline) {
     const tn_map *map = call->map;
     const char *const base[TN_OPERANDS] = {call->data.a, call->data.b, call->data.d};
-    tn_spot spot = tn_locate(&map->loops, begin);
+    tn_spot next = tn_locate(&map->loops, box);
     held h = {.buffers = buffers, .variant = -1};
-    int64_t box = begin + 1;
-    for (; box < end && !tn_is_past(deadline); box++) {
-        const tn_spot next = tn_locate(&map->loops, box);
-        tn_ahead entries[TN_OPERANDS], *ahead = NULL;
-        for (int operand = 0; operand < (call->bypass ? TN_D : TN_OPERANDS); operand++)
+    do {
+        const tn_spot spot = next;
+        tn_ahead entries[TN_OPERANDS], *ahead = call->data.ahead;
+        int64_t length;
+        box += join_boxes(map, box, end, spot.variant, &length);
+        if (box < end)
+            next = tn_locate(&map->loops, box);
+        for (int operand = 0; box < end && operand < (call->bypass ? TN_D : TN_OPERANDS); operand++)
             if (map->lines[operand].count)
                 ahead = tn_ahead_add(ahead, &entries[operand], &map->lines[operand],
                                      base[operand] + next.offset[operand],
                                      turns_of(map, &map->boxes[spot.variant]));
-        map_box(call, &spot, ahead, &h);
-        spot = next;
-    }
-    map_box(call, &spot, NULL, &h);
+        map_box(call, &spot, length, ahead, &h);
+    } while (box < end && !tn_is_past(deadline));
     if (call->bypass)
         map->kernels->fence();
     return box < end ? box : 0;
@@ -159,6 +176,10 @@ static int64_t map_item(void *context, int worker, int64_t item, int64_t cursor,
 /* A map's workers have no input in common and each brings a cache, so they pay off sooner. */
 int tn_map_workers(const tn_map *map, int limit) {
     return tn_workers_for(2 * map->cycles, map->loops.boxes, limit);
+}
+
+int64_t tn_map_turns(const tn_map *map) {
+    return map->loops.boxes * turns_of(map, map->boxes);
 }
 
 int64_t tn_map_scratch(const tn_map *map) {

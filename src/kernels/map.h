@@ -46,6 +46,8 @@ typedef struct tn_map {
     bool multiplies;                        /* B has more elements than one */
     bool b_scales;                          /* B is one element, which multiplies alpha */
     tn_stretch_input a_lies, b_lies;        /* for TN_MAP_STRETCHES */
+    int tracks; /* for those too */
+    bool joins; /* the innermost loop goes on along the stretches, and no box has a buffer */
     bool bypass;                            /* an output that is not read bypasses the caches */
     tn_byte_copy copy;                      /* for TN_MAP_BYTES */
     const tn_staging *staging[TN_OPERANDS]; /* NULL for one that is stored in `dtype` */
@@ -57,6 +59,9 @@ typedef struct tn_map {
 } tn_map;
 
 int tn_map_workers(const tn_map *map, int limit);
+
+/* Roughly how many turns to prefetch it takes. */
+int64_t tn_map_turns(const tn_map *map);
 
 /* What each worker needs: a multiple of 64 bytes. */
 int64_t tn_map_scratch(const tn_map *map);

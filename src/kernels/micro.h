@@ -133,10 +133,20 @@ typedef struct tn_stretches {
     int64_t length;
     tn_stretch_input a_lies, b_lies;
     bool conjugate_b;
+    int tracks;  /* 1, 2 or 4 */
     bool bypass; /* bypass the caches; the caller then calls `fence` */
     const tn_scaling *scaling;
-    tn_ahead *ahead; /* a turn is a row */
+    tn_ahead *ahead;
 } tn_stretches;
+
+/* A stretch of so many vectors is long: its stores are aligned, and it is gone through along several
+ * tracks at once, in steps of TN_STEP_VECTORS. */
+enum { TN_LONG_STRETCH_VECTORS = 32, TN_STEP_VECTORS = 8 };
+
+/* A turn is a short stretch, or a step of a long one. */
+static inline int64_t tn_stretch_turns(int64_t length, int lanes) {
+    return length / lanes < TN_LONG_STRETCH_VECTORS ? 1 : length / lanes / TN_STEP_VECTORS;
+}
 
 /* What the lanes of a tile's accumulators stand for. A always supplies whole vectors. */
 typedef enum tn_tile_kind {

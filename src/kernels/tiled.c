@@ -96,7 +96,7 @@ static void start_product(const tiled_call *call, const tn_position *p, const in
             scratch + tiled->buffers.d +
             (revisits_d(tiled) ? slot_of(tiled, p, TN_M) * tiled->staging[TN_D]->bytes : 0);
     product->scaling = first ? &call->first : &call->later;
-    product->ahead = NULL;
+    product->ahead = data->ahead;
     for (int input = 0; input < TN_INPUTS; input++)
         if (tn_held_bytes(tiled, input))
             hold_input(call, p, input, scratch, product);
@@ -154,6 +154,16 @@ static int64_t run_item(void *context, int worker, int64_t item, int64_t cursor,
         item /= parts;
     }
     return run_share(call, &p, call->scratch + worker * call->tiled->buffers.end, cursor, deadline);
+}
+
+int64_t tn_tiled_turns(const tn_tiled *tiled) {
+    tn_product product;
+    int64_t boxes = 1;
+    for (int group = 0; group < TN_GROUPS; group++) {
+        product.box[group] = tiled->boxes[group];
+        boxes *= tiled->loops[group].boxes;
+    }
+    return tiled->gemm ? 0 : boxes * tn_product_turns(tiled, &product);
 }
 
 int tn_tiled_workers(const tn_tiled *tiled, int limit) {

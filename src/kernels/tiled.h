@@ -7,6 +7,9 @@
 
 int tn_tiled_workers(const tn_tiled *tiled, int limit);
 
+/* Roughly how many turns to prefetch it takes. */
+int64_t tn_tiled_turns(const tn_tiled *tiled);
+
 /* For the planner, once it has set the other fields. Each offset is a multiple of 64 bytes. */
 tn_buffers tn_tiled_buffers(const tn_tiled *tiled);
 

@@ -2,6 +2,9 @@
 
 #include "schedule/scratch.h"
 
+/* A core has room for some 20 misses at once, and would stall on more. */
+enum { MOST_LINES_PER_TURN = 24 };
+
 static tn_value *add_value(tn_builder *builder, tn_value value) {
     tn_value *added = TN_NEW(builder->arena, tn_value, 1);
     *added = value;
@@ -111,6 +114,17 @@ void tn_end_loop(tn_builder *builder) {
         operation = operation->next;
         loop->fusion->passes *= operation->passes;
     }
+    int64_t lines = 0, turns = 0;
+    bool computes = false; /* or else it keeps memory busy as it is */
+    for (operation = operation->next; operation; operation = operation->last->next) {
+        for (int operand = 0; operand < TN_OPERANDS; operand++)
+            lines += operation->lines[operand].count;
+        computes |= !operation->map || operation->map->kind != TN_MAP_STRETCHES;
+        if (!tn_is_loop(operation))
+            turns += operation->map ? tn_map_turns(operation->map) : tn_tiled_turns(operation->tiled);
+    }
+    if (computes && turns && lines <= turns * MOST_LINES_PER_TURN)
+        loop->fusion->lines_per_turn = tn_ceil_div(lines, turns);
 }
 
 double tn_repeats(const tn_builder *builder) {

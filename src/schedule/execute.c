@@ -8,7 +8,7 @@
 enum { LEAST_EXTRA_BYTES = 4096 };
 
 /* Of a fused loop. More let a worker that is ahead relieve one that is behind. */
-enum { ITEMS_PER_WORKER = 16 };
+enum { ITEMS_PER_WORKER = 16, MOST_PREFETCHED_OPERANDS = 8 };
 
 /* A copied input is counted among the pool's materializations, so it lies in the pool. */
 static bool fits_stack(const tn_schedule *schedule, int64_t bytes) {
@@ -43,6 +43,7 @@ typedef struct execution {
     const tn_arguments *arguments;
     block scratch;
     block own; /* holds the buffers: the scratch, or in a fused loop one worker's part of it */
+    tn_ahead *ahead;
     tn_team *team;
     int threads;
     bool cancel_anytime;
@@ -84,7 +85,7 @@ static tn_operands find_operands(const execution *e, const tn_operation *operati
     const char *a = address_of(e, place[TN_A].value) + offset[TN_A];
     const char *b = place[TN_B].value ? address_of(e, place[TN_B].value) + offset[TN_B] : a;
     char *d = address_of(e, place[TN_D].value) + offset[TN_D];
-    tn_operands operands = {a, b, d, d, one, zero};
+    tn_operands operands = {a, b, d, d, one, zero, e->ahead};
     if (operation->scalars != TN_NO_SCALARS)
         operands.alpha =
             operation->scalars == TN_BETA_AS_ALPHA ? e->arguments->beta : e->arguments->alpha;
@@ -137,6 +138,28 @@ static const tn_operation *enter_pass(execution *e, const tn_operation *innermos
     return innermost->next;
 }
 
+/* Lists the lines that the operations of a fused loop's body need in the pass at hand. */
+static tn_ahead *list_lines(const execution *e, const tn_operation *loop, const tn_operation *body,
+                            tn_ahead entries[MOST_PREFETCHED_OPERANDS]) {
+    int count = 0;
+    for (const tn_operation *part = body; part != loop->last->next; part = part->last->next) {
+        for (int operand = 0; operand < TN_OPERANDS; operand++) {
+            const tn_lines *lines = &part->lines[operand];
+            if (!lines->count || count == MOST_PREFETCHED_OPERANDS)
+                continue;
+            const tn_operands at = find_operands(e, part);
+            const char *const base[TN_OPERANDS] = {at.a, at.b, at.d};
+            entries[count] = (tn_ahead){.base = base[operand],
+                                        .line = lines->offset,
+                                        .end = lines->offset + lines->count,
+                                        .per_turn = loop->fusion->lines_per_turn};
+            if (count++)
+                entries[count - 2].then = &entries[count - 1];
+        }
+    }
+    return count ? entries : NULL;
+}
+
 /* A tn_resumable_fn, whose cursor counts the item's passes. */
 static int64_t run_passes(void *context, int worker, int64_t item, int64_t cursor,
                           tn_deadline deadline) {
@@ -155,6 +178,10 @@ static int64_t run_passes(void *context, int worker, int64_t item, int64_t curso
     const int64_t count = tn_share_start(fusion->passes, call->items, item + 1) - first;
     const uint64_t bit = UINT64_C(1) << innermost->depth;
     do {
+        tn_ahead entries[MOST_PREFETCHED_OPERANDS];
+        e.ahead = NULL;
+        if (fusion->lines_per_turn && first + cursor + 1 < fusion->passes)
+            e.ahead = list_lines(&e, loop, enter_pass(&e, innermost, fusion->levels, first + cursor + 1), entries);
         e.later = cursor ? e.later | bit : e.later & ~bit;
         run_until(&e, enter_pass(&e, innermost, fusion->levels, first + cursor), loop->last->next);
     } while (++cursor < count && !tn_is_past(deadline));
@@ -213,6 +240,7 @@ tenon_status tn_execute(const tn_schedule *schedule, const tn_arguments *argumen
     execution e; /* its passes need no clearing */
     e.arguments = arguments;
     e.scratch = e.own = (block){scratch->start, scratch->bytes};
+    e.ahead = NULL;
     e.team = team;
     e.threads = team->limit;
     e.cancel_anytime = cancel_anytime;

@@ -59,6 +59,7 @@ typedef struct tn_fusion {
      * own pass is then the number of the split, and the first pass of each does not add. */
     int64_t splits;
     int64_t passes;       /* of the whole nest */
+    int64_t lines_per_turn; /* to prefetch all that the next pass needs; 0 for none */
     const int32_t *steps; /* of a network, by their place in its path */
     int step_count;
 } tn_fusion;
@@ -79,6 +80,9 @@ typedef struct tn_operation {
     int depth;
     const int64_t (*strides)[TN_OPERANDS];
     uint64_t adds;
+
+    /* In a fused loop: the cache lines of each operand that are fetched a pass ahead. */
+    tn_lines lines[TN_OPERANDS];
 
     /* Each worker's buffers follow each other from `buffers_offset` on. Values take `held_bytes` of
      * the scratch meanwhile. */

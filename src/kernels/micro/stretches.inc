@@ -1,7 +1,7 @@
 /* The table-free microkernel of the map engine: stretches of adjacent elements. */
 
-/* Vectors in one pass of the main loop, and the shortest stretch whose stores are aligned. */
-enum { STRETCH_UNROLL = 4, ALIGNED_STRETCH_BYTES = 32 * VECTOR_BYTES };
+/* A step has four parts of so many vectors, which lie side by side if they are of one track. */
+enum { STEP_PARTS = 4, PART_VECTORS = TN_STEP_VECTORS / STEP_PARTS };
 
 /* Constants in each instance. */
 typedef struct stretch_kind {
@@ -35,42 +35,86 @@ INLINE void move_part(stretch_kind k, const scales *s, const stretch *r, int64_t
         vec_store_first(r->d + at, stretch_vector(k, s, r, at, count), count);
 }
 
-INLINE void move_stretch(stretch_kind k, bool bypass, const scales *s, const stretch *r,
+INLINE void move_vectors(stretch_kind k, const scales *s, const stretch *r, int64_t at,
                          int64_t bytes) {
-    const int64_t size = VECTOR_BYTES, lead = (int64_t)(-(uintptr_t)r->d % VECTOR_BYTES);
-    int64_t at = 0;
-    if (bytes >= ALIGNED_STRETCH_BYTES && lead % ELEMENT_BYTES == 0) {
-        move_part(k, s, r, 0, lead);
-        for (at = lead; bypass && at + size <= bytes; at += size)
-            vec_store_bypassing(r->d + at, stretch_vector(k, s, r, at, 0));
-    }
-    for (; at + STRETCH_UNROLL * size <= bytes; at += STRETCH_UNROLL * size) {
-        vec y[STRETCH_UNROLL];
-        UNROLL for (int i = 0; i < STRETCH_UNROLL; i++) y[i] =
-            stretch_vector(k, s, r, at + i * size, 0);
-        UNROLL for (int i = 0; i < STRETCH_UNROLL; i++) vec_store(r->d + at + i * size, y[i]);
-    }
-    for (; at + size <= bytes; at += size)
+    for (; at + VECTOR_BYTES <= bytes; at += VECTOR_BYTES)
         vec_store(r->d + at, stretch_vector(k, s, r, at, 0));
-    move_part(k, s, r, at, bytes);
+    if (at == bytes)
+        return;
+    if (bytes >= VECTOR_BYTES && !s->in_place)
+        vec_store(r->d + bytes - VECTOR_BYTES, stretch_vector(k, s, r, bytes - VECTOR_BYTES, 0));
+    else
+        move_part(k, s, r, at, bytes);
+}
+
+/* Returns where the whole steps end. */
+INLINE int64_t move_steps(stretch_kind k, bool bypass, const tn_stretches *job, const scales *s,
+                          const stretch *r, int64_t at, int64_t bytes) {
+    const int64_t part = (int64_t)PART_VECTORS * VECTOR_BYTES;
+    const int64_t steps = (bytes - at) / (STEP_PARTS * part);
+    /* Tracks under a page long are too short for a prefetcher. */
+    const int tracks = bytes / job->tracks < 4096 ? 1 : job->tracks;
+    const int64_t advance = STEP_PARTS * part / tracks;
+    const int64_t second = tracks == 4 ? steps * advance : part;
+    const int64_t third = tracks == 1 ? 2 * part : steps * 2 * part;
+    const int64_t offset[STEP_PARTS] = {0, second, third, third + second};
+    for (int64_t first = at; first < at + steps * advance; first += advance) {
+        tn_fetch_ahead(job->ahead);
+        UNROLL for (int p = 0; p < STEP_PARTS; p++) {
+            vec y[PART_VECTORS];
+            UNROLL for (int i = 0; i < PART_VECTORS; i++) y[i] =
+                stretch_vector(k, s, r, first + offset[p] + (int64_t)i * VECTOR_BYTES, 0);
+            UNROLL for (int i = 0; i < PART_VECTORS; i++) {
+                char *to = r->d + first + offset[p] + (int64_t)i * VECTOR_BYTES;
+                if (bypass)
+                    vec_store_bypassing(to, y[i]);
+                else
+                    vec_store(to, y[i]);
+            }
+        }
+    }
+    return at + steps * STEP_PARTS * part;
+}
+
+INLINE void move_long_stretch(stretch_kind k, const tn_stretches *job, const scales *s,
+                              const stretch *r, int64_t bytes) {
+    const int64_t lead = (int64_t)(-(uintptr_t)r->d % TN_CACHE_LINE);
+    const bool aligns = lead % ELEMENT_BYTES == 0;
+    if (aligns)
+        move_vectors(k, s, r, 0, lead);
+    const int64_t end = aligns && job->bypass ? move_steps(k, true, job, s, r, lead, bytes)
+                                              : move_steps(k, false, job, s, r, aligns ? lead : 0, bytes);
+    move_vectors(k, s, r, end, bytes);
+}
+
+INLINE stretch stretch_at(stretch_kind k, const tn_stretches *job, int64_t row) {
+    const char *a = job->a + job->rows[TN_A].offset[row];
+    const int64_t d = job->rows[TN_D].offset[row];
+    stretch r = {.a = a, .b = k.b == TN_ABSENT ? a : job->b + job->rows[TN_B].offset[row], .c = job->c + d, .d = job->d + d, 
+                 .cross = cross_signs(job->conjugate_b)};
+    if (k.a == TN_CONSTANT || k.b == TN_CONSTANT)
+        r.constant = vec_repeat(r.b);
+    return r;
 }
 
 INLINE void move_stretches_of(stretch_kind k, const tn_stretches *stretches) {
-    const tn_stretches job = *stretches;
+    const tn_table rows[TN_OPERANDS] = {stretches->rows[TN_A], stretches->rows[TN_B],
+                                        stretches->rows[TN_D]};
+    tn_stretches job = *stretches; /* out of reach of the stores */
+    job.rows = rows;
     const scales s = scales_of(job.scaling);
-    const int64_t *a_row = job.rows[TN_A].offset, *d_row = job.rows[TN_D].offset;
-    const int64_t *b_row = k.b == TN_ABSENT ? a_row : job.rows[TN_B].offset;
-    const int64_t rows = job.rows[TN_D].count, bytes = job.length * ELEMENT_BYTES;
-    stretch r = {.cross = cross_signs(job.conjugate_b)};
-    for (int64_t i = 0; i < rows; i++) {
-        tn_fetch_ahead(job.ahead);
-        r.a = job.a + a_row[i];
-        r.b = k.b == TN_ABSENT ? r.a : job.b + b_row[i];
-        r.c = job.c + d_row[i];
-        r.d = job.d + d_row[i];
-        if (k.a == TN_CONSTANT || k.b == TN_CONSTANT)
-            r.constant = vec_repeat(r.b);
-        move_stretch(k, job.bypass, &s, &r, bytes);
+    const int64_t bytes = job.length * ELEMENT_BYTES;
+    if (bytes < (int64_t)TN_LONG_STRETCH_VECTORS * VECTOR_BYTES) {
+        for (int64_t row = 0; row < rows[TN_D].count; row++) {
+            const stretch r = stretch_at(k, &job, row);
+            tn_fetch_ahead(job.ahead);
+            move_vectors(k, &s, &r, 0, bytes);
+        }
+        return;
+    }
+    for (int64_t row = 0; row < rows[TN_D].count; row++) {
+        const stretch r = stretch_at(k, &job, row);
+        move_long_stretch(k, &job, &s, &r, bytes);
     }
 }
 

@@ -156,6 +156,8 @@ static void try_all(search *s, int views) {
     const bool paired = view->total[TN_M] == 1 && view->total[TN_G] > 1;
     if (view->total[TN_G] > 1)
         try_kind(s, view, paired ? TN_TILE_PAIRED : TN_TILE_BATCH, paired ? TN_M : TN_G);
+    if (view->total[TN_G] > 1 && view->total[TN_N] == 1 && !paired)
+        try_kind(s, view, TN_TILE_PAIRED, TN_M);
     if (view->total[TN_K] > 1)
         try_kind(s, view, paired ? TN_TILE_PAIRED_SUM : TN_TILE_SUM, TN_K);
 }

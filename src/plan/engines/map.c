@@ -124,6 +124,10 @@ static double deal_vectors(builder *b) {
         dealing->pack[TN_A] = packs_lead;
         swap_inputs(b);
     }
+    if (dealing->dense) {
+        b->map->kind = TN_MAP_STRETCHES;
+        b->map->b_lies = TN_ADJACENT;
+    }
     return dealing->cycles;
 }
 
@@ -140,9 +144,10 @@ static void make_boxes(builder *b) {
         tn_map_box *box = memset(&boxes[variant], 0, sizeof *box);
         tn_variant_blocks(axes, b->cuts, variant, block);
         box->length = tn_walk_elements(&along, along.axes->count);
-        if (map->kind == TN_MAP_VECTORS)
+        const bool dealt = map->kind == TN_MAP_VECTORS || b->dealing.dense;
+        if (dealt)
             tn_make_vector_box(b->arena, &shape, &b->dealing, map, box);
-        for (int operand = 0; map->kind != TN_MAP_VECTORS && operand < TN_OPERANDS; operand++)
+        for (int operand = 0; !dealt && operand < TN_OPERANDS; operand++)
             if (operand != TN_B || map->multiplies)
                 box->rows[operand] = tn_element_table(b->arena, &rows, operand);
     }
@@ -167,7 +172,7 @@ const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
     builder b; /* its lists need no clearing */
     const tn_nest *nest = &b.nest;
     b.arena = arena;
-    b.swapped = false;
+    b.swapped = b.dealing.dense = false;
     tn_nest_copy(&b.stored, stored);
     tn_staged_nest(stored, NULL, &b.nest);
     for (int operand = 0; operand < TN_OPERANDS; operand++)
@@ -195,10 +200,16 @@ const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
     make_boxes(&b);
     for (int operand = 0; operand < TN_OPERANDS; operand++)
         add_fetch(&b, operand, &map->lines[operand]);
-    const int64_t cache = target->l3_bytes ? target->l3_bytes : TN_L3_BYTES;
+    double bytes = 0;
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        bytes += tn_nest_reach(&b.stored, operand);
+    const double cache = (double)(target->l3_bytes ? target->l3_bytes : TN_L3_BYTES);
+    map->tracks = bytes > TN_L2_BYTES ? 4 : 1;
     map->bypass = map->kind == TN_MAP_STRETCHES && !map->staging[TN_D] &&
-                  tn_nest_reach(nest, TN_D) > (double)cache * 50 / 100 &&
+                  tn_nest_reach(nest, TN_D) > cache / 2 && bytes > cache * 180 / 100 &&
                   map->boxes->length * nest->bytes[TN_D] >= PAGE_BYTES;
+    map->joins = map->kind == TN_MAP_STRETCHES && !tn_map_scratch(map) && nest->rank > 0 &&
+                 b.cuts[b.orders[TN_D].axis[0]].count > 1 && map->boxes->rows[TN_D].count == 1;
     *swapped = b.swapped;
     return map;
 }

@@ -74,13 +74,14 @@ static bool is_whole(const tn_walk *along, int input, const tn_vectors *vectors)
 
 /* What packing an input adds to each of the box's vectors. */
 static double pack_cycles(const tn_map_shape *shape, const tn_dealing *dealing,
-                          const tn_vectors *vectors, int input) {
+                          const tn_vectors *vectors, int input, bool dense) {
     const tn_order own_along = own_axes(shape, &dealing->along, input);
     const tn_order own_rows = own_axes(shape, &dealing->rows, input);
     const tn_walk along = walk_of(shape, &dealing->along), rows = walk_of(shape, &own_rows);
     const double row_count = (double)elements_of(shape, &own_rows);
-    double share = row_count / (double)elements_of(shape, &dealing->rows) *
-                   fmin(1, (double)(shape->lanes * elements_of(shape, &own_along)) /
+    double share = row_count / (double)elements_of(shape, &dealing->rows);
+    if (!dense)
+        share *= fmin(1, (double)(shape->lanes * elements_of(shape, &own_along)) /
                                (double)elements_of(shape, &dealing->along));
     /* The panel serves the next boxes too, until the loops move the input. */
     for (int i = 0; i < shape->orders[TN_D].count; i++) {
@@ -107,19 +108,29 @@ static void price(const tn_map_shape *shape, tn_dealing *dealing) {
     dealing->pack[TN_A] = dealing->pack[TN_B] = false;
     if (tn_nest_elements(shape->nest, lead) < tn_nest_elements(shape->nest, TN_D)) {
         const double packed =
-            pack_cycles(shape, dealing, &vectors, lead) + tn_model.read.whole_cycles;
+            pack_cycles(shape, dealing, &vectors, lead, false) + tn_model.read.whole_cycles;
         dealing->pack[lead] = packed + tn_model.map.least_packing_gain_cycles < read;
         read = dealing->pack[lead] ? packed : read;
     }
     if (shape->orders[other].count) {
         dealing->pack[other] = !is_whole(&along, other, &vectors);
-        read += dealing->pack[other] ? pack_cycles(shape, dealing, &vectors, other) : 0;
+        read += dealing->pack[other] ? pack_cycles(shape, dealing, &vectors, other, false) : 0;
     }
-    const double cycles =
+    double cycles =
         read + tn_write_cycles(&along, TN_D, &vectors) - tn_model.map.shared_store_cycles +
         tn_model.map.vector_start_cycles / fmin((double)sharing, tn_model.map.start_sharing_rows);
+    cycles += dealing->pack[other] ? tn_model.map.factor_cycles : 0;
+    const int64_t length = elements_of(shape, &dealing->along);
+    dealing->dense = false;
+    if (dealing->pack[other] && vectors.stretch == length && length >= TN_LONG_STRETCH_VECTORS * (int64_t)shape->lanes &&
+        is_whole(&along, lead, &vectors) && is_whole(&along, TN_D, &vectors)) {
+        const double dense = tn_model.map.stretch_vector_cycles + pack_cycles(shape, dealing, &vectors, other, true) - 0;
+        dealing->dense = dense < cycles;
+        dealing->pack[lead] &= !dealing->dense;
+        cycles = fmin(cycles, dense);
+    }
     /* Narrow rows use only a part of D's cache lines, which costs even within the cache. */
-    const double row_bytes = (double)elements_of(shape, &dealing->along) * shape->nest->bytes[TN_D];
+    const double row_bytes = (double)length * shape->nest->bytes[TN_D];
     dealing->cycles = cycles * (double)tn_ceil_div(vectors.stretch, shape->lanes) /
                       (double)vectors.stretch * (1 + tn_model.map.row_waste_bytes / row_bytes);
 }
@@ -183,14 +194,18 @@ static int64_t make_panel(tn_arena *arena, const tn_map_shape *shape, const tn_d
     tn_map_panel *panel = TN_NEW(arena, tn_map_panel, 1);
     panel->from_rows = tn_element_table(arena, &own_rows, input);
     box->vectors[input] = tn_vector_table(arena, &along, input, &vectors, panel->from_rows.stretch);
-    panel->from_vectors = tn_drop_repeats(arena, &box->vectors[input], vector_bytes);
-    const int64_t count = panel->from_vectors.count;
-    panel->to_vectors = tn_panel_table(arena, count, (tn_spacing){0, 1, vector_bytes}, true);
+    if (dealing->dense) {
+        panel->from_vectors = box->vectors[input];
+        panel->to_vectors = tn_vector_table(arena, &along, TN_D, &vectors, 0);
+    } else {
+        panel->from_vectors = tn_drop_repeats(arena, &box->vectors[input], vector_bytes);
+        panel->to_vectors = tn_panel_table(arena, panel->from_vectors.count, (tn_spacing){0, 1, vector_bytes}, true);
+    }
 
     /* An odd number of lines apart, so that the rows do not compete for sets of L1. */
     tn_nest packed;
     tn_nest_copy(&packed, shape->nest);
-    int64_t bytes = count * vector_bytes;
+    int64_t bytes = panel->to_vectors.count * vector_bytes;
     bytes += bytes % (2 * (int64_t)TN_CACHE_LINE) ? 0 : TN_CACHE_LINE;
     for (int i = 0; i < own.count; i++) {
         packed.axes[own.axis[i]].stride[input] = bytes / packed.bytes[input];
@@ -219,8 +234,10 @@ void tn_make_vector_box(tn_arena *arena, const tn_map_shape *shape, const tn_dea
             continue;
         }
         box->rows[operand] = tn_element_table(arena, &rows, operand);
-        box->vectors[operand] = tn_vector_table(arena, &along, operand, &vectors,
+        if (!dealing->dense)
+            box->vectors[operand] = tn_vector_table(arena, &along, operand, &vectors,
                                                 operand == TN_A ? box->rows[TN_A].stretch : 0);
     }
+    if (!dealing->dense)
     box->order = order_of(&box->vectors[TN_A], &box->vectors[TN_D], &box->rows[TN_D]);
 }

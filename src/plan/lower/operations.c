@@ -35,6 +35,18 @@ static double flops_of(const lowering *l, const tn_nest *nest) {
     return each * (double)tn_nest_volume(nest) * tn_repeats(l->builder);
 }
 
+/* A pass of a fused loop reads, computes and writes in turn. So that memory is kept busy
+ * throughout, it prefetches the next pass's blocks of large tensors, if they fit in L2. */
+static void list_lines(const lowering *l, const tn_nest *nest, int operands, tn_operation *operation) {
+    int64_t extents[TN_NEST_RANK];
+    for (int axis = 0; axis < nest->rank; axis++)
+        extents[axis] = nest->axes[axis].extent;
+    for (int operand = 0; operand < operands; operand++)
+        if (nest->whole_bytes[operand] > TN_FAR_BYTES &&
+            tn_nest_elements(nest, operand) * nest->bytes[operand] <= TN_L2_BYTES / 4)
+            operation->lines[operand] = tn_box_lines(l->builder->arena, nest, extents, operand);
+}
+
 static void swap_inputs(tn_nest *nest, tn_places *at) {
     tn_nest_swap_inputs(nest);
     *at = (tn_places){{at->of[TN_B], at->of[TN_A], at->of[TN_D]}};
@@ -49,6 +61,7 @@ static void add_map(lowering *l, tn_nest *nest, tn_places at) {
     tn_operation *operation = tn_add_map(l->builder, map, at_origin(nest, at));
     operation->is_product = at.of[TN_B].value;
     operation->flops = flops_of(l, nest);
+    list_lines(l, nest, map->bypass ? TN_D : TN_OPERANDS, operation);
 }
 
 static tn_place add_temporary(lowering *l, int64_t count, int64_t bytes) {
@@ -226,6 +239,7 @@ static void add_tiled(lowering *l, tn_nest *nest, tn_places at, const tn_choice 
     }
     tn_operation *operation = tn_add_tiled(l->builder, tiled, at_origin(nest, at), choice->engine);
     operation->flops = flops;
+    list_lines(l, nest, TN_OPERANDS, operation);
     operation->is_product = at.of[TN_B].value;
     if (is_split)
         finish_from(l, at.of[TN_D], &rest, output);

@@ -55,7 +55,7 @@ static const struct {
     struct {
         double jump_bytes, stretch_vector_cycles, copied_element_cycles;
         double shared_store_cycles, vector_start_cycles, start_sharing_rows, row_waste_bytes;
-        double panel_vector_cycles, least_packing_gain_cycles;
+        double panel_vector_cycles, least_packing_gain_cycles, factor_cycles;
     } map;
     struct {
         double fma_bytes_per_cycle;
@@ -165,6 +165,7 @@ static const struct {
     .map.start_sharing_rows = 32,         /* ... at most so many rows */
     .map.row_waste_bytes = 8,             /* what a row loses by using a part of D's cache lines */
     .map.panel_vector_cycles = 1,         /* for each vector that is packed, besides reading it */
+    .map.factor_cycles = 0.5, /* to look a vector up in a panel */
     .map.least_packing_gain_cycles = 0.5, /* for each vector, or an input is read where it lies */
 
     /* OpenBLAS does real multiply-adds on so many bytes of D in a cycle. */

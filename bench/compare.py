@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Times Tenon beside NumPy, PyTorch and pytblis, whichever are installed, and draws a chart.
+"""Times Tenon beside NumPy, PyTorch, pytblis and JAX, whichever are installed, and draws a chart.
 
-The cases are tenon-bench's. Each library runs in a process of its own, which is stopped while
-another is timed, and gets its best time over every way of calling it. A ratio is the fastest
-peer's time over Tenon's: above 1, Tenon is faster.
+The cases are tenon-bench's, or with the suite `sweep`, random pairs and chains with views. Each
+library runs in a process of its own, which is stopped while another is timed, and gets its best time
+over every way of calling it. A ratio is the fastest peer's time over Tenon's: above 1, Tenon is
+faster.
 """
 
 import argparse
@@ -16,11 +17,14 @@ from pathlib import Path
 
 SUITES = ("chemistry", "ml", "networks", "fem", "permute", "axpby", "random")
 ROUNDS = 2
+CLOSE_ROUNDS, CLOSE_RATIO = 8, 1.25  # a case that noise could decide gets more
+HOPELESS = 4  # times the best time, from which a peer sits the later rounds out
 
 if not (importlib.util.find_spec("tenon") and importlib.util.find_spec("numpy")):
     sys.exit("compare.py: the tenon package is not installed; run `pip install .`")
 
-from comparisons.cases import Case, add_case_options, list_cases  # noqa: E402
+from comparisons.case import Case  # noqa: E402
+from comparisons.cases import add_case_options, list_cases  # noqa: E402
 from comparisons.contenders import Contender, Timing  # noqa: E402
 from comparisons.measure import cpu_name  # noqa: E402
 from comparisons.report import PEERS, Row, draw, summarize, write_csv  # noqa: E402
@@ -34,14 +38,18 @@ def agree(ours: Timing, theirs: Timing) -> bool:
 def measure(case: Case, contenders: list[Contender]) -> Row:
     """NumPy comes first, and the others must agree with it."""
     row, reference = Row(case, {}, ""), None
-    for _ in range(ROUNDS):
+    for done in range(CLOSE_ROUNDS):
+        if row.fault or (done >= ROUNDS and row.ratio > CLOSE_RATIO):
+            break
         for contender in contenders:
+            own = row.seconds.get(contender.name, math.inf)
+            if done and contender.name != "tenon" and own > HOPELESS * row.seconds[row.best_peer]:
+                continue
             reply = contender.time(case)
             if isinstance(reply, Timing):
                 reference = reference or reply
                 if agree(reply, reference):
-                    before = row.seconds.get(contender.name, math.inf)
-                    row.seconds[contender.name] = min(before, reply.seconds)
+                    row.seconds[contender.name] = min(own, reply.seconds)
                     continue
             if contender.name in ("tenon", "numpy"):
                 cause = "a different result" if isinstance(reply, Timing) else reply
@@ -77,6 +85,7 @@ def main() -> int:
     print(caption)
     for library in ("TENON", "OMP", "MKL", "OPENBLAS", "TBLIS"):
         os.environ[f"{library}_NUM_THREADS"] = str(options.threads)
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])  # JAX has no setting
     # glibc keeps freed memory, so that no peer pays page faults for its temporaries.
     os.environ.update(MALLOC_MMAP_MAX_="0", MALLOC_TRIM_THRESHOLD_=str(1 << 32))
 

@@ -1,53 +1,21 @@
-"""tenon-bench's cases in Python: choosing them, reading them and making their inputs."""
+"""Choosing the cases of bench/compare.py: tenon-bench's, and the sweep."""
 
 import argparse
-import math
 import shlex
 import subprocess
 import sys
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-Array = NDArray[Any]
-DTYPES = {"f32": "float32", "f64": "float64", "c64": "complex64", "c128": "complex128"}
-
-
-@dataclass(frozen=True)
-class Case:
-    """output = alpha*einsum(inputs) + beta*output, into a row-major array."""
-
-    suite: str
-    name: str
-    inputs: tuple[str, ...]
-    output: str
-    extents: dict[str, int]
-    dtype: str
-    layout: str
-    alpha: complex
-    beta: complex
-
-    @property
-    def equation(self) -> str:
-        return f"{','.join(self.inputs)}->{self.output}"
-
-    @property
-    def is_permutation(self) -> bool:
-        return len(self.inputs) == 1 and sorted(self.inputs[0]) == sorted(self.output)
-
-    def shape(self, labels: str) -> tuple[int, ...]:
-        return tuple(self.extents[label] for label in labels)
+from comparisons.case import DTYPES, Case
+from comparisons.sweep import draw_case
 
 
 def add_case_options(parser: argparse.ArgumentParser, suites: tuple[str, ...]) -> None:
     add = parser.add_argument
     add("suites", nargs="*", default=suites, help="suites or case files (default: %(default)s)")
     add("--match", default="", help="only the cases whose name contains this text")
-    add("--seed", type=int, default=1, help="of the random suite")
-    add("--count", type=int, default=100, help="cases in the random suite")
+    add("--seed", type=int, default=1, help="of the suites random and sweep")
+    add("--count", type=int, default=100, help="cases in each of those")
     bench = Path(__file__).resolve().parents[2] / "build/bin/tenon-bench"
     add("--bench", type=Path, default=bench, help="the tenon-bench that lists the cases")
 
@@ -78,6 +46,9 @@ def parse_case(suite: str, line: str) -> Case:
 def list_cases(options: argparse.Namespace) -> list[Case]:
     cases = []
     for suite in options.suites:
+        if suite == "sweep":
+            cases += [draw_case(options.seed, number + 1) for number in range(options.count)]
+            continue
         command = [str(options.bench), suite, "--list"]
         if suite == "random":
             command += ["--seed", str(options.seed), "--count", str(options.count)]
@@ -101,16 +72,3 @@ def list_cases(options: argparse.Namespace) -> list[Case]:
     if len(usable) < len(cases):
         print(f"{len(cases) - len(usable)} cases are left out: the peers' einsum cannot state them")
     return usable
-
-
-def make_input(case: Case, labels: str, rng: np.random.Generator) -> Array:
-    shape = case.shape(labels)
-    padded = min(2, len(shape)) if case.layout == "sliced" else 0
-    stored = tuple(n + (axis >= len(shape) - padded) for axis, n in enumerate(shape))
-    parts = 2 if np.dtype(case.dtype).kind == "c" else 1
-    values = rng.integers(-2, 3, math.prod(stored) * parts, np.int8)
-    array: Array = values.astype(np.finfo(case.dtype).dtype).view(case.dtype)
-    array = array.reshape(stored, order="F" if case.layout == "column" else "C")
-    index: Any = (..., *map(slice, shape))
-    view: Array = array[index]
-    return view

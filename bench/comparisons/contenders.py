@@ -6,12 +6,13 @@ import multiprocessing
 import os
 import signal
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
 import numpy as np
 
-from comparisons.cases import Array, Case, make_input
+from comparisons.case import Array, Case, make_input
 from comparisons.measure import Call, best_seconds
 
 
@@ -71,32 +72,62 @@ def einsum_calls(name: str, lib: Any, case: Case, inputs: list[Array], out: Arra
     return calls + matmul_calls(np, case, inputs, out)
 
 
+def chain_calls(name: str, lib: Any, case: Case, inputs: list[Array]) -> list[Call]:
+    if name == "tenon":
+        return [lambda: lib.einsum(case.equation, *inputs, optimize=case.path, order="C")]
+    plan = importlib.import_module("opt_einsum").contract_expression
+    expression = plan(case.equation, *(x.shape for x in inputs), optimize=list(case.path))
+    if name == "torch":
+        tensors = [lib.from_numpy(x) for x in inputs]
+        return [lambda: expression(*tensors, backend=name).contiguous()]
+    return [lambda: np.asarray(expression(*inputs, backend=name), order="C")]
+
+
+def jax_calls(jax: Any, case: Case, inputs: list[Array]) -> list[Call]:
+    """The time to compile is not counted."""
+    if case.steps or case.layout != "row" or (case.alpha, case.beta) != (1, 0):
+        raise ValueError("JAX has no views, and does not update an array")
+    jax.config.update("jax_enable_x64", True)
+    arrays = [jax.device_put(x) for x in inputs]
+    einsum = partial(jax.numpy.einsum, case.equation, optimize=list(case.path) or "auto")
+    compiled = jax.jit(einsum).lower(*arrays).compile()
+    return [lambda: compiled(*arrays).block_until_ready()]
+
+
 def digest(result: Array) -> list[complex]:
     """Sums over every seventh element, by which the libraries' results are compared."""
     flat = result.reshape(-1)
     return [complex(flat[start::7].sum(dtype=np.complex128)) for start in range(7)]
 
 
-def time_case(name: str, lib: Any, case: Case, seconds: float) -> Timing:
+def prepare(name: str, lib: Any, case: Case) -> tuple[list[Call], list[complex]]:
+    """The ways of calling a library on a case, and the digest of its result."""
     rng = np.random.default_rng(0)
-    inputs = [make_input(case, labels, rng) for labels in case.inputs]
+    inputs = [make_input(case, number, rng) for number in range(len(case.inputs))]
     out = np.ones(case.shape(case.output), case.dtype)
-    if case.is_permutation:
+    if name == "jax":
+        calls = jax_calls(lib, case, inputs)
+    elif case.path:
+        calls = chain_calls(name, lib, case, inputs)
+    elif case.is_permutation:
         calls = permutation_calls(name, lib, case, inputs[0], out)
     else:
         calls = einsum_calls(name, lib, case, inputs, out)
     result = calls[0]()
-    sums = digest(np.asarray(result) if name == "torch" else out)
-    return Timing(min(best_seconds(call, seconds) for call in calls), sums)
+    returns = case.path or name in ("torch", "jax")
+    return calls, digest(np.asarray(result) if returns else out)
 
 
 def serve(name: str, seconds: float, connection: Connection) -> None:
     """Answers each Case with a Timing, or with the text of the error."""
-    lib = importlib.import_module(name)
+    lib, prepared = importlib.import_module(name), None
     while True:
         case = connection.recv()
         try:
-            connection.send(time_case(name, lib, case, seconds))
+            if case != prepared:
+                (calls, sums), prepared = prepare(name, lib, case), case
+            best = min(best_seconds(call, seconds) for call in calls)
+            connection.send(Timing(best, sums))
         except Exception as error:
             connection.send(f"{type(error).__name__}: {error}")
 

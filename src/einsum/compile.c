@@ -60,6 +60,7 @@ tenon_status tn_compile(tn_compiler *compiler, tn_expression *expression, tn_con
     c.fuses = false;
     *compiled = (tn_compiled){0};
     compiler->target.without_blas = conditions & TN_BLAS_IS_UNSAFE;
+    compiler->target.same_factors = conditions & TN_SAME_FACTORS;
     tenon_status status = tn_labels_read(&compiler->work, expression, &c.labels);
     if (!status && new_output)
         status = settle_shape(expression, &c.labels);

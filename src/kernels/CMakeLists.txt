@@ -1,5 +1,5 @@
 target_sources(tenon_core PRIVATE bytes.c grid.c map.c openblas.c product.c staging.c target.c
-                                  tiled.c)
+                                  tiled.c tuning.c)
 
 # Compiles the microkernels for one ISA, once for each dtype, as the object libraries
 # <prefix>_<dtype>, and lists their objects in <prefix>_objects. Further arguments are flags.

@@ -6,6 +6,7 @@
 #ifndef TENON_KERNELS_BOXES_H
 #define TENON_KERNELS_BOXES_H
 
+#include "kernels/half.h"
 #include "kernels/loops.h"
 #include "kernels/micro.h"
 #include "kernels/openblas.h"
@@ -59,6 +60,8 @@ typedef struct tn_tiled {
     /* The sum's boxes are dealt into rounds of splits. Each split of a round has an output of its
      * own, so many bytes apart. */
     int64_t rounds, splits, split_bytes;
+
+    const tn_half *half; /* NULL if all of D is computed */
 
     /* If set, OpenBLAS multiplies each box into a buffer with the layout `packed[TN_A]`. */
     const tn_gemm *gemm;

@@ -15,9 +15,13 @@ typedef struct tn_position {
     tn_spot spot[TN_GROUPS];
 } tn_position;
 
+static inline int64_t tn_box_number(const tn_tiled *tiled, int group, int64_t box) {
+    return tiled->half && group != TN_K ? tn_folded_box(box, tiled->loops[group].boxes) : box;
+}
+
 static inline void tn_move_to_box(const tn_tiled *tiled, tn_position *p, int group, int64_t box) {
     if (p->at[group] != box)
-        p->spot[group] = tn_locate(&tiled->loops[group], box);
+        p->spot[group] = tn_locate(&tiled->loops[group], tn_box_number(tiled, group, box));
     p->at[group] = box;
 }
 

@@ -45,6 +45,16 @@ static tn_tile_fn *tile_of(const tn_tiled *tiled, int rows, int columns) {
                           : tiled->kernels->tile[tiled->kind][rows - 1][columns - 1];
 }
 
+/* Of the box's rows, how many its columns below `end` need. */
+static int needed_rows(const tn_half *half, const tn_product *product, int rows, int64_t end) {
+    if (!half)
+        return rows;
+    if (!half->row_indices)
+        return tn_needed_indices(half, product->i, product->j_end) ? rows : 0;
+    const int64_t indices = tn_needed_indices(half, product->i, product->j + end);
+    return (int)tn_min(rows, tn_ceil_div(indices, half->row_indices));
+}
+
 void tn_multiply(const tn_tiled *tiled, const tn_product *product) {
     const tn_box *g = product->box[TN_G], *m = product->box[TN_M], *n = product->box[TN_N],
                  *k = product->box[TN_K];
@@ -83,7 +93,7 @@ void tn_multiply(const tn_tiled *tiled, const tn_product *product) {
         .terms_per_turn = product->ahead ? TERMS_PER_TURN : INT64_MAX,
     };
     /* The whole tiles, then the lower and right edges, each in the shape that fits it. */
-    const int rows = (int)m->source[TN_D].count, columns = (int)n->source[TN_D].count;
+    const int all_rows = (int)m->source[TN_D].count, columns = (int)n->source[TN_D].count;
     const int full = tn_full_columns(columns, tiled->columns);
     for (int column = 0; column < columns; column = (int)sweep.column_end) {
         const int left = columns - column;
@@ -91,7 +101,8 @@ void tn_multiply(const tn_tiled *tiled, const tn_product *product) {
                           : left > tiled->columns ? (left + 1) / 2
                                                   : left;
         sweep.column_begin = column;
-        sweep.column_end = column < full ? full : column + width;
+        const int rows = needed_rows(tiled->half, product, all_rows, column + width);
+        sweep.column_end = column < full && rows == all_rows ? full : column + width;
         for (int row = 0; row < rows; row = (int)sweep.row_end) {
             const int height = (int)tn_min(tiled->rows, rows - row);
             sweep.row_begin = row;

@@ -12,6 +12,7 @@ typedef struct tn_product {
     char *d;
     const tn_scaling *scaling;
     tn_ahead *ahead;
+    int64_t i, j, j_end; /* for half a product: where the box lies along the twin axes */
 } tn_product;
 
 /* Moves the box at product->input[input] into `panel`. */

@@ -1,8 +1,9 @@
-/* What a session's plans are made for: an ISA, an engine setting and cache sizes. */
+/* What a session's plans are made for: an ISA, an engine setting and the machine's tuning. */
 #ifndef TENON_KERNELS_TARGET_H
 #define TENON_KERNELS_TARGET_H
 
 #include "base/dtype.h"
+#include "kernels/tuning.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -24,8 +25,9 @@ typedef enum tn_engine {
 typedef struct tn_target {
     tn_isa isa;
     tn_engine engine;
-    int64_t l2_bytes, l3_bytes; /* one core's L2 and the L3 that it shares; 0 if unknown */
+    tn_tuning tuning;
     bool without_blas;
+    bool same_factors; /* a pair's inputs begin at one address, and D may be mirrored */
 } tn_target;
 
 const char *tn_isa_name(tn_isa isa);

@@ -97,6 +97,12 @@ static void start_product(const tiled_call *call, const tn_position *p, const in
             (revisits_d(tiled) ? slot_of(tiled, p, TN_M) * tiled->staging[TN_D]->bytes : 0);
     product->scaling = first ? &call->first : &call->later;
     product->ahead = data->ahead;
+    if (tiled->half) {
+        const int64_t columns = tn_box_number(tiled, TN_N, p->at[TN_N]);
+        product->i = tn_twin_start(&tiled->half->i, tn_box_number(tiled, TN_M, p->at[TN_M]));
+        product->j = tn_twin_start(&tiled->half->j, columns);
+        product->j_end = tn_twin_end(&tiled->half->j, columns);
+    }
     for (int input = 0; input < TN_INPUTS; input++)
         if (tn_held_bytes(tiled, input))
             hold_input(call, p, input, scratch, product);

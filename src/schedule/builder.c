@@ -48,6 +48,7 @@ static tn_operation *append_at(tn_builder *builder, tn_places at) {
     tn_operation *operation = append(builder);
     for (int operand = 0; operand < TN_OPERANDS; operand++)
         operation->place[operand] = at.of[operand];
+    operation->factor = 1;
     operation->c = at.of[TN_D].value;
     if (!builder->loop)
         return operation;

@@ -27,6 +27,8 @@ static void describe_tiled(const tn_tiled *tiled, tn_text *text) {
     for (int group = 0; group < TN_GROUPS; group++)
         tn_append(text, "%s%" PRId64, group ? "x" : " in ", tiled->loops[group].boxes);
     tn_append(text, " boxes");
+    if (tiled->half)
+        tn_append(text, ", half of them mirrored");
     if (tiled->splits > 1)
         tn_append(text, " and %" PRId64 " splits", tiled->splits);
 }

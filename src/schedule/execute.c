@@ -89,6 +89,8 @@ static tn_operands find_operands(const execution *e, const tn_operation *operati
     if (operation->scalars != TN_NO_SCALARS)
         operands.alpha =
             operation->scalars == TN_BETA_AS_ALPHA ? e->arguments->beta : e->arguments->alpha;
+    if (operation->factor != 1)
+        operands.alpha = (tenon_scalar){operands.alpha.re * operation->factor, operands.alpha.im * operation->factor};
     if (operation->scalars == TN_ALPHA_AND_ADDS || operation->adds & e->later) {
         operands.beta = one;
     } else if (operation->scalars == TN_BOTH_SCALARS) {

@@ -71,6 +71,7 @@ typedef struct tn_operation {
     tn_place place[TN_OPERANDS]; /* a map may have no value for B */
     tn_value *c;                 /* is laid out as D */
     tn_scalars scalars;
+    double factor;    /* of X, beside them */
     bool starts_step; /* of a network: the host is asked whether to cancel */
     bool alone;       /* one worker is faster than several */
     bool by_rounds;   /* the innermost loop's index is the tiled product's round */
@@ -126,6 +127,7 @@ typedef struct tn_schedule {
     int64_t least_scratch;      /* bytes, with one worker */
     bool scratch_grows;         /* with more workers */
     bool uses_blas;
+    bool could_halve; /* its work, if two inputs were one array */
     int materializations; /* inputs that are copied whole */
     double cycles, flops;
     const tn_operation *main; /* the one that does most of the work */

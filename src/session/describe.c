@@ -9,11 +9,11 @@
 /* Shapes are cut here, to leave room for the schedule. */
 enum { SHAPES_BYTES = TN_DESCRIPTION_BYTES / 2 };
 
-static void write_description(const tenon_plan *plan, tn_text *text) {
+void tn_describe_run(const tenon_plan *plan, const tn_schedule *schedule, char *description) {
+    tn_text *text = &(tn_text){description, SHAPES_BYTES};
     const tn_expression *expression = &plan->expression;
     const tn_tensor *output = tn_output_of(expression);
     const bool is_network = expression->factors > 2;
-    text->room = SHAPES_BYTES;
     tn_append(text, "%s", tn_type_name(output->counts_as).text);
     if (is_network)
         tn_append(text, " network of %d inputs", expression->factors);
@@ -29,14 +29,14 @@ static void write_description(const tenon_plan *plan, tn_text *text) {
     if (expression->wishes.order_only)
         tn_append(text, "the order alone");
     else
-        tn_describe_schedule(&plan->usual.schedule, text);
+        tn_describe_schedule(schedule, text);
 }
 
 /* Formatting takes longer than planning a small problem, so it waits until someone asks. */
 const char *tn_plan_describe(const tenon_plan *plan) {
     if (!atomic_load_explicit(&plan->described, memory_order_acquire)) {
         char text[TN_DESCRIPTION_BYTES];
-        write_description(plan, &(tn_text){.next = text});
+        tn_describe_run(plan, &plan->usual.schedule, text);
         tn_lock_acquire(&plan->session->cache.lock);
         if (!atomic_load_explicit(&plan->described, memory_order_relaxed)) {
             memcpy(plan->description, text, strlen(text) + 1);

@@ -37,11 +37,16 @@ static tn_conditions conditions_of(const tenon_plan *plan, const tn_arguments *a
         conditions |= TN_BLAS_IS_UNSAFE;
     if (is_zero(arguments->beta) && (is_zero(arguments->alpha) || usual->scales_c_alone))
         conditions |= TN_BETA_IS_ZERO;
+    if (usual->schedule.could_halve && plan->expression.factors == 2 && is_zero(arguments->beta) &&
+        arguments->alpha.im == 0 &&
+        tn_input_address(arguments, 0) == tn_input_address(arguments, 1))
+        conditions |= TN_SAME_FACTORS;
     return conditions;
 }
 
+/* `used` gets the schedule that runs, if any does. */
 static tenon_status compute(const tenon_plan *plan, const tn_arguments *arguments, tn_team *team,
-                            bool cancel_anytime) {
+                            bool cancel_anytime, const tn_schedule **used) {
     const tn_schedule *schedule = &plan->usual.schedule;
     const tn_conditions conditions = conditions_of(plan, arguments);
     if (conditions == TN_ALPHA_IS_ZERO && !plan->expression.has_c && arguments->beta.re == 1 &&
@@ -50,18 +55,21 @@ static tenon_status compute(const tenon_plan *plan, const tn_arguments *argument
     tn_pool *pool = plan->session->pool;
     tn_scratch scratch;
     tenon_status status = conditions ? tn_plan_alternative(plan, conditions, &schedule) : TENON_OK;
+    *used = schedule;
     status = status ? status : tn_prepare(schedule, team->limit, pool, &scratch);
     return status ? status : tn_execute(schedule, arguments, team, cancel_anytime, pool, &scratch);
 }
 
-__attribute__((cold)) static void report(const tenon_plan *plan, const char *function,
+__attribute__((cold)) static void report(const tenon_plan *plan, const tn_schedule *schedule, const char *function,
                                          struct timespec start, int threads, tenon_status status) {
     struct timespec end;
     (void)clock_gettime(CLOCK_MONOTONIC, &end);
     const double microseconds =
         (double)(end.tv_sec - start.tv_sec) * 1e6 + (double)(end.tv_nsec - start.tv_nsec) / 1e3;
+    char description[TN_DESCRIPTION_BYTES];
+    tn_describe_run(plan, schedule, description);
     (void)fprintf(stderr, "tenon: %s %s; engine=%s threads=%d time=%.1fus%s\n", function,
-                  tn_plan_describe(plan), tn_plan_engine(plan), threads, microseconds,
+                  description, tn_plan_engine(plan), threads, microseconds,
                   status ? " failed" : "");
 }
 
@@ -94,9 +102,10 @@ static tenon_status run_plan(const tenon_plan *plan, const tn_call *call, tn_arg
     struct timespec start = {0, 0};
     if (session->settings.verbose)
         (void)clock_gettime(CLOCK_MONOTONIC, &start);
-    status = compute(plan, arguments, &team, cancel_anytime);
+    const tn_schedule *used = &plan->usual.schedule;
+    status = compute(plan, arguments, &team, cancel_anytime, &used);
     if (session->settings.verbose)
-        report(plan, call->function, start, team.used, status);
+        report(plan, used, call->function, start, team.used, status);
     return status;
 }
 

@@ -4,6 +4,8 @@
 #include "tenon.h"
 #include "threads/loader.h"
 #include <hwloc.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 /* Small enough for most CPUs: blocks sized for a cache that is not there cost more than the
  * reverse. */
@@ -26,8 +28,17 @@ static void mark_cpus(hwloc_topology_t topology, hwloc_obj_type_t type, int16_t 
     }
 }
 
-static void ask_hwloc(tn_machine *machine) {
+static void read_family(hwloc_topology_t topology, tn_machine *machine) {
+    hwloc_obj_t package = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0);
+    const char *vendor = package ? hwloc_obj_get_info_by_name(package, "CPUVendor") : NULL;
+    const char *family = package ? hwloc_obj_get_info_by_name(package, "CPUFamilyNumber") : NULL;
+    if (vendor && family) {
+        (void)snprintf(machine->vendor, sizeof machine->vendor, "%s", vendor);
+        machine->family = (int)strtol(family, NULL, 10);
+    }
+}
 
+static void ask_hwloc(tn_machine *machine) {
     hwloc_topology_t topology;
     if (hwloc_topology_init(&topology) != 0)
         return;
@@ -41,6 +52,7 @@ static void ask_hwloc(tn_machine *machine) {
     if (hwloc_topology_load(topology) == 0) {
         mark_cpus(topology, HWLOC_OBJ_CORE, machine->core);
         mark_cpus(topology, HWLOC_OBJ_NUMANODE, machine->node);
+        read_family(topology, machine);
         machine->l2_bytes = cache_bytes(topology, HWLOC_OBJ_L2CACHE, DEFAULT_L2_BYTES);
         machine->l3_bytes = cache_bytes(topology, HWLOC_OBJ_L3CACHE, DEFAULT_L3_BYTES);
     }
@@ -52,6 +64,8 @@ static void guess(tn_machine *machine) {
         machine->core[cpu] = (int16_t)cpu;
         machine->node[cpu] = 0;
     }
+    machine->vendor[0] = '\0';
+    machine->family = 0;
     machine->l2_bytes = DEFAULT_L2_BYTES;
     machine->l3_bytes = DEFAULT_L3_BYTES;
 }

@@ -10,6 +10,8 @@ typedef struct tn_machine {
     int16_t core[TN_MAX_CPUS]; /* of each CPU; a core goes by the number of its first CPU */
     int16_t node[TN_MAX_CPUS];
     int64_t l2_bytes, l3_bytes;
+    char vendor[16]; /* as /proc/cpuinfo has these two on x86; otherwise empty and 0 */
+    int family;
 } tn_machine;
 
 /* Asks hwloc. If that fails, every CPU is a core on node 0 and the caches have modest sizes. */

@@ -98,14 +98,21 @@ static void widen_for_memory_bound(const tn_blocking *blocking, tn_growth *growt
     growth->volume_limit = tn_max(tn_nest_volume(&blocking->view->nest) / FEWEST_BOXES, box / 4);
 }
 
+static bool is_reused(const tn_blocking *blocking) {
+    const int parts = tn_is_complex(blocking->view->nest.dtype) ? 2 : 1;
+    return blocking->total[TN_N] * parts >= MANY_COLUMNS && blocking->total[TN_M] >= MANY_COLUMNS / 2;
+}
+
+/* The model's cores with the widest vectors use up a box twice as fast, and have twice the L2. */
+static int64_t model_l2_bytes(const tn_blocking *blocking) {
+    return tn_is_wide(blocking->view->kernels) ? 2 * TN_L2_BYTES : TN_L2_BYTES;
+}
+
 static void set_limits(const tn_blocking *blocking, tn_growth *growth) {
     const tn_view *view = blocking->view;
     const int bytes = view->nest.bytes[TN_D], lanes = view->kernels->lanes;
     const int parts = tn_is_complex(view->nest.dtype) ? 2 : 1;
-    const bool reused =
-        blocking->total[TN_N] * parts >= MANY_COLUMNS && blocking->total[TN_M] >= MANY_COLUMNS / 2;
-    /* Cores with the widest vectors use up a box twice as fast, and have twice the L2. */
-    const bool wide = tn_is_wide(view->kernels);
+    const bool reused = is_reused(blocking), wide = tn_is_wide(view->kernels);
     const int scale = reused && wide ? 2 : 1;
     for (int group = 0; group < TN_K; group++)
         growth->group_limit[group] = GROUP_LIMIT;
@@ -118,8 +125,8 @@ static void set_limits(const tn_blocking *blocking, tn_growth *growth) {
         const bool dot = blocking->total[TN_M] == 1 && parts == 1;
         growth->group_limit[TN_K] *= (int64_t)lanes * (dot || bytes == 8 * parts ? 4 : 1);
     }
-    growth->operand_limit[TN_A] = (reused ? scale * TN_L2_BYTES / 2 : 2 * TN_L1_BYTES) / bytes;
-    growth->operand_limit[TN_B] = (reused ? scale * TN_L2_BYTES / 4 : 2 * TN_L1_BYTES) / bytes;
+    growth->operand_limit[TN_A] = (reused ? model_l2_bytes(blocking) / 2 : 2 * TN_L1_BYTES) / bytes;
+    growth->operand_limit[TN_B] = (reused ? model_l2_bytes(blocking) / 4 : 2 * TN_L1_BYTES) / bytes;
     growth->operand_limit[TN_D] = TN_L1_BYTES / bytes;
     const int64_t volume = tn_nest_volume(&view->nest), per_fma = tn_max(1, lanes / parts);
     growth->volume_limit =
@@ -194,4 +201,30 @@ bool tn_choose_box(tn_blocking *blocking) {
     /* Only the hardware prefetches such rows, and from memory it needs a page to get going. */
     return blocking->style != TN_BOX_ROWS_OF_B || view->reach[TN_B] <= TN_L3_BYTES ||
            blocking->stretch_bytes[TN_B] >= PAGE_BYTES;
+}
+
+void tn_fit_rows(tn_blocking *blocking, const tn_tiling *tiling, const tn_tuning *tuning) {
+    const tn_nest *nest = &blocking->view->nest;
+    const int64_t limit = model_l2_bytes(blocking) / 2;
+    const int64_t bytes =
+        blocking->size[TN_G] * blocking->size[TN_M] * blocking->size[TN_K] * nest->bytes[TN_A];
+    /* A box that is far below the model's limit was kept small for another reason. */
+    if (blocking->kind != TN_TILE_OUTER || !tiling->pack[TN_A] || !is_reused(blocking) ||
+        tuning->panel_bytes == limit || 2 * bytes <= tn_min(limit, 2 * tuning->panel_bytes))
+        return;
+    /* The slowest axis of which the box has more than one index. */
+    const tn_order *walk = &blocking->walk[TN_M];
+    int depth = walk->count - 1;
+    while (depth > 0 && blocking->block[walk->axis[depth]] == 1)
+        depth--;
+    const int axis = walk->axis[depth];
+    tn_cut *cut = &blocking->cuts[axis];
+    const int64_t inner = blocking->size[TN_M] / cut->block;
+    const int64_t unit = inner == 1 ? (int64_t)tiling->rows * blocking->view->kernels->lanes : 1;
+    const int64_t block = tn_round_up(tn_max(1, cut->block * tuning->panel_bytes / limit), unit);
+    blocking->boxes[TN_M] /= cut->count;
+    *cut = tn_cut_axis(nest->axes[axis].extent, block, 1);
+    blocking->boxes[TN_M] *= cut->count;
+    blocking->block[axis] = cut->block;
+    blocking->size[TN_M] = inner * cut->block;
 }

@@ -9,6 +9,10 @@
  * not suit the problem. */
 bool tn_choose_box(tn_blocking *blocking);
 
+/* Gives a box whose packed A is reused often as many rows as suit the machine's own L2. Lanes along
+ * M add the same terms in the same order, however many rows a box has. */
+void tn_fit_rows(tn_blocking *blocking, const tn_tiling *tiling, const tn_tuning *tuning);
+
 /* Whether an input cannot be packed: it is absent, or the box is made for reading it where it lies.
  */
 static inline bool tn_must_stay(const tn_blocking *blocking, int input) {

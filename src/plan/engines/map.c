@@ -203,10 +203,11 @@ const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
     double bytes = 0;
     for (int operand = 0; operand < TN_OPERANDS; operand++)
         bytes += tn_nest_reach(&b.stored, operand);
-    const double cache = (double)(target->l3_bytes ? target->l3_bytes : TN_L3_BYTES);
-    map->tracks = bytes > TN_L2_BYTES ? 4 : 1;
+    const tn_tuning *tuning = &target->tuning;
+    map->tracks = bytes > TN_L2_BYTES ? tuning->tracks : 1;
     map->bypass = map->kind == TN_MAP_STRETCHES && !map->staging[TN_D] &&
-                  tn_nest_reach(nest, TN_D) > cache / 2 && bytes > cache * 180 / 100 &&
+                  tn_nest_reach(nest, TN_D) >= (double)tuning->bypass_output_bytes &&
+                  bytes > (double)tuning->bypass_bytes &&
                   map->boxes->length * nest->bytes[TN_D] >= PAGE_BYTES;
     map->joins = map->kind == TN_MAP_STRETCHES && !tn_map_scratch(map) && nest->rank > 0 &&
                  b.cuts[b.orders[TN_D].axis[0]].count > 1 && map->boxes->rows[TN_D].count == 1;

@@ -8,9 +8,7 @@
 #include <string.h>
 
 enum {
-    /* The most that a worker keeps of B, packed or cached, between two packings of A's boxes. */
-    CHUNK_BYTES = 4 << 20,
-    /* The most that it keeps of a converted D. With less, A and B would be packed more often. */
+    /* The most that a worker keeps of a converted D. With less, A and B would be packed more often. */
     STAGED_OUTPUT_BYTES = 1 << 20,
     /* A sum this long leaves a tile time to fetch its lines of D. */
     PREFETCH_TERMS = 32,
@@ -145,11 +143,9 @@ static int64_t box_bytes(const builder *b, int operand) {
 /* The order of the boxes does not change the order of any sum, so real cache sizes may set it. */
 static void choose_chunks(const builder *b, const tn_target *target) {
     tn_tiled *tiled = b->tiled;
-    const int64_t l2 = target->l2_bytes ? target->l2_bytes : TN_L2_BYTES;
-    const int64_t l3 = target->l3_bytes ? target->l3_bytes : TN_L3_BYTES;
     const int64_t box = tn_max(1, tn_max(box_bytes(b, TN_B), tn_held_bytes(tiled, TN_B)));
     const int64_t boxes = tiled->loops[TN_N].boxes;
-    int64_t most = tn_max(1, tn_min(CHUNK_BYTES, tn_max(l2, l3 / 4)) / box), outputs = 0;
+    int64_t most = tn_max(1, target->tuning.chunk_bytes / box), outputs = 0;
     if (tiled->staging[TN_D] && tiled->loops[TN_K].boxes > 1) {
         /* The boxes of D that are summed at once make a square. */
         const int64_t *size = b->blocking->size;
@@ -160,7 +156,7 @@ static void choose_chunks(const builder *b, const tn_target *target) {
     tiled->n_chunk = tn_ceil_div(boxes, tn_ceil_div(boxes, most));
     if (outputs)
         tiled->m_chunk = tn_min(tiled->m_chunk, outputs / tiled->n_chunk);
-    tiled->k_chunk = tn_min(tiled->loops[TN_K].boxes, tn_max(1, l2 / 4 / (box * tiled->n_chunk)));
+    tiled->k_chunk = tn_min(tiled->loops[TN_K].boxes, tn_max(1, target->tuning.near_bytes / (box * tiled->n_chunk)));
 }
 
 /* The hardware follows long stretches, but fetches them only as they are read. Asking a box ahead

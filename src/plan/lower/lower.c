@@ -16,14 +16,30 @@ static tn_operation *after(const tn_builder *builder, const tn_operation *before
     return before ? before->next : builder->schedule->first;
 }
 
-/* Lowers a nest, and has the operations that write its D apply these scalars. */
+/* Takes out the summed axes along which no input moves, and returns how many terms they repeat. */
+static double drop_repeated_terms(tn_nest *nest) {
+    double repeats = 1;
+    for (tn_axis *axis = nest->axes; axis < nest->axes + nest->rank; axis++) {
+        if (!axis->stride[TN_A] && !axis->stride[TN_B] && !axis->stride[TN_D]) {
+            repeats *= (double)axis->extent;
+            axis->extent = 1;
+        }
+    }
+    tn_nest_squeeze(nest);
+    return repeats;
+}
+
+/* Lowers a nest, and has the operations that write its D apply these scalars. One that mirrors D
+ * finds them applied. */
 static void add_nest(const lowering *l, tn_nest *nest, tn_value *a, tn_value *b, tn_value *d,
                      tn_scalars scalars) {
     const tn_operation *before = l->builder->schedule->last;
+    const double repeats = drop_repeated_terms(nest);
     tn_lower_nest(l->builder, nest, (tn_places){{{a, 0}, {b, 0}, {d, 0}}}, l->target);
     for (tn_operation *added = after(l->builder, before); added; added = added->next) {
-        if (added->place[TN_D].value == d) {
+        if (added->place[TN_D].value == d && (a == d || added->place[TN_A].value != d)) {
             added->scalars = scalars;
+            added->factor = repeats;
             added->c = scalars == TN_BOTH_SCALARS ? l->values[TN_C] : d;
         }
     }

@@ -14,6 +14,8 @@ enum {
     TN_ALPHA_IS_ZERO = TN_ANY_OVERLAP + 1,
     TN_BETA_IS_ZERO = TN_ALPHA_IS_ZERO << 1, /* needed only where C has an operation of its own */
     TN_BLAS_IS_UNSAFE = TN_BETA_IS_ZERO << 1,
+    /* A and B begin at one address, alpha is real and beta is 0. */
+    TN_SAME_FACTORS = TN_BLAS_IS_UNSAFE << 1,
 };
 
 /* Whether D is set to beta*op(C) by an operation of its own. */

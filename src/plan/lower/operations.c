@@ -2,11 +2,13 @@
  * each of those is a nest that is lowered in turn. */
 #include "plan/lower/operations.h"
 
+#include "plan/blocking/box.h"
 #include "plan/blocking/search.h"
 #include "plan/blocking/split.h"
 #include "plan/engines/blas.h"
 #include "plan/engines/map.h"
 #include "plan/engines/tiled.h"
+#include "plan/lower/symmetry.h"
 #include "plan/lower/temporary.h"
 #include "plan/model/fetch.h"
 
@@ -204,9 +206,36 @@ static tn_splitting splitting_of(const lowering *l, const tn_nest *nest, const t
     return l->in_round ? (tn_splitting){cut.splits * cut.rounds, 1} : cut;
 }
 
+/* Whether half of the product is enough. Notes in the schedule if it would be, with one array for
+ * both inputs. A loop would move them apart. */
+static bool takes_half(const lowering *l, const tn_nest *nest, tn_places at, const tn_choice *choice,
+                       tn_symmetry *symmetry) {
+    for (int input = 0; input < TN_INPUTS; input++)
+        if (!at.of[input].value || at.of[input].value->kind != TN_INPUT_VALUE)
+            return false;
+    if (l->builder->loop || !tn_find_symmetry(nest, choice, symmetry))
+        return false;
+    l->builder->schedule->could_halve = true;
+    return l->target->same_factors;
+}
+
+/* Completes the half that a product has written to each of so many splits. */
+static NOINLINE void add_mirrors(lowering *l, const tn_nest *nest, const tn_symmetry *symmetry,
+                                 tn_place d, tn_axis splits) {
+    for (int64_t side = symmetry->half.grain; side < nest->axes[symmetry->axis].extent; side *= 2) {
+        for (int cut = 0; cut < 2; cut++) {
+            tn_nest mirror;
+            if (!tn_mirror_nest(nest, symmetry, side, cut, &mirror))
+                continue;
+            tn_nest_add(&mirror, splits.extent, splits.stride[TN_A], 0, splits.stride[TN_D]);
+            finish_from(l, d, &mirror, d);
+        }
+    }
+}
+
 /* One tiled product. If its sum is split, a further operation adds up the splits, and if that is
  * done in rounds, a loop holds both. */
-static void add_tiled(lowering *l, tn_nest *nest, tn_places at, const tn_choice *choice) {
+static void add_tiled(lowering *l, tn_nest *nest, tn_places at, tn_choice *choice) {
     tn_arena *arena = l->builder->arena;
     const tn_splitting cut = splitting_of(l, nest, choice);
     const bool is_split = cut.splits * cut.rounds > 1;
@@ -222,6 +251,8 @@ static void add_tiled(lowering *l, tn_nest *nest, tn_places at, const tn_choice 
         at.of[TN_D] = add_temporary(l, cut.splits, pitch * nest->bytes[TN_D]);
         tn_nest_add(&rest, cut.splits, pitch, 0, 0);
     }
+    if (choice->engine != TN_ENGINE_BLAS)
+        tn_fit_rows(&choice->blocking, &choice->tiling, &l->target->tuning);
     tn_tiled *tiled =
         choice->engine == TN_ENGINE_BLAS
             ? tn_make_blas(arena, nest, choice)
@@ -230,6 +261,14 @@ static void add_tiled(lowering *l, tn_nest *nest, tn_places at, const tn_choice 
     tiled->rounds = cut.rounds;
     tiled->split_bytes = pitch * nest->bytes[TN_D];
     tiled->buffers = tn_tiled_buffers(tiled);
+
+    tn_symmetry symmetry;
+    if (takes_half(l, nest, at, choice, &symmetry)) {
+        tn_half *half = TN_NEW(arena, tn_half, 1);
+        *half = symmetry.half;
+        tiled->half = half;
+        tiled->cycles *= tn_model.operation.halved_share;
+    }
 
     const double flops = flops_of(l, nest);
     tn_open_loop rounds = {.passes = cut.rounds, .sum = output.value};
@@ -241,6 +280,8 @@ static void add_tiled(lowering *l, tn_nest *nest, tn_places at, const tn_choice 
     operation->flops = flops;
     list_lines(l, nest, TN_OPERANDS, operation);
     operation->is_product = at.of[TN_B].value;
+    if (tiled->half)
+        add_mirrors(l, nest, &symmetry, at.of[TN_D], (tn_axis){cut.splits, {pitch, 0, pitch}});
     if (is_split)
         finish_from(l, at.of[TN_D], &rest, output);
     if (cut.rounds > 1) {

@@ -69,6 +69,7 @@ static const struct {
     struct {
         int64_t start_terms, broadcast_terms, detour_elements, one_sided_terms;
         double start_cycles, detour_element_cycles, near_temporary_bytes, passed_cycles_per_byte;
+        double least_halved_cycles, halved_share;
     } operation;
     struct {
         double most_element_fmas, shared_cycles_per_byte, operation_cycles, split_cycles_per_byte;
@@ -196,6 +197,10 @@ static const struct {
     /* Temporaries up to this size would stay in one core's caches, and cost this to pass on. */
     .operation.near_temporary_bytes = 64 << 10,
     .operation.passed_cycles_per_byte = 4,
+    /* From this time on, a symmetric product pays for the maps that mirror it. It then takes this
+     * share of the time. */
+    .operation.least_halved_cycles = 100000,
+    .operation.halved_share = 0.55,
 
     /* Fusing steps. With more multiply-adds for each of its elements, in the steps that write and
      * read it, an intermediate's trip to memory costs next to nothing. */

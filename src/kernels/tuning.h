@@ -1,0 +1,21 @@
+/* What is tuned for each family of CPU. None of it changes the order of a sum, and so the bits of a
+ * result. docs/extending.md says how to measure a row. */
+#ifndef TENON_KERNELS_TUNING_H
+#define TENON_KERNELS_TUNING_H
+
+#include <stdint.h>
+
+typedef struct tn_tuning {
+    int64_t panel_bytes; /* a packed box of A that is reused often; it stays in L2 */
+    int64_t near_bytes;  /* what a worker keeps of B in L2 */
+    int64_t chunk_bytes; /* what it keeps of B between two packings of A's boxes */
+    /* A map's output bypasses the caches if it has over so many bytes, and its operands together
+     * over so many. */
+    int64_t bypass_output_bytes, bypass_bytes;
+    int tracks; /* 1, 2 or 4: along which a map goes through a long stretch at once */
+} tn_tuning;
+
+/* For a CPU as hwloc describes it: `vendor` may be empty, and the sizes are those of one cache. */
+tn_tuning tn_tuning_for(const char *vendor, int family, int64_t l2_bytes, int64_t l3_bytes);
+
+#endif

@@ -210,6 +210,9 @@ typedef struct tn_kernels {
     tn_tile_fn *tile[TN_TILE_KINDS][TN_MAX_TILE_ROWS][TN_MAX_TILE_COLUMNS];
     /* Sums of A alone, by rows - 1: outer tiles, and those whose lanes are terms. */
     tn_tile_fn *sum_tile[2][TN_MAX_TILE_ROWS];
+    /* Outer and paired tiles on one element at a time, which read any layout where it lies. That
+     * table has no other microkernel. */
+    const struct tn_kernels *single_lane;
 } tn_kernels;
 
 /* Whether a vector is as long as a cache line. */

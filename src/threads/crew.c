@@ -85,6 +85,19 @@ static void settle(const tn_crew *crew, int task) {
     tn_os_set_affinity(&cpus);
 }
 
+/* The scheduler may wake a helper on the caller's CPU though another is idle, and leave the two there
+ * for many calls. */
+static void step_aside(const tn_crew *crew) {
+    const int cpu = sched_getcpu();
+    if (cpu + 1 != crew->posted.cpu || crew->pinned || crew->threads > crew->cpu_count)
+        return;
+    const tn_cpus all = tn_os_affinity();
+    tn_cpus others = all;
+    tn_cpus_remove(&others, cpu);
+    tn_os_set_affinity(&others);
+    tn_os_set_affinity(&all);
+}
+
 static void help(void *context, uint64_t member) {
     lineup *members = context;
     tn_crew *crew = members->crew;
@@ -93,6 +106,7 @@ static void help(void *context, uint64_t member) {
         settle(crew, task);
         members->settled[member] = pthread_self();
     }
+    step_aside(crew);
     if (take(crew, task)) {
         crew->task(crew->argument, task);
         increment(&crew->finished);

@@ -15,6 +15,10 @@ void tn_cpus_add(tn_cpus *cpus, int cpu) {
     CPU_SET_S(cpu, sizeof *cpus, cpus->parts);
 }
 
+void tn_cpus_remove(tn_cpus *cpus, int cpu) {
+    CPU_CLR_S(cpu, sizeof *cpus, cpus->parts);
+}
+
 bool tn_cpus_has(const tn_cpus *cpus, int cpu) {
     return CPU_ISSET_S(cpu, sizeof *cpus, cpus->parts);
 }

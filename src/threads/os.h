@@ -15,6 +15,7 @@ typedef struct tn_cpus {
 } tn_cpus;
 
 void tn_cpus_add(tn_cpus *cpus, int cpu);
+void tn_cpus_remove(tn_cpus *cpus, int cpu);
 bool tn_cpus_has(const tn_cpus *cpus, int cpu);
 
 /* The calling thread's affinity. It is empty if the system will not tell, and stays as it is if

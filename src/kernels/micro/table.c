@@ -42,23 +42,37 @@
     VECTOR_SHAPES(f, BATCH)                                                                        \
     VECTOR_SHAPES(f, SUM) SHAPES(f, PAIRED, 1, 1, 1, 1) SHAPES(f, PAIRED_SUM, 1, 1, 1, 1)
 
-#define DEFINE_TILE(kind, rows, columns)                                                           \
-    static void tile_##kind##_##rows##x##columns(const tn_sweep *sweep) {                          \
-        sweep_tiles((tile_shape){TN_TILE_##kind, rows, columns, false}, sweep);                    \
-    }
-#define LIST_TILE(kind, rows, columns)                                                             \
-    [TN_TILE_##kind][(rows)-1][(columns)-1] = tile_##kind##_##rows##x##columns,
+#define EACH_SINGLE_TILE(f) VECTOR_SHAPES(f, OUTER) SHAPES(f, PAIRED, 1, 1, 1, 1)
+#define EACH_SINGLE_SUM_TILE(f) SHAPES(f, OUTER, 1, 1, 1, 1)
+#define EACH_SUM_TILE(f) EACH_SINGLE_SUM_TILE(f) SHAPES(f, SUM, 1, 1, 1, 1)
 
-#define EACH_SUM_TILE(f) SHAPES(f, OUTER, 1, 1, 1, 1) SHAPES(f, SUM, 1, 1, 1, 1)
-#define DEFINE_SUM_TILE(kind, rows, columns)                                                       \
-    static void sum_tile_##kind##_##rows(const tn_sweep *sweep) {                                  \
-        sweep_tiles((tile_shape){TN_TILE_##kind, rows, columns, true}, sweep);                     \
+#define DEFINE(name, kind, rows, columns, a_alone, single)                                         \
+    static void name##_##kind##_##rows##x##columns(const tn_sweep *sweep) {                        \
+        sweep_tiles((tile_shape){TN_TILE_##kind, rows, columns, a_alone, single}, sweep);          \
     }
-#define LIST_SUM_TILE(kind, rows, columns)                                                         \
-    [TN_TILE_##kind == TN_TILE_SUM][(rows)-1] = sum_tile_##kind##_##rows,
+#define DEFINE_TILE(...) DEFINE(tile, __VA_ARGS__, false, false)
+#define DEFINE_SUM(...) DEFINE(sum, __VA_ARGS__, true, false)
+#define DEFINE_SINGLE_TILE(...) DEFINE(single_tile, __VA_ARGS__, false, true)
+#define DEFINE_SINGLE_SUM(...) DEFINE(single_sum, __VA_ARGS__, true, true)
 
 EACH_TILE(DEFINE_TILE)
-EACH_SUM_TILE(DEFINE_SUM_TILE)
+EACH_SUM_TILE(DEFINE_SUM)
+EACH_SINGLE_TILE(DEFINE_SINGLE_TILE)
+EACH_SINGLE_SUM_TILE(DEFINE_SINGLE_SUM)
+
+#define LIST(name, kind, rows, columns)                                                            \
+    [TN_TILE_##kind][(rows)-1][(columns)-1] = name##_##kind##_##rows##x##columns,
+#define LIST_ALONE(name, kind, rows, columns)                                                      \
+    [TN_TILE_##kind == TN_TILE_SUM][(rows)-1] = name##_##kind##_##rows##x##columns,
+#define LIST_TILE(...) LIST(tile, __VA_ARGS__)
+#define LIST_SUM(...) LIST_ALONE(sum, __VA_ARGS__)
+#define LIST_SINGLE_TILE(...) LIST(single_tile, __VA_ARGS__)
+#define LIST_SINGLE_SUM(...) LIST_ALONE(single_sum, __VA_ARGS__)
+
+static const tn_kernels single_lane = {.lanes = 1,
+                                       .vector_bytes = ELEMENT_BYTES,
+                                       .tile = {EACH_SINGLE_TILE(LIST_SINGLE_TILE)},
+                                       .sum_tile = {EACH_SINGLE_SUM_TILE(LIST_SINGLE_SUM)}};
 
 const tn_kernels TABLE_NAME = {.lanes = LANES,
                                .vector_bytes = VECTOR_BYTES,
@@ -67,4 +81,5 @@ const tn_kernels TABLE_NAME = {.lanes = LANES,
                                .move_stretches = move_stretches,
                                .fence = fence,
                                .tile = {EACH_TILE(LIST_TILE)},
-                               .sum_tile = {EACH_SUM_TILE(LIST_SUM_TILE)}};
+                               .sum_tile = {EACH_SUM_TILE(LIST_SUM)},
+                               .single_lane = &single_lane};

@@ -23,6 +23,7 @@ typedef struct tile_shape {
     tn_tile_kind kind;
     int rows, columns;
     bool a_alone; /* the terms are added, with no B */
+    bool single;  /* every lane holds the same element, which may so lie anywhere */
 } tile_shape;
 
 /* The accumulators for one result. */
@@ -41,9 +42,13 @@ INLINE bool takes_turns_in_sum(tile_shape t) {
     return t.kind == TN_TILE_OUTER && t.columns > 1;
 }
 
+INLINE vec load_lanes(tile_shape t, const char *from, int tail) {
+    return t.single ? vec_repeat(from) : vec_load_some(from, tail);
+}
+
 /* Part `part` of each of B's elements, in both parts of its lane. */
 INLINE vec load_factor(tile_shape t, const char *from, int part, int tail) {
-    if (t.kind == TN_TILE_OUTER)
+    if (t.kind == TN_TILE_OUTER || t.single)
         return vec_splat(((const loose_real *)from)[part]);
     const vec x = vec_load_some(from, tail);
     return PARTS == 1 ? x : part ? vec_imaginary_parts(x) : vec_real_parts(x);
@@ -52,7 +57,7 @@ INLINE vec load_factor(tile_shape t, const char *from, int part, int tail) {
 INLINE void add_term(tile_shape t, accumulators sum, const int64_t a[ROWS], const char *a_at,
                      const int64_t b[COLUMNS], const char *b_at, int tail) {
     vec x[ROWS];
-    UNROLL for (int i = 0; i < t.rows; i++) x[i] = vec_load_some(a[i] + a_at, tail);
+    UNROLL for (int i = 0; i < t.rows; i++) x[i] = load_lanes(t, a[i] + a_at, tail);
     if (t.a_alone) {
         UNROLL for (int i = 0; i < t.rows; i++) sum[i][0][0] += x[i];
         return;
@@ -148,7 +153,7 @@ INLINE void sum_tile(tile_shape t, const tn_sweep *w, const part_signs *signs, c
 INLINE void run_tile(tile_shape t, const tn_sweep *w, const scales *s, const part_signs *signs,
                      const tile_place *at) {
     tn_fetch_ahead(w->ahead);
-    if (t.kind == TN_TILE_OUTER && w->prefetch_d) {
+    if (t.kind == TN_TILE_OUTER && !t.single && w->prefetch_d) {
         EACH_ACCUMULATOR(t) {
             /* Unaligned vectors of a cache line each touch one line more than their count. */
             const char *d = at->d + w->d_column[at->column + j] + w->d_row[at->row + i];
@@ -162,6 +167,8 @@ INLINE void run_tile(tile_shape t, const tn_sweep *w, const scales *s, const par
     sum_tile(t, w, signs, at, result);
     if (tn_lanes_are_terms(t.kind))
         write_sums(t, w, s, at, result);
+    else if (t.single)
+        write_singles(t, w, s, at, result);
     else
         write_vectors(t, w, s, at, result);
 }

@@ -12,9 +12,21 @@ INLINE void write_whole(tn_scaling_kind how, tile_shape t, const tn_sweep *w, co
         __asm__("" : "+r"(d)); /* or the compiler adds up each address in full */
         UNROLL for (int i = 0; i < t.rows; i++) {
             const vec x = result[i][j];
-            vec_store(d + rows[i], scale(how, &held, x, how == TN_ADD ? vec_load(c + rows[i]) : x));
+            const vec y = scale(how, &held, x, reads_c(how, &held) ? load_lanes(t, c + rows[i], 0) : x);
+            if (t.single)
+                vec_store_element(d + rows[i], y);
+            else
+                vec_store(d + rows[i], y);
         }
     }
+}
+
+INLINE void write_singles(tile_shape t, const tn_sweep *w, const scales *s, const tile_place *at,
+                          vec result[ROWS][COLUMNS]) {
+    if (w->scaling->kind == TN_COPY)
+        write_whole(TN_COPY, t, w, s, at, result);
+    else
+        write_whole(TN_COMPLEX, t, w, s, at, result);
 }
 
 /* A tile that lies in memory, on its way to rows that are not whole. */

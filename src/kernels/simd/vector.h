@@ -54,6 +54,12 @@ INLINE quad quad_load_element(const char *from) {
     return (quad){parts[0], PARTS == 2 ? parts[PARTS - 1] : 0};
 }
 
+INLINE void vec_store_element(char *to, vec x) {
+    quad quads[QUADS];
+    vec_split(x, quads);
+    memcpy(to, &quads[0], ELEMENT_BYTES);
+}
+
 /* For complex lanes: the parts exchanged, the real part twice, the imaginary part twice. */
 INLINE vec vec_swap_parts(vec x) {
     return SHUFFLE(x, x, PARTNER);

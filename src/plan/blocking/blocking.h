@@ -50,7 +50,7 @@ typedef struct tn_tiling {
 
 /* The outcome of a search. The blocking points to one of the views. */
 typedef struct tn_choice {
-    tn_view views[2];
+    tn_view views[4]; /* as given and swapped; then the same with a single lane */
     tn_blocking blocking;
     tn_tiling tiling;
     tn_engine engine;

@@ -119,6 +119,8 @@ static void set_limits(const tn_blocking *blocking, tn_growth *growth) {
     growth->group_limit[TN_K] = SUM_TERMS;
     if (reused && (parts == 1 || wide) && blocking->kind == TN_TILE_OUTER)
         growth->group_limit[TN_K] = REUSED_TERMS;
+    if (!view->kernels->move)
+        growth->group_limit[TN_K] = accurate_terms(&view->nest);
     if (blocking->lanes_group == TN_K) {
         /* Each lane takes its own terms. A lone sum has four accumulators, and double precision
          * stays accurate over four times the terms. */

@@ -180,7 +180,7 @@ static double lost_tracks(const tn_blocking *blocking, int input) {
 }
 
 static bool can_stay(const tn_blocking *blocking, const tn_vectors *vectors, int input) {
-    if (input == TN_B && (blocking->kind == TN_TILE_OUTER || blocking->view->a_alone))
+    if (vectors->lanes == 1 || (input == TN_B && (blocking->kind == TN_TILE_OUTER || blocking->view->a_alone)))
         return true;
     const tn_walk lanes = tn_blocking_walk(blocking, blocking->lanes_group);
     return tn_walk_stretch(&lanes, input) >= vectors->stretch &&
@@ -230,7 +230,7 @@ tn_costs tn_estimate(const tn_blocking *blocking, tn_tiling *tiling) {
                             tn_is_memory_bound(blocking, input));
         costs.base += fetch;
         costs.fetch[input] = fetch / own_boxes;
-        costs.pack[input] = pack_cycles(blocking, &e, input);
+        costs.pack[input] = view->kernels->move ? pack_cycles(blocking, &e, input) : 0;
         costs.packed[input] = costs.pack[input] * own_boxes;
         if (bytes > TN_L2_BYTES && tn_is_memory_bound(blocking, input))
             costs.packed[input] += fetch * tn_model.pack.exposed_fetch_share;

@@ -146,20 +146,45 @@ static void make_view(const tn_nest *nest, bool swapped, bool a_alone, const tn_
     }
 }
 
-static void try_all(search *s, int views) {
-    const tn_view *view = s->best->views;
+static void try_outer_tiles(search *s, const tn_view *view, int views) {
     for (int i = 0; i < views; i++)
         if (view[i].total[TN_M] > 1 || (i == 0 && view[i].total[TN_N] == 1))
             try_kind(s, &view[i], TN_TILE_OUTER, TN_M);
-    /* The other tiles treat their inputs alike, and are taller than wide. */
-    view += views > 1 && view->total[TN_N] > view->total[TN_M];
+}
+
+/* The other tiles treat their inputs alike, and are taller than wide. */
+static const tn_view *taller_view(const tn_view *view, int views) {
+    return view + (views > 1 && view->total[TN_N] > view->total[TN_M]);
+}
+
+static void try_all(search *s, int views) {
+    try_outer_tiles(s, s->best->views, views);
+    const tn_view *view = taller_view(s->best->views, views);
     const bool paired = view->total[TN_M] == 1 && view->total[TN_G] > 1;
-    if (view->total[TN_G] > 1)
-        try_kind(s, view, paired ? TN_TILE_PAIRED : TN_TILE_BATCH, paired ? TN_M : TN_G);
-    if (view->total[TN_G] > 1 && view->total[TN_N] == 1 && !paired)
+    if (view->total[TN_G] > 1 && !paired)
+        try_kind(s, view, TN_TILE_BATCH, TN_G);
+    if (view->total[TN_G] > 1 && view->total[TN_N] == 1)
         try_kind(s, view, TN_TILE_PAIRED, TN_M);
     if (view->total[TN_K] > 1)
         try_kind(s, view, paired ? TN_TILE_PAIRED_SUM : TN_TILE_SUM, TN_K);
+}
+
+/* Where gathering the vectors is most of the work, it may be quicker to do without them. */
+static void try_single_lane(search *s, int views) {
+    tn_view *view = s->best->views + views;
+    const tn_nest *nest = &s->best->views->nest;
+    const double least = (double)tn_nest_volume(nest) * (tn_is_complex(nest->dtype) ? 2 : 1) /
+                         tn_model.tile.fmas_per_cycle;
+    if (s->best->tiling.cycles < least || s->best->views->kernels->lanes == 1 || 0)
+        return;
+    for (int i = 0; i < views; i++) {
+        view[i] = s->best->views[i];
+        view[i].kernels = view[i].kernels->single_lane;
+    }
+    try_outer_tiles(s, view, views);
+    const tn_view *taller = taller_view(view, views);
+    if (taller->total[TN_G] > 1 && taller->total[TN_N] == 1)
+        try_kind(s, taller, TN_TILE_PAIRED, TN_M);
 }
 
 void tn_choose_blocking(const tn_nest *nest, bool a_alone, const tn_target *target,
@@ -176,6 +201,8 @@ void tn_choose_blocking(const tn_nest *nest, bool a_alone, const tn_target *targ
         s.engine = TN_ENGINE_AUTO;
         try_all(&s, views);
     }
+    if (!forced)
+        try_single_lane(&s, views);
     choice->engine = s.engine;
     for (int i = 0; choice->engine == TN_ENGINE_AUTO; i++)
         if (serves(by_precedence[i], &choice->blocking, &choice->tiling))

@@ -10,9 +10,8 @@
 enum {
     /* A box of each operand fits in L2 with the next one, and has long stretches on both sides. */
     BOX_BYTES = 32 << 10,
-    /* Vectors in a stretch from which loops with no table win, for one input and for two. */
-    LONG_STRETCH = 4,
-    LONG_PRODUCT_STRETCH = 16,
+    /* Vectors in a stretch from which loops with no table win. */
+    LONG_STRETCH = 2,
     /* Stretches this long need no prefetch, and can bypass the caches in whole lines. */
     PAGE_BYTES = 4096,
 };
@@ -24,6 +23,7 @@ typedef struct builder {
     tn_map *map;
     tn_order orders[TN_OPERANDS];
     tn_dealing dealing;
+    tn_order loops;
     tn_cut cuts[TN_NEST_RANK];
     int64_t block[TN_NEST_RANK];
     bool swapped;
@@ -58,7 +58,7 @@ static tn_map_kind choose_kind(builder *b) {
     if (multiplies && fast->stride[TN_A] != 1)
         swap_inputs(b);
     const int64_t a = fast->stride[TN_A], other = fast->stride[TN_B];
-    const int64_t vectors = multiplies ? LONG_PRODUCT_STRETCH : LONG_STRETCH;
+    const int64_t vectors = LONG_STRETCH;
     return fast->stride[TN_D] == 1 && (a == 1 || (!a && !multiplies)) && (!other || other == 1) &&
                    (nest->rank == 1 || fast->extent >= vectors * b->map->kernels->lanes)
                ? TN_MAP_STRETCHES
@@ -102,6 +102,7 @@ static double deal_stretches(builder *b) {
     const tn_nest *nest = &b->nest;
     const tn_map_shape shape = shape_of(b, b->block);
     tn_deal_axes(&shape, nest->rank > 0, TN_D, &b->dealing);
+    b->loops = b->orders[TN_D];
     if (nest->rank > 0) {
         const int64_t *stride = nest->axes[b->orders[TN_D].axis[0]].stride;
         map->a_lies = stride[TN_A] ? TN_ADJACENT : TN_CONSTANT;
@@ -124,6 +125,7 @@ static double deal_vectors(builder *b) {
         dealing->pack[TN_A] = packs_lead;
         swap_inputs(b);
     }
+    b->loops = tn_map_loop_order(&shape, dealing);
     if (dealing->dense) {
         b->map->kind = TN_MAP_STRETCHES;
         b->map->b_lies = TN_ADJACENT;
@@ -133,7 +135,7 @@ static double deal_vectors(builder *b) {
 
 static void make_boxes(builder *b) {
     tn_map *map = b->map;
-    const tn_order *axes = &b->orders[TN_D];
+    const tn_order *axes = &b->loops;
     const int variants = tn_make_loops(b->arena, &b->stored, axes, b->cuts, &map->loops);
     tn_map_box *boxes = TN_NEW(b->arena, tn_map_box, variants);
     int64_t block[TN_NEST_RANK];
@@ -196,7 +198,7 @@ const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
     map->conjugate[TN_A] = nest->conjugate[TN_A];
     map->conjugate[TN_B] = nest->conjugate[TN_B];
     map->cycles = element_cycles * (double)tn_nest_volume(nest) +
-                  tn_make_staging(arena, &b.stored, b.cuts, &b.orders[TN_D], 1, map->staging);
+                  tn_make_staging(arena, &b.stored, b.cuts, &b.loops, 1, map->staging);
     make_boxes(&b);
     for (int operand = 0; operand < TN_OPERANDS; operand++)
         add_fetch(&b, operand, &map->lines[operand]);

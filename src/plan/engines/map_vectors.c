@@ -83,13 +83,10 @@ static double pack_cycles(const tn_map_shape *shape, const tn_dealing *dealing,
     if (!dense)
         share *= fmin(1, (double)(shape->lanes * elements_of(shape, &own_along)) /
                                (double)elements_of(shape, &dealing->along));
-    /* The panel serves the next boxes too, until the loops move the input. */
-    for (int i = 0; i < shape->orders[TN_D].count; i++) {
-        const int axis = shape->orders[TN_D].axis[i];
-        if (shape->cuts[axis].count > 1 && shape->nest->axes[axis].stride[input])
-            break;
-        share /= (double)shape->cuts[axis].count;
-    }
+    /* One panel serves all the boxes along the axes that its input lacks. */
+    const bool is_kept = input != dealing->lead || !dealing->pack[TN_B - input];
+    for (int axis = 0; is_kept && axis < shape->nest->rank; axis++)
+        share /= shape->nest->axes[axis].stride[input] ? 1 : (double)shape->cuts[axis].count;
     const double sharing = fmax(row_count, (double)alike_vectors(shape, dealing, vectors));
     return share *
            (tn_read_cycles(&along, input, vectors, tn_walk_stretch(&rows, input)) +
@@ -105,17 +102,15 @@ static void price(const tn_map_shape *shape, tn_dealing *dealing) {
     const int64_t sharing =
         tn_max(elements_of(shape, &dealing->rows), alike_vectors(shape, dealing, &vectors));
     double read = tn_read_cycles(&along, lead, &vectors, tn_walk_stretch(&rows, lead));
-    dealing->pack[TN_A] = dealing->pack[TN_B] = false;
+    dealing->pack[lead] = false;
+    dealing->pack[other] = shape->orders[other].count && !is_whole(&along, other, &vectors);
     if (tn_nest_elements(shape->nest, lead) < tn_nest_elements(shape->nest, TN_D)) {
         const double packed =
             pack_cycles(shape, dealing, &vectors, lead, false) + tn_model.read.whole_cycles;
         dealing->pack[lead] = packed + tn_model.map.least_packing_gain_cycles < read;
         read = dealing->pack[lead] ? packed : read;
     }
-    if (shape->orders[other].count) {
-        dealing->pack[other] = !is_whole(&along, other, &vectors);
-        read += dealing->pack[other] ? pack_cycles(shape, dealing, &vectors, other, false) : 0;
-    }
+    read += dealing->pack[other] ? pack_cycles(shape, dealing, &vectors, other, false) : 0;
     double cycles =
         read + tn_write_cycles(&along, TN_D, &vectors) - tn_model.map.shared_store_cycles +
         tn_model.map.vector_start_cycles / fmin((double)sharing, tn_model.map.start_sharing_rows);
@@ -163,8 +158,24 @@ void tn_choose_dealing(const tn_map_shape *shape, tn_dealing *dealing) {
     if (!shape->orders[TN_B].count)
         return;
     try_lead(shape, TN_B, dealing);
-    if (dealing->pack[dealing->lead])
+    /* D is best written in its own order, unless that spoils how a large lead is read. */
+    const tn_walk along = walk_of(shape, &dealing->along);
+    const bool transposed = tn_walk_stretch(&along, dealing->lead) < shape->lanes &&
+                            tn_walk_depth(&along, dealing->lead, 0) == 0;
+    const bool large = tn_nest_elements(shape->nest, dealing->lead) == tn_nest_elements(shape->nest, TN_D);
+    if (dealing->pack[dealing->lead] || !(transposed || large))
         tn_deal_axes(shape, dealing->along.count, TN_D, dealing);
+}
+
+tn_order tn_map_loop_order(const tn_map_shape *shape, const tn_dealing *dealing) {
+    const tn_order *axes = &shape->orders[TN_D];
+    const int kept = dealing->pack[TN_B] ? TN_B : dealing->pack[TN_A] ? TN_A : TN_D;
+    tn_order order = {0};
+    for (int moves = 0; moves < 2; moves++)
+        for (int i = 0; i < axes->count; i++)
+            if ((shape->nest->axes[axes->axis[i]].stride[kept] != 0) == moves)
+                tn_order_add(&order, axes->axis[i]);
+    return order;
 }
 
 /* Whether a block of rows would overfill a set of L1. */

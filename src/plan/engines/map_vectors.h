@@ -31,6 +31,9 @@ void tn_deal_axes(const tn_map_shape *shape, int depth, int by, tn_dealing *deal
 /* The cheapest way. */
 void tn_choose_dealing(const tn_map_shape *shape, tn_dealing *dealing);
 
+/* The order of the loops around the box, innermost first. */
+tn_order tn_map_loop_order(const tn_map_shape *shape, const tn_dealing *dealing);
+
 /* Makes the tables of the variant that the shape's `block` has, and raises the map's `panel_bytes`
  * to what that needs. The dealing's lead is A. */
 void tn_make_vector_box(tn_arena *arena, const tn_map_shape *shape, const tn_dealing *dealing,

@@ -172,7 +172,7 @@ static bool needs_prefetch(const builder *b, int operand) {
     if (operand == TN_B && b->blocking->style == TN_BOX_ROWS_OF_B)
         return false; /* a tile reads few stretches, and long ones */
     const bool afar = view->reach[operand] > TN_FAR_BYTES;
-    if (operand == TN_D && !afar)
+    if (operand == TN_D && !afar && !0)
         return false; /* stores do not wait for a cache */
     const bool packed_once =
         operand != TN_D && b->tiling->pack[operand] && tn_is_memory_bound(b->blocking, operand);

@@ -187,7 +187,7 @@ static const struct {
     /* One more operation in a schedule. It pays once it saves so many terms of sums, where a map
      * that broadcasts counts so many for each element. */
     .operation.start_terms = 2048,
-    .operation.broadcast_terms = 4,
+    .operation.broadcast_terms = 1,
     /* A detour through a temporary is priced only for an input of so many elements. */
     .operation.detour_elements = 16384,
     /* From that size on, so many terms in one input alone are summed before the product. */

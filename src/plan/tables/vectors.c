@@ -239,7 +239,7 @@ typedef struct scatter {
 
 static scatter scatter_of(const tn_walk *walk, int operand, const tn_vectors *vectors) {
     const int64_t stretch = tn_walk_stretch(walk, operand), lanes = vectors->lanes;
-    if (stretch >= vectors->stretch)
+    if (stretch >= vectors->stretch || lanes == 1)
         return (scatter){0, (int)lanes, vectors->stretch < lanes};
     const int64_t common = tn_min(stretch & -stretch, lanes);
     const double share = stretch < lanes ? 1 : (double)(lanes - common) / (double)stretch;

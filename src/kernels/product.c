@@ -20,7 +20,7 @@ void tn_pack(const tn_tiled *tiled, const tn_product *product, int input, char *
                                     .to = panel,
                                     .source = source,
                                     .target = target,
-                                    .row_block = packing->row_block, .vector_block = packing->vector_block,
+                                    .row_block = packing->row_block,
                                     .scaling = &unchanged});
 }
 

@@ -1,11 +1,10 @@
 #include "plan/blocking/blocking.h"
 
 #include "plan/model/model.h"
-#include "plan/tables/vectors.h"
 
 tn_packing tn_packing_of(const tn_blocking *blocking, int input) {
     const bool scalars = input == TN_B && blocking->kind == TN_TILE_OUTER;
-    tn_packing packing = {scalars ? TN_K : blocking->lanes_group, -1, -1, TN_TRACKS, 0, 0};
+    tn_packing packing = {scalars ? TN_K : blocking->lanes_group, -1, -1, TN_TRACKS, 0};
     for (int group = 0; group < TN_GROUPS; group++)
         if (tn_spans(blocking->kind, input) >> group & 1 && group != packing.vectors)
             *(packing.planes < 0 ? &packing.planes : &packing.rows) = group;
@@ -23,9 +22,6 @@ tn_packing tn_packing_of(const tn_blocking *blocking, int input) {
     }
     if (rows_adjacent || planes_adjacent)
         packing.row_block = INT32_MAX; /* all */
-    if (blocking->size[packing.rows] < TN_TRACKS &&
-        blocking->size[packing.vectors] / blocking->view->kernels->lanes > blocking->size[packing.rows])
-        packing.vector_block = TN_ALIKE_VECTORS;
     return packing;
 }
 

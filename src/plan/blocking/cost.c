@@ -93,6 +93,14 @@ static double over(const double value[TN_GROUPS], unsigned groups) {
     return product;
 }
 
+/* How often the form changes among so many vectors of an input. */
+static double count_forms(const tn_walk *along, int input, const tn_vectors *vectors, double count) {
+    if (tn_vector_period(along, vectors) != 1 && tn_walk_stretch(along, input) < vectors->stretch)
+        return count;
+    const double stretches = count / (double)tn_ceil_div(vectors->stretch, vectors->lanes);
+    return vectors->stretch % vectors->lanes ? smaller(count, 2 * stretches) : 1;
+}
+
 static double pack_cycles(const tn_blocking *blocking, const extents *e, int input) {
     const tn_packing packing = tn_packing_of(blocking, input);
     const tn_walk along = tn_blocking_walk(blocking, packing.vectors);
@@ -111,9 +119,10 @@ static double pack_cycles(const tn_blocking *blocking, const extents *e, int inp
         tn_read_cycles(&along, input, &vectors, tn_walk_stretch(&rows, input)) +
         (panel_bytes > tn_model.pack.near_panel_bytes ? tn_model.pack.far_vector_cycles
                                                       : tn_model.pack.near_vector_cycles);
+    const double forms = count_forms(&along, input, &vectors, count);
     return tn_model.pack.start_cycles +
-           count * e->entries[packing.planes] *
-               (row_count * each + strips * tn_model.pack.strip_cycles);
+           e->entries[packing.planes] *
+               (count * (row_count * each + strips * tn_model.pack.vector_cycles) + forms * strips * tn_model.pack.strip_cycles);
 }
 
 /* What a term of the sum adds if the tiles read an input where it lies. The lines that one tile
@@ -213,7 +222,8 @@ tn_costs tn_estimate(const tn_blocking *blocking, tn_tiling *tiling) {
         product += tiles * stretches * tn_model.tile.lane_stretch_cycles +
                    (double)(rows * columns) * tn_model.tile.lane_sum_cycles;
     else
-        product += (double)(rows * columns) * tn_write_cycles(&lanes, TN_D, &e.vectors);
+        product += (double)(rows * columns) * tn_write_cycles(&lanes, TN_D, &e.vectors) +
+                   (can_stay(blocking, &e.vectors, TN_D) ? 0 : tiles * tn_model.write.spill_cycles);
 
     const double products = over(e.repeats, ~0U);
     const double d_bytes = view->bytes[TN_D], d_stretch = (double)blocking->stretch_bytes[TN_D];

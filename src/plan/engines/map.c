@@ -10,9 +10,17 @@
 enum {
     /* A box of each operand fits in L2 with the next one, and has long stretches on both sides. */
     BOX_BYTES = 32 << 10,
+    /* Memory rewards longer stretches yet. */
+    FAR_BOX_BYTES = 64 << 10,
     /* Vectors in a stretch from which loops with no table win. */
     LONG_STRETCH = 2,
-    /* Stretches this long need no prefetch, and can bypass the caches in whole lines. */
+    /* Rows done for one vector before the next. More would overfill a set of L1, where the rows lie
+     * a power of two apart. Fewer spread the prefetches from memory more evenly. */
+    ROW_BLOCK = 16,
+    FAR_ROW_BLOCK = 8,
+    /* The hardware prefetches tracks this long. */
+    LONG_TRACK_BYTES = 2048,
+    /* Stretches this long can bypass the caches in whole lines, but for a few. */
     PAGE_BYTES = 4096,
 };
 
@@ -42,8 +50,12 @@ static void swap_inputs(builder *b) {
     b->swapped = !b->swapped;
 }
 
+static bool is_far(const builder *b) {
+    return tensor_bytes(&b->stored, TN_D) > TN_FAR_BYTES;
+}
+
 static tn_map_shape shape_of(const builder *b, const int64_t *block) {
-    return (tn_map_shape){&b->nest, b->orders, b->cuts, block, b->map->kernels->lanes};
+    return (tn_map_shape){&b->nest, b->orders, b->cuts, block, b->map->kernels->lanes, is_far(b) ? FAR_ROW_BLOCK : ROW_BLOCK};
 }
 
 /* Stretches of a product need an A that moves along them. */
@@ -70,7 +82,7 @@ static void choose_box(builder *b) {
     static const uint8_t one_group[TN_NEST_RANK]; /* TN_G */
     const tn_nest *nest = &b->nest;
     const int lanes = b->map->kernels->lanes;
-    const int64_t limit = tn_max(1, BOX_BYTES / nest->bytes[TN_D]);
+    const int64_t limit = tn_max(1, (is_far(b) ? FAR_BOX_BYTES : BOX_BYTES) / nest->bytes[TN_D]);
     tn_growth growth = {
         .nest = nest,
         .orders = b->orders,
@@ -91,7 +103,7 @@ static void choose_box(builder *b) {
             operand == TN_D || tensor_bytes(nest, operand) > TN_L1_BYTES || share == 1;
         growth.spans[operand] = counts && b->orders[operand].count ? 1U << TN_G : 0;
         growth.visit[operand] = tn_model.grow.map_visits;
-        growth.jump[operand] = share * tn_model.map.jump_bytes / nest->bytes[operand];
+        growth.jump[operand] = share * (operand == TN_D || !is_far(b) ? tn_model.map.jump_bytes : tn_model.map.far_input_jump_bytes) / nest->bytes[operand];
     }
     tn_grow_box(&growth, b->cuts, b->block);
 }
@@ -156,6 +168,17 @@ static void make_boxes(builder *b) {
     map->boxes = boxes;
 }
 
+/* How far the kernel goes through an operand's box without a jump. */
+static int64_t track_bytes(const builder *b, int operand) {
+    const tn_map_box *box = b->map->boxes;
+    /* Vectors go through a few rows side by side. */
+    const bool by_vectors = b->map->kind == TN_MAP_VECTORS;
+    tn_order order = by_vectors && box->rows[TN_D].count < TN_TRACKS ? b->orders[operand] : b->dealing.along;
+    for (int i = 0; !by_vectors && i < b->dealing.rows.count; i++)
+        tn_order_add(&order, b->dealing.rows.axis[i]);
+    return tn_box_stretch(&b->stored, &order, b->block, operand) * b->stored.bytes[operand];
+}
+
 /* Adds the time of fetching an operand, and lists its lines if the hardware will not follow. */
 static void add_fetch(builder *b, int operand, tn_lines *lines) {
     const tn_nest *nest = &b->stored;
@@ -165,7 +188,7 @@ static void add_fetch(builder *b, int operand, tn_lines *lines) {
     b->map->cycles += tn_fetch_cycles(bytes, tn_nest_reach(nest, operand), (double)stretch, false);
     /* From a cache, a move's own loads come as fast as prefetches would. */
     const bool cold = operand != TN_D && nest->cold[operand] && bytes > TN_PREFETCH_BYTES;
-    if ((cold || bytes > TN_FAR_BYTES) && stretch < PAGE_BYTES)
+    if ((cold || bytes > TN_FAR_BYTES) && track_bytes(b, operand) < LONG_TRACK_BYTES)
         *lines = tn_box_lines(b->arena, nest, b->block, operand);
 }
 

@@ -8,9 +8,6 @@
 enum {
     /* Vectors in a row of a box, beyond which more save nothing. */
     MOST_VECTORS = 64,
-    /* Rows done for one vector before the next. More would overfill a set of L1, where the rows lie
-     * a power of two apart. */
-    ROW_BLOCK = 16,
     /* With fewer rows, the inner loop had better run along the vectors. */
     FEW_ROWS = 8,
 };
@@ -119,7 +116,7 @@ static void price(const tn_map_shape *shape, tn_dealing *dealing) {
     dealing->dense = false;
     if (dealing->pack[other] && vectors.stretch == length && length >= TN_LONG_STRETCH_VECTORS * (int64_t)shape->lanes &&
         is_whole(&along, lead, &vectors) && is_whole(&along, TN_D, &vectors)) {
-        const double dense = tn_model.map.stretch_vector_cycles + pack_cycles(shape, dealing, &vectors, other, true) - 0;
+        const double dense = tn_model.map.stretch_vector_cycles + pack_cycles(shape, dealing, &vectors, other, true);
         dealing->dense = dense < cycles;
         dealing->pack[lead] &= !dealing->dense;
         cycles = fmin(cycles, dense);
@@ -179,20 +176,21 @@ tn_order tn_map_loop_order(const tn_map_shape *shape, const tn_dealing *dealing)
 }
 
 /* Whether a block of rows would overfill a set of L1. */
-static bool are_crowded(const tn_table *rows) {
+static bool are_crowded(const tn_table *rows, int64_t block) {
     int count = 0;
-    for (int64_t i = 0; i < tn_min(rows->count, ROW_BLOCK); i++)
+    for (int64_t i = 0; i < tn_min(rows->count, block); i++)
         count += (rows->offset[i] + TN_CACHE_LINE) % TN_L1_WAY_BYTES < 2 * (int64_t)TN_CACHE_LINE;
     return count >= FEW_ROWS;
 }
 
-static tn_move_order order_of(const tn_table *from, const tn_table *to, const tn_table *to_rows) {
+static tn_move_order order_of(const tn_map_shape *shape, const tn_table *from, const tn_table *to, const tn_table *to_rows) {
     const int64_t middle = to->count / 2 / TN_ALIKE_VECTORS * TN_ALIKE_VECTORS;
     const int64_t alike = tn_min(from->form[middle].alike, to->form[middle].alike);
+    const bool is_plain = from->form[middle].kind == TN_WHOLE || from->form[middle].repeats;
     const bool by_rows = to_rows->count < FEW_ROWS
                              ? alike > to_rows->count
-                             : alike >= FEW_ROWS && (0 || are_crowded(to_rows));
-    return (tn_move_order){ROW_BLOCK, by_rows ? TN_ALIKE_VECTORS : 0};
+                             : alike >= FEW_ROWS && (is_plain || are_crowded(to_rows, shape->row_block));
+    return (tn_move_order){shape->row_block, by_rows ? TN_ALIKE_VECTORS : 0};
 }
 
 /* Has the box's tables for an input describe a panel, and returns the panel's bytes. */
@@ -223,7 +221,7 @@ static int64_t make_panel(tn_arena *arena, const tn_map_shape *shape, const tn_d
         bytes *= shape->block[own.axis[i]];
     }
     panel->to_rows = tn_element_table(arena, &(tn_walk){&packed, &own, shape->block}, input);
-    panel->order = order_of(&panel->from_vectors, &panel->to_vectors, &panel->to_rows);
+    panel->order = order_of(shape, &panel->from_vectors, &panel->to_vectors, &panel->to_rows);
     box->rows[input] =
         tn_element_table(arena, &(tn_walk){&packed, &dealing->rows, shape->block}, input);
     box->panel[input] = panel;
@@ -250,5 +248,5 @@ void tn_make_vector_box(tn_arena *arena, const tn_map_shape *shape, const tn_dea
                                                 operand == TN_A ? box->rows[TN_A].stretch : 0);
     }
     if (!dealing->dense)
-    box->order = order_of(&box->vectors[TN_A], &box->vectors[TN_D], &box->rows[TN_D]);
+    box->order = order_of(shape, &box->vectors[TN_A], &box->vectors[TN_D], &box->rows[TN_D]);
 }

@@ -12,6 +12,7 @@ typedef struct tn_map_shape {
     const tn_cut *cuts;
     const int64_t *block;
     int lanes;
+    int64_t row_block; /* as tn_move has it */
 } tn_map_shape;
 
 typedef struct tn_dealing {

@@ -343,31 +343,26 @@ static NOINLINE bool lower_product(lowering *l, tn_nest *nest, tn_places at,
     return true;
 }
 
-/* Whether the nest is one long dot product or sum that comes from far memory. */
-static bool is_far_dot(const tn_nest *nest) {
-    return nest->rank == 1 && !nest->axes[0].stride[TN_D] &&
-           nest->axes[0].extent > TN_L3_BYTES / 4 / tn_dtype_bytes(nest->dtype);
-}
-
-/* Memory serves several tracks at once faster than two, so this sums the quarters side by side, as
- * a batch. What they leave over is a fifth term. */
-static NOINLINE void lower_far_dot(lowering *l, tn_nest *nest, tn_places at) {
-    enum { QUARTERS = 4 };
-    const tn_axis axis = nest->axes[0];
-    const int64_t length = axis.extent / QUARTERS, left = axis.extent % QUARTERS;
-    const int64_t a = axis.stride[TN_A], b = axis.stride[TN_B];
+/* The sums of `parts` even parts of an axis go side by side to a temporary, as if along a batch axis.
+ * What they leave over is one more. */
+static NOINLINE void lower_folded(lowering *l, tn_nest *nest, tn_places at, int folded, int parts) {
+    const tn_axis axis = nest->axes[folded];
+    const int64_t length = axis.extent / parts, left = axis.extent % parts;
+    tn_order order;
     tn_nest part, rest;
-    tn_divert_output(nest, &(tn_order){0}, false, &rest);
-    tn_nest_add(&rest, QUARTERS + (left > 0), 1, 0, 0);
-    const tn_place sums = add_temporary(l, QUARTERS + 1, nest->bytes[TN_D]);
-    for (int fifth = 0; fifth <= (left > 0); fifth++) {
+    tn_nest_order(nest, TN_D, &order);
+    const int64_t outputs = tn_divert_output(nest, &order, false, &rest);
+    tn_nest_add(&rest, parts + (left > 0), outputs, 0, 0);
+    const tn_place sums = add_temporary(l, (parts + 1) * outputs, nest->bytes[TN_D]);
+    for (int is_left = 0; is_left <= (left > 0); is_left++) {
         tn_nest_copy(&part, nest);
-        part.rank = 0;
         for (int input = 0; input < TN_INPUTS; input++)
-            part.origin[input] += fifth * QUARTERS * length * tn_stride_bytes(nest, 0, input);
-        part.origin[TN_D] = (int64_t)fifth * QUARTERS * nest->bytes[TN_D];
-        tn_nest_add(&part, fifth ? left : length, a, b, 0);
-        tn_nest_add(&part, fifth ? 1 : QUARTERS, a * length, b * length, 1);
+            part.origin[input] += is_left * parts * length * tn_stride_bytes(nest, folded, input);
+        part.origin[TN_D] = is_left * parts * outputs * nest->bytes[TN_D];
+        part.axes[folded].extent = is_left ? left : length;
+        tn_nest_squeeze(&part);
+        tn_nest_add(&part, is_left ? 1 : parts, axis.stride[TN_A] * length,
+                    axis.stride[TN_B] * length, outputs);
         lower_product(l, &part, (tn_places){{at.of[TN_A], at.of[TN_B], sums}}, NULL);
     }
     finish_from(l, sums, &rest, at.of[TN_D]);
@@ -380,13 +375,14 @@ static void lower(lowering *l, tn_nest *nest, tn_places at) {
         sum_one_sided(l, nest, &at, input);
     const bool sums = tn_nest_elements(nest, TN_D) < tn_nest_volume(nest);
     tn_order order;
+    int folded, parts;
     if (!sums && !mixed && (!has_b || l->target->engine <= TN_ENGINE_MAP)) {
         add_map(l, nest, at);
     } else if (mixed || tn_repeats_sums(nest)) {
         tn_order_by_inputs(nest, -1, &order);
         lower_through_temporary(l, nest, at, &order);
-    } else if (is_far_dot(nest)) {
-        lower_far_dot(l, nest, at);
+    } else if (tn_find_fold(nest, &folded, &parts)) {
+        lower_folded(l, nest, at, folded, parts);
     } else {
         const bool detour = at.of[TN_D].value == l->output && tn_find_detour(nest, &order);
         if (!detour)

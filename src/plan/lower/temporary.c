@@ -1,5 +1,6 @@
 #include "plan/lower/temporary.h"
 
+#include "kernels/micro.h"
 #include "plan/model/model.h"
 
 #include <string.h>
@@ -92,6 +93,20 @@ bool tn_find_detour(const tn_nest *nest, tn_order *order) {
     kept ^= outputs * extents[kept] > most / SMALL_OUTPUT;
     tn_order_by_inputs(nest, fast[kept].axis[0], order);
     return fast[TN_A].axis[0] != fast[TN_B].axis[0] && outputs * extents[kept] <= most;
+}
+
+bool tn_find_fold(const tn_nest *nest, int *axis, int *parts) {
+    const int large = tn_nest_elements(nest, TN_A) >= tn_nest_elements(nest, TN_B) ? TN_A : TN_B;
+    *parts = (int)(TN_MAX_TILE_ROWS / tn_nest_elements(nest, TN_D));
+    if (*parts < 2 || tn_nest_elements(nest, large) * nest->bytes[large] <= TN_PREFETCH_BYTES)
+        return false;
+    tn_order sum;
+    tn_nest_group_order(nest, TN_K, large, &sum);
+    *axis = sum.axis[0];
+    for (int i = 1; i < sum.count; i++)
+        if (nest->axes[sum.axis[i]].extent >= *parts)
+            *axis = sum.axis[i];
+    return nest->axes[*axis].extent >= *parts;
 }
 
 /* Halving the largest group keeps a piece square, which reuses the inputs most. Halving the group's

@@ -19,6 +19,11 @@ bool tn_repeats_sums(const tn_nest *nest);
 /* Whether a temporary in another order might serve better than D; sets `order` to that. */
 bool tn_find_detour(const tn_nest *nest, tn_order *order);
 
+/* Whether the output has too few elements to fill a tile's rows, while a large input is summed.
+ * Each row is a track, which the caches serve faster side by side, and a chain of additions of its
+ * own. If so, a summed axis should be cut into so many parts with a result each. */
+bool tn_find_fold(const tn_nest *nest, int *axis, int *parts);
+
 /* A temporary for the whole of a large D would double the memory that a call needs. Returns an axis
  * of D to go through in pieces of `block`, or -1 if the temporary is small enough. */
 int tn_find_piece(const tn_nest *nest, int64_t *block);

@@ -32,7 +32,7 @@ static const struct {
         double quad_load_cycles, quad_lane_cycles;
     } read;
     struct {
-        double whole_cycles, partial_cycles, scatter_cycles, piece_cycles;
+        double whole_cycles, partial_cycles, scatter_cycles, piece_cycles, spill_cycles;
     } write;
     struct {
         double fmas_per_cycle, loads_per_cycle, latency_cycles, overlapped_terms;
@@ -41,7 +41,7 @@ static const struct {
         double stretch_cycles, lane_stretch_cycles, lane_sum_cycles;
     } tile;
     struct {
-        double start_cycles, strip_cycles, near_panel_bytes, near_vector_cycles, far_vector_cycles;
+        double start_cycles, strip_cycles, vector_cycles, near_panel_bytes, near_vector_cycles, far_vector_cycles;
         double exposed_fetch_share;
     } pack;
     struct {
@@ -53,7 +53,7 @@ static const struct {
         double box_cycles, idle_item_share, split_cycles_per_byte;
     } tiled;
     struct {
-        double jump_bytes, stretch_vector_cycles, copied_element_cycles;
+        double jump_bytes, far_input_jump_bytes, stretch_vector_cycles, copied_element_cycles;
         double shared_store_cycles, vector_start_cycles, start_sharing_rows, row_waste_bytes;
         double panel_vector_cycles, least_packing_gain_cycles, factor_cycles;
     } map;
@@ -103,6 +103,7 @@ static const struct {
     .write.partial_cycles = 5,
     .write.scatter_cycles = 3, /* if it lies in pieces, plus ... */
     .write.piece_cycles = 1.2, /* ... this for each */
+    .write.spill_cycles = 20, /* for each tile whose vectors are not whole */
 
     /* One term of a tile's sum. An FMA is a multiply-add of whole vectors. */
     .tile.fmas_per_cycle = 2,
@@ -127,7 +128,8 @@ static const struct {
 
     /* Packing one box, besides reading its vectors. */
     .pack.start_cycles = 50,
-    .pack.strip_cycles = 5,                     /* for each vector's block of rows */
+    .pack.strip_cycles = 20, /* for vectors of one form, in a block of rows */
+    .pack.vector_cycles = 5,                     /* for each vector's block of rows */
     .pack.near_panel_bytes = TN_L1_BYTES / 2.0, /* the largest panel that stays in L1 */
     .pack.near_vector_cycles = 0.3,             /* for each vector of such a panel */
     .pack.far_vector_cycles = 1.5,              /* for each vector of a larger one */
@@ -159,6 +161,8 @@ static const struct {
 
     /* The map engine. */
     .map.jump_bytes = 256,                /* a jump to a new stretch, as bytes moved */
+    /* The next box goes on with D's stretches, but not with an input's. */
+    .map.far_input_jump_bytes = 512,
     .map.stretch_vector_cycles = 1,       /* for each vector of a loop with no table */
     .map.copied_element_cycles = 1,       /* for each element that no vector kernel serves */
     .map.shared_store_cycles = 1,         /* the store that both `read` and `write` count */

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { LONGEST_PERIOD = 64 };
+enum { LONGEST_PERIOD = 64, REMEMBERED_VECTORS = 251 };
 
 /* Yields the offsets of a walk's elements in turn. */
 typedef struct odometer {
@@ -148,11 +148,8 @@ int tn_vector_period(const tn_walk *walk, const tn_vectors *vectors) {
     if (depth - first <= 1 || walk->block[walk->axes->axis[first]] % vectors->lanes == 0)
         return 1;
     const int64_t inner = tn_walk_elements(walk, depth - 1);
-    const int64_t period =
-        vectors->stretch <= inner
-            ? inner / vectors->stretch * tn_ceil_div(vectors->stretch, vectors->lanes)
-            : inner / tn_min(inner & -inner, vectors->lanes);
-    return period <= LONGEST_PERIOD ? (int)period : 0;
+    const int64_t period = inner / tn_min(inner & -inner, vectors->lanes);
+    return vectors->stretch > inner && period <= LONGEST_PERIOD ? (int)period : 0;
 }
 
 /* Where vector `v` of so many is listed. */
@@ -214,16 +211,23 @@ tn_table tn_vector_table(tn_arena *arena, const tn_walk *walk, int operand,
     return (tn_table){count, offset, form, 1, compare_forms(form, count)};
 }
 
+static bool have_same_lanes(const tn_form *x, const tn_form *y) {
+    return x->kind == y->kind && x->count == y->count &&
+           (x->lanes == y->lanes || memcmp(x->lanes, y->lanes, x->count * sizeof *x->lanes) == 0);
+}
+
 tn_table tn_drop_repeats(tn_arena *arena, tn_table *table, int64_t vector_bytes) {
     int64_t *offset = (int64_t *)table->offset, *slot = TN_NEW(arena, int64_t, table->count);
     tn_form *form = (tn_form *)table->form;
-    int64_t kept = 0;
+    int32_t kept = 0, seen[REMEMBERED_VECTORS] = {0}; /* by a hash of the offset */
     for (int64_t v = 0; v < table->count; v++) {
-        if (!kept || offset[v] != offset[kept - 1] || !are_alike(&form[v], &form[kept - 1])) {
-            offset[kept] = offset[v];
-            form[kept++] = form[v];
+        const int64_t reach = form[v].lanes ? form[v].lanes[form[v].count / 2] : 0;
+        int32_t *same = &seen[(uint64_t)(offset[v] + 3 * reach) % REMEMBERED_VECTORS];
+        if (!kept || offset[v] != offset[*same] || !have_same_lanes(&form[v], &form[*same])) {
+            offset[*same = kept++] = offset[v];
+            form[*same] = form[v];
         }
-        slot[v] = (kept - 1) * vector_bytes;
+        slot[v] = *same * vector_bytes;
     }
     *table = tn_panel_table(arena, table->count, (tn_spacing){0, 1, 0}, true);
     table->offset = slot;

@@ -17,7 +17,8 @@ typedef struct tn_vectors {
 
 enum { TN_ALIKE_VECTORS = 32 };
 
-/* After how many of a walk's vectors their forms recur in any operand; 0 if that is too late. */
+/* After how many of a walk's vectors their forms recur in any operand. 0 if that is too late, or
+ * if no vector crosses from one index of the last axis to the next, which then had better be a row. */
 int tn_vector_period(const tn_walk *walk, const tn_vectors *vectors);
 
 /* `row_stretch` is how many rows of the move that reads the vectors lie side by side in the
@@ -25,7 +26,7 @@ int tn_vector_period(const tn_walk *walk, const tn_vectors *vectors);
 tn_table tn_vector_table(tn_arena *arena, const tn_walk *walk, int operand,
                          const tn_vectors *vectors, int64_t row_stretch);
 
-/* Returns a table's vectors, less those that are the same as the one before. The table becomes that
+/* Returns a table's vectors, less most of those that it lists again. The table becomes that
  * of a panel which holds them side by side. */
 tn_table tn_drop_repeats(tn_arena *arena, tn_table *table, int64_t vector_bytes);
 

@@ -36,6 +36,8 @@ typedef struct tn_buffers {
     int64_t staging; /* for an input on its way to its panel */
     int64_t d;       /* the staged boxes of D that are being summed */
     int64_t end;
+    int64_t columns; /* the boxes along N that it holds at once */
+    bool reuses_b;   /* or else it holds only one of B */
 } tn_buffers;
 
 typedef struct tn_tiled {
@@ -67,11 +69,14 @@ typedef struct tn_tiled {
     const tn_gemm *gemm;
     int64_t gemm_bytes;
 
-    tn_buffers buffers;
+    tn_buffers buffers; /* of a worker that does it all, which needs the most */
 
     /* Estimates, in cycles: one worker's whole time, and what bringing in one box of an input
      * takes. */
     double cycles, fetch_cycles[TN_INPUTS];
+    double fill[TN_K]; /* the average box of each group, as a share of one that no edge cuts */
+    /* The grid that the last run chose; see grid.c. This alone changes when a plan runs. */
+    _Atomic uint64_t last_grid;
 } tn_tiled;
 
 /* What a worker holds of one box of an input while the tiles read it: its panel, or else its

@@ -2,12 +2,14 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdatomic.h>
 
 /* More items than workers let a fast worker relieve a slow one. So items are halved up to
  * EXTRA_HALVINGS times, while each keeps EXTRA_ITEM_CYCLES and the estimated time grows by a factor
- * below `extra_cost`. */
+ * below `extra_cost`. Smaller items must save time. */
 enum { EXTRA_HALVINGS = 4, EXTRA_ITEM_CYCLES = 100000 };
-enum { MOST_ITEMS = 256 }; /* bounds the time of the search */
+enum { MOST_ITEMS = 512 }; /* bounds the time of the search */
+enum { FIELD_BITS = 16 };  /* of last_grid, which has the workers and then the parts */
 static const double extra_cost = 1.01;
 
 /* The time of a worker that has the largest items. Each item brings in its own boxes of A and B. */
@@ -15,7 +17,7 @@ static double makespan(const tn_tiled *tiled, const tn_grid *grid, int workers) 
     double boxes[TN_K], all = 1;
     for (int group = 0; group < TN_K; group++) {
         const int64_t range = tn_grid_range(tiled, group);
-        boxes[group] = (double)tn_ceil_div(range, grid->parts[group]);
+        boxes[group] = fmin((double)tn_ceil_div(range, grid->parts[group]) / tiled->fill[group], (double)range);
         all *= (double)range;
     }
     /* Splits differ in length, unless their number divides the sum's boxes. */
@@ -58,18 +60,37 @@ static void try_grids(search *s, int64_t items) {
     }
 }
 
-tn_grid tn_grid_choose(const tn_tiled *tiled, int workers) {
+static tn_grid search_grid(const tn_tiled *tiled, int workers) {
     search s = {tiled, workers, {{1, 1, 1}}, DBL_MAX};
     try_grids(&s, workers);
     double least = s.time;
     for (int64_t items = 2 * (int64_t)workers; items <= tn_max(MOST_ITEMS, 2 * workers);
          items *= 2) {
-        if (items > (int64_t)workers << EXTRA_HALVINGS ||
-            tiled->cycles < (double)EXTRA_ITEM_CYCLES * (double)items)
+        const double cycles = tiled->cycles / (double)items;
+        if (items > (int64_t)workers << EXTRA_HALVINGS || cycles < TN_CYCLES_PER_WORKER)
             break;
-        s.time = least * extra_cost;
+        s.time = cycles < EXTRA_ITEM_CYCLES ? least / (extra_cost * extra_cost) : least * extra_cost;
         try_grids(&s, items);
-        least = s.time < least ? s.time : least;
+        if (makespan(tiled, &s.best, workers) < least)
+            least = s.time;
     }
     return s.best;
+}
+
+/* With many workers the search would take as long as a part of their work. */
+tn_grid tn_grid_choose(const tn_tiled *tiled, int workers) {
+    _Atomic uint64_t *last = (_Atomic uint64_t *)&tiled->last_grid;
+    uint64_t fields = atomic_load_explicit(last, memory_order_relaxed);
+    tn_grid grid;
+    if ((uint16_t)fields == workers) {
+        for (int group = 0; group < TN_K; group++)
+            grid.parts[group] = (uint16_t)(fields >>= FIELD_BITS);
+        return grid;
+    }
+    grid = search_grid(tiled, workers);
+    fields = (uint64_t)workers;
+    for (int group = 0; group < TN_K; group++)
+        fields |= (uint64_t)grid.parts[group] << FIELD_BITS * (group + 1);
+    atomic_store_explicit(last, fields, memory_order_relaxed);
+    return grid;
 }

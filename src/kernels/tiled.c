@@ -1,6 +1,5 @@
 #include "kernels/tiled.h"
 
-#include "kernels/grid.h"
 #include "kernels/position.h"
 #include "kernels/product.h"
 #include "threads/watch.h"
@@ -11,22 +10,25 @@ typedef struct tiled_call {
     const tn_operands *data;
     tn_scaling first, later; /* for the first box of a sum, and for those that add to it */
     tn_grid grid;
+    tn_buffers buffers;
     char *scratch;
 } tiled_call;
-
-static bool reuses_b(const tn_tiled *tiled) {
-    return !tn_is_paired(tiled->kind) && tiled->m_chunk > 1;
-}
 
 static bool revisits_d(const tn_tiled *tiled) {
     return tiled->loops[TN_K].boxes > 1;
 }
 
-tn_buffers tn_tiled_buffers(const tn_tiled *tiled) {
+/* The most boxes of a group that an item has. */
+static int64_t share_of(const tn_tiled *tiled, const tn_grid *grid, int group) {
+    return tn_ceil_div(tiled->loops[group].boxes, grid->parts[group]);
+}
+
+tn_buffers tn_tiled_buffers(const tn_tiled *tiled, const tn_grid *grid) {
     tn_buffers at;
+    at.columns = tn_min(tiled->n_chunk, share_of(tiled, grid, TN_N));
+    at.reuses_b = !tn_is_paired(tiled->kind) && tn_min(tiled->m_chunk, share_of(tiled, grid, TN_M)) > 1;
     at.b = tiled->gemm_bytes + tn_held_bytes(tiled, TN_A);
-    at.staging =
-        at.b + tn_held_bytes(tiled, TN_B) * (reuses_b(tiled) ? tiled->n_chunk * tiled->k_chunk : 1);
+    at.staging = at.b + tn_held_bytes(tiled, TN_B) * (at.reuses_b ? at.columns * tiled->k_chunk : 1);
     at.d = at.staging;
     for (int input = 0; input < TN_INPUTS; input++)
         if (tiled->staging[input] && tiled->packing[input].panel_bytes)
@@ -34,13 +36,13 @@ tn_buffers tn_tiled_buffers(const tn_tiled *tiled) {
     at.end = at.d;
     if (tiled->staging[TN_D])
         at.end +=
-            tiled->staging[TN_D]->bytes * (revisits_d(tiled) ? tiled->m_chunk * tiled->n_chunk : 1);
+            tiled->staging[TN_D]->bytes * (revisits_d(tiled) ? tiled->m_chunk * at.columns : 1);
     return at;
 }
 
 /* Which of a chunk's boxes the position is at, in N and one more group. */
-static int64_t slot_of(const tn_tiled *tiled, const tn_position *p, int group) {
-    return (p->at[group] - p->chunk[group]) * tiled->n_chunk + p->at[TN_N] - p->chunk[TN_N];
+static int64_t slot_of(const tiled_call *call, const tn_position *p, int group) {
+    return (p->at[group] - p->chunk[group]) * call->buffers.columns + p->at[TN_N] - p->chunk[TN_N];
 }
 
 static void find_offsets(const tn_tiled *tiled, const tn_position *p, int64_t offset[TN_OPERANDS]) {
@@ -61,13 +63,13 @@ static bool is_fresh(const tn_tiled *tiled, const tn_position *p, int input) {
 static void hold_input(const tiled_call *call, const tn_position *p, int input, char *scratch,
                        tn_product *product) {
     const tn_tiled *tiled = call->tiled;
-    char *held = input == TN_A ? scratch : scratch + tiled->buffers.b;
-    if (input == TN_B && reuses_b(tiled) && p->end[TN_M] - p->begin[TN_M] > 1)
-        held += slot_of(tiled, p, TN_K) * tn_held_bytes(tiled, TN_B);
+    char *held = input == TN_A ? scratch : scratch + call->buffers.b;
+    if (input == TN_B && call->buffers.reuses_b)
+        held += slot_of(call, p, TN_K) * tn_held_bytes(tiled, TN_B);
     if (is_fresh(tiled, p, input)) {
         const bool packs = tiled->packing[input].panel_bytes;
         if (tiled->staging[input]) {
-            char *buffer = packs ? scratch + tiled->buffers.staging : held;
+            char *buffer = packs ? scratch + call->buffers.staging : held;
             tn_stage_in(tiled->staging[input], product->variant, product->input[input], buffer);
             product->input[input] = buffer;
         }
@@ -93,8 +95,8 @@ static void start_product(const tiled_call *call, const tn_position *p, const in
     product->c = first ? data->c + offset[TN_D] : product->d;
     if (tiled->staging[TN_D])
         product->c = product->d =
-            scratch + tiled->buffers.d +
-            (revisits_d(tiled) ? slot_of(tiled, p, TN_M) * tiled->staging[TN_D]->bytes : 0);
+            scratch + call->buffers.d +
+            (revisits_d(tiled) ? slot_of(call, p, TN_M) * tiled->staging[TN_D]->bytes : 0);
     product->scaling = first ? &call->first : &call->later;
     product->ahead = data->ahead;
     if (tiled->half) {
@@ -159,7 +161,7 @@ static int64_t run_item(void *context, int worker, int64_t item, int64_t cursor,
         p.end[group] = tn_share_start(range, parts, item % parts + 1);
         item /= parts;
     }
-    return run_share(call, &p, call->scratch + worker * call->tiled->buffers.end, cursor, deadline);
+    return run_share(call, &p, call->scratch + worker * call->buffers.end, cursor, deadline);
 }
 
 int64_t tn_tiled_turns(const tn_tiled *tiled) {
@@ -178,6 +180,14 @@ int tn_tiled_workers(const tn_tiled *tiled, int limit) {
     return tn_workers_for(tiled->cycles, items, limit);
 }
 
+int64_t tn_tiled_scratch(const tn_tiled *tiled, int limit) {
+    const int workers = tn_tiled_workers(tiled, limit);
+    if (workers == 1)
+        return tiled->buffers.end;
+    const tn_grid grid = tn_grid_choose(tiled, workers);
+    return workers * tn_tiled_buffers(tiled, &grid).end;
+}
+
 bool tn_tiled_run(const tn_tiled *tiled, int64_t round, const tn_operands *data, tn_team *team,
                   char *scratch) {
     const tn_scaling first = tn_first_scaling(data, tiled->dtype, tiled->staging[TN_D]);
@@ -187,10 +197,13 @@ bool tn_tiled_run(const tn_tiled *tiled, int64_t round, const tn_operands *data,
                        .first = first,
                        .later = tn_scaling_of(first.alpha, (tenon_scalar){1, 0}, true),
                        .grid = {{1, 1, 1}},
+                       .buffers = tiled->buffers,
                        .scratch = scratch};
     const int workers = tn_tiled_workers(tiled, team->limit);
-    if (workers > 1)
+    if (workers > 1) {
         call.grid = tn_grid_choose(tiled, workers);
+        call.buffers = tn_tiled_buffers(tiled, &call.grid);
+    }
     if (workers > 1 || tn_is_watched(team, tiled->cycles)) {
         const int64_t items = tn_grid_items(&call.grid);
         return tn_team_run_watched(team, (int)tn_min(workers, items), items, tiled->cycles,

@@ -192,7 +192,7 @@ static int64_t run_passes(void *context, int worker, int64_t item, int64_t curso
 
 static bool run_fused(const execution *e, const tn_operation *loop, char *buffers) {
     const tn_fusion *fusion = loop->fusion;
-    const int workers = tn_operation_workers(loop, e->team->limit);
+    const int workers = tn_fused_workers(loop, e->team->limit);
     fused_call call = {e, loop, buffers, fusion->splits};
     if (!fusion->splits)
         call.items = tn_min(fusion->passes, (int64_t)workers * ITEMS_PER_WORKER);
@@ -203,7 +203,7 @@ static bool run_operation(execution *e, const tn_operation *operation) {
     const int64_t room = e->own.bytes - operation->held_bytes;
     char *buffers = e->own.start + operation->buffers_offset;
     e->team->limit = operation->alone ? 1 : e->threads;
-    if (e->team->limit * operation->worker_bytes > room)
+    if (e->team->limit * operation->worker_bytes > room && tn_buffer_bytes(operation, e->team->limit) > room)
         e->team->limit = (int)(room / operation->worker_bytes);
     if (operation->fusion)
         return run_fused(e, operation, buffers);

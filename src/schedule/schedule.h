@@ -2,7 +2,7 @@
  *
  * It is a list of operations over values. An operation is one map or tiled product, or a loop that
  * repeats the operations after it. Workers share out each map and product in turn, or else the
- * passes of a fused loop. A schedule never changes, so many threads may run one at once. */
+ * passes of a fused loop. Many threads may run one schedule at once. */
 #ifndef TENON_SCHEDULE_SCHEDULE_H
 #define TENON_SCHEDULE_SCHEDULE_H
 
@@ -107,14 +107,17 @@ static inline bool tn_is_loop(const tn_operation *operation) {
     return !operation->map && !operation->tiled;
 }
 
-/* How many workers it has work for, unless it is a plain loop. */
-static inline int tn_operation_workers(const tn_operation *operation, int limit) {
-    const tn_fusion *fusion = operation->fusion;
-    if (fusion)
-        return tn_workers_for(operation->cycles, fusion->splits ? fusion->splits : fusion->passes,
-                              limit);
-    return operation->map ? tn_map_workers(operation->map, limit)
-                          : tn_tiled_workers(operation->tiled, limit);
+static inline int tn_fused_workers(const tn_operation *loop, int limit) {
+    const tn_fusion *fusion = loop->fusion;
+    return tn_workers_for(loop->cycles, fusion->splits ? fusion->splits : fusion->passes, limit);
+}
+
+/* The buffers of as many of these threads as it has work for. It is no plain loop. */
+static inline int64_t tn_buffer_bytes(const tn_operation *operation, int threads) {
+    if (operation->tiled)
+        return tn_tiled_scratch(operation->tiled, threads);
+    return operation->worker_bytes * (operation->map ? tn_map_workers(operation->map, threads)
+                                                     : tn_fused_workers(operation, threads));
 }
 
 /* The next operation that is not within this one, if that is a fused loop. */

@@ -191,7 +191,6 @@ int64_t tn_scratch_for(const tn_schedule *schedule, int threads) {
     for (const tn_operation *operation = schedule->first; operation;
          operation = tn_next_shared(operation))
         if (operation->worker_bytes && !operation->alone)
-            most = tn_max(most, operation->held_bytes + tn_operation_workers(operation, threads) *
-                                                            operation->worker_bytes);
+            most = tn_max(most, operation->held_bytes + tn_buffer_bytes(operation, threads));
     return most;
 }

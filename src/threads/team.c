@@ -10,10 +10,10 @@
 /* Longer work gains more from a helper than it loses if that is held up once. */
 enum { SHORT_CYCLES = 40000000 };
 
-/* The tasks that the calling thread has run, and when it finished the last. */
+/* The tasks that the calling thread has run, and the nanoseconds that they took. */
 typedef struct own_part {
     int tasks;
-    int64_t end;
+    int64_t time;
 } own_part;
 
 /* The items that a worker has left: the first in the low half, the end in the high half. It is
@@ -65,13 +65,15 @@ static void run_items(const job *work, int worker) {
 static void run_worker(void *argument, uint64_t worker) {
     const job *work = argument;
     const uint64_t own_mode = tn_float_mode();
+    own_part *own = pthread_equal(pthread_self(), work->caller) ? work->own : NULL;
+    const int64_t start = own ? tn_os_clock() : 0;
     if (own_mode != work->float_mode)
         tn_set_float_mode(work->float_mode);
     run_items(work, (int)worker);
     if (own_mode != work->float_mode)
         tn_set_float_mode(own_mode);
-    if (work->own && pthread_equal(pthread_self(), work->caller))
-        *work->own = (own_part){work->own->tasks + 1, tn_os_clock()};
+    if (own)
+        *own = (own_part){own->tasks + 1, own->time + tn_os_clock() - start};
 }
 
 /* False, with no item run, if there is no helper to be had. */
@@ -126,6 +128,6 @@ void tn_team_run_short(tn_team *team, int workers, int64_t items, double cycles,
     /* Each helper has saved as much as a task took the caller, unless that lost its core too. No
      * core takes a nanosecond for a cycle. */
     const int64_t now = tn_os_clock();
-    const int64_t task = tn_min((own.end - start) / own.tasks, (int64_t)cycles / workers);
-    tn_ledger_enter(ledger, now, task * (workers - own.tasks), now - own.end);
+    const int64_t task = tn_min(own.time / own.tasks, (int64_t)cycles / workers);
+    tn_ledger_enter(ledger, now, task * (workers - own.tasks), now - start - own.time);
 }

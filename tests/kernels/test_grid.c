@@ -4,7 +4,7 @@
 
 /* The grid for two workers, of a product too short to be cut further. */
 static tn_grid grid_for(int64_t column_boxes, int64_t sum_boxes) {
-    tn_tiled tiled = {.splits = 2, .cycles = 100000, .fetch_cycles = {10, 10}};
+    tn_tiled tiled = {.splits = 2, .cycles = 100000, .fetch_cycles = {10, 10}, .fill = {1, 1, 1}};
     tiled.loops[TN_G].boxes = tiled.loops[TN_M].boxes = 1;
     tiled.loops[TN_N].boxes = column_boxes;
     tiled.loops[TN_K].boxes = sum_boxes;

@@ -2,7 +2,7 @@
 
 #include "plan/model/model.h"
 
-/* An odd number of blocks below this would leave one of two workers idle for too long. */
+/* An odd number of blocks below this would leave some of an even number of workers idle. */
 enum { FEW_BLOCKS = 20 };
 
 typedef struct box {
@@ -201,7 +201,7 @@ static void cut_group(box *b, int group, tn_cut *cuts) {
     for (int i = 0; i < walk->count; i++) {
         const int axis = walk->axis[i];
         const int64_t extent = extent_of(b, axis);
-        int64_t block = b->block[axis];
+        int64_t block = b->block[axis], shortest = 1;
         if (block > 1 && block < extent) {
             int64_t unit = growth->tile[group] / gcd(growth->tile[group], inner);
             if (unit > block)
@@ -216,10 +216,17 @@ static void cut_group(box *b, int group, tn_cut *cuts) {
             int64_t count = tn_ceil_div(extent, block);
             count += group != TN_K && count < FEW_BLOCKS && count % 2;
             const int64_t even = tn_ceil_div(extent, count);
+            const int64_t below = even / unit * unit, left = extent - count * below;
             block = unit <= block ? tn_round_up(even, unit) : even;
+            /* One block that is a little longer is more even than one that is much shorter. */
+            if (group != TN_K && below > 0 && left < below && below + left < block) {
+                block = below;
+                shortest = left + 1;
+            }
         }
         /* A stretch that is a vector long stays so in the last block. */
-        const int64_t shortest = inner < lanes ? tn_min(block, tn_ceil_div(lanes, inner)) : 1;
+        if (inner < lanes)
+            shortest = tn_max(shortest, tn_min(block, tn_ceil_div(lanes, inner)));
         cuts[axis] = tn_cut_axis(extent, block, shortest);
         b->block[axis] = cuts[axis].block;
         inner *= cuts[axis].block;

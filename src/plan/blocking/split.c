@@ -9,30 +9,60 @@ enum {
      * are added one after another, so rounding errors grow with these. */
     SINGLE_CHAIN = 128,
     DOUBLE_CHAIN = 4096,
-    /* Splits times output boxes that keep 64 workers evenly busy. */
-    ENOUGH_ITEMS = 256,
+    /* Splits are chosen so that this many workers are evenly busy, and so is any divisor of it. */
+    MANY_WORKERS = 64,
+    MOST_ITEMS = 10 * MANY_WORKERS, /* splits times output boxes */
     /* The memory for a round's partial results. They take more only if one alone is larger, or if
      * there would be too many rounds. */
     SPLITS_BYTES = 8 << 20,
 };
 
-tn_splitting tn_split_k(const tn_nest *nest, int64_t sum_boxes, int64_t output_boxes,
-                        double cycles) {
+/* The most boxes of the output that one of so many workers gets, if each takes a rectangle. */
+static int64_t largest_share(const int64_t boxes[TN_GROUPS], int64_t workers) {
+    const int64_t rows = boxes[TN_G] * boxes[TN_M];
+    int64_t least = INT64_MAX;
+    for (int64_t parts = 1; parts <= tn_min(workers, boxes[TN_N]); parts++)
+        least = tn_min(least, tn_ceil_div(boxes[TN_N], parts) * tn_ceil_div(rows, workers / parts));
+    return least;
+}
+
+/* In boxes, if each split gets the same number of workers, or each worker of splits. */
+static double time_on(int workers, int64_t splits, const int64_t boxes[TN_GROUPS]) {
+    return (double)tn_ceil_div(boxes[TN_K], splits) * (double)tn_ceil_div(splits, workers) *
+           (double)largest_share(boxes, tn_max(1, workers / splits));
+}
+
+/* Of two numbers that share out about as evenly, the larger has fewer workers pack the same input.
+ */
+static int64_t splits_to_share(const int64_t boxes[TN_GROUPS], int64_t least, int64_t most,
+                               int workers) {
+    int64_t best = least;
+    double shortest = INFINITY;
+    for (int64_t splits = least; splits <= most && least < most; splits += splits < workers ? 1 : workers - splits % workers) {
+        const double time = time_on(workers, splits, boxes);
+        if (time < shortest * (1 + tn_model.tiled.uneven_split_share))
+            best = splits;
+        shortest = fmin(shortest, time);
+    }
+    return best;
+}
+
+tn_splitting tn_split_k(const tn_nest *nest, const int64_t boxes[TN_GROUPS], double cycles) {
+    const int64_t sum_boxes = boxes[TN_K], output_boxes = boxes[TN_G] * boxes[TN_M] * boxes[TN_N];
     if (sum_boxes == 1)
         return (tn_splitting){1, 1};
     const double output_bytes = (double)tn_nest_elements(nest, TN_D) * tn_dtype_bytes(nest->dtype);
     const double affordable =
         fmin(cycles / tn_model.tiled.split_cycles_per_byte, SPLITS_BYTES) / output_bytes;
-    int64_t splits = tn_min(ENOUGH_ITEMS / output_boxes, sum_boxes);
-    splits = tn_min(splits, (int64_t)affordable);
-    /* Workers are worth their cost only up to a number, which the output may supply already. */
-    const int worthwhile = nest->alone ? 1 : tn_workers_for(cycles, ENOUGH_ITEMS, ENOUGH_ITEMS);
-    splits = tn_min(splits, worthwhile / output_boxes);
-    if (splits > 1) /* a power of two, to share evenly */
-        splits = (int64_t)1 << (63 - __builtin_clzll((uint64_t)splits));
+    /* Workers are worth their cost only up to a number. */
+    const int worthwhile = nest->alone ? 1 : tn_workers_for(cycles, MOST_ITEMS, MOST_ITEMS);
+    const int workers = 1 << (31 - __builtin_clz((unsigned)tn_min(worthwhile, MANY_WORKERS)));
     const int64_t chain = tn_part_dtype(nest->dtype) == TN_F32 ? SINGLE_CHAIN : DOUBLE_CHAIN;
     const int64_t needed = tn_ceil_div(sum_boxes, chain);
     const int64_t room = tn_max(1, (int64_t)(SPLITS_BYTES / output_bytes));
     const int64_t rounds = tn_min(tn_ceil_div(needed, room), chain);
-    return (tn_splitting){tn_max(splits, tn_ceil_div(needed, rounds)), rounds};
+    const int64_t least = tn_ceil_div(needed, rounds);
+    const int64_t wanted = tn_max(worthwhile / output_boxes, least > workers ? least + workers : 0);
+    const int64_t most = tn_min(tn_min(wanted, sum_boxes / rounds), (int64_t)affordable);
+    return (tn_splitting){splits_to_share(boxes, least, most, workers), rounds};
 }

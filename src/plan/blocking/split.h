@@ -9,9 +9,9 @@ typedef struct tn_splitting {
     int64_t splits, rounds;
 } tn_splitting;
 
-/* How a sum of so many boxes is cut, given the boxes of the output: into enough splits to keep
+/* How the sum of a product with so many boxes in each group is cut: into enough splits to keep
  * rounding errors small, and to give many workers a share where the output alone cannot. */
-tn_splitting tn_split_k(const tn_nest *nest, int64_t sum_boxes, int64_t output_boxes,
+tn_splitting tn_split_k(const tn_nest *nest, const int64_t boxes[TN_GROUPS],
                         double cycles);
 
 #endif

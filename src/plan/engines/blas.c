@@ -186,6 +186,7 @@ tn_tiled *tn_make_blas(tn_arena *arena, const tn_nest *nest, const tn_choice *ch
         .gemm = gemm,
         .gemm_bytes = tn_round_up(elements * nest->bytes[TN_D], TN_CACHE_LINE),
         .cycles = choice->tiling.cycles,
+        .fill = {1, 1, 1},
     };
     for (int group = 0; group < TN_GROUPS; group++)
         make_group(arena, nest, &buffer, blocking, group, tiled);

@@ -214,6 +214,8 @@ tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking 
     for (int group = 0; group < TN_GROUPS; group++) {
         make_group(&b, group);
         boxes *= tiled->loops[group].boxes;
+        if (group != TN_K)
+            tiled->fill[group] = fmin(1, (double)blocking->total[group] / (double)blocking->size[group] / (double)blocking->boxes[group]);
     }
     for (int input = 0; input < TN_INPUTS; input++)
         if (tiling->pack[input])

@@ -200,9 +200,7 @@ static void lower_through_temporary(lowering *l, tn_nest *nest, tn_places at,
 }
 
 static tn_splitting splitting_of(const lowering *l, const tn_nest *nest, const tn_choice *choice) {
-    const int64_t *boxes = choice->blocking.boxes;
-    const tn_splitting cut = tn_split_k(nest, boxes[TN_K], boxes[TN_G] * boxes[TN_M] * boxes[TN_N],
-                                        choice->tiling.cycles);
+    const tn_splitting cut = tn_split_k(nest, choice->blocking.boxes, choice->tiling.cycles);
     return l->in_round ? (tn_splitting){cut.splits * cut.rounds, 1} : cut;
 }
 
@@ -250,6 +248,7 @@ static void add_tiled(lowering *l, tn_nest *nest, tn_places at, tn_choice *choic
         pitch = tn_round_up(elements, TN_CACHE_LINE / nest->bytes[TN_D]);
         at.of[TN_D] = add_temporary(l, cut.splits, pitch * nest->bytes[TN_D]);
         tn_nest_add(&rest, cut.splits, pitch, 0, 0);
+        rest.cold[TN_A] = !nest->alone; /* each split lies in another core's cache */
     }
     if (choice->engine != TN_ENGINE_BLAS)
         tn_fit_rows(&choice->blocking, &choice->tiling, &l->target->tuning);
@@ -260,7 +259,7 @@ static void add_tiled(lowering *l, tn_nest *nest, tn_places at, tn_choice *choic
     tiled->splits = cut.splits;
     tiled->rounds = cut.rounds;
     tiled->split_bytes = pitch * nest->bytes[TN_D];
-    tiled->buffers = tn_tiled_buffers(tiled);
+    tiled->buffers = tn_tiled_buffers(tiled, &(tn_grid){{1, 1, 1}});
 
     tn_symmetry symmetry;
     if (takes_half(l, nest, at, choice, &symmetry)) {

@@ -50,7 +50,7 @@ static const struct {
         double free_tracks_share, lost_fetch_share, most_lost_fetch_share;
     } in_place;
     struct {
-        double box_cycles, idle_item_share, split_cycles_per_byte;
+        double box_cycles, idle_item_share, split_cycles_per_byte, uneven_split_share;
     } tiled;
     struct {
         double jump_bytes, far_input_jump_bytes, stretch_vector_cycles, copied_element_cycles;
@@ -158,6 +158,7 @@ static const struct {
     .tiled.idle_item_share = 0.7, /* of one work item's time, which workers lose waiting */
     /* The work that pays for a byte of a split's partial sums, keeping their cost near 1%. */
     .tiled.split_cycles_per_byte = 12,
+    .tiled.uneven_split_share = 0.04, /* of the time, which more splits may lose by being uneven */
 
     /* The map engine. */
     .map.jump_bytes = 256,                /* a jump to a new stretch, as bytes moved */

@@ -85,7 +85,9 @@ def main() -> int:
     print(caption)
     for library in ("TENON", "OMP", "MKL", "OPENBLAS", "TBLIS"):
         os.environ[f"{library}_NUM_THREADS"] = str(options.threads)
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])  # JAX has no setting
+    os.sched_setaffinity(
+        0, sorted(os.sched_getaffinity(0))[: options.threads]
+    )  # JAX has no setting
     # glibc keeps freed memory, so that no peer pays page faults for its temporaries.
     os.environ.update(MALLOC_MMAP_MAX_="0", MALLOC_TRIM_THRESHOLD_=str(1 << 32))
 

@@ -33,11 +33,15 @@ def by_suite(rows: list[Row]) -> dict[str, list[float]]:
 
 
 def summarize(rows: list[Row]) -> None:
-    print(f"\n{'suite':12}{'cases':>6}{'geomean':>9}{'worst':>7}{'best':>7}{'under 1':>9}{'0.8':>5}{'0.5':>5}")
+    print(
+        f"\n{'suite':12}{'cases':>6}{'geomean':>9}{'worst':>7}{'best':>7}{'under 1':>9}{'0.8':>5}{'0.5':>5}"
+    )
     for suite, ratios in {**by_suite(rows), "all": [row.ratio for row in rows]}.items():
         mean = statistics.geometric_mean(ratios)
         losses = "".join(f"{sum(ratio < bar for ratio in ratios):5}" for bar in (1, 0.8, 0.5))
-        print(f"{suite:12}{len(ratios):6}{mean:9.2f}{min(ratios):7.2f}{max(ratios):7.1f}    {losses}")
+        print(
+            f"{suite:12}{len(ratios):6}{mean:9.2f}{min(ratios):7.2f}{max(ratios):7.1f}    {losses}"
+        )
     for row in sorted(rows, key=lambda row: row.ratio):
         if row.ratio < 1:
             print(f"behind {row.best_peer}: {row.ratio:.2f} {row.case.name} {row.case.dtype}")

@@ -130,11 +130,12 @@ static int64_t step_extent(const tn_steps *steps, int32_t node, int32_t label) {
 static double whole_bytes(const tn_steps *steps, const tn_region *region, int32_t node) {
     const tn_term *term = &steps->terms[node];
     bool moves = false;
-    for (int i = 0; i < region->labels.count; i++)
-        moves |= tn_set_find(term->set, region->labels.label[i]) >= 0;
-    return moves && !tn_is_local(steps, node)
-               ? tn_term_size(steps, node) * tn_dtype_bytes(term->stored)
-               : 0;
+    double bytes = tn_dtype_bytes(term->stored);
+    for (int i = 0; i < term->set.count; i++) {
+        moves |= tn_set_find(region->labels, term->set.label[i]) >= 0;
+        bytes *= (double)steps->extents[term->set.label[i]];
+    }
+    return moves && !tn_is_local(steps, node) ? bytes : 0;
 }
 
 /* `labels` has the label of each of the problem's axes. */

@@ -139,8 +139,8 @@ typedef struct tn_stretches {
     tn_ahead *ahead;
 } tn_stretches;
 
-/* A stretch of so many vectors is long: its stores are aligned, and it is gone through along several
- * tracks at once, in steps of TN_STEP_VECTORS. */
+/* A stretch of so many vectors is long: its stores are aligned, and it is gone through along
+ * several tracks at once, in steps of TN_STEP_VECTORS. */
 enum { TN_LONG_STRETCH_VECTORS = 32, TN_STEP_VECTORS = 8 };
 
 /* A turn is a short stretch, or a step of a long one. */
@@ -201,6 +201,7 @@ typedef void tn_tile_fn(const tn_sweep *sweep);
 typedef struct tn_kernels {
     int lanes; /* elements in a vector */
     int vector_bytes;
+    bool single; /* it is another's `single_lane` */
     void (*move)(const tn_move *move);
     void (*move_product)(const tn_move *move);
     void (*move_stretches)(const tn_stretches *stretches);

@@ -4,6 +4,10 @@
 #include "kernels/product.h"
 #include "threads/watch.h"
 
+/* Up to this size, scratch does not follow the grid, so that one block of the pool serves many
+ * shapes. */
+enum { STEADY_BYTES = 32 << 20 };
+
 typedef struct tiled_call {
     const tn_tiled *tiled;
     int64_t round;
@@ -26,9 +30,11 @@ static int64_t share_of(const tn_tiled *tiled, const tn_grid *grid, int group) {
 tn_buffers tn_tiled_buffers(const tn_tiled *tiled, const tn_grid *grid) {
     tn_buffers at;
     at.columns = tn_min(tiled->n_chunk, share_of(tiled, grid, TN_N));
-    at.reuses_b = !tn_is_paired(tiled->kind) && tn_min(tiled->m_chunk, share_of(tiled, grid, TN_M)) > 1;
+    at.reuses_b =
+        !tn_is_paired(tiled->kind) && tn_min(tiled->m_chunk, share_of(tiled, grid, TN_M)) > 1;
     at.b = tiled->gemm_bytes + tn_held_bytes(tiled, TN_A);
-    at.staging = at.b + tn_held_bytes(tiled, TN_B) * (at.reuses_b ? at.columns * tiled->k_chunk : 1);
+    at.staging =
+        at.b + tn_held_bytes(tiled, TN_B) * (at.reuses_b ? at.columns * tiled->k_chunk : 1);
     at.d = at.staging;
     for (int input = 0; input < TN_INPUTS; input++)
         if (tiled->staging[input] && tiled->packing[input].panel_bytes)
@@ -182,8 +188,8 @@ int tn_tiled_workers(const tn_tiled *tiled, int limit) {
 
 int64_t tn_tiled_scratch(const tn_tiled *tiled, int limit) {
     const int workers = tn_tiled_workers(tiled, limit);
-    if (workers == 1)
-        return tiled->buffers.end;
+    if (workers == 1 || workers * tiled->buffers.end <= STEADY_BYTES)
+        return workers * tiled->buffers.end;
     const tn_grid grid = tn_grid_choose(tiled, workers);
     return workers * tn_tiled_buffers(tiled, &grid).end;
 }

@@ -20,8 +20,9 @@ static void describe_tiled(const tn_tiled *tiled, tn_text *text) {
     static const char *const lanes[TN_TILE_KINDS] = {"M", "batch", "K", "batch", "K"};
     if (tiled->gemm)
         tn_append(text, " (OpenBLAS %s)", tn_openblas_core());
-    else if (!tiled->kernels->move)
-        tn_append(text, " (%dx%d tiles of single elements, 0 inputs packed)", tiled->rows, tiled->columns);
+    else if (tiled->kernels->single)
+        tn_append(text, " (%dx%d tiles of single elements, 0 inputs packed)", tiled->rows,
+                  tiled->columns);
     else
         tn_append(text, " (%dx%d tiles, lanes along %s, %d inputs packed)", tiled->rows,
                   tiled->columns, lanes[tiled->kind],

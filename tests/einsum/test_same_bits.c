@@ -11,10 +11,10 @@ static const struct {
     const char *terms[MOST_TERMS]; /* the output, then the inputs */
     int64_t extent;                /* of 'a'; each further label has one more */
 } networks[] = {
-    {{"ad", "ab", "bc", "cd"}, 230},
-    {{"efgh", "abcd", "ae", "bf", "cg", "dh"}, 17},
-    {{"", "abc", "cde", "efa", "bdf"}, 22},
-    {{"db", "abc", "a", "cad", "bd", "cc"}, 90},
+    {{"ad", "ab", "bc", "cd"}, 230},        {{"efgh", "abcd", "ae", "bf", "cg", "dh"}, 17},
+    {{"", "abc", "cde", "efa", "bdf"}, 22}, {{"db", "abc", "a", "cad", "bd", "cc"}, 90},
+    {{"ac", "abc", "abc", "b"}, 70}, /* these two are fused */
+    {{"bc", "abc", "a", "abc", "ab"}, 70},
 };
 
 typedef struct network {

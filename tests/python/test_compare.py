@@ -29,3 +29,12 @@ def test_a_match_in_one_suite_is_enough(names):
 def test_no_match_in_any_suite_is_an_error(names):
     with pytest.raises(SystemExit, match="no case matches 'no-such-case'"):
         names("--match", "no-such-case")
+
+
+def test_the_sweep_is_seeded_and_has_views_chains_and_every_dtype(names):
+    assert names("sweep", "--seed", "2") == names("sweep", "--seed", "2") != names("sweep")
+    draw_case = importlib.import_module("comparisons.sweep").draw_case
+    cases = [draw_case(1, number) for number in range(200)]
+    assert len({case.dtype for case in cases}) == 4
+    assert {len(case.inputs) for case in cases} == {2, 3, 4}
+    assert {step for case in cases for steps in case.steps for step in steps} == {-1, 0, 1, 2, 3}

@@ -87,6 +87,32 @@ START_TEST(binding_picks_cores_of_the_node_inside_the_mask) {
 }
 END_TEST
 
+START_TEST(the_family_is_the_one_that_hwloc_names) {
+    unsetenv("HWLOC_SYNTHETIC");
+    char path[] = "/tmp/tenon-topology-XXXXXX";
+    FILE *file = fdopen(mkstemp(path), "w");
+    ck_assert_ptr_nonnull(file);
+#define SETS "cpuset=\"0x1\" complete_cpuset=\"0x1\" nodeset=\"0x1\" complete_nodeset=\"0x1\""
+    (void)fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<topology version=\"2.0\">\n"
+                "<object type=\"Machine\" " SETS
+                " allowed_cpuset=\"0x1\" allowed_nodeset=\"0x1\">\n"
+                "<object type=\"NUMANode\" os_index=\"0\" " SETS "/>\n"
+                "<object type=\"Package\" " SETS ">\n"
+                "<info name=\"CPUVendor\" value=\"AuthenticAMD\"/>\n"
+                "<info name=\"CPUFamilyNumber\" value=\"23\"/>\n"
+                "<object type=\"PU\" os_index=\"0\" " SETS "/>\n"
+                "</object>\n</object>\n</topology>\n",
+                file);
+    ck_assert_int_eq(fclose(file), 0);
+    setenv("HWLOC_XMLFILE", path, 1);
+    tn_machine_load(&machine);
+    unsetenv("HWLOC_XMLFILE");
+    ck_assert_int_eq(remove(path), 0);
+    ck_assert_str_eq(machine.vendor, "AuthenticAMD");
+    ck_assert_int_eq(machine.family, 23);
+}
+END_TEST
+
 START_TEST(every_cpu_counts_when_hwloc_fails) {
     unsetenv("HWLOC_SYNTHETIC");
     setenv("HWLOC_COMPONENTS", "stop", 1);
@@ -149,6 +175,7 @@ Suite *test_suite(void) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, the_default_budget_is_the_physical_cores_in_the_mask);
     tcase_add_test(tests, cache_sizes_come_from_hwloc);
+    tcase_add_test(tests, the_family_is_the_one_that_hwloc_names);
     tcase_add_test(tests, binding_picks_cores_of_the_node_inside_the_mask);
     tcase_add_test(tests, every_cpu_counts_when_hwloc_fails);
     tcase_add_loop_test(tests, a_v2_quota_caps_the_budget, 0, COUNT(quotas));

@@ -71,6 +71,7 @@ EACH_SINGLE_SUM_TILE(DEFINE_SINGLE_SUM)
 
 static const tn_kernels single_lane = {.lanes = 1,
                                        .vector_bytes = ELEMENT_BYTES,
+                                       .single = true,
                                        .tile = {EACH_SINGLE_TILE(LIST_SINGLE_TILE)},
                                        .sum_tile = {EACH_SINGLE_SUM_TILE(LIST_SINGLE_SUM)}};
 

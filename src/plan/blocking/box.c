@@ -100,7 +100,8 @@ static void widen_for_memory_bound(const tn_blocking *blocking, tn_growth *growt
 
 static bool is_reused(const tn_blocking *blocking) {
     const int parts = tn_is_complex(blocking->view->nest.dtype) ? 2 : 1;
-    return blocking->total[TN_N] * parts >= MANY_COLUMNS && blocking->total[TN_M] >= MANY_COLUMNS / 2;
+    return blocking->total[TN_N] * parts >= MANY_COLUMNS &&
+           blocking->total[TN_M] >= MANY_COLUMNS / 2;
 }
 
 /* The model's cores with the widest vectors use up a box twice as fast, and have twice the L2. */
@@ -119,7 +120,7 @@ static void set_limits(const tn_blocking *blocking, tn_growth *growth) {
     growth->group_limit[TN_K] = SUM_TERMS;
     if (reused && (parts == 1 || wide) && blocking->kind == TN_TILE_OUTER)
         growth->group_limit[TN_K] = REUSED_TERMS;
-    if (!view->kernels->move)
+    if (view->kernels->single)
         growth->group_limit[TN_K] = accurate_terms(&view->nest);
     if (blocking->lanes_group == TN_K) {
         /* Each lane takes its own terms. A lone sum has four accumulators, and double precision

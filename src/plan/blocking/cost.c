@@ -94,7 +94,8 @@ static double over(const double value[TN_GROUPS], unsigned groups) {
 }
 
 /* How often the form changes among so many vectors of an input. */
-static double count_forms(const tn_walk *along, int input, const tn_vectors *vectors, double count) {
+static double count_forms(const tn_walk *along, int input, const tn_vectors *vectors,
+                          double count) {
     if (tn_vector_period(along, vectors) != 1 && tn_walk_stretch(along, input) < vectors->stretch)
         return count;
     const double stretches = count / (double)tn_ceil_div(vectors->stretch, vectors->lanes);
@@ -122,7 +123,8 @@ static double pack_cycles(const tn_blocking *blocking, const extents *e, int inp
     const double forms = count_forms(&along, input, &vectors, count);
     return tn_model.pack.start_cycles +
            e->entries[packing.planes] *
-               (count * (row_count * each + strips * tn_model.pack.vector_cycles) + forms * strips * tn_model.pack.strip_cycles);
+               (count * (row_count * each + strips * tn_model.pack.vector_cycles) +
+                forms * strips * tn_model.pack.strip_cycles);
 }
 
 /* What a term of the sum adds if the tiles read an input where it lies. The lines that one tile
@@ -189,7 +191,8 @@ static double lost_tracks(const tn_blocking *blocking, int input) {
 }
 
 static bool can_stay(const tn_blocking *blocking, const tn_vectors *vectors, int input) {
-    if (vectors->lanes == 1 || (input == TN_B && (blocking->kind == TN_TILE_OUTER || blocking->view->a_alone)))
+    if (blocking->view->kernels->single ||
+        (input == TN_B && (blocking->kind == TN_TILE_OUTER || blocking->view->a_alone)))
         return true;
     const tn_walk lanes = tn_blocking_walk(blocking, blocking->lanes_group);
     return tn_walk_stretch(&lanes, input) >= vectors->stretch &&
@@ -240,7 +243,7 @@ tn_costs tn_estimate(const tn_blocking *blocking, tn_tiling *tiling) {
                             tn_is_memory_bound(blocking, input));
         costs.base += fetch;
         costs.fetch[input] = fetch / own_boxes;
-        costs.pack[input] = view->kernels->move ? pack_cycles(blocking, &e, input) : 0;
+        costs.pack[input] = view->kernels->single ? 0 : pack_cycles(blocking, &e, input);
         costs.packed[input] = costs.pack[input] * own_boxes;
         if (bytes > TN_L2_BYTES && tn_is_memory_bound(blocking, input))
             costs.packed[input] += fetch * tn_model.pack.exposed_fetch_share;
@@ -268,8 +271,7 @@ void tn_total_cost(const tn_blocking *blocking, const tn_costs *costs, tn_tiling
     /* The fewer the work items, the longer workers wait for the last one, however many they are. */
     if (tiling->cycles > 2 * TN_CYCLES_PER_WORKER && !blocking->view->nest.alone) {
         const int64_t *boxes = blocking->boxes, outputs = boxes[TN_G] * boxes[TN_M] * boxes[TN_N];
-        const int64_t splits =
-            tn_split_k(&blocking->view->nest, boxes, tiling->cycles).splits;
+        const int64_t splits = tn_split_k(&blocking->view->nest, boxes, tiling->cycles).splits;
         tiling->cycles *= 1 + tn_model.tiled.idle_item_share / ((double)outputs * (double)splits);
     }
 }

@@ -20,14 +20,13 @@ typedef struct tn_ahead {
     const int64_t *line, *end;
     int64_t per_turn;
     struct tn_ahead *next;
-    const struct tn_ahead *then; /* takes this entry's place when its lines have run out */
 } tn_ahead;
 
 /* Puts `entry` before `list`, to spread the lines of the box at `base` over so many turns. */
 static inline tn_ahead *tn_ahead_add(tn_ahead *list, tn_ahead *entry, const tn_lines *lines,
                                      const char *base, int64_t turns) {
     *entry = (tn_ahead){base, lines->offset, lines->offset + lines->count,
-                        tn_ceil_div(lines->count, turns), list, NULL};
+                        tn_ceil_div(lines->count, turns), list};
     return entry;
 }
 
@@ -39,8 +38,6 @@ static inline void tn_fetch_ahead(tn_ahead *list) {
         for (; line < stop; line++)
             __builtin_prefetch(list->base + *line, 0, 2);
         list->line = line;
-        if (line == list->end && list->then)
-            *list = *list->then;
     }
 }
 

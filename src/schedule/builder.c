@@ -101,6 +101,20 @@ void tn_begin_loop(tn_builder *builder, tn_open_loop *loop) {
     builder->in_fusion |= loop->fusion != NULL;
 }
 
+/* For a loop whose body runs from this operation to the schedule's end. */
+static int64_t prefetching_turns(const tn_operation *body) {
+    int64_t lines = 0, turns = 0;
+    bool computes = false; /* or else it keeps memory busy as it is */
+    for (const tn_operation *part = body; part; part = part->last->next) {
+        for (int operand = 0; operand < TN_OPERANDS; operand++)
+            lines += part->lines[operand].count;
+        computes |= !part->map || part->map->kind != TN_MAP_STRETCHES;
+        if (!tn_is_loop(part))
+            turns += part->map ? tn_map_turns(part->map) : tn_tiled_turns(part->tiled);
+    }
+    return computes && lines && lines <= turns * MOST_LINES_PER_TURN ? turns : 0;
+}
+
 void tn_end_loop(tn_builder *builder) {
     const tn_open_loop *loop = builder->loop;
     tn_operation *operation = loop->operation;
@@ -115,17 +129,7 @@ void tn_end_loop(tn_builder *builder) {
         operation = operation->next;
         loop->fusion->passes *= operation->passes;
     }
-    int64_t lines = 0, turns = 0;
-    bool computes = false; /* or else it keeps memory busy as it is */
-    for (operation = operation->next; operation; operation = operation->last->next) {
-        for (int operand = 0; operand < TN_OPERANDS; operand++)
-            lines += operation->lines[operand].count;
-        computes |= !operation->map || operation->map->kind != TN_MAP_STRETCHES;
-        if (!tn_is_loop(operation))
-            turns += operation->map ? tn_map_turns(operation->map) : tn_tiled_turns(operation->tiled);
-    }
-    if (computes && turns && lines <= turns * MOST_LINES_PER_TURN)
-        loop->fusion->lines_per_turn = tn_ceil_div(lines, turns);
+    loop->fusion->turns = prefetching_turns(operation->next);
 }
 
 double tn_repeats(const tn_builder *builder) {

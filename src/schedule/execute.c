@@ -143,23 +143,17 @@ static const tn_operation *enter_pass(execution *e, const tn_operation *innermos
 /* Lists the lines that the operations of a fused loop's body need in the pass at hand. */
 static tn_ahead *list_lines(const execution *e, const tn_operation *loop, const tn_operation *body,
                             tn_ahead entries[MOST_PREFETCHED_OPERANDS]) {
-    int count = 0;
+    tn_ahead *list = NULL, *entry = entries;
     for (const tn_operation *part = body; part != loop->last->next; part = part->last->next) {
         for (int operand = 0; operand < TN_OPERANDS; operand++) {
-            const tn_lines *lines = &part->lines[operand];
-            if (!lines->count || count == MOST_PREFETCHED_OPERANDS)
+            if (!part->lines[operand].count || entry == entries + MOST_PREFETCHED_OPERANDS)
                 continue;
             const tn_operands at = find_operands(e, part);
             const char *const base[TN_OPERANDS] = {at.a, at.b, at.d};
-            entries[count] = (tn_ahead){.base = base[operand],
-                                        .line = lines->offset,
-                                        .end = lines->offset + lines->count,
-                                        .per_turn = loop->fusion->lines_per_turn};
-            if (count++)
-                entries[count - 2].then = &entries[count - 1];
+            list = tn_ahead_add(list, entry++, &part->lines[operand], base[operand], loop->fusion->turns);
         }
     }
-    return count ? entries : NULL;
+    return list;
 }
 
 /* A tn_resumable_fn, whose cursor counts the item's passes. */
@@ -182,7 +176,7 @@ static int64_t run_passes(void *context, int worker, int64_t item, int64_t curso
     do {
         tn_ahead entries[MOST_PREFETCHED_OPERANDS];
         e.ahead = NULL;
-        if (fusion->lines_per_turn && first + cursor + 1 < fusion->passes)
+        if (fusion->turns && first + cursor + 1 < fusion->passes)
             e.ahead = list_lines(&e, loop, enter_pass(&e, innermost, fusion->levels, first + cursor + 1), entries);
         e.later = cursor ? e.later | bit : e.later & ~bit;
         run_until(&e, enter_pass(&e, innermost, fusion->levels, first + cursor), loop->last->next);

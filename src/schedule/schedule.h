@@ -59,7 +59,7 @@ typedef struct tn_fusion {
      * own pass is then the number of the split, and the first pass of each does not add. */
     int64_t splits;
     int64_t passes;       /* of the whole nest */
-    int64_t lines_per_turn; /* to prefetch all that the next pass needs; 0 for none */
+    int64_t turns; /* in one pass, over which the next is prefetched; 0 if it is not */
     const int32_t *steps; /* of a network, by their place in its path */
     int step_count;
 } tn_fusion;

@@ -32,13 +32,19 @@ static double time_on(int workers, int64_t splits, const int64_t boxes[TN_GROUPS
            (double)largest_share(boxes, tn_max(1, workers / splits));
 }
 
+/* The next of 2, 4, 6, 8, 12, 16, 24 and so on, which a few workers can share evenly too. */
+static int64_t more_splits(int64_t splits) {
+    const int64_t power = INT64_C(1) << (63 - __builtin_clzll((uint64_t)splits));
+    return tn_round_up(splits + 1, tn_min(tn_max(2, power / 2), MANY_WORKERS));
+}
+
 /* Of two numbers that share out about as evenly, the larger has fewer workers pack the same input.
  */
 static int64_t splits_to_share(const int64_t boxes[TN_GROUPS], int64_t least, int64_t most,
                                int workers) {
     int64_t best = least;
     double shortest = INFINITY;
-    for (int64_t splits = least; splits <= most && least < most; splits += splits < workers ? 1 : workers - splits % workers) {
+    for (int64_t splits = least; splits <= most && least < most; splits = more_splits(splits)) {
         const double time = time_on(workers, splits, boxes);
         if (time < shortest * (1 + tn_model.tiled.uneven_split_share))
             best = splits;

@@ -128,7 +128,7 @@ static const struct {
 
     /* Packing one box, besides reading its vectors. */
     .pack.start_cycles = 50,
-    .pack.strip_cycles = 20, /* for vectors of one form, in a block of rows */
+    .pack.strip_cycles = 12, /* for vectors of one form, in a block of rows */
     .pack.vector_cycles = 5,                     /* for each vector's block of rows */
     .pack.near_panel_bytes = TN_L1_BYTES / 2.0, /* the largest panel that stays in L1 */
     .pack.near_vector_cycles = 0.3,             /* for each vector of such a panel */

@@ -1,2 +1,2 @@
-target_sources(tenon_core PRIVATE compile.c compiler.c emit.c fusion.c labels.c layouts.c memory.c order.c
-                                  path.c steps.c subscripts.c tensor.c)
+target_sources(tenon_core PRIVATE compile.c compiler.c emit.c emitter.c fusion.c labels.c layouts.c memory.c order.c
+                                  path.c regions.c steps.c subscripts.c tensor.c)

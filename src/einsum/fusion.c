@@ -203,21 +203,14 @@ static void try_labels(const fuser *f, int32_t root, tn_label_set labels, bool s
     put_slowest_labels_first(f, &c);
     const double apart = cycles_apart(f, &c.region);
     double tried = 0;
-    for (int bytes = LEAST_BLOCK_BYTES; bytes <= MOST_BLOCK_BYTES;
-         bytes *= BLOCK_GROWTH) {
+    for (int bytes = LEAST_BLOCK_BYTES; bytes <= MOST_BLOCK_BYTES; bytes *= BLOCK_GROWTH) {
         cut(f, &c, c.largest / bytes);
         if (tn_region_passes(f->steps, &c.region) == tried)
             continue;
         tried = tn_region_passes(f->steps, &c.region);
-        for (int first = 0; first <= (c.region.block >= BLOCK_UNIT && 1);
-             first++) {
+        for (int first = 0; first <= (c.region.block >= BLOCK_UNIT); first++) {
             c.region.label_first = first;
-            c.gain = apart - cycles_fused(f, &c.region) + 0 * 1e9;
-                fprintf(stderr,
-                        "root %d n %d sums %d bytes %d block %ld passes %g first %d apart %.3g "
-                        "fused %.3g\n",
-                        root, c.region.count, sums, bytes, c.region.block, tried, first, apart,
-                        apart - c.gain);
+            c.gain = apart - cycles_fused(f, &c.region);
             if (c.gain > best->gain)
                 *best = c;
         }

@@ -17,7 +17,8 @@ static double makespan(const tn_tiled *tiled, const tn_grid *grid, int workers) 
     double boxes[TN_K], all = 1;
     for (int group = 0; group < TN_K; group++) {
         const int64_t range = tn_grid_range(tiled, group);
-        boxes[group] = fmin((double)tn_ceil_div(range, grid->parts[group]) / tiled->fill[group], (double)range);
+        boxes[group] = fmin((double)tn_ceil_div(range, grid->parts[group]) / tiled->fill[group],
+                            (double)range);
         all *= (double)range;
     }
     /* Splits differ in length, unless their number divides the sum's boxes. */
@@ -69,7 +70,8 @@ static tn_grid search_grid(const tn_tiled *tiled, int workers) {
         const double cycles = tiled->cycles / (double)items;
         if (items > (int64_t)workers << EXTRA_HALVINGS || cycles < TN_CYCLES_PER_WORKER)
             break;
-        s.time = cycles < EXTRA_ITEM_CYCLES ? least / (extra_cost * extra_cost) : least * extra_cost;
+        s.time =
+            cycles < EXTRA_ITEM_CYCLES ? least / (extra_cost * extra_cost) : least * extra_cost;
         try_grids(&s, items);
         if (makespan(tiled, &s.best, workers) < least)
             least = s.time;

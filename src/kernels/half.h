@@ -1,5 +1,6 @@
-/* Half of a symmetric or Hermitian product. One row axis i and its twin among the columns, j, are cut
- * into grains. The elements whose grain of i is at most their grain of j are computed; others may be.
+/* Half of a symmetric or Hermitian product. One row axis i and its twin among the columns, j, are
+ * cut into grains. The elements whose grain of i is at most their grain of j are computed; others
+ * may be.
  */
 #ifndef TENON_KERNELS_HALF_H
 #define TENON_KERNELS_HALF_H

@@ -31,7 +31,8 @@ static const tn_table one_plane = {.count = 1, .offset = &origin, .stretch = 1};
 static int64_t turns_of(const tn_map *map, const tn_map_box *box) {
     const int64_t rows = box->rows[TN_D].count, vectors = box->vectors[TN_D].count;
     if (map->kind != TN_MAP_VECTORS)
-        return rows * (map->kind == TN_MAP_BYTES ? 1 : tn_stretch_turns(box->length, map->kernels->lanes));
+        return rows *
+               (map->kind == TN_MAP_BYTES ? 1 : tn_stretch_turns(box->length, map->kernels->lanes));
     return box->order.vector_block ? rows * tn_ceil_div(vectors, box->order.vector_block)
                                    : tn_ceil_div(rows, box->order.row_block) * vectors;
 }
@@ -94,7 +95,8 @@ static void move_vectors(const tn_map *map, const tn_map_box *box, const tn_stre
     (map->multiplies ? map->kernels->move_product : map->kernels->move)(&move);
 }
 
-static void map_box(const map_call *call, const tn_spot *spot, int64_t length, tn_ahead *ahead, held *h) {
+static void map_box(const map_call *call, const tn_spot *spot, int64_t length, tn_ahead *ahead,
+                    held *h) {
     const tn_map *map = call->map;
     const tn_map_box *box = &map->boxes[spot->variant];
     const tn_operands *data = &call->data;
@@ -127,14 +129,16 @@ static void map_box(const map_call *call, const tn_spot *spot, int64_t length, t
 }
 
 /* How many boxes from this one on make one stretch; `length` gets that of a row of them all. */
-static int64_t join_boxes(const tn_map *map, int64_t box, int64_t end, int variant, int64_t *length) {
+static int64_t join_boxes(const tn_map *map, int64_t box, int64_t end, int variant,
+                          int64_t *length) {
     *length = map->boxes[variant].length;
     if (!map->joins)
         return 1;
     const tn_loop *loop = map->loops.loop;
     const int64_t left = loop->count - box % loop->count;
     const int64_t count = tn_min(tn_min(left, end - box), MOST_JOINED_BOXES);
-    *length = (count - 1) * *length + map->boxes[count == left ? variant | loop->edge : variant].length;
+    *length =
+        (count - 1) * *length + map->boxes[count == left ? variant | loop->edge : variant].length;
     return count;
 }
 

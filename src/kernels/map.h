@@ -43,13 +43,13 @@ typedef struct tn_map {
     tn_dtype dtype;
     tn_map_kind kind;
     bool conjugate[TN_INPUTS];
-    bool multiplies;                        /* B has more elements than one */
-    bool b_scales;                          /* B is one element, which multiplies alpha */
-    tn_stretch_input a_lies, b_lies;        /* for TN_MAP_STRETCHES */
-    int tracks; /* for those too */
-    bool joins; /* the innermost loop goes on along the stretches, and no box has a buffer */
-    bool bypass;                            /* an output that is not read bypasses the caches */
-    tn_byte_copy copy;                      /* for TN_MAP_BYTES */
+    bool multiplies;                 /* B has more elements than one */
+    bool b_scales;                   /* B is one element, which multiplies alpha */
+    tn_stretch_input a_lies, b_lies; /* for TN_MAP_STRETCHES */
+    int tracks;                      /* for those too */
+    bool joins;        /* the innermost loop goes on along the stretches, and no box has a buffer */
+    bool bypass;       /* an output that is not read bypasses the caches */
+    tn_byte_copy copy; /* for TN_MAP_BYTES */
     const tn_staging *staging[TN_OPERANDS]; /* NULL for one that is stored in `dtype` */
     int64_t panel_bytes[TN_INPUTS];         /* 0 for an input that is read where it lies */
     tn_loops loops;

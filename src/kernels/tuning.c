@@ -22,11 +22,11 @@ tn_tuning tn_tuning_for(const char *vendor, int family, int64_t l2_bytes, int64_
     const struct family *row = families;
     while (row->vendor && (strcmp(row->vendor, vendor) != 0 || row->number != family))
         row++;
-    return (tn_tuning){
-        .panel_bytes = tn_min(l2_bytes * row->panel_of_l2 / 100, MOST_PANEL_BYTES),
-        .near_bytes = l2_bytes * row->near_of_l2 / 100,
-        .chunk_bytes = tn_min(tn_max(l2_bytes, l3_bytes * row->chunk_of_l3 / 100), MOST_CHUNK_BYTES),
-        .bypass_output_bytes = l3_bytes / 2,
-        .bypass_bytes = l3_bytes * row->bypass_of_l3 / 100,
-        .tracks = row->tracks};
+    return (tn_tuning){.panel_bytes = tn_min(l2_bytes * row->panel_of_l2 / 100, MOST_PANEL_BYTES),
+                       .near_bytes = l2_bytes * row->near_of_l2 / 100,
+                       .chunk_bytes = tn_min(tn_max(l2_bytes, l3_bytes * row->chunk_of_l3 / 100),
+                                             MOST_CHUNK_BYTES),
+                       .bypass_output_bytes = l3_bytes / 2,
+                       .bypass_bytes = l3_bytes * row->bypass_of_l3 / 100,
+                       .tracks = row->tracks};
 }

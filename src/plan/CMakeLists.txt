@@ -1,5 +1,5 @@
 target_sources(tenon_core PRIVATE
-  problem/nest.c problem/output_order.c
+  problem/nest.c problem/output_order.c problem/problem.c
   model/fetch.c
   tables/staging.c tables/tables.c tables/vectors.c
   blocking/blocking.c blocking/box.c blocking/cost.c blocking/grow.c blocking/search.c

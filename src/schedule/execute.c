@@ -90,7 +90,8 @@ static tn_operands find_operands(const execution *e, const tn_operation *operati
         operands.alpha =
             operation->scalars == TN_BETA_AS_ALPHA ? e->arguments->beta : e->arguments->alpha;
     if (operation->factor != 1)
-        operands.alpha = (tenon_scalar){operands.alpha.re * operation->factor, operands.alpha.im * operation->factor};
+        operands.alpha = (tenon_scalar){operands.alpha.re * operation->factor,
+                                        operands.alpha.im * operation->factor};
     if (operation->scalars == TN_ALPHA_AND_ADDS || operation->adds & e->later) {
         operands.beta = one;
     } else if (operation->scalars == TN_BOTH_SCALARS) {
@@ -150,7 +151,8 @@ static tn_ahead *list_lines(const execution *e, const tn_operation *loop, const 
                 continue;
             const tn_operands at = find_operands(e, part);
             const char *const base[TN_OPERANDS] = {at.a, at.b, at.d};
-            list = tn_ahead_add(list, entry++, &part->lines[operand], base[operand], loop->fusion->turns);
+            list = tn_ahead_add(list, entry++, &part->lines[operand], base[operand],
+                                loop->fusion->turns);
         }
     }
     return list;
@@ -177,7 +179,8 @@ static int64_t run_passes(void *context, int worker, int64_t item, int64_t curso
         tn_ahead entries[MOST_PREFETCHED_OPERANDS];
         e.ahead = NULL;
         if (fusion->turns && first + cursor + 1 < fusion->passes)
-            e.ahead = list_lines(&e, loop, enter_pass(&e, innermost, fusion->levels, first + cursor + 1), entries);
+            e.ahead = list_lines(
+                &e, loop, enter_pass(&e, innermost, fusion->levels, first + cursor + 1), entries);
         e.later = cursor ? e.later | bit : e.later & ~bit;
         run_until(&e, enter_pass(&e, innermost, fusion->levels, first + cursor), loop->last->next);
     } while (++cursor < count && !tn_is_past(deadline));
@@ -197,7 +200,8 @@ static bool run_operation(execution *e, const tn_operation *operation) {
     const int64_t room = e->own.bytes - operation->held_bytes;
     char *buffers = e->own.start + operation->buffers_offset;
     e->team->limit = operation->alone ? 1 : e->threads;
-    if (e->team->limit * operation->worker_bytes > room && tn_buffer_bytes(operation, e->team->limit) > room)
+    if (e->team->limit * operation->worker_bytes > room &&
+        tn_buffer_bytes(operation, e->team->limit) > room)
         e->team->limit = (int)(room / operation->worker_bytes);
     if (operation->fusion)
         return run_fused(e, operation, buffers);

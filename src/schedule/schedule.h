@@ -59,7 +59,7 @@ typedef struct tn_fusion {
      * own pass is then the number of the split, and the first pass of each does not add. */
     int64_t splits;
     int64_t passes;       /* of the whole nest */
-    int64_t turns; /* in one pass, over which the next is prefetched; 0 if it is not */
+    int64_t turns;        /* in one pass, over which the next is prefetched; 0 if it is not */
     const int32_t *steps; /* of a network, by their place in its path */
     int step_count;
 } tn_fusion;
@@ -130,7 +130,7 @@ typedef struct tn_schedule {
     int64_t least_scratch;      /* bytes, with one worker */
     bool scratch_grows;         /* with more workers */
     bool uses_blas;
-    bool could_halve; /* its work, if two inputs were one array */
+    bool could_halve;     /* its work, if two inputs were one array */
     int materializations; /* inputs that are copied whole */
     double cycles, flops;
     const tn_operation *main; /* the one that does most of the work */

@@ -60,8 +60,9 @@ static tenon_status compute(const tenon_plan *plan, const tn_arguments *argument
     return status ? status : tn_execute(schedule, arguments, team, cancel_anytime, pool, &scratch);
 }
 
-__attribute__((cold)) static void report(const tenon_plan *plan, const tn_schedule *schedule, const char *function,
-                                         struct timespec start, int threads, tenon_status status) {
+__attribute__((cold)) static void report(const tenon_plan *plan, const tn_schedule *schedule,
+                                         const char *function, struct timespec start, int threads,
+                                         tenon_status status) {
     struct timespec end;
     (void)clock_gettime(CLOCK_MONOTONIC, &end);
     const double microseconds =

@@ -205,7 +205,8 @@ tenon_status tn_settings_read(const tenon_session_options *options, tn_settings 
         .memory_bytes = topology.memory_bytes,
         .pool_limit = (uint64_t)tn_min((int64_t)(topology.memory_bytes / POOL_SHARE), pool_cap),
         .memory_limit = UINT64_MAX,
-        .target = {.tuning = tn_tuning_for(topology.vendor, topology.family, topology.l2_bytes, topology.l3_bytes)}};
+        .target = {.tuning = tn_tuning_for(topology.vendor, topology.family, topology.l2_bytes,
+                                           topology.l3_bytes)}};
     tenon_status status = read_threads(options->threads, &settings->threads);
     status = status ? status : read_bind(options->bind, &settings->bind);
     status = status ? status : read_limits(options, settings);

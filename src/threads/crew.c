@@ -85,8 +85,8 @@ static void settle(const tn_crew *crew, int task) {
     tn_os_set_affinity(&cpus);
 }
 
-/* The scheduler may wake a helper on the caller's CPU though another is idle, and leave the two there
- * for many calls. */
+/* The scheduler may wake a helper on the caller's CPU though another is idle, and leave the two
+ * there for many calls. */
 static void step_aside(const tn_crew *crew) {
     const int cpu = sched_getcpu();
     if (cpu + 1 != crew->posted.cpu || crew->pinned || crew->threads > crew->cpu_count)

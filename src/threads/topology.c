@@ -10,7 +10,9 @@ tn_topology tn_topology_of(const tn_machine *machine, const tn_cpus *cpus, const
     const int64_t memory = tn_min(tn_os_physical_memory(), tn_os_mapping_limit());
     return (tn_topology){.threads = (int)tn_min(cores, tn_cgroup_cpus(root)),
                          .l2_bytes = machine->l2_bytes,
-                         .l3_bytes = machine->l3_bytes, .vendor = machine->vendor, .family = machine->family,
+                         .l3_bytes = machine->l3_bytes,
+                         .vendor = machine->vendor,
+                         .family = machine->family,
                          .memory_bytes = (uint64_t)tn_min(memory, tn_cgroup_memory(root))};
 }
 

@@ -12,9 +12,9 @@ typedef struct tn_topology {
      * OpenMP's places), capped by the cgroup CPU quota. OMP_NUM_THREADS plays no part. */
     int threads;
     int64_t l2_bytes, l3_bytes; /* the size of one cache of each level; never 0 */
-    const char *vendor; /* these two are as in tn_machine */
+    const char *vendor;         /* these two are as in tn_machine */
     int family;
-    uint64_t memory_bytes;      /* the least of physical memory, the cgroup limit and ulimit */
+    uint64_t memory_bytes; /* the least of physical memory, the cgroup limit and ulimit */
 } tn_topology;
 
 /* Looks at the calling thread's affinity and the limits afresh: call it once per session. */

@@ -82,15 +82,19 @@ INLINE void move_long_stretch(stretch_kind k, const tn_stretches *job, const sca
     const bool aligns = lead % ELEMENT_BYTES == 0;
     if (aligns)
         move_vectors(k, s, r, 0, lead);
-    const int64_t end = aligns && job->bypass ? move_steps(k, true, job, s, r, lead, bytes)
-                                              : move_steps(k, false, job, s, r, aligns ? lead : 0, bytes);
+    const int64_t end = aligns && job->bypass
+                            ? move_steps(k, true, job, s, r, lead, bytes)
+                            : move_steps(k, false, job, s, r, aligns ? lead : 0, bytes);
     move_vectors(k, s, r, end, bytes);
 }
 
 INLINE stretch stretch_at(stretch_kind k, const tn_stretches *job, int64_t row) {
     const char *a = job->a + job->rows[TN_A].offset[row];
     const int64_t d = job->rows[TN_D].offset[row];
-    stretch r = {.a = a, .b = k.b == TN_ABSENT ? a : job->b + job->rows[TN_B].offset[row], .c = job->c + d, .d = job->d + d, 
+    stretch r = {.a = a,
+                 .b = k.b == TN_ABSENT ? a : job->b + job->rows[TN_B].offset[row],
+                 .c = job->c + d,
+                 .d = job->d + d,
                  .cross = cross_signs(job->conjugate_b)};
     if (k.a == TN_CONSTANT || k.b == TN_CONSTANT)
         r.constant = vec_repeat(r.b);

@@ -219,7 +219,8 @@ static void cut_group(box *b, int group, tn_cut *cuts) {
             const int64_t below = even / unit * unit, left = extent - count * below;
             block = unit <= block ? tn_round_up(even, unit) : even;
             /* One block that is a little longer is more even than one that is much shorter. */
-            if (group != TN_K && below > 0 && below + left < block && 2 * ((extent - 1) % block + 1) < block && 4 * left <= below) {
+            if (group != TN_K && below > 0 && below + left < block &&
+                2 * ((extent - 1) % block + 1) < block && 4 * left <= below) {
                 block = below;
                 shortest = left + 1;
             }

@@ -175,7 +175,7 @@ static void try_single_lane(search *s, int views) {
     const tn_nest *nest = &s->best->views->nest;
     const double least = (double)tn_nest_volume(nest) * (tn_is_complex(nest->dtype) ? 2 : 1) /
                          tn_model.tile.fmas_per_cycle;
-    if (s->best->tiling.cycles < least || s->best->views->kernels->lanes == 1 || 0)
+    if (s->best->tiling.cycles < least || s->best->views->kernels->lanes == 1)
         return;
     for (int i = 0; i < views; i++) {
         view[i] = s->best->views[i];

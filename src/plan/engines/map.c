@@ -55,7 +55,12 @@ static bool is_far(const builder *b) {
 }
 
 static tn_map_shape shape_of(const builder *b, const int64_t *block) {
-    return (tn_map_shape){&b->nest, b->orders, b->cuts, block, b->map->kernels->lanes, is_far(b) ? FAR_ROW_BLOCK : ROW_BLOCK};
+    return (tn_map_shape){&b->nest,
+                          b->orders,
+                          b->cuts,
+                          block,
+                          b->map->kernels->lanes,
+                          is_far(b) ? FAR_ROW_BLOCK : ROW_BLOCK};
 }
 
 /* Stretches of a product need an A that moves along them. */
@@ -103,7 +108,10 @@ static void choose_box(builder *b) {
             operand == TN_D || tensor_bytes(nest, operand) > TN_L1_BYTES || share == 1;
         growth.spans[operand] = counts && b->orders[operand].count ? 1U << TN_G : 0;
         growth.visit[operand] = tn_model.grow.map_visits;
-        growth.jump[operand] = share * (operand == TN_D || !is_far(b) ? tn_model.map.jump_bytes : tn_model.map.far_input_jump_bytes) / nest->bytes[operand];
+        growth.jump[operand] = share *
+                               (operand == TN_D || !is_far(b) ? tn_model.map.jump_bytes
+                                                              : tn_model.map.far_input_jump_bytes) /
+                               nest->bytes[operand];
     }
     tn_grow_box(&growth, b->cuts, b->block);
 }
@@ -173,7 +181,8 @@ static int64_t track_bytes(const builder *b, int operand) {
     const tn_map_box *box = b->map->boxes;
     /* Vectors go through a few rows side by side. */
     const bool by_vectors = b->map->kind == TN_MAP_VECTORS;
-    tn_order order = by_vectors && box->rows[TN_D].count < TN_TRACKS ? b->orders[operand] : b->dealing.along;
+    tn_order order =
+        by_vectors && box->rows[TN_D].count < TN_TRACKS ? b->orders[operand] : b->dealing.along;
     for (int i = 0; !by_vectors && i < b->dealing.rows.count; i++)
         tn_order_add(&order, b->dealing.rows.axis[i]);
     return tn_box_stretch(&b->stored, &order, b->block, operand) * b->stored.bytes[operand];

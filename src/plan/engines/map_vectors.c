@@ -79,7 +79,7 @@ static double pack_cycles(const tn_map_shape *shape, const tn_dealing *dealing,
     double share = row_count / (double)elements_of(shape, &dealing->rows);
     if (!dense)
         share *= fmin(1, (double)(shape->lanes * elements_of(shape, &own_along)) /
-                               (double)elements_of(shape, &dealing->along));
+                             (double)elements_of(shape, &dealing->along));
     /* One panel serves all the boxes along the axes that its input lacks. */
     const bool is_kept = input != dealing->lead || !dealing->pack[TN_B - input];
     for (int axis = 0; is_kept && axis < shape->nest->rank; axis++)
@@ -114,9 +114,11 @@ static void price(const tn_map_shape *shape, tn_dealing *dealing) {
     cycles += dealing->pack[other] ? tn_model.map.factor_cycles : 0;
     const int64_t length = elements_of(shape, &dealing->along);
     dealing->dense = false;
-    if (dealing->pack[other] && vectors.stretch == length && length >= TN_LONG_STRETCH_VECTORS * (int64_t)shape->lanes &&
+    if (dealing->pack[other] && vectors.stretch == length &&
+        length >= TN_LONG_STRETCH_VECTORS * (int64_t)shape->lanes &&
         is_whole(&along, lead, &vectors) && is_whole(&along, TN_D, &vectors)) {
-        const double dense = tn_model.map.stretch_vector_cycles + pack_cycles(shape, dealing, &vectors, other, true);
+        const double dense =
+            tn_model.map.stretch_vector_cycles + pack_cycles(shape, dealing, &vectors, other, true);
         dealing->dense = dense < cycles;
         dealing->pack[lead] &= !dealing->dense;
         cycles = fmin(cycles, dense);
@@ -159,7 +161,8 @@ void tn_choose_dealing(const tn_map_shape *shape, tn_dealing *dealing) {
     const tn_walk along = walk_of(shape, &dealing->along);
     const bool transposed = tn_walk_stretch(&along, dealing->lead) < shape->lanes &&
                             tn_walk_depth(&along, dealing->lead, 0) == 0;
-    const bool large = tn_nest_elements(shape->nest, dealing->lead) == tn_nest_elements(shape->nest, TN_D);
+    const bool large =
+        tn_nest_elements(shape->nest, dealing->lead) == tn_nest_elements(shape->nest, TN_D);
     if (dealing->pack[dealing->lead] || !(transposed || large))
         tn_deal_axes(shape, dealing->along.count, TN_D, dealing);
 }
@@ -183,13 +186,15 @@ static bool are_crowded(const tn_table *rows, int64_t block) {
     return count >= FEW_ROWS;
 }
 
-static tn_move_order order_of(const tn_map_shape *shape, const tn_table *from, const tn_table *to, const tn_table *to_rows) {
+static tn_move_order order_of(const tn_map_shape *shape, const tn_table *from, const tn_table *to,
+                              const tn_table *to_rows) {
     const int64_t middle = to->count / 2 / TN_ALIKE_VECTORS * TN_ALIKE_VECTORS;
     const int64_t alike = tn_min(from->form[middle].alike, to->form[middle].alike);
     const bool is_plain = from->form[middle].kind == TN_WHOLE || from->form[middle].repeats;
-    const bool by_rows = to_rows->count < FEW_ROWS
-                             ? alike > to_rows->count
-                             : alike >= FEW_ROWS && (is_plain || are_crowded(to_rows, shape->row_block));
+    const bool by_rows =
+        to_rows->count < FEW_ROWS
+            ? alike > to_rows->count
+            : alike >= FEW_ROWS && (is_plain || are_crowded(to_rows, shape->row_block));
     return (tn_move_order){shape->row_block, by_rows ? TN_ALIKE_VECTORS : 0};
 }
 
@@ -208,7 +213,8 @@ static int64_t make_panel(tn_arena *arena, const tn_map_shape *shape, const tn_d
         panel->to_vectors = tn_vector_table(arena, &along, TN_D, &vectors, 0);
     } else {
         panel->from_vectors = tn_drop_repeats(arena, &box->vectors[input], vector_bytes);
-        panel->to_vectors = tn_panel_table(arena, panel->from_vectors.count, (tn_spacing){0, 1, vector_bytes}, true);
+        panel->to_vectors = tn_panel_table(arena, panel->from_vectors.count,
+                                           (tn_spacing){0, 1, vector_bytes}, true);
     }
 
     /* An odd number of lines apart, so that the rows do not compete for sets of L1. */
@@ -245,8 +251,8 @@ void tn_make_vector_box(tn_arena *arena, const tn_map_shape *shape, const tn_dea
         box->rows[operand] = tn_element_table(arena, &rows, operand);
         if (!dealing->dense)
             box->vectors[operand] = tn_vector_table(arena, &along, operand, &vectors,
-                                                operand == TN_A ? box->rows[TN_A].stretch : 0);
+                                                    operand == TN_A ? box->rows[TN_A].stretch : 0);
     }
     if (!dealing->dense)
-    box->order = order_of(shape, &box->vectors[TN_A], &box->vectors[TN_D], &box->rows[TN_D]);
+        box->order = order_of(shape, &box->vectors[TN_A], &box->vectors[TN_D], &box->rows[TN_D]);
 }

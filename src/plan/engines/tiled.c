@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    /* The most that a worker keeps of a converted D. With less, A and B would be packed more often. */
+    /* The most that a worker keeps of a converted D. With less, A and B would be packed more often.
+     */
     STAGED_OUTPUT_BYTES = 1 << 20,
     /* A sum this long leaves a tile time to fetch its lines of D. */
     PREFETCH_TERMS = 32,
@@ -156,7 +157,8 @@ static void choose_chunks(const builder *b, const tn_target *target) {
     tiled->n_chunk = tn_ceil_div(boxes, tn_ceil_div(boxes, most));
     if (outputs)
         tiled->m_chunk = tn_min(tiled->m_chunk, outputs / tiled->n_chunk);
-    tiled->k_chunk = tn_min(tiled->loops[TN_K].boxes, tn_max(1, target->tuning.near_bytes / (box * tiled->n_chunk)));
+    tiled->k_chunk = tn_min(tiled->loops[TN_K].boxes,
+                            tn_max(1, target->tuning.near_bytes / (box * tiled->n_chunk)));
 }
 
 /* The hardware follows long stretches, but fetches them only as they are read. Asking a box ahead
@@ -172,7 +174,7 @@ static bool needs_prefetch(const builder *b, int operand) {
     if (operand == TN_B && b->blocking->style == TN_BOX_ROWS_OF_B)
         return false; /* a tile reads few stretches, and long ones */
     const bool afar = view->reach[operand] > TN_FAR_BYTES;
-    if (operand == TN_D && !afar && !0)
+    if (operand == TN_D && !afar)
         return false; /* stores do not wait for a cache */
     const bool packed_once =
         operand != TN_D && b->tiling->pack[operand] && tn_is_memory_bound(b->blocking, operand);
@@ -215,7 +217,9 @@ tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking 
         make_group(&b, group);
         boxes *= tiled->loops[group].boxes;
         if (group != TN_K)
-            tiled->fill[group] = fmin(1, (double)blocking->total[group] / (double)blocking->size[group] / (double)blocking->boxes[group]);
+            tiled->fill[group] =
+                fmin(1, (double)blocking->total[group] / (double)blocking->size[group] /
+                            (double)blocking->boxes[group]);
     }
     for (int input = 0; input < TN_INPUTS; input++)
         if (tiling->pack[input])

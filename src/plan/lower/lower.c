@@ -61,34 +61,13 @@ static void start_raw_copy(tn_nest *nest, int bytes) {
     nest->bytes[TN_A] = nest->bytes[TN_B] = nest->bytes[TN_D] = bytes;
 }
 
-/* Gives an operand compact strides in the same order, and returns its elements. `old` gets the
- * strides that it had. One of 0 stays, so nothing is broadcast. */
-static int64_t make_compact(tn_problem *problem, int operand, int64_t *old) {
-    int64_t elements = 1;
-    for (int i = 0; i < problem->rank; i++) {
-        old[i] = problem->axes[i].stride[operand];
-        problem->axes[i].stride[operand] = 0;
-    }
-    for (;;) {
-        int fastest = -1;
-        for (int i = 0; i < problem->rank; i++)
-            if (old[i] && !problem->axes[i].stride[operand] &&
-                (fastest < 0 || tn_abs(old[i]) < tn_abs(old[fastest])))
-                fastest = i;
-        if (fastest < 0)
-            return elements;
-        problem->axes[fastest].stride[operand] = elements;
-        elements *= problem->axes[fastest].extent;
-    }
-}
-
 /* Replaces an input by a copy in scratch. */
 static void materialize(const lowering *l, int input) {
     tn_problem *problem = l->problem;
     const int bytes = problem->dtype == TN_OPAQUE ? problem->opaque_bytes
                                                   : tn_dtype_bytes(problem->stored[input]);
     int64_t old[TN_MAX_AXES];
-    tn_value *copy = tn_scratch_value(l->builder, make_compact(problem, input, old), bytes);
+    tn_value *copy = tn_scratch_value(l->builder, tn_make_compact(problem, input, old), bytes);
     tn_nest nest;
     start_raw_copy(&nest, bytes);
     for (int i = 0; i < problem->rank; i++)
@@ -169,7 +148,7 @@ static void add_to_scaled_c(const lowering *l) {
         tn_nest_store(&rest, TN_D, problem->stored[TN_D]);
         problem->stored[TN_D] = rest.dtype;
         l->values[TN_D] =
-            tn_scratch_value(l->builder, make_compact(problem, TN_D, old), rest.bytes[TN_A]);
+            tn_scratch_value(l->builder, tn_make_compact(problem, TN_D, old), rest.bytes[TN_A]);
         for (int i = 0; i < problem->rank; i++)
             if (old[i])
                 tn_nest_add(&rest, problem->axes[i].extent, problem->axes[i].stride[TN_D], 0,

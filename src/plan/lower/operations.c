@@ -39,7 +39,8 @@ static double flops_of(const lowering *l, const tn_nest *nest) {
 
 /* A pass of a fused loop reads, computes and writes in turn. So that memory is kept busy
  * throughout, it prefetches the next pass's blocks of large tensors, if they fit in L2. */
-static void list_lines(const lowering *l, const tn_nest *nest, int operands, tn_operation *operation) {
+static void list_lines(const lowering *l, const tn_nest *nest, int operands,
+                       tn_operation *operation) {
     int64_t extents[TN_NEST_RANK];
     for (int axis = 0; axis < nest->rank; axis++)
         extents[axis] = nest->axes[axis].extent;
@@ -206,8 +207,8 @@ static tn_splitting splitting_of(const lowering *l, const tn_nest *nest, const t
 
 /* Whether half of the product is enough. Notes in the schedule if it would be, with one array for
  * both inputs. A loop would move them apart. */
-static bool takes_half(const lowering *l, const tn_nest *nest, tn_places at, const tn_choice *choice,
-                       tn_symmetry *symmetry) {
+static bool takes_half(const lowering *l, const tn_nest *nest, tn_places at,
+                       const tn_choice *choice, tn_symmetry *symmetry) {
     for (int input = 0; input < TN_INPUTS; input++)
         if (!at.of[input].value || at.of[input].value->kind != TN_INPUT_VALUE)
             return false;
@@ -342,8 +343,8 @@ static NOINLINE bool lower_product(lowering *l, tn_nest *nest, tn_places at,
     return true;
 }
 
-/* The sums of `parts` even parts of an axis go side by side to a temporary, as if along a batch axis.
- * What they leave over is one more. */
+/* The sums of `parts` even parts of an axis go side by side to a temporary, as if along a batch
+ * axis. What they leave over is one more. */
 static NOINLINE void lower_folded(lowering *l, tn_nest *nest, tn_places at, int folded, int parts) {
     const tn_axis axis = nest->axes[folded];
     const int64_t length = axis.extent / parts, left = axis.extent % parts;

@@ -91,7 +91,10 @@ bool tn_mirror_nest(const tn_nest *product, const tn_symmetry *symmetry, int64_t
     for (int axis = 0; axis < product->rank; axis++) {
         const tn_axis *own = &product->axes[axis];
         if (own->stride[TN_D])
-            tn_nest_add(mirror, axis == i ? rows : axis == j ? side : own->extent,
+            tn_nest_add(mirror,
+                        axis == i   ? rows
+                        : axis == j ? side
+                                    : own->extent,
                         product->axes[symmetry->twin[axis]].stride[TN_D], 0, own->stride[TN_D]);
     }
     return true;

@@ -15,8 +15,8 @@ typedef struct tn_symmetry {
 bool tn_find_symmetry(const tn_nest *nest, const tn_choice *choice, tn_symmetry *symmetry);
 
 /* The part that is left out is mirrored in squares along the diagonal, whose sides double from the
- * grain on. This makes the nest for the whole squares of one side, or for the one that the edge cuts.
- * Both its A and its D lie in the product's D. False if there is no such square. */
+ * grain on. This makes the nest for the whole squares of one side, or for the one that the edge
+ * cuts. Both its A and its D lie in the product's D. False if there is no such square. */
 bool tn_mirror_nest(const tn_nest *product, const tn_symmetry *symmetry, int64_t side, bool cut,
                     tn_nest *mirror);
 

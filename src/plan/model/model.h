@@ -41,7 +41,8 @@ static const struct {
         double stretch_cycles, lane_stretch_cycles, lane_sum_cycles;
     } tile;
     struct {
-        double start_cycles, strip_cycles, vector_cycles, near_panel_bytes, near_vector_cycles, far_vector_cycles;
+        double start_cycles, strip_cycles, vector_cycles, near_panel_bytes, near_vector_cycles,
+            far_vector_cycles;
         double exposed_fetch_share;
     } pack;
     struct {
@@ -103,7 +104,7 @@ static const struct {
     .write.partial_cycles = 5,
     .write.scatter_cycles = 3, /* if it lies in pieces, plus ... */
     .write.piece_cycles = 1.2, /* ... this for each */
-    .write.spill_cycles = 20, /* for each tile whose vectors are not whole */
+    .write.spill_cycles = 20,  /* for each tile whose vectors are not whole */
 
     /* One term of a tile's sum. An FMA is a multiply-add of whole vectors. */
     .tile.fmas_per_cycle = 2,
@@ -128,8 +129,8 @@ static const struct {
 
     /* Packing one box, besides reading its vectors. */
     .pack.start_cycles = 50,
-    .pack.strip_cycles = 12, /* for vectors of one form, in a block of rows */
-    .pack.vector_cycles = 5,                     /* for each vector's block of rows */
+    .pack.strip_cycles = 12,                    /* for vectors of one form, in a block of rows */
+    .pack.vector_cycles = 5,                    /* for each vector's block of rows */
     .pack.near_panel_bytes = TN_L1_BYTES / 2.0, /* the largest panel that stays in L1 */
     .pack.near_vector_cycles = 0.3,             /* for each vector of such a panel */
     .pack.far_vector_cycles = 1.5,              /* for each vector of a larger one */
@@ -161,7 +162,7 @@ static const struct {
     .tiled.uneven_split_share = 0.04, /* of the time, which more splits may lose by being uneven */
 
     /* The map engine. */
-    .map.jump_bytes = 256,                /* a jump to a new stretch, as bytes moved */
+    .map.jump_bytes = 256, /* a jump to a new stretch, as bytes moved */
     /* The next box goes on with D's stretches, but not with an input's. */
     .map.far_input_jump_bytes = 512,
     .map.stretch_vector_cycles = 1,       /* for each vector of a loop with no table */
@@ -171,7 +172,7 @@ static const struct {
     .map.start_sharing_rows = 32,         /* ... at most so many rows */
     .map.row_waste_bytes = 8,             /* what a row loses by using a part of D's cache lines */
     .map.panel_vector_cycles = 1,         /* for each vector that is packed, besides reading it */
-    .map.factor_cycles = 0.5, /* to look a vector up in a panel */
+    .map.factor_cycles = 0.5,             /* to look a vector up in a panel */
     .map.least_packing_gain_cycles = 0.5, /* for each vector, or an input is read where it lies */
 
     /* OpenBLAS does real multiply-adds on so many bytes of D in a cycle. */

@@ -41,6 +41,10 @@ typedef struct tn_problem {
     tn_label_axis axes[TN_MAX_AXES];
 } tn_problem;
 
+/* Gives an operand compact strides in the same order, and returns its elements. `old` gets the
+ * strides that it had. One of 0 stays, so nothing is broadcast. */
+int64_t tn_make_compact(tn_problem *problem, int operand, int64_t *old);
+
 /* Whether each element of an input is read for the element of D at the same place alone. The input
  * may then be D's own view. */
 static inline bool tn_follows_output(const tn_problem *problem, int input) {

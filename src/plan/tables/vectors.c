@@ -224,7 +224,7 @@ tn_table tn_drop_repeats(tn_arena *arena, tn_table *table, int64_t vector_bytes)
         const int64_t reach = form[v].lanes ? form[v].lanes[form[v].count / 2] : 0;
         int32_t *same = &seen[(uint64_t)(offset[v] + 3 * reach) % REMEMBERED_VECTORS];
         if (!kept || offset[v] != offset[*same] || !have_same_lanes(&form[v], &form[*same])) {
-            offset[*same = kept++] = offset[v];
+            offset[ *same = kept++] = offset[v];
             form[*same] = form[v];
         }
         slot[v] = *same * vector_bytes;

@@ -18,7 +18,8 @@ typedef struct tn_vectors {
 enum { TN_ALIKE_VECTORS = 32 };
 
 /* After how many of a walk's vectors their forms recur in any operand. 0 if that is too late, or
- * if no vector crosses from one index of the last axis to the next, which then had better be a row. */
+ * if no vector crosses from one index of the last axis to the next, which then had better be a row.
+ */
 int tn_vector_period(const tn_walk *walk, const tn_vectors *vectors);
 
 /* `row_stretch` is how many rows of the move that reads the vectors lie side by side in the

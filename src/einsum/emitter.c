@@ -1,0 +1,69 @@
+#include "einsum/emitter.h"
+
+void tn_add_result(tn_emitter *e, int32_t node) {
+    e->values[node] = node == e->steps->output
+                          ? tn_output_value(&e->builder)
+                          : tn_scratch_value(&e->builder, (int64_t)e->sizes[node],
+                                             tn_dtype_bytes(e->steps->terms[node].stored));
+}
+
+/* Has the open loops move through an operand of the next step. */
+static void set_moves(const tn_emitter *e, int operand, int32_t node, tn_value *value) {
+    const tn_term *term = &e->steps->terms[node];
+    for (tn_label_loop *loop = e->loop; loop; loop = loop->outer) {
+        const bool has_all =
+            loop->fused ? !tn_is_local(e->steps, node) : tn_is_whole(e->steps, node);
+        const int i = has_all ? tn_set_find(term->set, loop->slice.label) : -1;
+        const int64_t elements = i < 0 ? 0 : loop->slice.block * term->strides[i];
+        loop->open.moves.of[operand] = (tn_place){value, elements * tn_dtype_bytes(term->stored)};
+    }
+}
+
+static void note_late_inputs(const tn_emitter *e, const tn_problem *problem,
+                             tn_value *const *operands) {
+    tn_compiled *compiled = e->compiled;
+    const int all = e->loop ? e->steps->labels->graph.count : 0;
+    if (compiled->late)
+        return;
+    compiled->late = TN_NEW(e->builder.arena, tn_late_input, all ? all : TN_PROBLEM_OPERANDS - 1);
+    compiled->scales_c_alone = tn_scales_c_alone(problem);
+    for (int i = 0; i < all; i++)
+        compiled->late[compiled->late_count++] = (tn_late_input){i, TN_A, false};
+    for (int i = 0; !all && i < TN_PROBLEM_OPERANDS; i++)
+        if (operands[i] && operands[i]->kind == TN_INPUT_VALUE)
+            compiled->late[compiled->late_count++] =
+                (tn_late_input){operands[i]->input, i, tn_follows_output(problem, i)};
+}
+
+void tn_start_step(tn_emitter *e, int32_t node, tn_problem *problem,
+                   tn_value *operands[TN_PROBLEM_OPERANDS]) {
+    const tn_steps *steps = e->steps;
+    const int32_t factors[TN_INPUTS] = {steps->terms[node].factors.x, steps->terms[node].factors.y};
+    tn_step_problem(steps, node, problem);
+    operands[TN_A] = operands[TN_B] = NULL;
+    for (int input = 0; input < TN_INPUTS && factors[input] >= 0; input++) {
+        const int32_t factor = factors[input];
+        operands[input] =
+            tn_is_factor(steps, factor) ? tn_input_value(&e->builder, factor) : e->values[factor];
+        set_moves(e, input, factor, operands[input]);
+    }
+    operands[TN_D] = e->values[node];
+    operands[TN_C] =
+        problem->has_c ? tn_input_value(&e->builder, steps->labels->graph.count) : operands[TN_D];
+}
+
+void tn_finish_step(tn_emitter *e, int32_t node, tn_problem *problem,
+                    tn_value *operands[TN_PROBLEM_OPERANDS]) {
+    const bool is_output = node == e->steps->output;
+    set_moves(e, TN_D, node, operands[TN_D]);
+    if (is_output)
+        note_late_inputs(e, problem, operands);
+    tn_lower(&e->builder, problem, operands, is_output ? e->conditions : 0, e->target);
+}
+
+void tn_emit_step(tn_emitter *e, int32_t node) {
+    tn_problem problem;
+    tn_value *operands[TN_PROBLEM_OPERANDS];
+    tn_start_step(e, node, &problem, operands);
+    tn_finish_step(e, node, &problem, operands);
+}

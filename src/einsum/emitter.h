@@ -1,0 +1,42 @@
+/* Writing one step's operations, within whatever loops are open. */
+#ifndef TENON_EINSUM_EMITTER_H
+#define TENON_EINSUM_EMITTER_H
+
+#include "einsum/emit.h"
+
+/* The loop over a sliced or fused label. */
+typedef struct tn_label_loop {
+    tn_open_loop open;
+    tn_slice slice;
+    bool fused;
+    struct tn_label_loop *outer;
+} tn_label_loop;
+
+typedef struct tn_emitter {
+    tn_builder builder;
+    tn_steps *steps;
+    const tn_network_order *order;
+    tn_value **values;   /* of the steps' results */
+    double *sizes;       /* of those; a shorter last block keeps the layout of the others */
+    tn_label_loop *loop; /* the innermost */
+    tn_conditions conditions;
+    const tn_target *target;
+    tn_compiled *compiled;
+} tn_emitter;
+
+/* Makes the value of a step's result. */
+void tn_add_result(tn_emitter *e, int32_t node);
+
+/* Fills in a step's problem and the values of its operands, and has the open loops move through its
+ * factors. */
+void tn_start_step(tn_emitter *e, int32_t node, tn_problem *problem,
+                   tn_value *operands[TN_PROBLEM_OPERANDS]);
+
+/* Lowers a problem whose D is this result. */
+void tn_finish_step(tn_emitter *e, int32_t node, tn_problem *problem,
+                    tn_value *operands[TN_PROBLEM_OPERANDS]);
+
+/* Both. */
+void tn_emit_step(tn_emitter *e, int32_t node);
+
+#endif

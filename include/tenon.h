@@ -142,7 +142,7 @@ typedef struct tenon_call_options {
     /* Asked on the calling thread before each step of an einsum or contraction, and some 25 times a
      * second inside a long step or search, while the output is still untouched. With
      * TENON_CANCEL_ANYTIME it is asked to the end of any call. A result other than 0 gives
-     * TENON_ERROR_CANCELLED. */
+     * TENON_ERROR_CANCELLED. Steps that Tenon fuses count as one. */
     int32_t (*cancel)(void *cancel_context);
     void *cancel_context;
     uint64_t flags;

@@ -21,6 +21,18 @@ static tenon_status check_volume(const tn_steps *steps, int32_t node) {
     return TENON_OK;
 }
 
+/* A fused loop writes the output from its first pass on. That would spoil an input that it
+ * overlaps, and keep the call from being cancelled, which matters if it is long and a copy costs
+ * little. */
+static bool should_gather(const tn_compiling *c, const tn_steps *steps, int64_t spare_bytes) {
+    const double long_cycles = 5e8, cycles_per_byte = 8;
+    const tn_region *region = steps->terms[steps->output].region;
+    const double bytes = tn_term_size(steps, steps->output) * tn_dtype_bytes(c->expression->dtype);
+    return c->conditions & TN_ANY_OVERLAP ||
+           (!region->sums && bytes <= (double)spare_bytes && region->cycles > long_cycles &&
+            region->cycles > cycles_per_byte * bytes);
+}
+
 tenon_status tn_lower_steps(tn_compiling *c, bool has_product, bool gathers, int64_t spare_bytes) {
     tn_compiler *compiler = c->compiler;
     const tn_arena before = compiler->work;
@@ -38,7 +50,7 @@ tenon_status tn_lower_steps(tn_compiling *c, bool has_product, bool gathers, int
     c->fuses = c->fuses && order &&
                tn_fuse_steps(&compiler->work, &compiler->trial, &steps, &order->sequence,
                              &compiler->target);
-    if (steps.terms[steps.output].region && c->conditions & TN_ANY_OVERLAP) {
+    if (steps.terms[steps.output].region && should_gather(c, &steps, spare_bytes)) {
         tn_arena_rewind(&compiler->work, &before);
         return tn_lower_steps(c, has_product, true, spare_bytes);
     }

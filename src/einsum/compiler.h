@@ -26,7 +26,7 @@ typedef struct tn_compiling {
 } tn_compiling;
 
 /* Lays out the steps and writes their schedule. `gathers` is as tn_steps has it, and `spare_bytes`
- * as tn_builder does. A fused loop gathers an output that overlaps an input in any case. */
+ * as tn_builder does. A fused loop may gather in any case. */
 tenon_status tn_lower_steps(tn_compiling *c, bool has_product, bool gathers, int64_t spare_bytes);
 
 #endif

@@ -210,7 +210,8 @@ static void try_labels(const fuser *f, int32_t root, tn_label_set labels, bool s
         tried = tn_region_passes(f->steps, &c.region);
         for (int first = 0; first <= (c.region.block >= BLOCK_UNIT); first++) {
             c.region.label_first = first;
-            c.gain = apart - cycles_fused(f, &c.region);
+            c.region.cycles = cycles_fused(f, &c.region);
+            c.gain = apart - c.region.cycles;
             if (c.gain > best->gain)
                 *best = c;
         }

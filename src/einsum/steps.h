@@ -15,6 +15,7 @@ typedef struct tn_region {
     int64_t block;
     bool sums;
     bool label_first; /* that last label is the fastest in the intermediates */
+    double cycles;    /* an estimate, for one worker */
 } tn_region;
 
 /* A factor, or a step's result. */

@@ -121,6 +121,81 @@ START_TEST(without_the_flag_the_output_is_untouched_or_whole) {
 }
 END_TEST
 
+/* (A times B) times C, in that order. */
+typedef struct chain {
+    test_tensor *tensors[4];
+    const tenon_operand *inputs[3];
+    tenon_einsum_spec spec;
+} chain;
+
+static void make_chain(chain *c, const char *output, int64_t rows, int64_t columns, int64_t width) {
+    static const int32_t path[] = {0, 1, 0, 1};
+    c->tensors[0] = test_tensor_new(FLOAT64, "sd", INTS(rows, width), NULL);
+    c->tensors[1] = test_tensor_new(FLOAT64, "td", INTS(columns, width), NULL);
+    c->tensors[2] = *output == 's' ? test_tensor_new(FLOAT64, "te", INTS(columns, width), NULL)
+                                   : test_tensor_new(FLOAT64, "se", INTS(rows, width), NULL);
+    c->tensors[3] =
+        test_tensor_new(FLOAT64, output, INTS(*output == 's' ? rows : columns, width), NULL);
+    for (int i = 0; i < 4; i++)
+        test_fill(c->tensors[i], 0.1, 1e-5);
+    for (int i = 0; i < 3; i++)
+        c->inputs[i] = &c->tensors[i]->operand;
+    c->spec = (tenon_einsum_spec){
+        .size = sizeof c->spec, .count = 3, .inputs = c->inputs, .path = path, .path_steps = 2};
+}
+
+static tenon_status run_chain(const chain *c, tenon_session *session,
+                              const tenon_call_options *options) {
+    tenon_plan *plan;
+    ASSERT_OK(tenon_plan_einsum(session, &c->spec, &c->tensors[3]->operand, &plan));
+    ck_assert_ptr_nonnull(strstr(test_plan_info(plan).description, "fused"));
+    tenon_plan_destroy(plan);
+    return tenon_einsum(session, REAL(1), &c->spec, REAL(0), &c->tensors[3]->operand, options);
+}
+
+static void free_chain(const chain *c) {
+    for (int i = 0; i < 4; i++)
+        test_tensor_free(c->tensors[i]);
+}
+
+/* The second sums the label that it loops over. */
+START_TEST(a_fused_loop_is_asked_about_often_and_goes_on_to_the_same_bits) {
+    tenon_session *session = test_session(3, NULL, NULL);
+    chain c;
+    host h;
+    make_chain(&c, _i ? "te" : "se", 100001, 64, 4);
+    ASSERT_OK(run_chain(&c, session, NULL));
+    const test_tensor *d = c.tensors[3];
+    void *expected = image_of(d);
+    memset(d->span, 0xff, d->span_bytes);
+    start_host(&h, 0, TENON_CANCEL_ANYTIME);
+    h.options.executor = &test_pthreads;
+    ASSERT_OK(run_chain(&c, session, &h.options));
+    ck_assert(memcmp(expected, d->span, d->span_bytes) == 0);
+    ck_assert_int_ge(h.asked, 10);
+    ck_assert_int_le(h.longest_wait, 100);
+    free(expected);
+    free_chain(&c);
+    tenon_session_destroy(session);
+}
+END_TEST
+
+START_TEST(long_fused_steps_can_be_stopped_with_the_output_untouched) {
+    tenon_session *session = test_session(2, NULL, NULL);
+    chain c;
+    host h;
+    make_chain(&c, "se", 30000, 2000, 32);
+    const test_tensor *d = c.tensors[3];
+    void *before = image_of(d);
+    ASSERT_REFUSED(run_chain(&c, session, start_host(&h, 2, 0)), TENON_ERROR_CANCELLED,
+                   "cancelled");
+    ck_assert(memcmp(before, d->span, d->span_bytes) == 0);
+    free(before);
+    free_chain(&c);
+    tenon_session_destroy(session);
+}
+END_TEST
+
 START_TEST(unknown_flags_are_refused) {
     tenon_session *session = test_session(1, NULL, NULL);
     test_product p = test_product_new(FLOAT64, "i->i", INTS(2));
@@ -138,6 +213,9 @@ Suite *test_suite(void) {
                         COUNT(problems));
     tcase_add_loop_test(tcase, without_the_flag_the_output_is_untouched_or_whole, 0,
                         COUNT(problems));
+    tcase_add_loop_test(tcase, a_fused_loop_is_asked_about_often_and_goes_on_to_the_same_bits, 0,
+                        2);
+    tcase_add_test(tcase, long_fused_steps_can_be_stopped_with_the_output_untouched);
     tcase_add_test(tcase, unknown_flags_are_refused);
     suite_add_tcase(suite, tcase);
     return suite;

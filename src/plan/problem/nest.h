@@ -65,7 +65,7 @@ void tn_nest_add(tn_nest *nest, int64_t extent, int64_t a, int64_t b, int64_t d)
 /* Removes the axes whose extent has been set to 1. */
 void tn_nest_squeeze(tn_nest *nest);
 
-/* Flips axes so that they rise in D, or else in the first input that has them, and fuses those
+/* Flips axes so that they rise in D, or else in the first input that has them, and merges those
  * that follow each other in every operand. */
 void tn_nest_normalize(tn_nest *nest);
 

@@ -57,7 +57,6 @@ tenon_status tn_compile(tn_compiler *compiler, tn_expression *expression, tn_con
     c.expression = expression;
     c.conditions = conditions;
     c.compiled = compiled;
-    c.fuses = false;
     *compiled = (tn_compiled){0};
     compiler->target.without_blas = conditions & TN_BLAS_IS_UNSAFE;
     compiler->target.same_factors = conditions & TN_SAME_FACTORS;
@@ -68,9 +67,9 @@ tenon_status tn_compile(tn_compiler *compiler, tn_expression *expression, tn_con
         status = tn_find_order(&compiler->work, &compiler->trial, compiler->team, expression,
                                &c.labels, &c.order);
     if (!status && !expression->wishes.order_only && tn_output_of(expression)->layout.count > 0) {
-        const bool has_product = !c.labels.empty && !(conditions & TN_ALPHA_IS_ZERO);
-        status = has_product && expression->factors > 2 ? tn_lower_network(&c, new_output)
-                                                        : tn_lower_steps(&c, has_product, false, 0);
+        status = c.labels.empty || conditions & TN_ALPHA_IS_ZERO
+                     ? tn_lower_steps(&c, false, false, 0)
+                     : tn_lower_product(&c, new_output);
         if (!status && expression->open_layout)
             status = settle_strides(expression, c.output_order);
     }

@@ -47,9 +47,9 @@ tenon_status tn_lower_steps(tn_compiling *c, bool has_product, bool gathers, int
     const tn_network_order *order = has_product && c->labels.graph.count > 2 ? &c->order : NULL;
     for (int32_t node = c->labels.graph.count; node < steps.output; node++)
         tn_lay_out_for_writer(&steps, node);
-    c->fuses = c->fuses && order &&
-               tn_fuse_steps(&compiler->work, &compiler->trial, &steps, &order->sequence,
-                             &compiler->target);
+    if (order && !compiler->target.frugal)
+        tn_fuse_steps(&compiler->work, &compiler->trial, &steps, &order->sequence,
+                      &compiler->target);
     if (steps.terms[steps.output].region && should_gather(c, &steps, spare_bytes)) {
         tn_arena_rewind(&compiler->work, &before);
         return tn_lower_steps(c, has_product, true, spare_bytes);

@@ -21,7 +21,6 @@ typedef struct tn_compiling {
     tn_compiled *compiled;
     tn_labels labels;
     tn_network_order order;
-    bool fuses; /* tn_lower_steps may fuse steps; afterwards, whether it has */
     int output_order[TENON_MAX_RANK]; /* of an open output's labels */
 } tn_compiling;
 

@@ -5,17 +5,16 @@
 #include "einsum/steps.h"
 #include "plan/lower/lower.h"
 
-/* An input that is read while the output is written. */
+/* What it means if an input overlaps the output. */
 typedef struct tn_late_input {
-    int input;
-    int operand;   /* TN_A, TN_B or TN_C in the last step */
-    bool in_place; /* it needs no copy if it starts where the output does */
+    uint8_t operand; /* TN_A, TN_B or TN_C in the last step, or else TN_EARLIER_FACTOR */
+    bool in_place;   /* it needs no copy if it starts where the output does */
 } tn_late_input;
 
 typedef struct tn_compiled {
     tn_schedule schedule;
-    /* These tell under which conditions a call needs another schedule. Where loops write the
-     * output, every input is late, and counts as A. */
+    /* These tell under which conditions a call needs another schedule. There is an entry for each
+     * input, unless the schedule is empty. */
     tn_late_input *late;
     int late_count;
     bool scales_c_alone;

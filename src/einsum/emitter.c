@@ -19,20 +19,23 @@ static void set_moves(const tn_emitter *e, int operand, int32_t node, tn_value *
     }
 }
 
-static void note_late_inputs(const tn_emitter *e, const tn_problem *problem,
-                             tn_value *const *operands) {
+static void note_late_inputs(const tn_emitter *e, const tn_problem *problem) {
     tn_compiled *compiled = e->compiled;
-    const int all = e->loop ? e->steps->labels->graph.count : 0;
     if (compiled->late)
         return;
-    compiled->late = TN_NEW(e->builder.arena, tn_late_input, all ? all : TN_PROBLEM_OPERANDS - 1);
+    const tn_pair last = e->steps->terms[e->steps->output].factors;
+    const int factors = e->steps->expression->factors;
+    compiled->late_count = tn_input_count(e->steps->expression);
+    compiled->late = TN_NEW(e->builder.arena, tn_late_input, compiled->late_count);
     compiled->scales_c_alone = tn_scales_c_alone(problem);
-    for (int i = 0; i < all; i++)
-        compiled->late[compiled->late_count++] = (tn_late_input){i, TN_A, false};
-    for (int i = 0; !all && i < TN_PROBLEM_OPERANDS; i++)
-        if (operands[i] && operands[i]->kind == TN_INPUT_VALUE)
-            compiled->late[compiled->late_count++] =
-                (tn_late_input){operands[i]->input, i, tn_follows_output(problem, i)};
+    for (int i = 0; i < compiled->late_count; i++) {
+        const int operand = i == factors  ? TN_C
+                            : i == last.x ? TN_A
+                            : i == last.y ? TN_B
+                                          : TN_EARLIER_FACTOR;
+        compiled->late[i] =
+            (tn_late_input){operand, factors <= 2 && tn_follows_output(problem, operand)};
+    }
 }
 
 void tn_start_step(tn_emitter *e, int32_t node, tn_problem *problem,
@@ -57,7 +60,7 @@ void tn_finish_step(tn_emitter *e, int32_t node, tn_problem *problem,
     const bool is_output = node == e->steps->output;
     set_moves(e, TN_D, node, operands[TN_D]);
     if (is_output)
-        note_late_inputs(e, problem, operands);
+        note_late_inputs(e, problem);
     tn_lower(&e->builder, problem, operands, is_output ? e->conditions : 0, e->target);
 }
 

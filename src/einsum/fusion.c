@@ -230,34 +230,31 @@ static int32_t longest_summed(const tn_steps *steps, const tn_term *term) {
     return longest;
 }
 
-static bool fuse_at(const fuser *f, int32_t root) {
+static void fuse_at(const fuser *f, int32_t root) {
     const tn_term *term = &f->steps->terms[root];
     if (term->region || (!may_be_local(f, term->factors.x) && !may_be_local(f, term->factors.y)))
-        return false;
+        return;
     candidate best = {0};
     int32_t summed = longest_summed(f->steps, term);
     try_labels(f, root, term->set, false, &best);
     if (summed >= 0)
         try_labels(f, root, (tn_label_set){1, &summed}, true, &best);
     if (best.gain == 0)
-        return false;
+        return;
     candidate *kept = TN_NEW(f->arena, candidate, 1);
     *kept = best;
     kept->region.nodes = kept->nodes;
     kept->region.labels.label = kept->labels;
     enter(f, &kept->region, &kept->region);
-    return true;
 }
 
-bool tn_fuse_steps(tn_arena *arena, tn_arena *trial, tn_steps *steps, const tn_sequence *sequence,
+void tn_fuse_steps(tn_arena *arena, tn_arena *trial, tn_steps *steps, const tn_sequence *sequence,
                    const tn_target *target) {
     if (sequence->peak_bytes < LARGE_BYTES)
-        return false;
+        return;
     const int32_t root = tn_tree_root(sequence->tree);
     const fuser f = {arena, trial, steps, sequence, target, TN_NEW(arena, double, root + 1)};
     memset(f.apart, 0, (size_t)(root + 1) * sizeof *f.apart);
-    bool any = false;
     for (int32_t node = root; !tn_is_factor(steps, node); node--)
-        any |= fuse_at(&f, node);
-    return any;
+        fuse_at(&f, node);
 }

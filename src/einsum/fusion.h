@@ -5,10 +5,10 @@
 #include "einsum/steps.h"
 #include "kernels/target.h"
 
-/* Puts steps into regions where the model says that it pays, and returns whether it made any. The
+/* Puts steps into regions where the model says that it pays. The
  * intermediates have their writers' layouts, before and after. The regions lie in `arena`, and the
  * trials leave `trial` empty. */
-bool tn_fuse_steps(tn_arena *arena, tn_arena *trial, tn_steps *steps, const tn_sequence *sequence,
+void tn_fuse_steps(tn_arena *arena, tn_arena *trial, tn_steps *steps, const tn_sequence *sequence,
                    const tn_target *target);
 
 /* Into how many splits a region that sums its label deals so many passes. */

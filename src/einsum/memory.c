@@ -42,8 +42,23 @@ static double gathered_bytes(const tn_compiling *c) {
     return must || bytes <= hard_limit(c->compiler) / SPARE_SHARE ? bytes : 0;
 }
 
-/* `bytes` gets what the plan and a run of it take from the pool. */
-static tenon_status lower(tn_compiling *c, double *bytes) {
+/* Tries a frugal schedule if the fastest takes more than the limit. `bytes` gets what the plan and
+ * a run of it take from the pool. */
+static tenon_status lower_to_fit(tn_compiling *c, bool gathers, double limit, double *bytes) {
+    tn_compiler *compiler = c->compiler;
+    const tn_arena before = compiler->kept;
+    const double spare = c->expression->factors > 2 ? hard_limit(compiler) / SPARE_SHARE : 0;
+    for (compiler->target.frugal = false;; compiler->target.frugal = true) {
+        const tenon_status status = tn_lower_steps(c, true, gathers, (int64_t)spare);
+        const double plan_bytes = (double)compiler->kept.bytes * 1.25; /* it has no path yet */
+        *bytes = (double)tn_pooled_bytes(&c->compiled->schedule, 1) + plan_bytes;
+        if (status || *bytes <= limit || compiler->target.frugal)
+            return status;
+        tn_arena_rewind(&compiler->kept, &before);
+    }
+}
+
+static tenon_status lower(tn_compiling *c, double limit, double *bytes) {
     const tn_sequence *sequence = &c->order.sequence;
     if (tn_is_endless(sequence))
         return tn_fail(
@@ -51,12 +66,7 @@ static tenon_status lower(tn_compiling *c, double *bytes) {
             "a step of the network has %.4g multiply-adds, which overflows the limit of 2^56",
             sequence->longest);
     const bool loops = sequence->steps[tn_tree_root(&c->order.tree)].homed;
-    const tenon_status status = tn_lower_steps(c, true, loops && gathered_bytes(c) > 0,
-                                               (int64_t)(hard_limit(c->compiler) / SPARE_SHARE));
-    const double plan_bytes =
-        (double)c->compiler->kept.bytes * 1.25; /* it has yet to get its path */
-    *bytes = (double)tn_pooled_bytes(&c->compiled->schedule, 1) + plan_bytes;
-    return status;
+    return lower_to_fit(c, loops && gathered_bytes(c) > 0, limit, bytes);
 }
 
 static tn_room room_within(const tn_compiling *c, double limit, double elements) {
@@ -80,14 +90,7 @@ static tenon_status lower_within(tn_compiling *c, double limit, const tn_slicing
     for (int trial = 0; trial < TRIALS; trial++) {
         if (sequence->peak_bytes <= limit) {
             double bytes = 0;
-            c->fuses = true;
-            tenon_status status = lower(c, &bytes);
-            if (!status && bytes > limit && c->fuses) {
-                /* A fused loop needs all its factors at once. */
-                tn_arena_rewind(kept, &before);
-                c->fuses = false;
-                status = lower(c, &bytes);
-            }
+            const tenon_status status = lower(c, limit, &bytes);
             if (status || bytes <= limit)
                 return status;
             tn_arena_rewind(kept, &before);
@@ -109,7 +112,7 @@ static tenon_status lower_within(tn_compiling *c, double limit, const tn_slicing
                    needed, limit);
 }
 
-tenon_status tn_lower_network(tn_compiling *c, bool new_output) {
+static tenon_status lower_network(tn_compiling *c, bool new_output) {
     const tn_expression *expression = c->expression;
     const double hard = hard_limit(c->compiler), soft = soft_limit(c, new_output);
     if (expression->is_settled)
@@ -128,4 +131,12 @@ tenon_status tn_lower_network(tn_compiling *c, bool new_output) {
             return status;
     }
     return lower_within(c, hard, &given, elements);
+}
+
+tenon_status tn_lower_product(tn_compiling *c, bool new_output) {
+    if (c->expression->factors > 2)
+        return lower_network(c, new_output);
+    const size_t output = (size_t)tn_output_of(c->expression)->layout.bytes;
+    const double pooled = new_output ? (double)tn_pool_block_bytes(output) : 0;
+    return lower_to_fit(c, false, (double)c->compiler->memory_limit - pooled, &(double){0});
 }

@@ -27,6 +27,7 @@ typedef struct tn_target {
     tn_engine engine;
     tn_tuning tuning;
     bool without_blas;
+    bool frugal; /* memory is short: nothing is fused, and sums are split for accuracy alone */
     bool same_factors; /* a pair's inputs begin at one address, and D may be mirrored */
 } tn_target;
 

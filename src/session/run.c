@@ -6,6 +6,7 @@
 #include "session/describe.h"
 #include "tensor/overlap.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -15,10 +16,11 @@ static bool is_zero(tenon_scalar x) {
     return x.re == 0 && x.im == 0;
 }
 
-static bool needs_copy(const tenon_plan *plan, const tn_arguments *arguments, tn_late_input late) {
-    const tn_tensor_layout *input = &plan->expression.tensors[late.input].layout;
+static bool needs_copy(const tenon_plan *plan, const tn_arguments *arguments, int i) {
+    const tn_late_input late = plan->usual.late[i];
+    const tn_tensor_layout *input = &plan->expression.tensors[i].layout;
     const tn_tensor_layout *output = &tn_output_of(&plan->expression)->layout;
-    const void *address = tn_input_address(arguments, late.input);
+    const void *address = tn_input_address(arguments, i);
     return tn_spans_meet(input->span, address, output->span, arguments->output) &&
            !is_zero(late.operand == TN_C ? arguments->beta : arguments->alpha) &&
            !(late.in_place && address == arguments->output) &&
@@ -29,12 +31,14 @@ static tn_conditions conditions_of(const tenon_plan *plan, const tn_arguments *a
     const tn_compiled *usual = &plan->usual;
     tn_conditions conditions = 0;
     for (int i = 0; i < usual->late_count; i++)
-        if (needs_copy(plan, arguments, usual->late[i]))
+        if (needs_copy(plan, arguments, i))
             conditions |= 1U << usual->late[i].operand;
     if (is_zero(arguments->alpha))
         conditions |= TN_ALPHA_IS_ZERO;
     else if (usual->schedule.uses_blas && !tn_openblas_open())
         conditions |= TN_BLAS_IS_UNSAFE;
+    if (fabs(arguments->alpha.re) + fabs(arguments->alpha.im) > 0x1p64)
+        conditions |= TN_ALPHA_IS_HUGE;
     if (is_zero(arguments->beta) && (is_zero(arguments->alpha) || usual->scales_c_alone))
         conditions |= TN_BETA_IS_ZERO;
     if (usual->schedule.could_halve && plan->expression.factors == 2 && is_zero(arguments->beta) &&

@@ -148,3 +148,18 @@ def test_a_bad_out_is_refused_and_untouched(out, error, message):
     with pytest.raises(error, match=message):
         tenon.einsum("ij->ij", A, out=out)
     assert not np.any(out)
+
+
+@pytest.mark.parametrize("engine", ["auto", "packed", "direct", "stream", "reduce", "blas"])
+def test_a_huge_alpha_does_not_overflow_with_the_count_of_a_broadcast_sum(engine):
+    x = np.broadcast_to(np.full((40, 1), 2.0**-40, "float32"), (40, 4096))
+    session = tenon.Session(engine=engine)
+    np.testing.assert_array_equal(session.einsum("ij->i", x, alpha=2.0**120), [2.0**92] * 40)
+    np.testing.assert_array_equal(session.einsum("ij,kj->ik", x, x, alpha=2.0**120), 2.0**52)
+
+
+def test_a_sum_is_split_less_where_memory_is_short(integers):
+    a, b = integers((40_000, 96)), integers((40_000, 96))
+    roomy = tenon.Session(threads=1).plan("ki,kj->ij", a, b)
+    session = tenon.Session(memory_limit=roomy.peak_bytes // 2)
+    np.testing.assert_array_equal(session.einsum("ki,kj->ij", a, b), a.T @ b)

@@ -91,6 +91,17 @@ def test_the_output_may_overlap_any_input(integers, number):
     np.testing.assert_array_equal(out, expected)
 
 
+@pytest.mark.parametrize("number", range(3))
+def test_an_overlap_is_served_where_fusing_no_longer_fits(integers, number):
+    out = integers((400_000, 3, 6))
+    operands = [integers(shape) for shape in (out.shape, (3,), out.shape[:2])]
+    operands[number] = (out[::-1], out[0, :, 0], out[:, :, 1])[number]
+    expected = np.einsum("nma,m,nm->nma", *operands)
+    session = tenon.Session(memory_limit="32M" if number else "96M")
+    session.einsum("nma,m,nm->nma", *operands, optimize=[(1, 2), (0, 1)], out=out)
+    np.testing.assert_array_equal(out, expected)
+
+
 @pytest.mark.parametrize("equation", ["na,n,na->n", "na,n,na->a", "na,ab,nb->n"])
 def test_steps_are_fused_within_the_slices_of_a_memory_limit(integers, equation):
     extents = {"n": 500_003, "a": 6, "b": 6}

@@ -163,7 +163,7 @@ START_TEST(a_fused_loop_is_asked_about_often_and_goes_on_to_the_same_bits) {
     tenon_session *session = test_session(3, NULL, NULL);
     chain c;
     host h;
-    make_chain(&c, _i ? "te" : "se", 100001, 64, 4);
+    make_chain(&c, _i ? "te" : "se", 200001, 64, 4);
     ASSERT_OK(run_chain(&c, session, NULL));
     const test_tensor *d = c.tensors[3];
     void *expected = image_of(d);

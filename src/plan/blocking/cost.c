@@ -271,7 +271,8 @@ void tn_total_cost(const tn_blocking *blocking, const tn_costs *costs, tn_tiling
     /* The fewer the work items, the longer workers wait for the last one, however many they are. */
     if (tiling->cycles > 2 * TN_CYCLES_PER_WORKER && !blocking->view->nest.alone) {
         const int64_t *boxes = blocking->boxes, outputs = boxes[TN_G] * boxes[TN_M] * boxes[TN_N];
-        const int64_t splits = tn_split_k(&blocking->view->nest, boxes, tiling->cycles).splits;
+        const int64_t splits =
+            tn_split_k(&blocking->view->nest, boxes, tiling->cycles, false).splits;
         tiling->cycles *= 1 + tn_model.tiled.idle_item_share / ((double)outputs * (double)splits);
     }
 }

@@ -53,7 +53,8 @@ static int64_t splits_to_share(const int64_t boxes[TN_GROUPS], int64_t least, in
     return best;
 }
 
-tn_splitting tn_split_k(const tn_nest *nest, const int64_t boxes[TN_GROUPS], double cycles) {
+tn_splitting tn_split_k(const tn_nest *nest, const int64_t boxes[TN_GROUPS], double cycles,
+                        bool frugal) {
     const int64_t sum_boxes = boxes[TN_K], output_boxes = boxes[TN_G] * boxes[TN_M] * boxes[TN_N];
     if (sum_boxes == 1)
         return (tn_splitting){1, 1};
@@ -61,7 +62,8 @@ tn_splitting tn_split_k(const tn_nest *nest, const int64_t boxes[TN_GROUPS], dou
     const double affordable =
         fmin(cycles / tn_model.tiled.split_cycles_per_byte, SPLITS_BYTES) / output_bytes;
     /* Workers are worth their cost only up to a number. */
-    const int worthwhile = nest->alone ? 1 : tn_workers_for(cycles, MOST_ITEMS, MOST_ITEMS);
+    const int worthwhile =
+        nest->alone || frugal ? 1 : tn_workers_for(cycles, MOST_ITEMS, MOST_ITEMS);
     const int workers = 1 << (31 - __builtin_clz((unsigned)tn_min(worthwhile, MANY_WORKERS)));
     const int64_t chain = tn_part_dtype(nest->dtype) == TN_F32 ? SINGLE_CHAIN : DOUBLE_CHAIN;
     const int64_t needed = tn_ceil_div(sum_boxes, chain);

@@ -10,7 +10,9 @@ typedef struct tn_splitting {
 } tn_splitting;
 
 /* How the sum of a product with so many boxes in each group is cut: into enough splits to keep
- * rounding errors small, and to give many workers a share where the output alone cannot. */
-tn_splitting tn_split_k(const tn_nest *nest, const int64_t boxes[TN_GROUPS], double cycles);
+ * rounding errors small and, unless `frugal`, to give many workers a share where the output alone
+ * cannot. */
+tn_splitting tn_split_k(const tn_nest *nest, const int64_t boxes[TN_GROUPS], double cycles,
+                        bool frugal);
 
 #endif

@@ -8,6 +8,7 @@ typedef struct lowering {
     tn_builder *builder;
     tn_problem *problem;
     tn_value **values;
+    tn_conditions conditions;
     const tn_target *target;
 } lowering;
 
@@ -34,7 +35,7 @@ static double drop_repeated_terms(tn_nest *nest) {
 static void add_nest(const lowering *l, tn_nest *nest, tn_value *a, tn_value *b, tn_value *d,
                      tn_scalars scalars) {
     const tn_operation *before = l->builder->schedule->last;
-    const double repeats = drop_repeated_terms(nest);
+    const double repeats = l->conditions & TN_ALPHA_IS_HUGE ? 1 : drop_repeated_terms(nest);
     tn_lower_nest(l->builder, nest, (tn_places){{{a, 0}, {b, 0}, {d, 0}}}, l->target);
     for (tn_operation *added = after(l->builder, before); added; added = added->next) {
         if (added->place[TN_D].value == d && (a == d || added->place[TN_A].value != d)) {
@@ -179,11 +180,11 @@ static void keep_short_work_alone(tn_operation *first, double cycles, const tn_v
 
 void tn_lower(tn_builder *builder, tn_problem *problem, tn_value *values[TN_PROBLEM_OPERANDS],
               tn_conditions conditions, const tn_target *target) {
-    const lowering l = {builder, problem, values, target};
+    const lowering l = {builder, problem, values, conditions, target};
     const tn_operation *before = builder->schedule->last;
     const double cycles_before = builder->schedule->cycles;
     for (int input = 0; input < TN_PROBLEM_OPERANDS; input++)
-        if (conditions >> input & 1)
+        if (input != TN_EARLIER_FACTOR && conditions >> input & 1)
             materialize(&l, input);
     if (conditions & TN_BETA_IS_ZERO) {
         problem->has_c = problem->conjugate[TN_C] = false;

@@ -9,13 +9,16 @@
 /* What only a call's addresses and scalars can tell. A schedule holds under one set of these. */
 typedef unsigned tn_conditions;
 enum {
-    /* Bits 1 << TN_A, TN_B and TN_C say that the input overlaps D, and must be copied first. */
+    /* Bits 1 << TN_A, TN_B and TN_C say that the input overlaps D, and must be copied first. This
+     * one says that a factor of an earlier step does, which matters only in a loop. */
+    TN_EARLIER_FACTOR = TN_D,
     TN_ANY_OVERLAP = (1 << TN_PROBLEM_OPERANDS) - 1,
     TN_ALPHA_IS_ZERO = TN_ANY_OVERLAP + 1,
     TN_BETA_IS_ZERO = TN_ALPHA_IS_ZERO << 1, /* needed only where C has an operation of its own */
     TN_BLAS_IS_UNSAFE = TN_BETA_IS_ZERO << 1,
     /* A and B begin at one address, alpha is real and beta is 0. */
     TN_SAME_FACTORS = TN_BLAS_IS_UNSAFE << 1,
+    TN_ALPHA_IS_HUGE = TN_SAME_FACTORS << 1, /* times a count of terms, it might overflow */
 };
 
 /* Whether D is set to beta*op(C) by an operation of its own. */

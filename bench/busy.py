@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times tenon-bench's cases on one thread and on several, while other processes keep the cores busy.
+"""Times tenon-bench's cases on one thread and on several, while others keep the cores busy.
 
 A ratio is the mean time on several threads over that on one: above 1, the helpers do harm. With
 LD_PRELOAD=libgomp.so.1 the calls share the host's OpenMP team, as they do beside PyTorch.

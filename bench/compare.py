@@ -2,9 +2,9 @@
 """Times Tenon beside NumPy, PyTorch, pytblis and JAX, whichever are installed, and draws a chart.
 
 The cases are tenon-bench's, or with the suite `sweep`, random pairs and chains with views. Each
-library runs in a process of its own, which is stopped while another is timed, and gets its best time
-over every way of calling it. A ratio is the fastest peer's time over Tenon's: above 1, Tenon is
-faster.
+library runs in a process of its own, which is stopped while another is timed, and gets its best
+time over every way of calling it. A ratio is the fastest peer's time over Tenon's: above 1, Tenon
+is faster.
 """
 
 import argparse

@@ -20,7 +20,12 @@
  * Tensors    Rank 0 to 64. Strides count elements and may be negative, or zero on an input; NULL
  *            means compact row-major. An input may overlap the output: it is then read first.
  * Scalars    `beta == 0` never reads the output and `alpha == 0` never reads the inputs. Their
- *            imaginary parts must be 0 unless the output is complex, or counts as complex.
+ *            imaginary parts must be 0 unless the output is complex, or counts as complex. An
+ *            integer output takes whole numbers, and a bool one 0 or 1.
+ * Dtypes     Arithmetic takes bool, integers of 8 to 64 bits, float16, bfloat16, float32, float64,
+ *            complex64 and complex128. The output's dtype is the call's, and each input's must cast
+ *            safely to it, as NumPy defines that. Integers wrap, and bool is OR of ANDs. The 16-bit
+ *            floats are summed in float32, and rounded once.
  * Results    For one build, ISA and engine setting, the bits of a result depend on the problem
  *            alone, and a network's slices: not on the thread budget, the executor or the
  *            alignment of pointers.
@@ -61,6 +66,7 @@ enum {
 
 typedef struct tenon_session tenon_session;
 typedef struct tenon_plan tenon_plan;
+struct DLManagedTensorVersioned; /* from DLPack 1.0 on */
 
 typedef struct tenon_scalar {
     double re, im;
@@ -87,8 +93,8 @@ typedef struct tenon_operand {
     const void *storage;   /* if not NULL, a view outside these `storage_bytes` is refused */
     uint64_t storage_bytes;
     /* If not zero, the operand counts as having this dtype, and its elements are converted as they
-     * are read or written: float32, float64, complex64 or complex128. The tensor may then also hold
-     * bool or integers. An output's old values are never narrowed to it. */
+     * are read or written. So an input can be narrowed to the call's dtype, and a floating-point
+     * result stored in any other. An output's old values are never narrowed to it. */
     DLDataType as_dtype;
     uint32_t reserved; /* 0 */
 } tenon_operand;
@@ -305,7 +311,8 @@ TENON_EXPORT tenon_status tenon_element(const tenon_operand *x, tenon_access acc
                                         DLDataType dtype, const int64_t *index, void **address);
 
 /* An uninitialized tensor from the pool, 64-byte aligned; a NULL `order` means column-major. The
- * caller owns it and frees it with its deleter, from any thread, even after the session is gone. */
+ * caller owns it and frees it with its deleter, from any thread, even after the session is gone.
+ * With no elements, its `data` is NULL. */
 TENON_EXPORT tenon_status tenon_allocate(tenon_session *session, DLDataType dtype, int32_t rank,
                                          const int64_t *shape, const int32_t *order,
                                          DLManagedTensor **tensor);
@@ -315,19 +322,29 @@ TENON_EXPORT tenon_status tenon_materialize(tenon_session *session, const tenon_
                                             DLManagedTensor **tensor,
                                             const tenon_call_options *options);
 
-/* y = op(x), for equal shapes. Bit-exact for any whole-byte dtype; converts among float32,
- * float64, complex64 and complex128, but not from complex to real. Sub-byte dtypes need equal
- * compact layouts. */
+/* Sets `operand->tensor` to a DLPack 1.x tensor, and adds TENON_READ_ONLY if it is flagged so.
+ * Another major version is refused, as are sub-byte elements that are flagged as padded. */
+TENON_EXPORT tenon_status tenon_read_versioned(const struct DLManagedTensorVersioned *tensor,
+                                               tenon_operand *operand);
+
+/* Turns a tensor, such as one from tenon_materialize, into one of DLPack 1.x. On success the
+ * result owns it, and the caller owns the result. */
+TENON_EXPORT tenon_status tenon_make_versioned(DLManagedTensor *tensor,
+                                               struct DLManagedTensorVersioned **result);
+
+/* y = op(x), for equal shapes. Bit-exact for any whole-byte dtype. It does safe casts, and rounds
+ * one floating-point dtype to another, but not complex to real. Sub-byte dtypes need equal compact
+ * layouts. */
 TENON_EXPORT tenon_status tenon_copy(tenon_session *session, const tenon_operand *x,
                                      const tenon_operand *y, const tenon_call_options *options);
 
-/* y = alpha*op(x) + beta*y, for equal shapes. This and the calls below take float16, float32,
- * float64, complex64 or complex128, the same for all operands; `as_dtype` lets them differ. */
+/* y = alpha*op(x) + beta*y, for equal shapes. */
 TENON_EXPORT tenon_status tenon_axpby(tenon_session *session, tenon_scalar alpha,
                                       const tenon_operand *x, tenon_scalar beta,
                                       const tenon_operand *y, const tenon_call_options *options);
 
-/* sum(conj(op(x)) * op(y)), for equal shapes. */
+/* sum(conj(op(x)) * op(y)), for equal shapes. Here and in the next, an input is of floating point.
+ */
 TENON_EXPORT tenon_status tenon_vdot(tenon_session *session, const tenon_operand *x,
                                      const tenon_operand *y, tenon_scalar *result,
                                      const tenon_call_options *options);
@@ -344,9 +361,8 @@ TENON_EXPORT tenon_status tenon_contract(tenon_session *session, tenon_scalar al
                                          tenon_scalar beta, const tenon_operand *c,
                                          const tenon_operand *d, const tenon_call_options *options);
 
-/* out = alpha*einsum(spec) + beta*out. If an input is complex, others may be real ones of the same
- * precision. A network that does not fit in memory is sliced, or else refused before any of it
- * is computed. */
+/* out = alpha*einsum(spec) + beta*out. A network that does not fit in memory is sliced, or else
+ * refused before any of it is computed. */
 TENON_EXPORT tenon_status tenon_einsum(tenon_session *session, tenon_scalar alpha,
                                        const tenon_einsum_spec *spec, tenon_scalar beta,
                                        const tenon_operand *out, const tenon_call_options *options);
@@ -357,8 +373,8 @@ TENON_EXPORT tenon_status tenon_plan_contract(tenon_session *session, const teno
                                               const tenon_operand *b, const tenon_operand *c,
                                               const tenon_operand *d, tenon_plan **plan);
 
-/* The same for a tenon_einsum. With subscripts, a NULL `out` leaves its shape and strides to Tenon.
- */
+/* The same for a tenon_einsum. With subscripts, a NULL `out` leaves its shape and strides to Tenon,
+ * and has the smallest dtype to which all inputs cast safely. */
 TENON_EXPORT tenon_status tenon_plan_einsum(tenon_session *session, const tenon_einsum_spec *spec,
                                             const tenon_operand *out, tenon_plan **plan);
 
@@ -430,6 +446,8 @@ typedef struct tenon_api {
     tenon_status (*plan_einsum_with)(tenon_session *, const tenon_einsum_spec *,
                                      const tenon_operand *, tenon_plan **,
                                      const tenon_call_options *);
+    tenon_status (*read_versioned)(const struct DLManagedTensorVersioned *, tenon_operand *);
+    tenon_status (*make_versioned)(DLManagedTensor *, struct DLManagedTensorVersioned **);
 } tenon_api;
 
 /* The table for a major version of the ABI, or NULL if this library does not serve it. The table

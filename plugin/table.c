@@ -29,6 +29,8 @@ static const tenon_api api = {
     .plan_run = tenon_plan_run,
     .plan_destroy = tenon_plan_destroy,
     .plan_einsum_with = tenon_plan_einsum_with,
+    .read_versioned = tenon_read_versioned,
+    .make_versioned = tenon_make_versioned,
 };
 
 const tenon_api *tenon_get_api(uint32_t major) {

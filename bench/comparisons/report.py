@@ -33,9 +33,8 @@ def by_suite(rows: list[Row]) -> dict[str, list[float]]:
 
 
 def summarize(rows: list[Row]) -> None:
-    print(
-        f"\n{'suite':12}{'cases':>6}{'geomean':>9}{'worst':>7}{'best':>7}{'under 1':>9}{'0.8':>5}{'0.5':>5}"
-    )
+    counts = f"{'under 1':>9}{'0.8':>5}{'0.5':>5}"
+    print(f"\n{'suite':12}{'cases':>6}{'geomean':>9}{'worst':>7}{'best':>7}{counts}")
     for suite, ratios in {**by_suite(rows), "all": [row.ratio for row in rows]}.items():
         mean = statistics.geometric_mean(ratios)
         losses = "".join(f"{sum(ratio < bar for ratio in ratios):5}" for bar in (1, 0.8, 0.5))

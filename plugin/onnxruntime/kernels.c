@@ -10,6 +10,16 @@ const op_type op_types[OP_KINDS] = {[EINSUM] = {"Einsum", 12, 29},
                                     [GEMM] = {"Gemm", 7, 29},
                                     [TRANSPOSE] = {"Transpose", 1, 29}};
 
+#define ROW(name, code, bits) [ONNX_TENSOR_ELEMENT_DATA_TYPE_##name] = {code, bits, 1}
+enum { DLPACK_BOOL = 6 }; /* DLPack 0.6 has no name for it */
+
+const DLDataType dtypes[ELEMENT_TYPES] = {
+    ROW(FLOAT, kDLFloat, 32),     ROW(DOUBLE, kDLFloat, 64), ROW(FLOAT16, kDLFloat, 16),
+    ROW(BFLOAT16, kDLBfloat, 16), ROW(INT8, kDLInt, 8),      ROW(INT16, kDLInt, 16),
+    ROW(INT32, kDLInt, 32),       ROW(INT64, kDLInt, 64),    ROW(UINT8, kDLUInt, 8),
+    ROW(UINT16, kDLUInt, 16),     ROW(UINT32, kDLUInt, 32),  ROW(UINT64, kDLUInt, 64),
+    ROW(BOOL, DLPACK_BOOL, 8)};
+
 typedef struct kernel {
     OrtKernelImpl base;
     kernel_source source;
@@ -58,12 +68,11 @@ static OrtStatus *read_tensor(const OrtValue *value, tensor *t) {
     TRY(ort->GetTensorData(value, &data));
     if (rank > TENON_MAX_RANK)
         return refuse("a tensor has %zu axes; allowed: %d", rank, TENON_MAX_RANK);
-    t->view =
-        (DLTensor){.data = (void *)data,
-                   .device = {kDLCPU, 0},
-                   .ndim = (int)rank,
-                   .dtype = {kDLFloat, type == ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE ? 64 : 32, 1},
-                   .shape = (int64_t *)shape};
+    t->view = (DLTensor){.data = (void *)data,
+                         .device = {kDLCPU, 0},
+                         .ndim = (int)rank,
+                         .dtype = dtypes[(unsigned)type < ELEMENT_TYPES ? type : 0],
+                         .shape = (int64_t *)shape};
     t->operand = (tenon_operand){.size = sizeof t->operand, .tensor = &t->view};
     return NULL;
 }

@@ -66,16 +66,28 @@ static OrtStatus *create_session(const OrtSessionOptions *options, tenon_session
     return status_of(tenon->session_create(&settings, session));
 }
 
-static OrtStatus *define_kernel(OrtKernelDefBuilder *builder, const op_type *op,
+/* As the ops' specifications have it, except that Gemm's scalars may be fractions, which Tenon's
+ * integers refuse. */
+static bool takes(op_kind kind, DLDataType dtype) {
+    if (dtype.code == kDLFloat || dtype.code == kDLBfloat || kind == TRANSPOSE)
+        return dtype.bits > 0;
+    const bool is_integer = dtype.code == kDLInt || dtype.code == kDLUInt;
+    return is_integer && kind != GEMM && dtype.bits >= (kind == MATMUL ? 32 : 8);
+}
+
+static OrtStatus *define_kernel(OrtKernelDefBuilder *builder, op_kind kind,
                                 OrtKernelDef **definition) {
-    const OrtDataType *types[2];
-    TRY(ort_ep->GetTensorDataType(ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, &types[0]));
-    TRY(ort_ep->GetTensorDataType(ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE, &types[1]));
+    const op_type *op = &op_types[kind];
+    const OrtDataType *types[ELEMENT_TYPES];
+    size_t count = 0;
+    for (int type = 0; type < ELEMENT_TYPES; type++)
+        if (takes(kind, dtypes[type]))
+            TRY(ort_ep->GetTensorDataType((ONNXTensorElementDataType)type, &types[count++]));
     TRY(ort_ep->KernelDefBuilder_SetOperatorType(builder, op->name));
     TRY(ort_ep->KernelDefBuilder_SetDomain(builder, ""));
     TRY(ort_ep->KernelDefBuilder_SetSinceVersion(builder, op->first_opset, op->last_opset));
     TRY(ort_ep->KernelDefBuilder_SetExecutionProvider(builder, PROVIDER_NAME));
-    TRY(ort_ep->KernelDefBuilder_AddTypeConstraint(builder, "T", types, 2));
+    TRY(ort_ep->KernelDefBuilder_AddTypeConstraint(builder, "T", types, count));
     return ort_ep->KernelDefBuilder_Build(builder, definition);
 }
 
@@ -84,7 +96,7 @@ static OrtStatus *register_kernel(provider *self, op_kind kind) {
     OrtKernelDef *definition = NULL;
     self->sources[kind] = (kernel_source){kind, self->session};
     TRY(ort_ep->CreateKernelDefBuilder(&builder));
-    OrtStatus *status = define_kernel(builder, &op_types[kind], &definition);
+    OrtStatus *status = define_kernel(builder, kind, &definition);
     if (!status) {
         status = ort_ep->KernelRegistry_AddKernel(self->registry, definition, create_kernel,
                                                   &self->sources[kind]);

@@ -41,6 +41,10 @@ typedef struct op_type {
 
 extern const op_type op_types[OP_KINDS];
 
+/* By ONNXTensorElementDataType. One that the provider never takes has 0 bits. */
+enum { ELEMENT_TYPES = ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16 + 1 };
+extern const DLDataType dtypes[ELEMENT_TYPES];
+
 /* The state that create_kernel is registered with. */
 typedef struct kernel_source {
     op_kind kind;

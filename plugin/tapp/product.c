@@ -44,6 +44,11 @@ static DLDataType dtype_of(bool complex_parts, int bits) {
                         (uint8_t)(complex_parts ? 2 * bits : bits), 1};
 }
 
+static const DLDataType dtypes[] = {
+    [TAPP_F32] = {kDLFloat, 32, 1},   [TAPP_F64] = {kDLFloat, 64, 1},
+    [TAPP_C32] = {kDLComplex, 64, 1}, [TAPP_C64] = {kDLComplex, 128, 1},
+    [TAPP_F16] = {kDLFloat, 16, 1},   [TAPP_BF16] = {kDLBfloat, 16, 1}};
+
 typedef struct argument {
     TAPP_element_op op;
     const tensor_info *info;
@@ -55,8 +60,6 @@ static TAPP_error read_tensor(char name, argument given, tensor *t) {
     const tensor_info *info = given.info;
     if (!info)
         return tapp_fail(TENON_ERROR_ARGUMENT, "%c: the tensor info was never created", name);
-    if (info->type > TAPP_C64)
-        return tapp_fail(TENON_ERROR_DTYPE, "%c: half precision is not supported", name);
     if (given.op != TAPP_IDENTITY && given.op != TAPP_CONJUGATE)
         return tapp_fail(TENON_ERROR_ARGUMENT, "%c: the element op %d is not defined", name,
                          given.op);
@@ -80,20 +83,18 @@ static TAPP_error read_tensor(char name, argument given, tensor *t) {
             return tapp_fail(TENON_ERROR_ARGUMENT, "%c: the stride of mode %d overflows", name,
                              mode);
     }
-    t->given =
-        (DLTensor){.device = {kDLCPU, 0},
-                   .ndim = rank,
-                   .dtype = dtype_of(info->type >= TAPP_C32,
-                                     info->type == TAPP_F64 || info->type == TAPP_C64 ? 64 : 32),
-                   .shape = t->shape,
-                   .strides = t->strides};
+    t->given = (DLTensor){.device = {kDLCPU, 0},
+                          .ndim = rank,
+                          .dtype = dtypes[info->type],
+                          .shape = t->shape,
+                          .strides = t->strides};
     return TENON_OK;
 }
 
+/* A precision is the least that is asked for. */
 static TAPP_error choose_dtype(product *p, TAPP_prectype precision) {
-    if (precision >= TAPP_F16F16_ACCUM_F16 && precision <= TAPP_BF16BF16_ACCUM_F32)
-        return tapp_fail(TENON_ERROR_DTYPE, "computing in half precision is not supported");
-    if (precision < TAPP_DEFAULT_PREC || precision > TAPP_F64F64_ACCUM_F64)
+    const bool half = precision >= TAPP_F16F16_ACCUM_F16 && precision <= TAPP_BF16BF16_ACCUM_F32;
+    if (!half && (precision < TAPP_DEFAULT_PREC || precision > TAPP_F64F64_ACCUM_F64))
         return tapp_fail(TENON_ERROR_DTYPE, "the precision %d is not defined", precision);
     bool any_complex = false, any_double = precision == TAPP_F64F64_ACCUM_F64;
     for (int i = 0; i < TENSORS; i++) {
@@ -158,12 +159,24 @@ TAPP_error TAPP_destroy_tensor_product(TAPP_tensor_product plan) {
     return TENON_OK;
 }
 
-static tenon_scalar read_scalar(const product *p, const void *value) {
+/* Tenon converts one of half precision. */
+static tenon_status read_scalar(const product *p, const void *value, tenon_scalar *scalar) {
     const DLDataType dtype = p->tensors[D].given.dtype;
     double parts[2] = {0, 0};
-    for (int i = 0; i <= is_complex(dtype); i++)
+    tenon_status status = TENON_OK;
+    if (dtype.bits == 16) {
+        const DLTensor from = {.data = (void *)value, .device = {kDLCPU, 0}, .dtype = dtype};
+        const DLTensor to = {.data = parts, .device = {kDLCPU, 0}, .dtype = dtypes[TAPP_F64]};
+        const tenon_operand x = {.size = sizeof x, .tensor = &from},
+                            y = {.size = sizeof y, .tensor = &to};
+        tenon_session *session = NULL;
+        status = find_session(&session);
+        status = status ? status : tenon_copy(session, &x, &y, NULL);
+    }
+    for (int i = 0; dtype.bits > 16 && i <= is_complex(dtype); i++)
         parts[i] = part_bits(dtype) == 32 ? ((const float *)value)[i] : ((const double *)value)[i];
-    return (tenon_scalar){parts[0], p->conjugate_d ? -parts[1] : parts[1]};
+    *scalar = (tenon_scalar){parts[0], p->conjugate_d ? -parts[1] : parts[1]};
+    return status;
 }
 
 static bool is_zero(tenon_scalar x) {
@@ -214,9 +227,10 @@ TAPP_error TAPP_execute_batched_product(TAPP_tensor_product plan, TAPP_executor 
         return tapp_fail(TENON_ERROR_ARGUMENT, "the number of batches is %d", num_batches);
     if (!alpha || !beta)
         return tapp_fail(TENON_ERROR_ARGUMENT, "%s is NULL", alpha ? "beta" : "alpha");
-    const tenon_scalar a = read_scalar(p, alpha), b = read_scalar(p, beta);
+    tenon_scalar a, b = {0, 0};
+    TAPP_error error = tapp_pass_on(read_scalar(p, alpha, &a));
+    error = error ? error : tapp_pass_on(read_scalar(p, beta, &b));
     /* Every entry is checked before the first is written. */
-    TAPP_error error = TENON_OK;
     for (int checking = 1; checking >= 0; checking--) {
         for (int i = 0; !error && i < num_batches; i++) {
             const void *const data[TENSORS] = {list_A ? list_A[i] : NULL, list_B ? list_B[i] : NULL,

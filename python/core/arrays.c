@@ -9,35 +9,11 @@ enum { POOLED_BYTES = 64 << 10 };
 
 static const char OWNER_NAME[] = "tenon.buffer";
 
-enum { DLPACK_BOOL = 6 }; /* DLPack 0.6 has no name for it */
-
-/* The NumPy types that the library can read and write; any other has 0 bits. */
-static const DLDataType *dtype_of(int type) {
-#define ROW(name, code, c_type) [NPY_##name] = { code, 8 * sizeof(c_type), 1 }
-    static const DLDataType dtypes[] = {ROW(BOOL, DLPACK_BOOL, char),
-                                        ROW(BYTE, kDLInt, char),
-                                        ROW(UBYTE, kDLUInt, char),
-                                        ROW(SHORT, kDLInt, short),
-                                        ROW(USHORT, kDLUInt, short),
-                                        ROW(INT, kDLInt, int),
-                                        ROW(UINT, kDLUInt, int),
-                                        ROW(LONG, kDLInt, long),
-                                        ROW(ULONG, kDLUInt, long),
-                                        ROW(LONGLONG, kDLInt, long long),
-                                        ROW(ULONGLONG, kDLUInt, long long),
-                                        ROW(HALF, kDLFloat, npy_half),
-                                        ROW(FLOAT, kDLFloat, float),
-                                        ROW(DOUBLE, kDLFloat, double),
-                                        ROW(CFLOAT, kDLComplex, npy_cfloat),
-                                        ROW(CDOUBLE, kDLComplex, npy_cdouble)};
-    return &dtypes[(unsigned)type < sizeof dtypes / sizeof *dtypes ? type : NPY_OBJECT];
-}
-
 bool tn_view_array(PyObject *object, tn_view *view) {
     if (!PyArray_CheckExact(object))
         return false;
     PyArrayObject *source = (PyArrayObject *)object;
-    const DLDataType dtype = *dtype_of(PyArray_TYPE(source));
+    const DLDataType dtype = tn_library_dtype(PyArray_DESCR(source));
     const int rank = PyArray_NDIM(source);
     if (!dtype.bits || !PyArray_ISNOTSWAPPED(source) || !PyArray_ISALIGNED(source) ||
         rank > TENON_MAX_RANK)
@@ -69,10 +45,6 @@ bool tn_view_array(PyObject *object, tn_view *view) {
     return true;
 }
 
-void tn_view_as(tn_view *view, int type) {
-    view->operand.as_dtype = *dtype_of(type);
-}
-
 static void release_buffer(PyObject *owner) {
     DLManagedTensor *buffer = PyCapsule_GetPointer(owner, OWNER_NAME);
     buffer->deleter(buffer);
@@ -92,9 +64,9 @@ static PyObject *pooled_buffer(tenon_session *session, DLDataType dtype, int64_t
     return owner;
 }
 
-PyObject *tn_array_new(tenon_session *session, int type, int rank, const int64_t *shape,
+PyObject *tn_array_new(tenon_session *session, PyArray_Descr *type, int rank, const int64_t *shape,
                        const int64_t *element_strides) {
-    const DLDataType dtype = *dtype_of(type);
+    const DLDataType dtype = tn_library_dtype(type);
     const int64_t size = dtype.bits / 8;
     npy_intp strides[TENON_MAX_RANK];
     uint64_t count = 1; /* may wrap on the way to an extent of 0, but only then */
@@ -110,7 +82,7 @@ PyObject *tn_array_new(tenon_session *session, int type, int rank, const int64_t
         if (!owner)
             return NULL;
     }
-    PyObject *result = PyArray_NewFromDescr(&PyArray_Type, PyArray_DescrFromType(type), rank, shape,
+    PyObject *result = PyArray_NewFromDescr(&PyArray_Type, tn_native_dtype(type), rank, shape,
                                             strides, data, owner ? NPY_ARRAY_WRITEABLE : 0, NULL);
     if (!result)
         Py_XDECREF(owner);
@@ -119,32 +91,25 @@ PyObject *tn_array_new(tenon_session *session, int type, int rank, const int64_t
     return result;
 }
 
-PyObject *tn_is_usable(PyObject *Py_UNUSED(module), PyObject *object) {
+PyObject *tn_is_usable(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *object;
+    PyArray_Descr *dtype;
     tn_view view;
-    return PyBool_FromLong(tn_view_array(object, &view));
-}
-
-PyObject *tn_is_dlpack_copy(PyObject *Py_UNUSED(module), PyObject *capsule) {
-    /* The start of DLPack 1's DLManagedTensorVersioned, which older headers lack. */
-    const struct {
-        uint32_t major, minor;
-        void *context, *deleter;
-        uint64_t flags;
-    } *export = NULL;
-    enum { IS_COPIED = 2 };
-    if (PyCapsule_IsValid(capsule, "dltensor_versioned"))
-        export = PyCapsule_GetPointer(capsule, "dltensor_versioned");
-    return PyBool_FromLong(export && export->major == 1 && export->flags & IS_COPIED);
+    if (!PyArg_ParseTuple(args, "OO!", &object, &PyArrayDescr_Type, &dtype))
+        return NULL;
+    return PyBool_FromLong(tn_view_array(object, &view) &&
+                           tn_reads_as(view.tensor.dtype, tn_library_dtype(dtype)));
 }
 
 PyObject *tn_empty(PyObject *Py_UNUSED(module), PyObject *args) {
     tenon_session *session;
     PyObject *extents;
-    int type, column_major;
+    PyArray_Descr *type;
+    int column_major;
     int64_t shape[TENON_MAX_RANK], strides[TENON_MAX_RANK];
     int32_t order[TENON_MAX_RANK];
-    if (!PyArg_ParseTuple(args, "O&O!ip", tn_read_session, &session, &PyTuple_Type, &extents, &type,
-                          &column_major))
+    if (!PyArg_ParseTuple(args, "O&O!O!p", tn_read_session, &session, &PyTuple_Type, &extents,
+                          &PyArrayDescr_Type, &type, &column_major))
         return NULL;
     if (!tn_has_kernels(type) || PyTuple_GET_SIZE(extents) > TENON_MAX_RANK)
         return PyErr_BadArgument(), NULL;

@@ -2,7 +2,7 @@
 #ifndef TENON_PYTHON_ARRAYS_H
 #define TENON_PYTHON_ARRAYS_H
 
-#include "base.h"
+#include "dtypes.h"
 
 /* An array as an operand. It points into itself, and borrows the array's data. */
 typedef struct tn_view {
@@ -12,21 +12,13 @@ typedef struct tn_view {
     int64_t shape[TENON_MAX_RANK], strides[TENON_MAX_RANK];
 } tn_view;
 
-/* Whether a call of this NumPy type is Tenon's, and not left to NumPy. */
-static inline bool tn_has_kernels(int type) {
-    return type == NPY_FLOAT || type == NPY_DOUBLE || type == NPY_CFLOAT || type == NPY_CDOUBLE;
-}
-
 /* False, with no exception, unless `object` is a plain ndarray that Tenon can use where it lies. */
 bool tn_view_array(PyObject *object, tn_view *view);
 
-/* Has the call compute on the operand as this NumPy type. */
-void tn_view_as(tn_view *view, int type);
-
 /* An uninitialized, dense ndarray of a type that has kernels. */
-PyObject *tn_array_new(tenon_session *session, int type, int rank, const int64_t *shape,
+PyObject *tn_array_new(tenon_session *session, PyArray_Descr *type, int rank, const int64_t *shape,
                        const int64_t *element_strides);
 
-tn_function tn_empty, tn_is_usable, tn_is_dlpack_copy;
+tn_function tn_empty, tn_is_usable;
 
 #endif

@@ -5,7 +5,7 @@ void tn_start_call(tn_call *call, PyObject *const given[TN_KEYWORDS]) {
     call->subscripts.heap = NULL;
     call->count = 0;
     call->inputs = call->few;
-    call->any_tensor = false;
+    call->any_foreign = call->any_tensor = false;
     call->target = NULL;
     call->writes_target = false;
     call->dtype = NULL;
@@ -38,6 +38,7 @@ static bool read_foreign(tn_call *call, const char *function, PyObject *object, 
     if (read) {
         input->array = (PyArrayObject *)Py_NewRef(array);
         input->conjugate = conjugate;
+        call->any_foreign = true;
         call->any_tensor |= is_tensor;
     }
     Py_XDECREF(found);
@@ -73,7 +74,9 @@ bool tn_read_operands(tn_call *call, const char *function, tn_operand_list opera
         list[i] = &input->view.operand;
         data[i] = PyArray_DATA((PyArrayObject *)object);
     }
-    call->only = only;
+    /* PyTorch widens some sums of integers. */
+    call->only = only && call->any_tensor && only->type_num <= NPY_ULONGLONG ? NULL : only;
+    call->operands = operands;
     call->spec.inputs = list;
     call->data = data;
     return true;
@@ -111,7 +114,7 @@ static bool read_scalars(tn_call *call) {
                            (PyComplex_CheckExact(value) && PyComplex_ImagAsDouble(value) != 0);
         call->scalars[i] = plain
                                ? Py_NewRef(value)
-                               : tn_call_python("tenon._numpy", "number", "(sO)", names[i], value);
+                               : tn_call_python("tenon._dtypes", "number", "(sO)", names[i], value);
         if (!call->scalars[i])
             return false;
     }
@@ -145,10 +148,28 @@ static PyArray_Descr *dtype_of(const tn_call *call, int index) {
     return PyArray_DESCR(index < call->count ? call->inputs[index].array : call->target);
 }
 
+static PyObject *given_operands(const tn_call *call) {
+    PyObject *operands = PyTuple_New(call->count);
+    for (int i = 0; operands && i < call->count; i++)
+        PyTuple_SET_ITEM(operands, i, Py_NewRef(call->operands.first[i * call->operands.stride]));
+    return operands;
+}
+
+static PyArray_Descr *promote_foreign(const tn_call *call, int count) {
+    PyObject *dtypes = PyTuple_New(count);
+    for (int i = 0; dtypes && i < count; i++)
+        PyTuple_SET_ITEM(dtypes, i, Py_NewRef(dtype_of(call, i)));
+    return (PyArray_Descr *)tn_call_python("tenon._dtypes", "promote", "(NNz)",
+                                           given_operands(call), dtypes,
+                                           call->target ? NULL : call->subscripts.text);
+}
+
 static PyArray_Descr *promote(const tn_call *call) {
     if (call->only)
         return (PyArray_Descr *)Py_NewRef(call->only);
     const int count = call->count + (call->target != NULL);
+    if (call->any_foreign)
+        return promote_foreign(call, count);
     PyArray_Descr **dtypes = PyMem_New(PyArray_Descr *, (size_t)count);
     if (!dtypes)
         return (PyArray_Descr *)PyErr_NoMemory();
@@ -165,18 +186,34 @@ static bool read_dtype(tn_call *call) {
     call->dtype = promote(call);
     if (!call->dtype || (!call->scalars[0] && !call->scalars[1]))
         return call->dtype != NULL;
-    const int type = call->dtype->type_num;
-    if (tn_has_kernels(type) && (PyTypeNum_ISCOMPLEX(type) || !has_complex_scalar(call)))
+    const DLDataType dtype = tn_library_dtype(call->dtype);
+    if (tn_is_floating(dtype) && (dtype.code == kDLComplex || !has_complex_scalar(call)))
         return true;
-    PyObject *widened = tn_call_python("tenon._numpy", "with_scalars", "(OOO)", call->dtype,
-                                       call->scalars[0] ? call->scalars[0] : Py_True,
-                                       call->scalars[1] ? call->scalars[1] : Py_False);
+    PyObject *widened =
+        tn_call_python("tenon._dtypes", "with_scalars", "(OOOi)", call->dtype,
+                       call->scalars[0] ? call->scalars[0] : Py_True,
+                       call->scalars[1] ? call->scalars[1] : Py_False, call->target != NULL);
     Py_SETREF(call->dtype, (PyArray_Descr *)widened);
     return widened != NULL;
 }
 
-static bool can_cast(const tn_call *call, PyArray_Descr *from, PyArray_Descr *to) {
-    return from == to || PyArray_CanCastTypeTo(from, to, call->casting);
+/* The operands' own library may allow what NumPy does not. */
+static bool check_cast(const tn_call *call, PyArray_Descr *from, PyArray_Descr *to,
+                       const char *refusal) {
+    if (from == to || PyArray_CanCastTypeTo(from, to, call->casting))
+        return true;
+    PyObject *casting = call->given[TN_CASTING];
+    PyObject *allowed =
+        call->casting < NPY_SAFE_CASTING
+            ? Py_NewRef(Py_False)
+            : tn_call_python("tenon._dtypes", "can_cast", "(NOOi)", given_operands(call), from, to,
+                             call->casting > NPY_SAFE_CASTING);
+    const bool passes = allowed == Py_True;
+    if (allowed && !passes)
+        PyErr_Format(PyExc_TypeError, refusal, from, to,
+                     casting && PyUnicode_Check(casting) ? casting : NULL, "safe");
+    Py_XDECREF(allowed);
+    return passes;
 }
 
 static bool check_casts(tn_call *call) {
@@ -185,17 +222,14 @@ static bool check_casts(tn_call *call) {
     if (casting && !PyArray_CastingConverter(casting, &call->casting))
         return false;
     for (int i = 0; call->dtype != call->only && i < call->count; i++)
-        if (!can_cast(call, dtype_of(call, i), call->dtype))
-            return tn_refuse(PyExc_TypeError,
-                             "einsum: cannot cast an operand from %S to %S as '%V'",
-                             dtype_of(call, i), call->dtype,
-                             casting && PyUnicode_Check(casting) ? casting : NULL, "safe");
+        if (!check_cast(call, dtype_of(call, i), call->dtype,
+                        "einsum: cannot cast an operand from %S to %S as '%V'"))
+            return false;
     if (call->dtype != call->only && call->target &&
-        !can_cast(call, call->dtype, PyArray_DESCR(call->target)))
-        return tn_refuse(PyExc_TypeError, "einsum: cannot cast the %S result to out's %S as '%V'",
-                         call->dtype, PyArray_DESCR(call->target),
-                         casting && PyUnicode_Check(casting) ? casting : NULL, "safe");
-    if (has_complex_scalar(call) && strchr("biuf", call->dtype->kind))
+        !check_cast(call, call->dtype, PyArray_DESCR(call->target),
+                    "einsum: cannot cast the %S result to out's %S as '%V'"))
+        return false;
+    if (has_complex_scalar(call) && strchr("biufV", call->dtype->kind))
         return tn_refuse(PyExc_TypeError, "einsum: alpha or beta is complex, but the dtype is %S",
                          call->dtype);
     return true;
@@ -262,8 +296,11 @@ static bool drops_imaginary(int from, int to) {
 }
 
 static bool convert_input(tn_input *input, PyArray_Descr *dtype) {
-    if (!input->viewed || drops_imaginary(PyArray_TYPE(input->array), dtype->type_num)) {
-        PyObject *usable = tn_call_python("tenon._arrays", "usable", "(OO)", input->array, dtype);
+    const DLDataType own = tn_library_dtype(dtype);
+    if (!input->viewed || !tn_reads_as(input->view.tensor.dtype, own) ||
+        drops_imaginary(PyArray_TYPE(input->array), dtype->type_num)) {
+        PyObject *usable =
+            tn_call_python("tenon._arrays", "usable", "(ON)", input->array, tn_native_dtype(dtype));
         if (!usable)
             return false;
         Py_SETREF(input->array, (PyArrayObject *)usable);
@@ -271,7 +308,7 @@ static bool convert_input(tn_input *input, PyArray_Descr *dtype) {
             return tn_refuse(PyExc_ValueError, "einsum: an operand has more than %d axes",
                              TENON_MAX_RANK);
     }
-    tn_view_as(&input->view, dtype->type_num);
+    input->view.operand.as_dtype = own;
     input->view.operand.flags |= input->conjugate ? TENON_CONJUGATE : 0;
     return true;
 }
@@ -283,10 +320,12 @@ static bool convert_operands(tn_call *call) {
             return false;
         call->data[i] = call->inputs[i].view.tensor.data;
     }
-    const int type = call->dtype->type_num;
-    call->writes_target = call->writes_target && !drops_imaginary(type, PyArray_TYPE(call->target));
-    if (call->writes_target)
-        tn_view_as(&call->output, type);
+    if (!call->writes_target)
+        return true;
+    const DLDataType dtype = call->output.operand.as_dtype = tn_library_dtype(call->dtype);
+    call->writes_target = tn_is_floating(dtype)
+                              ? !drops_imaginary(call->dtype->type_num, PyArray_TYPE(call->target))
+                              : memcmp(&dtype, &call->output.tensor.dtype, sizeof dtype) == 0;
     return true;
 }
 

@@ -30,15 +30,17 @@ typedef struct tn_input {
 
 enum { TN_FEW_INPUTS = 4 };
 
-/* It owns the objects that it points to, but for `given`. */
+/* It owns the objects that it points to, but for `given` and `operands`. */
 typedef struct tn_call {
     PyObject *const *given; /* the keywords' values */
     tn_subscripts subscripts;
+    tn_operand_list operands; /* as they were given */
     int count;
     tn_input *inputs;
     PyArray_Descr
-        *only;       /* the dtype of every array, if Tenon can use all just as they are; borrowed */
-    bool any_tensor; /* of PyTorch's is among the inputs */
+        *only; /* the dtype of every array, if Tenon can use all just as they are; borrowed */
+    bool any_foreign;      /* input is no plain ndarray */
+    bool any_tensor;       /* of PyTorch's is among the inputs */
     PyArrayObject *target; /* the memory of `out`, or NULL */
     bool writes_target;    /* the library does, through `output`; or else it makes a new array */
     tn_view output;
@@ -72,7 +74,14 @@ bool tn_read_given(tn_call *call);
 /* A tuple with a tuple for each operand. */
 PyObject *tn_operand_shapes(const tn_call *call);
 
-/* Describes a call whose dtype has kernels to the library. */
+/* Whether the library has kernels for the dtype, and takes the scalars. */
+static inline bool tn_is_for_library(const tn_call *call) {
+    const DLDataType dtype = tn_library_dtype(call->dtype);
+    return tn_is_floating(dtype) || (dtype.bits && tn_takes_scalar(dtype, call->scalars[0]) &&
+                                     tn_takes_scalar(dtype, call->scalars[1]));
+}
+
+/* Describes such a call to the library. */
 bool tn_state_call(tn_call *call);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base.h"
 
 #include "arrays.h"
+#include "capsules.h"
 #include "einsum.h"
 #include "library.h"
 #include "plan.h"
@@ -41,10 +42,12 @@ static PyMethodDef functions[] = {
     {"plan", tn_plan, METH_VARARGS, NULL},
     {"split_arguments", tn_split, METH_O, NULL},
     {"add", tn_add, METH_VARARGS, NULL},
+    {"copy", tn_copy, METH_VARARGS, NULL},
     {"dot", tn_dot, METH_VARARGS, NULL},
     {"empty", tn_empty, METH_VARARGS, NULL},
-    {"is_usable", tn_is_usable, METH_O, NULL},
-    {"is_dlpack_copy", tn_is_dlpack_copy, METH_O, NULL},
+    {"is_usable", tn_is_usable, METH_VARARGS, NULL},
+    {"kernel_dtype", tn_kernel_dtype, METH_VARARGS, NULL},
+    {"open_capsule", tn_open_capsule, METH_O, NULL},
     {"create_session", tn_create_session, METH_VARARGS, NULL},
     {"set_threads", tn_set_threads, METH_VARARGS, NULL},
     {"trim", tn_trim, METH_O, NULL},

@@ -84,6 +84,12 @@ static PyObject *run_anew(held_plan *self, tn_call *call) {
     return result;
 }
 
+static bool check_scalars(const tn_call *call) {
+    return tn_is_for_library(call) ||
+           tn_refuse(PyExc_TypeError, "a plan of %S takes as alpha and beta only %s", call->dtype,
+                     call->dtype->type_num == NPY_BOOL ? "0 and 1" : "whole numbers below 2**53");
+}
+
 static PyObject *run(PyObject *object, PyObject *const *args, Py_ssize_t nargs) {
     held_plan *self = (held_plan *)object;
     if (nargs != 5 || !PyTuple_Check(args[0]))
@@ -98,7 +104,8 @@ static PyObject *run(PyObject *object, PyObject *const *args, Py_ssize_t nargs) 
     tn_call call;
     tn_start_call(&call, given);
     call.subscripts.text = NULL;
-    if (tn_read_operands(&call, "einsum", operands) && tn_read_given(&call) && tn_state_call(&call))
+    if (tn_read_operands(&call, "einsum", operands) && tn_read_given(&call) &&
+        check_scalars(&call) && tn_state_call(&call))
         result =
             self->plan && sign(self, &call, false) ? run_held(self, &call) : run_anew(self, &call);
     tn_end_call(&call);
@@ -113,7 +120,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
                           &recipe[SHAPES], &PyArrayDescr_Type, &recipe[DTYPE], &PyList_Type,
                           &recipe[PATH], &PyTuple_Type, &recipe[SLICES], &words))
         return NULL;
-    if (words < 1 || !tn_has_kernels(((PyArray_Descr *)recipe[DTYPE])->type_num))
+    if (words < 1 || !tn_has_kernels((PyArray_Descr *)recipe[DTYPE]))
         return PyErr_BadArgument(), NULL;
     tenon_session *session = tn_session_of(recipe[SESSION]);
     held_plan *self = session ? (held_plan *)type->tp_alloc(type, words) : NULL;
@@ -177,7 +184,7 @@ static PyObject *describe(PyObject *session, const tn_call *call, tenon_plan *pl
         words += 1 + 2 * call->inputs[i].view.tensor.ndim;
     held_plan *held = (held_plan *)PyObject_CallFunction(
         (PyObject *)&tn_held_plan_type, "OsNNNNn", session, call->spec.subscripts,
-        tn_operand_shapes(call), PyArray_DescrFromType(call->dtype->type_num),
+        tn_operand_shapes(call), tn_native_dtype(call->dtype),
         tn_path_list(info->path, call->count - 1), slices_of(info), words);
     PyObject *fields =
         !held ? NULL
@@ -197,7 +204,7 @@ static PyObject *describe(PyObject *session, const tn_call *call, tenon_plan *pl
 }
 
 static bool check_kernels(const tn_call *call) {
-    return tn_has_kernels(call->dtype->type_num) ||
+    return tn_has_kernels(call->dtype) ||
            tn_refuse(PyExc_TypeError, "plan: there are no kernels for %S; einsum would use NumPy",
                      call->dtype);
 }

@@ -41,8 +41,8 @@ static PyObject *deliver(const tn_call *call, PyObject *result) {
 PyObject *tn_run_plan(tenon_session *session, const tn_call *call, const tenon_plan *plan,
                       const tenon_plan_info *info) {
     PyObject *result = call->writes_target ? Py_NewRef(call->target)
-                                           : tn_array_new(session, call->dtype->type_num,
-                                                          info->rank, info->shape, info->strides);
+                                           : tn_array_new(session, call->dtype, info->rank,
+                                                          info->shape, info->strides);
     if (!result)
         return NULL;
     PyArrayObject *array = (PyArrayObject *)result;
@@ -74,7 +74,7 @@ static PyObject *run_pair_into_target(tenon_session *session, const tn_call *cal
     return tn_restore_gil(&gil, status) ? written(call) : NULL;
 }
 
-static PyObject *run_in_numpy(const tn_call *call) {
+static PyObject *run_in_numpy(PyObject *session, const tn_call *call) {
     static const char *const orders[] = {"K", [TENON_COLUMN_MAJOR] = "F", [TENON_ROW_MAJOR] = "C"};
     PyObject *inputs = PyList_New(call->count);
     for (int i = 0; inputs && i < call->count; i++) {
@@ -87,23 +87,39 @@ static PyObject *run_in_numpy(const tn_call *call) {
     }
     if (!inputs)
         return NULL;
-    PyObject *const *given = call->given;
-    PyObject *result =
-        tn_call_python("tenon._numpy", "einsum", "(sOOOsOOOOO)", call->subscripts.text, inputs,
-                       call->target ? (PyObject *)call->target : Py_None, call->dtype,
-                       orders[call->layout], given[TN_CASTING] ? given[TN_CASTING] : Py_None,
-                       given[TN_OPTIMIZE] ? given[TN_OPTIMIZE] : Py_False,
-                       call->order.steps ? call->order.steps : Py_None, scalar_or(call, 0, Py_True),
-                       scalar_or(call, 1, Py_False));
+    PyObject *optimize = call->order.steps ? call->order.steps : call->given[TN_OPTIMIZE];
+    PyObject *effort = call->given[TN_EFFORT];
+    PyObject *result = tn_call_python(
+        "tenon._numpy", "einsum", "(OsOOOsONOO)", session, call->subscripts.text, inputs,
+        call->target ? (PyObject *)call->target : Py_None, call->dtype, orders[call->layout],
+        optimize ? optimize : Py_False, effort ? Py_NewRef(effort) : PyUnicode_FromString("auto"),
+        scalar_or(call, 0, Py_True), scalar_or(call, 1, Py_False));
     Py_DECREF(inputs);
     return deliver(call, result);
+}
+
+/* Whether the result is NumPy's view, should nothing be summed. Programs write through those. */
+static bool may_be_view(const tn_call *call) {
+    const DLDataType dtype = tn_library_dtype(call->dtype);
+    const bool copies = tn_is_floating(dtype) && call->dtype->type_num != NPY_HALF;
+    PyObject *alpha = call->scalars[0];
+    return !copies && !call->layout &&
+           PyArray_EquivTypes(call->dtype, PyArray_DESCR(call->inputs->array)) &&
+           (!alpha || PyObject_RichCompareBool(alpha, Py_True, Py_EQ) == 1);
 }
 
 PyObject *tn_evaluate(PyObject *session_object, tn_call *call) {
     if (!tn_read_given(call))
         return NULL;
-    if (!tn_has_kernels(call->dtype->type_num))
-        return run_in_numpy(call);
+    if (call->count == 1 && !call->target && may_be_view(call)) {
+        PyObject *view = tn_call_python("tenon._numpy", "view", "(sO)", call->subscripts.text,
+                                        call->inputs->array);
+        if (view != Py_NotImplemented)
+            return deliver(call, view);
+        Py_DECREF(view);
+    }
+    if (!tn_is_for_library(call))
+        return run_in_numpy(session_object, call);
     tenon_session *session = tn_session_of(session_object);
     if (!session || !tn_state_call(call))
         return NULL;

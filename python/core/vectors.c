@@ -59,7 +59,8 @@ PyObject *tn_axpby(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_
                    PyObject *keywords) {
     tn_view x, y;
     if (keywords || nargs != 4 || !tn_view_array(args[1], &x) || !tn_view_array(args[3], &y) ||
-        !same_type_and_shape(&x, &y) || !tn_has_kernels(PyArray_TYPE((PyArrayObject *)args[3])))
+        !same_type_and_shape(&x, &y) || !tn_takes_scalar(y.tensor.dtype, args[0]) ||
+        !tn_takes_scalar(y.tensor.dtype, args[2]))
         return axpby_in_python(args, nargs, keywords);
     return run_axpby(tn_session_of(Py_None), args[0], &x, args[2], &y, args[3]);
 }
@@ -89,17 +90,28 @@ PyObject *tn_add(PyObject *Py_UNUSED(module), PyObject *args) {
     return run_axpby(session, alpha, &x, beta, &y, Py_None);
 }
 
+PyObject *tn_copy(PyObject *Py_UNUSED(module), PyObject *args) {
+    tenon_session *session;
+    tn_view x, y;
+    if (!PyArg_ParseTuple(args, "O&O&O&", tn_read_session, &session, read_input, &x, read_array,
+                          &y))
+        return NULL;
+    tn_gil gil;
+    tn_release_gil_if_long(&gil, x.count + y.count, 0, false, NULL);
+    const tenon_status status = tn_api->copy(session, &x.operand, &y.operand, NULL);
+    return tn_restore_gil(&gil, status) ? Py_NewRef(Py_None) : NULL;
+}
+
 PyObject *tn_dot(PyObject *Py_UNUSED(module), PyObject *args) {
     tenon_session *session;
     tn_view x, y;
     tenon_scalar sum = {0, 0};
-    int type;
-    if (!PyArg_ParseTuple(args, "O&iO&|O&", tn_read_session, &session, &type, read_input, &x,
-                          read_input, &y))
+    PyArray_Descr *type;
+    if (!PyArg_ParseTuple(args, "O&O!O&|O&", tn_read_session, &session, &PyArrayDescr_Type, &type,
+                          read_input, &x, read_input, &y))
         return NULL;
     const bool alone = PyTuple_GET_SIZE(args) == 3;
-    tn_view_as(&x, type);
-    tn_view_as(&y, type);
+    x.operand.as_dtype = y.operand.as_dtype = tn_library_dtype(type);
     tn_gil gil;
     const tenon_call_options *options = tn_release_gil_if_long(&gil, 2 * x.count, 0, true, NULL);
     const tenon_status status = alone

@@ -5,6 +5,6 @@
 #include "base.h"
 
 tn_keyword_function tn_axpby;
-tn_function tn_add, tn_dot;
+tn_function tn_add, tn_copy, tn_dot;
 
 #endif

@@ -1,39 +1,36 @@
 """Callers' objects as NumPy arrays, with no copy where one can be avoided, and back."""
 
+import importlib
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tenon import _core
+from tenon._dtypes import BFLOAT16, DType, is_bfloat16, is_tensor, real_dtype
 from tenon._types import Casting
 
 Array = NDArray[Any]
-DType = np.dtype[Any]
 Input = tuple[Array, bool]
 """An array, and whether it stands for its complex conjugate."""
 
-_KERNEL_DTYPES = {t: np.dtype(t) for t in (np.float32, np.float64, np.complex64, np.complex128)}
 _HOST_DEVICES = (1, 3, 11, 13)  # DLPack's numbers for CPU, pinned and managed memory
 
 
-def is_tensor(value: object) -> bool:
-    """Whether it is a PyTorch tensor. There can be none until the caller imports PyTorch."""
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(value, torch.Tensor)
-
-
 def _read_tensor(name: str, tensor: Any) -> Input:
-    if tensor.requires_grad and sys.modules["torch"].is_grad_enabled():
+    torch = sys.modules["torch"]
+    if tensor.requires_grad and torch.is_grad_enabled():
         raise TypeError(f"{name} requires gradients, which Tenon cannot record; use .detach()")
     if tensor.device.type != "cpu":
         raise TypeError(f"{name} is on the device '{tensor.device}', but Tenon runs on the CPU")
     tensor = tensor.detach().resolve_neg()
     conjugate = tensor.is_conj()
     try:
+        if tensor.dtype is torch.bfloat16:
+            return tensor.view(torch.int16).numpy().view(BFLOAT16), False
         return (tensor.conj() if conjugate else tensor).numpy(), conjugate
     except (TypeError, RuntimeError) as error:
         raise TypeError(f"{name} cannot be read: {error}") from None
@@ -43,6 +40,50 @@ def _check_device(name: str, value: Any) -> None:
     device = value.__dlpack_device__()[0] if hasattr(value, "__dlpack_device__") else 1
     if device not in _HOST_DEVICES:
         raise TypeError(f"{name} is on a device of DLPack type {device}, but Tenon runs on the CPU")
+
+
+class _Export:
+    """Passes a DLPack capsule on to `numpy.from_dlpack`, and looks into it on the way."""
+
+    is_bfloat16 = is_copy = False
+    refusal: TypeError | None = None
+
+    def __init__(self, export: Callable[..., object]) -> None:
+        self._export = export
+
+    def __dlpack__(self, **options: object) -> Any:
+        capsule = self._export(**options)
+        try:
+            self.is_bfloat16, self.is_copy = _core.open_capsule(capsule)
+        except TypeError as error:  # NumPy would take that for an old exporter's, and ask again
+            self.refusal = error
+            raise BufferError from None
+        return capsule
+
+    def array(self, name: str) -> Array:
+        try:
+            array = np.from_dlpack(self)
+        except BufferError:
+            if self.refusal:
+                raise TypeError(f"{name} cannot be read: {self.refusal}") from None
+            raise
+        return (
+            array.view(importlib.import_module("ml_dtypes").bfloat16) if self.is_bfloat16 else array
+        )
+
+
+def _export_without_copy(name: str, value: Any) -> Array:
+    _check_device(name, value)
+    refusal = f"{name} cannot promise to export its own memory, and not a copy"
+    try:
+        capsule = value.__dlpack__(max_version=(1, 0), copy=False)
+    except (TypeError, ValueError, BufferError, RuntimeError) as error:
+        raise ValueError(f"{refusal}: {error}") from None
+    export = _Export(lambda **_: capsule)
+    array = export.array(name)
+    if export.is_copy:
+        raise ValueError(refusal)
+    return array
 
 
 def read(name: str, value: Any) -> Input:
@@ -56,35 +97,13 @@ def read(name: str, value: Any) -> Input:
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
         return np.asarray(value), False
     _check_device(name, value)
-    return np.from_dlpack(value), False
+    return _Export(value.__dlpack__).array(name), False
 
 
 def read_operand(function: str, index: int, value: Any) -> tuple[Array, bool, bool]:
     """For the extension: an `Input`, and whether the value is a PyTorch tensor."""
     name = "ab"[index] if function == "tensordot" else f"operand {index}"
     return *read(f"{function}: {name}", value), is_tensor(value)
-
-
-class _Export:
-    """A DLPack capsule, in the form that `numpy.from_dlpack` takes."""
-
-    def __init__(self, capsule: object) -> None:
-        self._capsule = capsule
-
-    def __dlpack__(self, **_: object) -> Any:
-        return self._capsule
-
-
-def _export_without_copy(name: str, value: Any) -> Array:
-    _check_device(name, value)
-    refusal = f"{name} cannot promise to export its own memory, and not a copy"
-    try:
-        capsule = value.__dlpack__(max_version=(1, 0), copy=False)
-    except (TypeError, ValueError, BufferError, RuntimeError) as error:
-        raise ValueError(f"{refusal}: {error}") from None
-    if _core.is_dlpack_copy(capsule):
-        raise ValueError(refusal)
-    return np.from_dlpack(_Export(capsule))
 
 
 def read_output(name: str, value: Any) -> Array:
@@ -106,12 +125,13 @@ def read_output(name: str, value: Any) -> Array:
 
 
 def resolved(x: Input) -> Array:
-    return np.conjugate(x[0]) if x[1] else x[0]
-
-
-def kernel_dtype(dtype: DType) -> DType | None:
-    """The native-endian form of a dtype that has kernels."""
-    return _KERNEL_DTYPES.get(dtype.type)
+    """An array that NumPy can compute on."""
+    array, conjugate = x
+    if array.dtype == BFLOAT16:
+        wide = np.empty(array.shape, np.float32)
+        _core.copy(None, x, wide)
+        return wide
+    return np.conjugate(array) if conjugate else array
 
 
 def usable(array: Array, dtype: DType) -> Array:
@@ -123,11 +143,12 @@ def usable(array: Array, dtype: DType) -> Array:
         message = "Casting complex values to real discards the imaginary part"
         warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=2)
         array = array.real
-    if _core.is_usable(array):
+    if _core.is_usable(array, dtype):
         return array
     distinct = array[(..., *(slice(None if stride else 1) for stride in array.strides))]
-    own = dtype if array.dtype.kind in "cO" else np.finfo(dtype).dtype
-    return np.broadcast_to(distinct.astype(own), array.shape)
+    own = dtype if array.dtype.kind in "cO" else real_dtype(dtype)
+    copy = resolved((distinct, False)).astype(np.float64 if own == BFLOAT16 else own)
+    return np.broadcast_to(copy, array.shape)
 
 
 def _may_self_overlap(array: Array) -> bool:
@@ -145,7 +166,10 @@ def write_back(name: str, target: Array, result: Array, casting: Casting = "unsa
         return
     if _may_self_overlap(target):
         raise ValueError(f"{name} may address one element twice: its strides are {target.strides}")
-    np.copyto(target, result, casting=casting)
+    if target.dtype == BFLOAT16:
+        _core.copy(None, (np.asarray(result).astype(np.float64), False), target)
+    else:
+        np.copyto(target, result, casting=casting)
 
 
 def written(out: Any) -> Any:
@@ -156,7 +180,10 @@ def written(out: Any) -> Any:
 
 
 def as_tensor(result: Any) -> Any:
-    return sys.modules["torch"].from_numpy(np.asarray(result))
+    torch, array = sys.modules["torch"], np.asarray(result)
+    if is_bfloat16(array.dtype):
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)
 
 
 def like_inputs(result: Any, values: Iterable[object]) -> Any:

@@ -1,58 +1,107 @@
 """What the extension leaves to NumPy: other dtypes, and outputs that Tenon cannot write."""
 
+import collections
+import itertools
 from typing import Any, Literal
 
 import numpy as np
 from numpy import einsum as numpy_einsum
 
-from tenon import _arrays
-from tenon._arrays import Array, DType, Input
-from tenon._types import Casting, Optimize
+from tenon import _arrays, _orders
+from tenon._arrays import Array, Input
+from tenon._dtypes import DType, whole
+from tenon._labels import spell_out
+from tenon._types import Effort, Optimize, Path
+
+_Term = tuple[Array, str]
+"""An array, and the labels of its axes."""
 
 
-def number(name: str, value: Any) -> int | float | complex:
-    """A Python number, so that it does not widen the operands' precision."""
-    item = value.item() if hasattr(value, "item") else value
-    if not isinstance(item, int | float | complex):
-        raise TypeError(f"einsum: {name} must be a number, not {type(value).__name__}")
-    return item.real if item.imag == 0 else item
+def scaled(scalar: Any, array: Any) -> Any:
+    return array if scalar == 1 else scalar * array
 
 
-def with_scalars(dtype: DType, alpha: complex, beta: complex) -> DType:
-    return np.result_type(dtype, *(x for x in (alpha, beta) if x not in (0, 1)))
-
-
-def add_into(target: Array, result: Any, beta: complex, casting: Casting = "unsafe") -> Array:
+def add_into(target: Array, result: Any, beta: complex) -> Array:
     """Set target = result + beta*target, in the dtype that holds both."""
-    if np.shape(result) != target.shape:
-        raise ValueError(f"einsum: out has shape {target.shape}, not {np.shape(result)}")
-    _arrays.write_back("einsum: out", target, result + beta * target if beta else result, casting)
+    result = _arrays.resolved((np.asarray(result), False))
+    if result.shape != target.shape:
+        raise ValueError(f"einsum: out has shape {target.shape}, not {result.shape}")
+    if beta:
+        result = result + scaled(whole(beta, target.dtype), _arrays.resolved((target, False)))
+    _arrays.write_back("einsum: out", target, result)
     return target
 
 
+def _numbered(terms: list[_Term], kept: str) -> list[Any]:
+    """Arguments for NumPy's einsum, which has few labels."""
+    labels = dict.fromkeys("".join(term for _, term in terms))
+    number = {label: i for i, label in enumerate(labels)}
+    pairs = ((array, [number[label] for label in term]) for array, term in terms)
+    return [*itertools.chain.from_iterable(pairs), [number[label] for label in kept]]
+
+
+def view(subscripts: str, array: Array) -> Any:
+    """NumPy's view for an einsum that sums nothing, and else NotImplemented."""
+    term, arrow, output = subscripts.partition("->")
+    labels = term.replace(".", "").replace(" ", "")
+    sums = not set(labels) <= set(output) if arrow else len(set(labels)) < len(labels)
+    if sums or not (labels.isascii() and (labels.isalpha() or not labels)):
+        return NotImplemented
+    return numpy_einsum(subscripts, array)
+
+
+def _step(terms: list[_Term], kept: str, dtype: DType) -> _Term:
+    if len(terms) == 1 and set(terms[0][1]) == set(kept):
+        return (numpy_einsum(*_numbered(terms, kept)) if kept else terms[0][0]), kept
+    extent = {label: n for array, term in terms for label, n in zip(term, array.shape, strict=True)}
+    result = np.zeros([extent[label] for label in kept], dtype)
+    numpy_einsum(*_numbered(terms, kept), out=result, dtype=dtype, casting="unsafe")
+    return result, kept
+
+
+def _contract(terms: list[_Term], output: str, path: Path, dtype: DType) -> Array:
+    """Multiplies pairs. No axis has the extent 1."""
+    holders = collections.Counter(label for _, term in terms for label in set(term))
+    holders.update(output)
+    for step in path:
+        pair = [terms.pop(i) for i in sorted(step, reverse=True)][::-1]
+        holders.subtract(label for _, term in pair for label in set(term))
+        kept = "".join(label for label in dict.fromkeys(pair[0][1] + pair[1][1]) if holders[label])
+        holders.update(kept)
+        terms.append(_step(pair, kept, dtype))
+    return _step(terms, output, dtype)[0]
+
+
+def _squeezed(term: str, shape: tuple[int, ...]) -> str:
+    return "".join(label for label, extent in zip(term, shape, strict=True) if extent != 1)
+
+
 def einsum(
+    session: object,
     subscripts: str,
     inputs: list[Input],
     target: Array | None,
     dtype: DType,
     order: Literal["K", "C", "F"],
-    casting: Casting | None,
     optimize: Optimize,
-    steps: tuple[tuple[int, ...], ...] | None,
+    effort: Effort,
     alpha: complex,
     beta: complex,
 ) -> Any:
-    casting = casting or "safe"
-    plain = alpha == 1 and beta == 0
-    optimize = optimize if steps is None else ["einsum_path", *steps]
-    options: dict[str, Any] = {
-        "out": target if plain else None,
-        "dtype": dtype,
-        "order": order,
-        "casting": casting,
-        "optimize": "greedy" if optimize == "auto" else optimize or False,
-    }
-    result = numpy_einsum(subscripts, *map(_arrays.resolved, inputs), **options)
-    if plain:
-        return result
-    return alpha * result if target is None else add_into(target, alpha * result, beta, casting)
+    shapes = [array.shape for array, _ in inputs]
+    plan = _orders.order_of(session, subscripts, shapes, optimize, effort)
+    if alpha == 0:
+        result = np.zeros(plan.shape, dtype, "F" if order == "F" else "C")
+    else:
+        labels, output = spell_out(subscripts, list(map(len, shapes)))
+        terms = [
+            (_arrays.resolved(x).squeeze(), _squeezed(term, x[0].shape))
+            for x, term in zip(inputs, labels, strict=True)
+        ]
+        product = _contract(terms, _squeezed(output, plan.shape), plan.path, dtype)
+        result = product.reshape(plan.shape).astype(dtype, order)
+        if alpha != 1:
+            result = np.multiply(result, alpha if target is None else whole(alpha, dtype))
+    if target is not None:
+        return add_into(target, result, beta)
+    return result[()] if isinstance(result, np.ndarray) and not result.ndim else result

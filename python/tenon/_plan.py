@@ -4,8 +4,8 @@ import struct
 from dataclasses import dataclass, field
 from typing import Any
 
-from tenon._arrays import DType
 from tenon._core import HeldPlan
+from tenon._dtypes import DType
 from tenon._labels import spell_out
 from tenon._types import Path, Scalar, Slices
 

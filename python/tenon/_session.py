@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from tenon import _arrays, _core, _orders
+from tenon import _arrays, _core, _dtypes, _numpy, _orders
 from tenon._plan import Plan
 from tenon._types import Axes, Casting, Effort, Optimize, Order, Path, Scalar
 
@@ -159,11 +159,11 @@ class Session:
         return _core.tensordot_in(self._handle, a, b, axes)
 
     def _copy(self, x: _arrays.Input, column_major: bool) -> _arrays.Array:
-        dtype = _arrays.kernel_dtype(x[0].dtype)
+        dtype = _core.kernel_dtype(x[0].dtype)
         if dtype is None:
             return np.array(_arrays.resolved(x), order="F" if column_major else "C")
-        result = _core.empty(self._handle, x[0].shape, dtype.num, column_major)
-        _core.add(self._handle, 1, (_arrays.usable(x[0], dtype), x[1]), 0, result)
+        result = _core.empty(self._handle, x[0].shape, dtype, column_major)
+        _core.copy(self._handle, (_arrays.usable(x[0], dtype), x[1]), result)
         return result
 
     def transpose(self, a: Any, axes: Sequence[int] | None = None) -> Any:
@@ -181,9 +181,15 @@ class Session:
             _arrays.read("axpby: x", x),
             _arrays.read_output("axpby: y", y),
         )
-        if not np.can_cast(source.dtype, target.dtype, "same_kind"):
+        if not (
+            np.can_cast(source.dtype, target.dtype, "same_kind")
+            or _dtypes.can_cast((), source.dtype, target.dtype, True)
+        ):
             raise TypeError(f"axpby: cannot cast x from {source.dtype} to y's {target.dtype}")
-        dtype = _arrays.kernel_dtype(target.dtype)
+        if target.dtype.kind in "biu":
+            alpha = _dtypes.whole(_dtypes.number("alpha", alpha, "axpby"), target.dtype)
+            beta = _dtypes.whole(_dtypes.number("beta", beta, "axpby"), target.dtype)
+        dtype = _core.kernel_dtype(target.dtype, alpha, beta)
         source = source if dtype is None else _arrays.usable(source, dtype)
         try:
             source = np.broadcast_to(source, target.shape)
@@ -192,42 +198,48 @@ class Session:
             raise ValueError(message) from None
         if dtype is None:
             terms: Any = (alpha, _arrays.resolved((source, conjugate))), (beta, target)
-            total = sum((k * term for k, term in terms if k != 0), np.zeros((), target.dtype))
-            np.copyto(target, total, casting="same_kind")
+            total = sum(
+                (_numpy.scaled(k, term) for k, term in terms if k != 0), np.zeros((), target.dtype)
+            )
+            _arrays.write_back("axpby: y", target, total, "same_kind")
         else:
-            result = target if _core.is_usable(target) else target.astype(dtype)
+            result = target if _core.is_usable(target, dtype) else target.astype(dtype)
             _core.add(self._handle, alpha, (source, conjugate), beta, result)
             _arrays.write_back("axpby: y", target, result)
         _arrays.written(y)
         return y
 
+    def _dot(self, dtype: _dtypes.DType, real: bool, *inputs: _arrays.Input) -> Any:
+        """The vdot of two inputs of one shape, or of one with itself."""
+        own = _core.kernel_dtype(dtype)
+        if own is None:
+            total = np.vdot(_arrays.resolved(inputs[0]), _arrays.resolved(inputs[-1]))
+            return total.real if real else total
+        usable = [(_arrays.usable(array, own), conjugate) for array, conjugate in inputs]
+        if own.kind in "biu":
+            x, y = usable[0][0], usable[-1][0]
+            return self.einsum(x, range(x.ndim), y, range(x.ndim), (), dtype=own, casting="unsafe")
+        value = _core.dot(self._handle, own, *usable)
+        own = _dtypes.real_dtype(own) if real else own
+        if own.itemsize > 2:
+            return own.type(value if own.kind == "c" else value.real)
+        rounded = np.empty((), own)
+        _core.copy(self._handle, (np.array(value.real), False), rounded)
+        return rounded[()]
+
     def vdot(self, a: Any, b: Any) -> Any:
         """sum(conj(a)*b). As in NumPy, operands of different shapes are flattened."""
-        (x, x_bit), (y, y_bit) = _arrays.read("vdot: a", a), _arrays.read("vdot: b", b)
-        if x.size != y.size:
-            raise ValueError(f"vdot: a has {x.size} elements, but b has {y.size}")
-        dtype = _arrays.kernel_dtype(np.result_type(x.dtype, y.dtype))
-        if dtype is None:
-            total = np.vdot(_arrays.resolved((x, x_bit)), _arrays.resolved((y, y_bit)))
-        else:
-            pair = (
-                (_arrays.usable(x, dtype), x_bit),
-                (_arrays.usable(y.reshape(x.shape), dtype), y_bit),
-            )
-            value = _core.dot(self._handle, dtype.num, *pair)
-            total = dtype.type(value if dtype.kind == "c" else value.real)
+        x, (y, conjugate) = _arrays.read("vdot: a", a), _arrays.read("vdot: b", b)
+        if x[0].size != y.size:
+            raise ValueError(f"vdot: a has {x[0].size} elements, but b has {y.size}")
+        dtype = _dtypes.promote((a, b), (x[0].dtype, y.dtype))
+        total = self._dot(dtype, False, x, (y.reshape(x[0].shape), conjugate))
         return _arrays.like_inputs(total, [a, b])
 
     def norm_squared(self, a: Any) -> Any:
         """sum(abs(a)**2), as a real number."""
         x = _arrays.read("norm_squared: a", a)[0]
-        dtype = _arrays.kernel_dtype(x.dtype)
-        if dtype is None:
-            total = np.vdot(x, x).real
-        else:
-            value = _core.dot(self._handle, dtype.num, (_arrays.usable(x, dtype), False))
-            total = np.finfo(dtype).dtype.type(value.real)
-        return _arrays.like_inputs(total, [a])
+        return _arrays.like_inputs(self._dot(x.dtype, True, (x, False)), [a])
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-/* The table of dtypes. A tensor is stored in any of them, and computed on in one of the first four.
+/* The table of dtypes. A tensor is stored in any of them, and computed on in one of the first six.
  */
 #ifndef TENON_BASE_DTYPE_H
 #define TENON_BASE_DTYPE_H
@@ -8,38 +8,53 @@
 #include <stdbool.h>
 
 typedef enum tn_dtype {
-    /* The compute types, which have microkernels. */
+    /* The compute types. Integers wrap, so their signs do not matter. */
     TN_F32,
     TN_F64,
     TN_C64,
     TN_C128,
-    /* These are only stored. */
-    TN_F16,
-    TN_BOOL,
-    TN_I8,
-    TN_I16,
     TN_I32,
     TN_I64,
+    /* The narrow dtypes, of 1 or 2 bytes. */
+    TN_BOOL,
+    TN_I8,
     TN_U8,
+    TN_I16,
     TN_U16,
+    TN_F16,
+    TN_BF16,
+    /* These have the bits of a compute type. */
     TN_U32,
     TN_U64,
     /* Stands for every other dtype, whose elements can only be copied. */
     TN_OPAQUE
 } tn_dtype;
 
-enum { TN_COMPUTE_TYPES = TN_C128 + 1, TN_REAL_COMPUTE_TYPES = TN_F64 + 1 };
+enum { TN_FLOATING_COMPUTE_TYPES = TN_C128 + 1, TN_COMPUTE_TYPES = TN_I64 + 1 };
 
-/* Converts `count` real numbers. Strides count bytes. */
-typedef void tn_convert_fn(const char *from, int64_t from_stride, char *to, int64_t to_stride,
-                           int64_t count);
+enum { TN_DLPACK_BOOL = 6 }; /* DLPack 0.6 has no name for it */
+
+/* One side of a conversion. Both count bytes. */
+typedef struct tn_rows {
+    char *at;
+    int64_t stride, pitch; /* from element to element, and from row to row */
+} tn_rows;
+
+/* So many rows of so many real numbers. */
+typedef struct tn_conversion {
+    tn_rows from, to;
+    int64_t rows, count;
+} tn_conversion;
+
+typedef void tn_convert_fn(const tn_conversion *conversion);
 
 typedef struct tn_dtype_row {
     DLDataType type;
     tn_dtype part;    /* of half a complex element; a real dtype is its own */
-    tn_dtype compute; /* for a call whose operands all have this dtype; TN_OPAQUE refuses it */
-    /* To and from each real compute type. A complex dtype uses those of its part. */
-    tn_convert_fn *load[TN_REAL_COMPUTE_TYPES], *store[TN_REAL_COMPUTE_TYPES];
+    tn_dtype compute; /* for a call whose result has this dtype */
+    /* To and from each real compute type; the integer ones only for integers and bool. A complex
+     * dtype uses those of its part. */
+    tn_convert_fn *load[TN_COMPUTE_TYPES], *store[TN_COMPUTE_TYPES];
 } tn_dtype_row;
 
 extern const tn_dtype_row tn_dtypes[TN_OPAQUE + 1];
@@ -53,6 +68,15 @@ static inline bool tn_is_compute_type(tn_dtype dtype) {
 
 static inline bool tn_is_complex(tn_dtype dtype) {
     return tn_dtypes[dtype].part != dtype;
+}
+
+static inline bool tn_is_integer(tn_dtype dtype) {
+    return tn_dtypes[dtype].compute == TN_I32 || tn_dtypes[dtype].compute == TN_I64;
+}
+
+/* Real or complex. */
+static inline bool tn_is_floating(tn_dtype dtype) {
+    return (int)tn_dtypes[dtype].compute < TN_FLOATING_COMPUTE_TYPES && dtype != TN_BOOL;
 }
 
 static inline tn_dtype tn_part_dtype(tn_dtype dtype) {

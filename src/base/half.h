@@ -1,4 +1,5 @@
-/* IEEE float16, as its 16 bits: a sign, 5 of exponent with a bias of 15, and 10 of fraction. */
+/* The floating-point dtypes of 16 bits, as those bits. After the sign, IEEE float16 has 5 of
+ * exponent and 10 of fraction. bfloat16 has 8 and 7, and so is the upper half of a float32. */
 #ifndef TENON_BASE_HALF_H
 #define TENON_BASE_HALF_H
 
@@ -21,22 +22,39 @@ static inline float tn_half_to_float(uint16_t half) {
     return value;
 }
 
-/* Rounds to the nearest, and a tie to even. */
-static inline uint16_t tn_half_from_double(double value) {
+static inline float tn_bfloat_to_float(uint16_t half) {
+    const uint32_t bits = (uint32_t)half << 16;
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* Rounds to the nearest number with so many bits of fraction, and a tie to even. */
+static inline uint16_t tn_round_to_16_bits(double value, int fraction_bits) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
     const uint64_t sign = bits >> 48 & 0x8000, fraction = bits & ((UINT64_C(1) << 52) - 1);
-    const int exponent = (int)(bits >> 52 & 0x7ff) - 1023;
-    if (exponent > 15)
-        return (uint16_t)(sign | (value != value ? 0x7e00 : 0x7c00));
-    if (exponent < -25)
+    const uint64_t infinity = 0x8000 - (1U << fraction_bits), quiet = 1U << (fraction_bits - 1);
+    const int bias = (1 << (14 - fraction_bits)) - 1, exponent = (int)(bits >> 52 & 0x7ff) - 1023;
+    if (exponent > bias)
+        return (uint16_t)(sign | infinity | (value != value ? quiet : 0));
+    if (exponent < -bias - fraction_bits)
         return (uint16_t)sign;
     /* A subnormal drops more bits. The leading 1, and a carry, add to the exponent's field. */
-    const int field = exponent < -14 ? 0 : exponent + 14, dropped = 42 + field - (exponent + 14);
+    const int above_least = exponent + bias - 1, field = above_least < 0 ? 0 : above_least;
+    const int dropped = 52 - fraction_bits + field - above_least;
     const uint64_t digits = fraction | UINT64_C(1) << 52;
     const uint64_t below_tie = (UINT64_C(1) << (dropped - 1)) - 1;
     const uint64_t rounded = (digits + below_tie + (digits >> dropped & 1)) >> dropped;
-    return (uint16_t)(sign | (((uint64_t)field << 10) + rounded));
+    return (uint16_t)(sign | (((uint64_t)field << fraction_bits) + rounded));
+}
+
+static inline uint16_t tn_half_from_double(double value) {
+    return tn_round_to_16_bits(value, 10);
+}
+
+static inline uint16_t tn_bfloat_from_double(double value) {
+    return tn_round_to_16_bits(value, 7);
 }
 
 #endif

@@ -22,6 +22,7 @@ typedef struct tn_expression {
     bool squares; /* the one factor is multiplied by its conjugate */
     unsigned rules;
     tn_dtype dtype; /* the compute type, or TN_OPAQUE for a copy that keeps every bit */
+    bool is_exact;  /* the result is of integers or bool */
 
     tn_wishes wishes; /* checked */
     bool is_settled;  /* the path and the slices are whole, and no longer the caller's */
@@ -41,8 +42,10 @@ static inline tn_tensor *tn_output_of(const tn_expression *expression) {
     return &expression->tensors[tn_input_count(expression)];
 }
 
-/* The product of real factors is real. */
+/* Of an intermediate. The product of real factors is real. Counts of true terms would overflow. */
 static inline tn_dtype tn_product_dtype(const tn_expression *expression, bool any_complex) {
+    if (expression->is_exact && !tn_is_integer(expression->dtype))
+        return TN_BOOL;
     return any_complex ? expression->dtype : tn_part_dtype(expression->dtype);
 }
 

@@ -187,7 +187,7 @@ void tn_step_problem(const tn_steps *steps, int32_t node, tn_problem *problem) {
     const int32_t factors[TN_INPUTS] = {result->factors.x, result->factors.y};
     int32_t labels[TN_MAX_AXES] = {0};
     memset(problem, 0, offsetof(tn_problem, axes));
-    problem->dtype = node == steps->output ? expression->dtype : result->stored;
+    problem->dtype = node == steps->output ? expression->dtype : tn_dtypes[result->stored].compute;
     problem->opaque_bytes = expression->tensors->layout.type.bits / 8;
     problem->stored[TN_D] = result->stored;
     problem->has_a = factors[TN_A] >= 0;

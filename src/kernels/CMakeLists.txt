@@ -1,32 +1,48 @@
 target_sources(tenon_core PRIVATE bytes.c grid.c map.c openblas.c product.c staging.c target.c
                                   tiled.c tuning.c)
 
-# Compiles the microkernels for one ISA, once for each dtype, as the object libraries
-# <prefix>_<dtype>, and lists their objects in <prefix>_objects. Further arguments are flags.
+# Of each dtype that has microkernels: REAL_BYTES, PARTS and INTEGER, or else its compute type.
+set(TENON_COMPUTE_TYPES f32=4,1,0 f64=8,1,0 c64=4,2,0 c128=8,2,0 i32=4,1,1 i64=8,1,1 CACHE INTERNAL "")
+set(TENON_NARROW_DTYPES f16=f32 bf16=f32 i8=i32 u8=i32 i16=i32 CACHE INTERNAL "")
+
+# Compiles the microkernels for one ISA and each of its DTYPES, with its FLAGS, as the object
+# libraries <prefix>_<dtype>, and lists their objects in <prefix>_objects.
 function(tenon_add_microkernels prefix isa)
-  set(dtypes f32 f64 c64 c128)
-  set(real_bytes 4 8 4 8)
-  set(parts 1 1 2 2)
-  foreach(each IN ZIP_LISTS dtypes real_bytes parts)
-    set(name ${prefix}_${each_0})
-    add_library(${name} OBJECT ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/micro/table.c)
+  cmake_parse_arguments(PARSE_ARGV 2 own "" "" "DTYPES;FLAGS")
+  foreach(dtype IN LISTS own_DTYPES)
+    set(name ${prefix}_${dtype})
+    set(source table.c)
+    set(compute ${dtype})
+    set(narrow "")
+    if(";${TENON_NARROW_DTYPES}" MATCHES ";${dtype}=([^;]+)")
+      set(source narrow.c)
+      set(compute ${CMAKE_MATCH_1})
+      string(TOUPPER ${dtype} upper)
+      set(narrow NARROW=TN_${upper} PLAIN_TABLE_NAME=tn_${isa}_${compute})
+    endif()
+    string(REGEX MATCH "${compute}=(.),(.),(.)" row "${TENON_COMPUTE_TYPES}")
+    add_library(${name} OBJECT ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/micro/${source})
     target_link_libraries(${name} PRIVATE tenon_headers)
     target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-    target_compile_definitions(${name} PRIVATE ISA_HEADER="kernels/simd/${isa}.h"
-      REAL_BYTES=${each_1} PARTS=${each_2} TABLE_NAME=tn_${isa}_${each_0})
+    target_compile_definitions(${name} PRIVATE ISA_HEADER="kernels/simd/${isa}.h" ${narrow}
+      REAL_BYTES=${CMAKE_MATCH_1} PARTS=${CMAKE_MATCH_2} INTEGER=${CMAKE_MATCH_3}
+      TABLE_NAME=tn_${isa}_${dtype})
     # In every build type: -O3 only clones their loops, and -O0 leaves megabytes of dead code.
-    target_compile_options(${name} PRIVATE -O2 ${ARGN})
+    target_compile_options(${name} PRIVATE -O2 ${own_FLAGS})
     list(APPEND objects $<TARGET_OBJECTS:${name}>)
   endforeach()
   set(${prefix}_objects ${objects} PARENT_SCOPE)
 endfunction()
 
-tenon_add_microkernels(tenon_generic generic)
+set(floating f32 f64 c64 c128)
+tenon_add_microkernels(tenon_generic generic DTYPES ${floating} i32 i64)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  tenon_add_microkernels(tenon_avx2 avx2 -mavx2 -mfma)
-  tenon_add_microkernels(tenon_avx512 avx512 -mavx512f -mavx512vl -mavx512dq -mfma)
+  tenon_add_microkernels(tenon_avx2 avx2 DTYPES ${floating} i32 i64 f16 bf16 i8 u8 i16
+                         FLAGS -mavx2 -mfma -mf16c)
+  tenon_add_microkernels(tenon_avx512 avx512 DTYPES ${floating}
+                         FLAGS -mavx512f -mavx512vl -mavx512dq -mfma)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  tenon_add_microkernels(tenon_neon neon)
+  tenon_add_microkernels(tenon_neon neon DTYPES ${floating} f16 bf16)
 endif()
 target_sources(tenon_core PRIVATE ${tenon_generic_objects} ${tenon_avx2_objects}
                                   ${tenon_avx512_objects} ${tenon_neon_objects})

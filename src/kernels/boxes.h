@@ -28,6 +28,7 @@ typedef struct tn_packing {
     int vectors, rows, planes;
     int64_t row_block;
     int64_t panel_bytes; /* 0 if the input is read where it lies */
+    void (*move)(const tn_move *move);
 } tn_packing;
 
 /* Where a worker's buffers lie in its scratch. OpenBLAS's, or what is held of A, comes first. */
@@ -51,7 +52,7 @@ typedef struct tn_tiled {
     tn_loops loops[TN_GROUPS];
     const tn_box *boxes[TN_GROUPS]; /* by variant */
     tn_packing packing[TN_INPUTS];
-    const tn_staging *staging[TN_OPERANDS]; /* NULL for one that is stored in `dtype` */
+    const tn_staging *staging[TN_OPERANDS]; /* NULL for one that the kernels take as it is */
     tn_lines lines[TN_OPERANDS];
 
     /* Boxes of B, along N and along K, that stay packed or cached while A's go by. */

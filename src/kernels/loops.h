@@ -6,7 +6,7 @@
 #ifndef TENON_KERNELS_LOOPS_H
 #define TENON_KERNELS_LOOPS_H
 
-#include "tenon.h"
+#include "base/scalar.h"
 
 /* The operands of an operation. C, where there is one, has the layout of D. */
 enum { TN_A, TN_B, TN_D, TN_OPERANDS };
@@ -54,7 +54,7 @@ static inline tn_spot tn_locate(const tn_loops *loops, int64_t box) {
 typedef struct tn_operands {
     const char *a, *b, *c;
     char *d;
-    tenon_scalar alpha, beta;
+    tn_scalar alpha, beta;
     struct tn_ahead *ahead; /* what the next pass of a fused loop will need, or NULL */
 } tn_operands;
 

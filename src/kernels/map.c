@@ -125,7 +125,7 @@ static void map_box(const map_call *call, const tn_spot *spot, int64_t length, t
     else
         move_vectors(map, box, &stretches);
     if (map->staging[TN_D])
-        tn_stage_out(map->staging[TN_D], &spot->variant, buffers, data->alpha, data->beta, c, d);
+        tn_stage_out(map->staging[TN_D], &spot->variant, buffers, data, c, d);
 }
 
 /* How many boxes from this one on make one stretch; `length` gets that of a row of them all. */
@@ -191,20 +191,26 @@ int64_t tn_map_scratch(const tn_map *map) {
 }
 
 /* alpha*op(B), for a B of one element. A real factor scales each part on its own. */
-static tenon_scalar times_b(const tn_map *map, tenon_scalar alpha, const char *b) {
+static tn_scalar times_b(const tn_map *map, tn_scalar alpha, const char *b) {
     _Alignas(double) char converted[sizeof(tenon_scalar)];
     if (map->staging[TN_B]) {
         tn_stage_in(map->staging[TN_B], NULL, b, converted);
         b = converted;
     }
+    const tn_dtype_row *row = &tn_dtypes[map->b_dtype];
+    const tn_rows parts = {(char *)b, tn_dtype_bytes(row->part), 0};
+    if (tn_is_integer(map->dtype)) {
+        int64_t factor;
+        row->load[TN_I64](&(tn_conversion){parts, {(char *)&factor, 0, 0}, 1, 1});
+        return tn_scalar_times(alpha, factor);
+    }
     const bool is_complex = tn_is_complex(map->dtype);
     double x[2] = {0, 0};
-    tn_dtypes[map->dtype].load[TN_F64](b, tn_dtype_bytes(tn_part_dtype(map->dtype)), (char *)x,
-                                       sizeof *x, 1 + is_complex);
+    row->load[TN_F64](&(tn_conversion){parts, {(char *)x, sizeof *x, 0}, 1, 1 + is_complex});
     const double re = x[0], im = map->conjugate[TN_B] ? -x[1] : x[1];
     if (alpha.im == 0)
-        return (tenon_scalar){alpha.re * re, is_complex ? alpha.re * im : 0};
-    return (tenon_scalar){alpha.re * re - alpha.im * im, alpha.re * im + alpha.im * re};
+        return (tn_scalar){alpha.re * re, is_complex ? alpha.re * im : 0, 0};
+    return (tn_scalar){alpha.re * re - alpha.im * im, alpha.re * im + alpha.im * re, 0};
 }
 
 bool tn_map_run(const tn_map *map, const tn_operands *data, tn_team *team, char *scratch) {

@@ -40,7 +40,7 @@ typedef struct tn_map_box {
 
 typedef struct tn_map {
     const tn_kernels *kernels;
-    tn_dtype dtype;
+    tn_dtype dtype, b_dtype; /* the compute type, and what the kernels find B in */
     tn_map_kind kind;
     bool conjugate[TN_INPUTS];
     bool multiplies;                 /* B has more elements than one */
@@ -50,7 +50,7 @@ typedef struct tn_map {
     bool joins;        /* the innermost loop goes on along the stretches, and no box has a buffer */
     bool bypass;       /* an output that is not read bypasses the caches */
     tn_byte_copy copy; /* for TN_MAP_BYTES */
-    const tn_staging *staging[TN_OPERANDS]; /* NULL for one that is stored in `dtype` */
+    const tn_staging *staging[TN_OPERANDS]; /* NULL for one that the kernels take as it is */
     int64_t panel_bytes[TN_INPUTS];         /* 0 for an input that is read where it lies */
     tn_loops loops;
     const tn_map_box *boxes; /* by variant */

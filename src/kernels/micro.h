@@ -9,7 +9,6 @@
 #include "base/dtype.h"
 #include "kernels/ahead.h"
 #include "kernels/loops.h"
-#include "tenon.h"
 
 enum { TN_MAX_LANES = 16, TN_MAX_TILE_ROWS = 4, TN_MAX_TILE_COLUMNS = 8 };
 
@@ -72,11 +71,11 @@ typedef struct tn_scaling {
     bool conjugate; /* x comes conjugated first */
     bool add;       /* c is read */
     bool in_place;  /* the output is read too, so no element may be written twice */
-    tenon_scalar alpha, beta;
+    tn_scalar alpha, beta;
 } tn_scaling;
 
-static inline tn_scaling tn_scaling_of(tenon_scalar alpha, tenon_scalar beta, bool in_place) {
-    const bool add = beta.re != 0 || beta.im != 0;
+static inline tn_scaling tn_scaling_of(tn_scalar alpha, tn_scalar beta, bool in_place) {
+    const bool add = !tn_is_zero(beta);
     const tn_scaling_kind how = alpha.im != 0 || beta.im != 0 ? TN_COMPLEX
                                 : add                         ? TN_ADD
                                 : alpha.re != 1               ? TN_SCALE
@@ -87,9 +86,9 @@ static inline tn_scaling tn_scaling_of(tenon_scalar alpha, tenon_scalar beta, bo
 /* What an operation's microkernels do to their first result for an element of D. The scalars of a
  * `staged` D wait until it is written out. A real D gets the real part. */
 static inline tn_scaling tn_first_scaling(const tn_operands *data, tn_dtype dtype, bool staged) {
-    tenon_scalar alpha = data->alpha, beta = data->beta;
+    tn_scalar alpha = data->alpha, beta = data->beta;
     if (staged)
-        return tn_scaling_of((tenon_scalar){1, 0}, (tenon_scalar){0, 0}, false);
+        return tn_scaling_of(TN_ONE, TN_ZERO, false);
     if (!tn_is_complex(dtype))
         alpha.im = beta.im = 0;
     return tn_scaling_of(alpha, beta, data->c == data->d);
@@ -198,22 +197,36 @@ typedef struct tn_sweep {
 
 typedef void tn_tile_fn(const tn_sweep *sweep);
 
+/* Converts two terms of a sum, `second` bytes apart, into the 16-bit halves of a word. */
+typedef void tn_convert_two_fn(const tn_conversion *conversion, int64_t second);
+
+/* Each compute type has a whole table. The other tables have some of the microkernels, and leave
+ * the rest to their `plain` one.
+ *
+ * A narrow dtype's table converts as it loads and stores. Its tiles read A in that dtype, and if
+ * they are paired, B too. Its stretches have every operand in it. Its move only packs, and only
+ * vectors that are not in pieces. */
 typedef struct tn_kernels {
-    int lanes; /* elements in a vector */
-    int vector_bytes;
-    bool single; /* it is another's `single_lane` */
+    int lanes;        /* elements in a vector */
+    int vector_bytes; /* in the compute type */
+    bool single;      /* it is another's `single_lane` */
+    const struct tn_kernels *plain;
     void (*move)(const tn_move *move);
     void (*move_product)(const tn_move *move);
     void (*move_stretches)(const tn_stretches *stretches);
     void (*fence)(void);
     /* By kind, rows - 1 and columns - 1; NULL where the registers do not suffice. Every shape
-     * within one that exists exists too. */
+     * within one that exists exists too, and a kind that exists has every number of rows. */
     tn_tile_fn *tile[TN_TILE_KINDS][TN_MAX_TILE_ROWS][TN_MAX_TILE_COLUMNS];
     /* Sums of A alone, by rows - 1: outer tiles, and those whose lanes are terms. */
     tn_tile_fn *sum_tile[2][TN_MAX_TILE_ROWS];
-    /* Outer and paired tiles on one element at a time, which read any layout where it lies. That
-     * table has no other microkernel. */
+    /* Outer and paired tiles on one element at a time, which read any layout where it lies. */
     const struct tn_kernels *single_lane;
+    /* Outer tiles for the CPU's dot products, or NULL. Each word of A and B holds two terms. */
+    const struct tn_kernels *dots;
+    /* Between a narrow dtype and its compute type. The last is for integers. */
+    tn_convert_fn *load, *store;
+    tn_convert_two_fn *load_two;
 } tn_kernels;
 
 /* Whether a vector is as long as a cache line. */

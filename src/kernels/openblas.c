@@ -36,7 +36,7 @@ typedef void complex_gemm_fn(int, int, int, int, int, int, const void *, const v
 
 /* Constant once `core` is set. */
 static struct {
-    any_fn *gemm[TN_COMPUTE_TYPES];
+    any_fn *gemm[TN_FLOATING_COMPUTE_TYPES];
     get_fn *get_threads, *get_omp_threads;
     set_fn *set_threads, *set_omp_threads;
     int build, seat_count;
@@ -96,7 +96,7 @@ static any_fn *find_import(void *program, void *library, const char *name) {
 static const char *adopt(void *program, void *library) {
     static const char *const gemm_names[] = {"cblas_sgemm", "cblas_dgemm", "cblas_cgemm",
                                              "cblas_zgemm"};
-    for (int dtype = 0; dtype < TN_COMPUTE_TYPES; dtype++) {
+    for (int dtype = 0; dtype < TN_FLOATING_COMPUTE_TYPES; dtype++) {
         blas.gemm[dtype] = find(library, gemm_names[dtype]);
         if (!blas.gemm[dtype])
             return NULL;

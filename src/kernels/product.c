@@ -15,13 +15,13 @@ void tn_pack(const tn_tiled *tiled, const tn_product *product, int input, char *
         source.vectors = &vectors->b_source_vectors;
         target.vectors = &vectors->b_packed_vectors;
     }
-    tiled->kernels->move(&(tn_move){.from = product->input[input],
-                                    .c = panel,
-                                    .to = panel,
-                                    .source = source,
-                                    .target = target,
-                                    .row_block = packing->row_block,
-                                    .scaling = &unchanged});
+    packing->move(&(tn_move){.from = product->input[input],
+                             .c = panel,
+                             .to = panel,
+                             .source = source,
+                             .target = target,
+                             .row_block = packing->row_block,
+                             .scaling = &unchanged});
 }
 
 int64_t tn_product_turns(const tn_tiled *tiled, const tn_product *product) {

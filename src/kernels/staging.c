@@ -1,53 +1,64 @@
 #include "kernels/staging.h"
 
-#include "base/arith.h"
-
 enum {
     /* A stretch shorter than this is mostly the cost of starting it. */
     SHORT_STRETCH = 8,
-    /* Elements that are scaled at once, in buffers on the stack. */
-    BATCH = 128,
+    /* Of each of two buffers on the stack, in which elements are scaled. */
+    BATCH_BYTES = 2048,
 };
 
-/* Evenly spaced elements. The stride counts bytes. */
 typedef struct elements {
-    char *at;
-    int64_t stride;
+    tn_rows rows;
     tn_dtype dtype;
 } elements;
 
+static tn_convert_fn *converter(const tn_staging *staging, tn_dtype source, tn_dtype target) {
+    if (staging->narrow && source == staging->stored && target == staging->compute)
+        return staging->narrow->load;
+    if (staging->narrow && source == staging->compute && target == staging->stored)
+        return staging->narrow->store;
+    tn_convert_fn *load = tn_is_compute_type(target) ? tn_dtypes[source].load[target] : NULL;
+    return load ? load : tn_dtypes[target].store[source];
+}
+
 /* One side is of a compute type. A complex number loses its imaginary part to a real dtype. */
-static void convert(elements from, elements to, int64_t count) {
+static void convert(const tn_staging *staging, elements from, elements to, int64_t rows,
+                    int64_t count) {
     static const double zero;
     const tn_dtype source = tn_part_dtype(from.dtype), target = tn_part_dtype(to.dtype);
     const int64_t from_part = tn_dtype_bytes(source), to_part = tn_dtype_bytes(target);
-    tn_convert_fn *parts = tn_is_compute_type(target) ? tn_dtypes[source].load[target]
-                                                      : tn_dtypes[target].store[source];
+    tn_convert_fn *parts = converter(staging, source, target);
+    tn_conversion job = {from.rows, to.rows, rows, count};
     const bool both = source != from.dtype && target != to.dtype;
-    if (both && from.stride == 2 * from_part && to.stride == 2 * to_part) {
-        parts(from.at, from_part, to.at, to_part, 2 * count);
-        return;
+    const bool as_reals = both && job.from.stride == 2 * from_part && job.to.stride == 2 * to_part;
+    if (as_reals) {
+        job.from.stride = from_part;
+        job.to.stride = to_part;
+        job.count *= 2;
     }
-    parts(from.at, from.stride, to.at, to.stride, count);
-    if (both)
-        parts(from.at + from_part, from.stride, to.at + to_part, to.stride, count);
-    else if (target != to.dtype)
-        tn_dtypes[target].store[TN_F64]((const char *)&zero, 0, to.at + to_part, to.stride, count);
+    parts(&job);
+    if (as_reals || target == to.dtype)
+        return;
+    job.to.at += to_part;
+    job.from.at += from_part;
+    if (!both)
+        job.from = (tn_rows){(char *)&zero, 0, 0};
+    (both ? parts : tn_dtypes[target].store[TN_F64])(&job);
 }
 
-/* A box as stretches along its first axis, and a position among them. */
-typedef struct stretches {
+/* A box as planes of its first two axes, and a position among them. */
+typedef struct planes {
     int rank;
     struct axis {
         int64_t extent, stride, buffer_stride, index;
     } axes[TENON_MAX_RANK];
     int64_t offset, buffer_offset;
-} stretches;
+} planes;
 
-static void start_stretches(const tn_staging *staging, const int *variants, stretches *box) {
+static void start_planes(const tn_staging *staging, const int *variants, planes *box) {
     box->rank = 0;
     box->offset = box->buffer_offset = 0;
-    box->axes[0] = (struct axis){.extent = 1};
+    box->axes[0] = box->axes[1] = (struct axis){.extent = 1};
     for (const tn_staged_axis *axis = staging->axes; axis < staging->axes + staging->rank; axis++) {
         const int64_t extent = variants[axis->group] & axis->edge ? axis->last : axis->block;
         struct axis *inner = &box->axes[tn_max(box->rank - 1, 0)];
@@ -67,8 +78,8 @@ static void start_stretches(const tn_staging *staging, const int *variants, stre
 }
 
 /* False after the last. */
-static bool next_stretch(stretches *box) {
-    for (struct axis *axis = box->axes + 1; axis < box->axes + box->rank; axis++) {
+static bool next_plane(planes *box) {
+    for (struct axis *axis = box->axes + 2; axis < box->axes + box->rank; axis++) {
         const int64_t move = axis->index + 1 < axis->extent ? 1 : -axis->index;
         axis->index += move;
         box->offset += move * axis->stride;
@@ -79,69 +90,84 @@ static bool next_stretch(stretches *box) {
     return false;
 }
 
-static elements in_tensor(const tn_staging *staging, const stretches *box, const char *tensor) {
-    return (elements){(char *)tensor + box->offset, box->axes->stride, staging->stored};
+static elements in_tensor(const tn_staging *staging, const planes *box, const char *tensor) {
+    return (elements){{(char *)tensor + box->offset, box->axes[0].stride, box->axes[1].stride},
+                      staging->stored};
 }
 
-static elements in_buffer(const tn_staging *staging, const stretches *box, const char *buffer) {
-    return (elements){(char *)buffer + box->buffer_offset, box->axes->buffer_stride,
+static elements in_buffer(const tn_staging *staging, const planes *box, const char *buffer) {
+    return (elements){{(char *)buffer + box->buffer_offset, box->axes[0].buffer_stride,
+                       box->axes[1].buffer_stride},
                       staging->compute};
 }
 
 void tn_stage_in(const tn_staging *staging, const int *variants, const char *from, char *buffer) {
-    stretches box;
-    start_stretches(staging, variants, &box);
-    do
-        convert(in_tensor(staging, &box, from), in_buffer(staging, &box, buffer), box.axes->extent);
-    while (next_stretch(&box));
+    planes box;
+    start_planes(staging, variants, &box);
+    const int64_t rows = box.axes[1].extent, count = box.axes[0].extent;
+    do {
+        const elements x = in_tensor(staging, &box, from), y = in_buffer(staging, &box, buffer);
+        if (staging->second)
+            staging->narrow->load_two(&(tn_conversion){x.rows, y.rows, rows, count},
+                                      staging->second);
+        else
+            convert(staging, x, y, rows, count);
+    } while (next_plane(&box));
 }
 
-/* Multiplies so many reals by a real factor, which keeps an Inf in one part out of the other, or
- * half as many complex numbers by a complex one. */
-static void multiply(double *x, int64_t reals, tenon_scalar factor) {
-    for (int64_t i = 0; factor.im == 0 && i < reals; i++)
-        x[i] *= factor.re;
-    for (int64_t i = 0; factor.im != 0 && i < reals; i += 2) {
-        const double re = x[i], im = x[i + 1];
-        x[i] = factor.re * re - factor.im * im;
-        x[i + 1] = factor.re * im + factor.im * re;
-    }
+static elements from_entry(elements all, int64_t row, int64_t index) {
+    all.rows.at += row * all.rows.pitch + index * all.rows.stride;
+    return all;
 }
 
-static void store_scaled(elements x, elements c, elements d, int64_t count, tenon_scalar alpha,
-                         tenon_scalar beta) {
-    double sum[2 * BATCH], old[2 * BATCH];
-    const bool is_complex =
-        tn_is_complex(x.dtype) || tn_is_complex(d.dtype) || alpha.im != 0 || beta.im != 0;
-    const tn_dtype wide = is_complex ? TN_C128 : TN_F64;
-    const elements sums = {(char *)sum, tn_dtype_bytes(wide), wide};
-    for (int64_t some; (some = tn_min(count, BATCH)) > 0; count -= some) {
-        const int64_t reals = is_complex ? 2 * some : some;
-        convert(x, sums, some);
-        multiply(sum, reals, alpha);
-        if (beta.re != 0 || beta.im != 0) {
-            convert(c, (elements){(char *)old, sums.stride, wide}, some);
-            multiply(old, reals, beta);
-            for (int64_t i = 0; i < reals; i++)
-                sum[i] += old[i];
+/* Sets `old` to scaling(sums, old). */
+static void scale(const tn_staging *staging, const tn_scaling *scaling, const char *sums, char *old,
+                  int64_t count) {
+    static const int64_t origin;
+    static const tn_table one_row[TN_OPERANDS] = {{.count = 1, .offset = &origin},
+                                                  {.count = 1, .offset = &origin},
+                                                  {.count = 1, .offset = &origin}};
+    staging->scaler->move_stretches(&(tn_stretches){.a = sums,
+                                                    .c = old,
+                                                    .d = old,
+                                                    .rows = one_row,
+                                                    .length = count,
+                                                    .a_lies = TN_ADJACENT,
+                                                    .tracks = 1,
+                                                    .scaling = scaling});
+}
+
+static void store_scaled(const tn_staging *staging, const tn_scaling *scaling, const planes *box,
+                         elements x, elements c, elements d) {
+    _Alignas(TN_CACHE_LINE) char sum_buffer[BATCH_BYTES], old_buffer[BATCH_BYTES];
+    const int64_t bytes = tn_dtype_bytes(staging->meeting), all_rows = box->axes[1].extent,
+                  length = box->axes[0].extent;
+    const int64_t width = tn_min(length, BATCH_BYTES / bytes), height = BATCH_BYTES / bytes / width;
+    for (int64_t row = 0; row < all_rows; row += height) {
+        for (int64_t i = 0; i < length; i += width) {
+            const int64_t rows = tn_min(height, all_rows - row), count = tn_min(width, length - i);
+            const elements sums = {{sum_buffer, bytes, count * bytes}, staging->meeting};
+            const elements old = {{old_buffer, bytes, count * bytes}, staging->meeting};
+            convert(staging, from_entry(x, row, i), sums, rows, count);
+            if (scaling->add)
+                convert(staging, from_entry(c, row, i), old, rows, count);
+            scale(staging, scaling, sum_buffer, old_buffer, rows * count);
+            convert(staging, old, from_entry(d, row, i), rows, count);
         }
-        convert(sums, d, some);
-        x.at += some * x.stride;
-        c.at += some * c.stride;
-        d.at += some * d.stride;
     }
 }
 
 void tn_stage_out(const tn_staging *staging, const int *variants, const char *buffer,
-                  tenon_scalar alpha, tenon_scalar beta, const char *c, char *d) {
-    const bool plain = alpha.re == 1 && alpha.im == 0 && beta.re == 0 && beta.im == 0;
-    stretches box;
-    start_stretches(staging, variants, &box);
+                  const tn_operands *scalars, const char *c, char *d) {
+    tn_scaling scaling = tn_first_scaling(scalars, staging->meeting, false);
+    scaling.in_place = true;
+    planes box;
+    start_planes(staging, variants, &box);
     do {
         const elements from = in_buffer(staging, &box, buffer), to = in_tensor(staging, &box, d);
-        if (plain)
-            convert(from, to, box.axes->extent);
+        if (scaling.kind == TN_COPY)
+            convert(staging, from, to, box.axes[1].extent, box.axes[0].extent);
         else
-            store_scaled(from, in_tensor(staging, &box, c), to, box.axes->extent, alpha, beta);
-    } while (next_stretch(&box));
+            store_scaled(staging, &scaling, &box, from, in_tensor(staging, &box, c), to);
+    } while (next_plane(&box));
 }

@@ -1,12 +1,12 @@
 /* How an engine reads and writes an operand that is not stored in the compute type.
  *
- * The microkernels never see such an operand. Each of its boxes is converted into a compact buffer
- * of the worker's, or out of one, and the offset tables describe that buffer. An output's box stays
- * there for the whole of its sum, so it is rounded once. */
+ * Unless a narrow dtype's microkernels take it where it lies, each of its boxes is converted into a
+ * compact buffer of the worker's, or out of one, and the offset tables describe that buffer. An
+ * output's box stays there for the whole of its sum, so it is rounded once. */
 #ifndef TENON_KERNELS_STAGING_H
 #define TENON_KERNELS_STAGING_H
 
-#include "base/dtype.h"
+#include "kernels/micro.h"
 
 /* Strides count bytes. */
 typedef struct tn_staged_axis {
@@ -17,6 +17,11 @@ typedef struct tn_staged_axis {
 
 typedef struct tn_staging {
     tn_dtype stored, compute;
+    const tn_kernels *narrow; /* that convert between the two, or NULL */
+    int64_t second;           /* as in tn_nest */
+    /* For an output: the type in which the scalars are applied, and its kernels. */
+    tn_dtype meeting;
+    const tn_kernels *scaler;
     int64_t bytes; /* of the buffer; a multiple of 64 */
     int rank;
     tn_staged_axis axes[]; /* the fastest first */
@@ -26,8 +31,8 @@ typedef struct tn_staging {
 void tn_stage_in(const tn_staging *staging, const int *variants, const char *from, char *buffer);
 
 /* Sets the box at `d` to alpha*buffer + beta*c, where `c` is stored as `d` is. That is worked out
- * in double precision, and as complex numbers if any of them is one, so `c` is never narrowed. */
+ * in a type that holds both, so `c` is never narrowed. */
 void tn_stage_out(const tn_staging *staging, const int *variants, const char *buffer,
-                  tenon_scalar alpha, tenon_scalar beta, const char *c, char *d);
+                  const tn_operands *scalars, const char *c, char *d);
 
 #endif

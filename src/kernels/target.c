@@ -3,30 +3,51 @@
 
 #include "kernels/micro.h"
 
+#include <stdatomic.h>
 #include <stddef.h>
 
-#define DECLARE_TABLES(isa)                                                                        \
-    extern const tn_kernels tn_##isa##_f32, tn_##isa##_f64, tn_##isa##_c64, tn_##isa##_c128
-#define TABLES(isa)                                                                                \
-    { &tn_##isa##_f32, &tn_##isa##_f64, &tn_##isa##_c64, &tn_##isa##_c128 }
-
-DECLARE_TABLES(generic);
-DECLARE_TABLES(neon);
-DECLARE_TABLES(avx2);
-DECLARE_TABLES(avx512);
-
-static const tn_kernels *const tables[TN_ISAS][TN_COMPUTE_TYPES] = {
-    [TN_ISA_GENERIC] = TABLES(generic),
 #ifdef __x86_64__
-    [TN_ISA_AVX2] = TABLES(avx2),
-    [TN_ISA_AVX512] = TABLES(avx512),
+#include <cpuid.h>
+#endif
+
+/* Those that CMakeLists.txt builds. */
+#define FLOATING(f, isa) f(isa, f32, F32) f(isa, f64, F64) f(isa, c64, C64) f(isa, c128, C128)
+#define INTEGERS(f, isa) f(isa, i32, I32) f(isa, i64, I64)
+#define HALVES(f, isa) f(isa, f16, F16) f(isa, bf16, BF16)
+#define GENERIC(f) FLOATING(f, generic) INTEGERS(f, generic)
+#define NEON(f) FLOATING(f, neon) HALVES(f, neon)
+#define NARROW_INTEGERS(f, isa) f(isa, i8, I8) f(isa, u8, U8) f(isa, i16, I16)
+#define AVX2(f) FLOATING(f, avx2) INTEGERS(f, avx2) HALVES(f, avx2) NARROW_INTEGERS(f, avx2)
+#define AVX512(f) FLOATING(f, avx512)
+
+#define DECLARE(isa, name, dtype) extern const tn_kernels tn_##isa##_##name;
+#define LIST(isa, name, dtype) [TN_##dtype] = &tn_##isa##_##name,
+
+GENERIC(DECLARE)
+NEON(DECLARE)
+AVX2(DECLARE)
+AVX512(DECLARE)
+
+static const tn_kernels *const tables[TN_ISAS][TN_OPAQUE + 1] = {
+    [TN_ISA_GENERIC] = {GENERIC(LIST)},
+#ifdef __x86_64__
+    [TN_ISA_AVX2] = {AVX2(LIST)},
+    [TN_ISA_AVX512] = {AVX512(LIST)},
 #elif defined(__aarch64__)
-    [TN_ISA_NEON] = TABLES(neon), /* which every AArch64 Linux requires */
+    [TN_ISA_NEON] = {NEON(LIST)}, /* which every AArch64 Linux requires */
 #endif
 };
 
 const tn_kernels *tn_kernels_for(tn_isa isa, tn_dtype dtype) {
-    return tables[isa][dtype];
+    if (tables[isa][dtype])
+        return tables[isa][dtype];
+    const tn_kernels *shorter = tables[tn_isa_shorter(isa)][dtype];
+    return shorter ? shorter : tables[TN_ISA_GENERIC][dtype];
+}
+
+const tn_kernels *tn_narrow_kernels(tn_isa isa, tn_dtype stored, tn_dtype compute) {
+    return stored != compute && tn_dtypes[stored].compute == compute ? tn_kernels_for(isa, stored)
+                                                                     : NULL;
 }
 
 const char *tn_isa_name(tn_isa isa) {
@@ -40,12 +61,24 @@ const char *tn_engine_name(tn_engine engine) {
     return names[engine];
 }
 
+#ifdef __x86_64__
+/* Clang's builtin lacks the name. The answer is kept, since a virtual machine takes long to give
+ * it. */
+static bool has_f16c(void) {
+    static atomic_uint features;
+    unsigned eax, ebx, ecx = atomic_load_explicit(&features, memory_order_relaxed), edx;
+    if (!ecx && __get_cpuid(1, &eax, &ebx, &ecx, &edx))
+        atomic_store_explicit(&features, ecx, memory_order_relaxed);
+    return ecx & bit_F16C;
+}
+#endif
+
 bool tn_isa_usable(tn_isa isa) {
 #ifdef __x86_64__
     /* The builtin also checks that the OS saves the registers. */
     __builtin_cpu_init();
     if (isa == TN_ISA_AVX2)
-        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c();
     if (isa == TN_ISA_AVX512)
         return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("fma");
@@ -53,6 +86,6 @@ bool tn_isa_usable(tn_isa isa) {
     return tables[isa][0] != NULL;
 }
 
-tn_isa tn_isa_narrower(tn_isa isa) {
+tn_isa tn_isa_shorter(tn_isa isa) {
     return isa == TN_ISA_AVX512 && tn_isa_usable(TN_ISA_AVX2) ? TN_ISA_AVX2 : isa;
 }

@@ -38,11 +38,14 @@ const char *tn_engine_name(tn_engine engine);
 bool tn_isa_usable(tn_isa isa);
 
 /* A usable ISA with shorter vectors that goes with this one, or else the ISA itself. */
-tn_isa tn_isa_narrower(tn_isa isa);
+tn_isa tn_isa_shorter(tn_isa isa);
 
 typedef struct tn_kernels tn_kernels; /* see micro.h */
 
-/* The microkernels of a usable ISA, for an arithmetic dtype. */
+/* The microkernels of a usable ISA for a compute type, or else those of the best ISA below it. */
 const tn_kernels *tn_kernels_for(tn_isa isa, tn_dtype dtype);
+
+/* The same for a narrow dtype. NULL if none convert between it and this compute type. */
+const tn_kernels *tn_narrow_kernels(tn_isa isa, tn_dtype stored, tn_dtype compute);
 
 #endif

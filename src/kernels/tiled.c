@@ -146,8 +146,8 @@ static int64_t run_share(const tiled_call *call, tn_position *p, char *scratch, 
         else
             tn_multiply(tiled, &product);
         if (tiled->staging[TN_D] && ends_sum)
-            tn_stage_out(tiled->staging[TN_D], product.variant, product.d, data->alpha, data->beta,
-                         data->c + d, data->d + d);
+            tn_stage_out(tiled->staging[TN_D], product.variant, product.d, data, data->c + d,
+                         data->d + d);
         if (!more)
             return 0;
         if (tn_is_past(deadline))
@@ -201,7 +201,7 @@ bool tn_tiled_run(const tn_tiled *tiled, int64_t round, const tn_operands *data,
                        .round = round,
                        .data = data,
                        .first = first,
-                       .later = tn_scaling_of(first.alpha, (tenon_scalar){1, 0}, true),
+                       .later = tn_scaling_of(first.alpha, TN_ONE, true),
                        .grid = {{1, 1, 1}},
                        .buffers = tiled->buffers,
                        .scratch = scratch};

@@ -5,4 +5,4 @@ target_sources(tenon_core PRIVATE
   blocking/blocking.c blocking/box.c blocking/cost.c blocking/grow.c blocking/search.c
   blocking/split.c
   engines/blas.c engines/map.c engines/map_vectors.c engines/tiled.c
-  lower/lower.c lower/operations.c lower/symmetry.c lower/temporary.c)
+  lower/dots.c lower/lower.c lower/operations.c lower/symmetry.c lower/temporary.c)

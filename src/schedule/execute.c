@@ -73,7 +73,6 @@ static inline char *address_of(const execution *e, const tn_value *value) {
 }
 
 static tn_operands find_operands(const execution *e, const tn_operation *operation) {
-    static const tenon_scalar one = {1, 0}, zero = {0, 0};
     const tn_place *place = operation->place;
     int64_t offset[TN_OPERANDS] = {place[TN_A].offset, place[TN_B].offset, place[TN_D].offset};
     for (int loop = 0; loop < operation->depth; loop++) {
@@ -85,15 +84,14 @@ static tn_operands find_operands(const execution *e, const tn_operation *operati
     const char *a = address_of(e, place[TN_A].value) + offset[TN_A];
     const char *b = place[TN_B].value ? address_of(e, place[TN_B].value) + offset[TN_B] : a;
     char *d = address_of(e, place[TN_D].value) + offset[TN_D];
-    tn_operands operands = {a, b, d, d, one, zero, e->ahead};
+    tn_operands operands = {a, b, d, d, TN_ONE, TN_ZERO, e->ahead};
     if (operation->scalars != TN_NO_SCALARS)
         operands.alpha =
             operation->scalars == TN_BETA_AS_ALPHA ? e->arguments->beta : e->arguments->alpha;
     if (operation->factor != 1)
-        operands.alpha = (tenon_scalar){operands.alpha.re * operation->factor,
-                                        operands.alpha.im * operation->factor};
+        operands.alpha = tn_scalar_times(operands.alpha, operation->factor);
     if (operation->scalars == TN_ALPHA_AND_ADDS || operation->adds & e->later) {
-        operands.beta = one;
+        operands.beta = TN_ONE;
     } else if (operation->scalars == TN_BOTH_SCALARS) {
         operands.c = address_of(e, operation->c) + offset[TN_D];
         operands.beta = e->arguments->beta;

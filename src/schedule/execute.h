@@ -12,7 +12,7 @@ typedef struct tn_arguments {
     const void *const *inputs;
     const tenon_operand *const *operands;
     void *output;
-    tenon_scalar alpha, beta;
+    tn_scalar alpha, beta;
 } tn_arguments;
 
 static inline const void *tn_input_address(const tn_arguments *arguments, int input) {

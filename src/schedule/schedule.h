@@ -71,7 +71,7 @@ typedef struct tn_operation {
     tn_place place[TN_OPERANDS]; /* a map may have no value for B */
     tn_value *c;                 /* is laid out as D */
     tn_scalars scalars;
-    double factor;    /* of X, beside them */
+    int64_t factor;   /* of X, beside them */
     bool starts_step; /* of a network: the host is asked whether to cancel */
     bool alone;       /* one worker is faster than several */
     bool by_rounds;   /* the innermost loop's index is the tiled product's round */

@@ -1,6 +1,7 @@
 /* The public functions that do arithmetic or plan it: each states its arguments as a request. */
 #include "session/run.h"
 
+#include "session/dtypes.h"
 #include "tensor/sized.h"
 
 tenon_status tenon_axpby(tenon_session *session, tenon_scalar alpha, const tenon_operand *x,
@@ -24,7 +25,7 @@ static tenon_status reduce(const char *function, tenon_session *session, const t
     tenon_status status = tn_run_request(session, request, &call);
     if (status)
         return tn_finish(function, status);
-    const tn_dtype dtype = tn_dtype_of(tn_operand_counts_as(request->inputs[0]));
+    const tn_dtype dtype = tn_promote_inputs(request);
     const bool narrow = tn_part_dtype(tn_dtypes[dtype].compute) == TN_F32;
     *re = narrow ? sum.narrow[0] : sum.wide[0];
     if (im)

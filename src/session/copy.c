@@ -38,8 +38,9 @@ static tenon_status allocate(tenon_session *session, DLDataType dtype, int rank,
     pooled_tensor *pooled = malloc(sizeof *pooled + 2 * sizeof(int64_t) * rank);
     if (!pooled)
         return tn_fail(TENON_ERROR_MEMORY, "no memory for a tensor's descriptor");
-    tensor.data = pooled->block = tn_pool_take(session->pool, (size_t)tn_max(layout.bytes, 1));
-    if (!tensor.data) {
+    pooled->block = tn_pool_take(session->pool, (size_t)tn_max(layout.bytes, 1));
+    tensor.data = layout.count ? pooled->block : NULL;
+    if (!pooled->block) {
         free(pooled);
         return TENON_ERROR_MEMORY;
     }

@@ -85,7 +85,7 @@ static tenon_status read_output(reader *r) {
     if (operand)
         given = *operand->tensor;
     else
-        tn_imply_output_dtype(request, expression, &given.dtype, &output->counts_as);
+        tn_imply_output_dtype(request, &given.dtype, &output->counts_as);
     if (request->subscripts) {
         int rank = 0;
         tenon_status status = tn_subscripts_parse(request->subscripts, request->count,

@@ -4,6 +4,7 @@
 
 #include "schedule/execute.h"
 #include "session/describe.h"
+#include "session/scalars.h"
 #include "tensor/overlap.h"
 
 #include <math.h>
@@ -12,17 +13,13 @@
 
 enum { FEW_INPUTS = 4 };
 
-static bool is_zero(tenon_scalar x) {
-    return x.re == 0 && x.im == 0;
-}
-
 static bool needs_copy(const tenon_plan *plan, const tn_arguments *arguments, int i) {
     const tn_late_input late = plan->usual.late[i];
     const tn_tensor_layout *input = &plan->expression.tensors[i].layout;
     const tn_tensor_layout *output = &tn_output_of(&plan->expression)->layout;
     const void *address = tn_input_address(arguments, i);
     return tn_spans_meet(input->span, address, output->span, arguments->output) &&
-           !is_zero(late.operand == TN_C ? arguments->beta : arguments->alpha) &&
+           !tn_is_zero(late.operand == TN_C ? arguments->beta : arguments->alpha) &&
            !(late.in_place && address == arguments->output) &&
            tn_may_overlap(input, address, output, arguments->output);
 }
@@ -33,16 +30,16 @@ static tn_conditions conditions_of(const tenon_plan *plan, const tn_arguments *a
     for (int i = 0; i < usual->late_count; i++)
         if (needs_copy(plan, arguments, i))
             conditions |= 1U << usual->late[i].operand;
-    if (is_zero(arguments->alpha))
+    if (tn_is_zero(arguments->alpha))
         conditions |= TN_ALPHA_IS_ZERO;
     else if (usual->schedule.uses_blas && !tn_openblas_open())
         conditions |= TN_BLAS_IS_UNSAFE;
     if (fabs(arguments->alpha.re) + fabs(arguments->alpha.im) > 0x1p64)
         conditions |= TN_ALPHA_IS_HUGE;
-    if (is_zero(arguments->beta) && (is_zero(arguments->alpha) || usual->scales_c_alone))
+    if (tn_is_zero(arguments->beta) && (tn_is_zero(arguments->alpha) || usual->scales_c_alone))
         conditions |= TN_BETA_IS_ZERO;
-    if (usual->schedule.could_halve && plan->expression.factors == 2 && is_zero(arguments->beta) &&
-        arguments->alpha.im == 0 &&
+    if (usual->schedule.could_halve && plan->expression.factors == 2 &&
+        tn_is_zero(arguments->beta) && arguments->alpha.im == 0 &&
         tn_input_address(arguments, 0) == tn_input_address(arguments, 1))
         conditions |= TN_SAME_FACTORS;
     return conditions;
@@ -53,8 +50,7 @@ static tenon_status compute(const tenon_plan *plan, const tn_arguments *argument
                             bool cancel_anytime, const tn_schedule **used) {
     const tn_schedule *schedule = &plan->usual.schedule;
     const tn_conditions conditions = conditions_of(plan, arguments);
-    if (conditions == TN_ALPHA_IS_ZERO && !plan->expression.has_c && arguments->beta.re == 1 &&
-        arguments->beta.im == 0)
+    if (conditions == TN_ALPHA_IS_ZERO && !plan->expression.has_c && tn_is_one(arguments->beta))
         return TENON_OK; /* the output stays as it is, bit for bit */
     tn_pool *pool = plan->session->pool;
     tn_scratch scratch;
@@ -78,23 +74,15 @@ __attribute__((cold)) static void report(const tenon_plan *plan, const tn_schedu
                   status ? " failed" : "");
 }
 
-static tenon_status check_scalars(const tenon_plan *plan, const tn_call *call) {
-    const tn_tensor *output = tn_output_of(&plan->expression);
-    const bool alpha = call->alpha.im != 0;
-    if ((!alpha && call->beta.im == 0) || tn_is_complex(plan->expression.dtype) ||
-        tn_is_complex(output->layout.dtype))
-        return TENON_OK;
-    return tn_fail(TENON_ERROR_ARGUMENT, "%s has the imaginary part %g, but the dtype is %s",
-                   alpha ? "alpha" : "beta", alpha ? call->alpha.im : call->beta.im,
-                   tn_type_name(output->counts_as).text);
-}
-
 /* For addresses that have been checked. */
 static tenon_status run_plan(const tenon_plan *plan, const tn_call *call, tn_arguments *arguments) {
     tenon_session *session = plan->session;
     tn_team team;
     bool cancel_anytime;
-    tenon_status status = check_scalars(plan, call);
+    tenon_status status =
+        tn_read_scalar(&plan->expression, "alpha", call->alpha, &arguments->alpha);
+    status =
+        status ? status : tn_read_scalar(&plan->expression, "beta", call->beta, &arguments->beta);
     status = status ? status : tn_session_team(session, call->options, &team, &cancel_anytime);
     if (status)
         return status;
@@ -102,8 +90,6 @@ static tenon_status run_plan(const tenon_plan *plan, const tn_call *call, tn_arg
         return tn_fail(TENON_ERROR_ARGUMENT, "TENON_ORDER_ONLY makes a plan that cannot run");
     if (!cancel_anytime && plan->kind < TN_REQUEST_CONTRACT)
         team.cancel = NULL;
-    arguments->alpha = call->alpha;
-    arguments->beta = call->beta;
     struct timespec start = {0, 0};
     if (session->settings.verbose)
         (void)clock_gettime(CLOCK_MONOTONIC, &start);

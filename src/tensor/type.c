@@ -21,12 +21,21 @@ int tn_type_alignment(DLDataType type) {
 }
 
 tn_type_text tn_type_name(DLDataType type) {
-    /* By DLDataTypeCode; DLPack 0.6 has no name for the last. */
+    /* By DLDataTypeCode. From DLPack 1.1 on, a name has the bits in it. */
     static const char *const kinds[] = {"int",    "uint",    "float", "handle",
                                         "bfloat", "complex", "bool"};
+    static const char *const formats[] = {
+        "float8_e3m4",     "float8_e4m3",   "float8_e4m3b11fnuz", "float8_e4m3fn",
+        "float8_e4m3fnuz", "float8_e5m2",   "float8_e5m2fnuz",    "float8_e8m0fnu",
+        "float6_e2m3fn",   "float6_e3m2fn", "float4_e2m1fn"};
+    enum { KINDS = sizeof kinds / sizeof *kinds, FORMATS = sizeof formats / sizeof *formats };
     tn_type_text name;
-    if (type.code < sizeof kinds / sizeof *kinds)
+    if (tn_type_equal(type, tn_dtypes[TN_BOOL].type))
+        (void)snprintf(name.text, sizeof name.text, "bool");
+    else if (type.code < KINDS)
         (void)snprintf(name.text, sizeof name.text, "%s%d", kinds[type.code], type.bits);
+    else if (type.code < KINDS + FORMATS)
+        (void)snprintf(name.text, sizeof name.text, "%s", formats[type.code - KINDS]);
     else
         (void)snprintf(name.text, sizeof name.text, "(code %d, %d bits)", type.code, type.bits);
     return name;

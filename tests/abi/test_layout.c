@@ -166,6 +166,8 @@ static const struct {
     FIELD(tenon_api, plan_run, 184, 8),
     FIELD(tenon_api, plan_destroy, 192, 8),
     FIELD(tenon_api, plan_einsum_with, 200, 8),
+    FIELD(tenon_api, read_versioned, 208, 8),
+    FIELD(tenon_api, make_versioned, 216, 8),
 
     /* These are passed by value, and so cannot grow. */
     VALUE(sizeof(tenon_scalar), 16),

@@ -12,6 +12,8 @@ typedef struct drawn {
 
 static DLDataType draw_dtype(source *s) {
     const unsigned kind = draw_byte(s);
+    if (kind >= 100 && kind < 200) /* among these are the integers, bool and half precision */
+        return (DLDataType){(uint8_t)(kind / 4 % 7), (uint8_t)(8 << kind % 4), 1};
     if (kind < 200)
         return (DLDataType){kind & 2 ? kDLComplex : kDLFloat, 32 << (kind & 1) << (kind >> 1 & 1),
                             1};
@@ -47,6 +49,8 @@ static void draw_operand(source *s, DLDataType dtype, const int64_t extents[8], 
                         .labels = rarely & 64 ? NULL : labels,
                         .storage = storage,
                         .storage_bytes = STORAGE_BYTES};
+    if (departs & 64)
+        d->operand.as_dtype = draw_dtype(s);
 }
 
 /* Strides of 0 let a small storage hold years of work. */

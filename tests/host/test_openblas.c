@@ -120,7 +120,7 @@ END_TEST
 Suite *test_suite(void) {
     TCase *tests = tcase_create("openblas");
     tcase_add_loop_test(tests, each_dtype_and_op_overwrites_c_with_the_product, 0,
-                        9 * TN_COMPUTE_TYPES);
+                        9 * TN_FLOATING_COMPUTE_TYPES);
     tcase_add_test(tests, a_product_starts_no_thread_and_keeps_the_openmp_count);
     tcase_add_loop_test(tests, the_hosts_own_openblas_keeps_its_thread_count, 0, 2);
     if (TEST_FORKS_AMID_THREADS)

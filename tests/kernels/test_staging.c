@@ -129,13 +129,15 @@ END_TEST
 START_TEST(as_dtype_is_checked) {
     test_tensor *x = filled("i", INTS(2), 1, 0), *y = filled("i", INTS(2), 7, 0);
     x->operand.as_dtype = (DLDataType){kDLInt, 32, 1};
-    ASSERT_REFUSED(assign(x, y), TENON_ERROR_DTYPE, "x: as_dtype is int32; allowed: float32");
+    ASSERT_REFUSED(assign(x, y), TENON_ERROR_DTYPE, "x: the dtype float64 cannot count as int32");
     x->operand.as_dtype = FLOAT32;
     ASSERT_REFUSED(assign(x, y), TENON_ERROR_DTYPE,
-                   "y: the dtype is float64, but that of x is float32");
+                   "float64 cannot count as float32 in a call of float64");
+    x->operand.as_dtype = (DLDataType){kDLFloat, 128, 1};
+    ASSERT_REFUSED(assign(x, y), TENON_ERROR_DTYPE, "x: as_dtype is float128; allowed: bool");
     x->operand.as_dtype = FLOAT64;
-    x->dl.dtype = (DLDataType){kDLBfloat, 16, 1};
-    ASSERT_REFUSED(assign(x, y), TENON_ERROR_DTYPE, "x: the dtype bfloat16 cannot be converted");
+    x->dl.dtype = (DLDataType){kDLInt, 24, 1};
+    ASSERT_REFUSED(assign(x, y), TENON_ERROR_DTYPE, "x: the dtype int24 is not supported");
     x->operand.reserved = 1;
     ASSERT_REFUSED(assign(x, y), TENON_ERROR_UNSUPPORTED, "byte 44 of the tenon_operand is set");
     ASSERT_FILLED(y, 7, 0);

@@ -90,11 +90,11 @@ START_TEST(only_the_widest_vectors_read_long_rows_of_a_large_product_in_place) {
         TN_ISA_NEON
 #endif
     };
-    for (int i = 0; i < COUNT(built) * TN_COMPUTE_TYPES; i++) {
-        const tn_target target = {.isa = built[i / TN_COMPUTE_TYPES]};
+    for (int i = 0; i < COUNT(built) * TN_FLOATING_COMPUTE_TYPES; i++) {
+        const tn_target target = {.isa = built[i / TN_FLOATING_COMPUTE_TYPES]};
         tn_nest nest;
         tn_choice choice;
-        tn_nest_start(&nest, i % TN_COMPUTE_TYPES);
+        tn_nest_start(&nest, i % TN_FLOATING_COMPUTE_TYPES);
         tn_nest_add(&nest, SIDE, SIDE, 0, SIDE);
         tn_nest_add(&nest, SIDE, 0, 1, 1);
         tn_nest_add(&nest, SIDE, 1, SIDE, 0);

@@ -123,6 +123,31 @@ def test_runs_may_be_concurrent(integers):
             assert_array_equal(got, x @ x)
 
 
+@pytest.mark.parametrize(
+    "name", ["float16", "int8", "uint16", "int32", "uint32", "int64", "uint64"]
+)
+def test_each_op_takes_the_dtypes_of_its_specification(rng, name):
+    a, b = (rng.integers(0, 12, shape).astype(name) for shape in [(9, 20), (20, 11)])
+    product = (a.astype(int) @ b.astype(int)).astype(name)
+    assert_array_equal(runner("Einsum", 2, name, equation="ik,kj->ij")(a, b), product, strict=True)
+    assert_array_equal(runner("Transpose", 1, name)(a), a.T, strict=True)
+    if name not in ("int8", "uint16"):
+        assert_array_equal(runner("MatMul", 2, name)(a, b), product, strict=True)
+    if name == "float16":
+        assert_array_equal(runner("Gemm", 2, name, alpha=0.5)(a, b), product / 2, strict=True)
+
+
+def test_bfloat16_is_summed_in_float32():
+    bfloat16 = onnx.TensorProto.BFLOAT16
+    nodes = [
+        helper.make_node("Cast", ["x"], ["half"], to=bfloat16),
+        helper.make_node("MatMul", ["half", "half"], ["product"]),
+        helper.make_node("Cast", ["product"], ["y"], to=onnx.TensorProto.FLOAT),
+    ]
+    session = tenon.onnxruntime.session(make_model(nodes, ["x"]), ops="MatMul")
+    assert session.run(None, {"x": np.ones(1024, "f")})[0] == 1024
+
+
 def mixed_model(dtype="float32"):
     nodes = [
         helper.make_node("Einsum", ["x", "x"], ["gram"], "first", equation="ik,jk->ij"),
@@ -137,7 +162,8 @@ def mixed_model(dtype="float32"):
         (None, "float32", {"first"}),
         ("all", "float64", {"first", "second"}),
         (["matmul", "Gemm"], "float32", {"second"}),
-        ("all", "int64", set()),
+        ("all", "int64", {"first", "second"}),
+        ("Transpose", "int64", set()),
     ],
 )
 def test_the_log_tells_the_nodes_taken_and_the_rest_still_run(capfd, ops, dtype, taken):

@@ -1,5 +1,7 @@
 """PyTorch tensors in, and out."""
 
+import itertools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -54,10 +56,63 @@ def test_gradients_are_refused_only_where_they_would_be_recorded():
 def test_tensors_that_cannot_be_read_or_written_are_refused():
     with pytest.raises(TypeError, match="device 'meta'"):
         tenon.einsum("i->", torch.ones(3, device="meta"))
-    with pytest.raises(TypeError, match="BFloat16"):
-        tenon.einsum("i->", torch.ones(3, dtype=torch.bfloat16))
+    with pytest.raises(TypeError, match="Float8_e5m2"):
+        tenon.einsum("i->", torch.ones(3).to(torch.float8_e5m2))
     z = torch.ones(3, dtype=torch.complex64)
     with pytest.raises(ValueError, match="conjugate or negative bit"):
         tenon.einsum("i->i", z, out=z.conj())
     with pytest.raises(ValueError, match="twice"):
         tenon.einsum("i->i", z, out=z[:1].expand(3))
+
+
+EXACT = [torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64]
+DTYPES = [*EXACT, torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.complex64]
+
+
+def test_mixed_dtypes_promote_as_in_pytorch():
+    x = torch.tensor([[1, 0, 2], [3, 1, 1]])
+    for one, other in itertools.product(DTYPES, repeat=2):
+        a, b = x.to(one), x.T.to(other)
+        common = torch.promote_types(one, other)
+        expected = (a.to(torch.complex128) @ b.to(torch.complex128)).real.to(common)
+        assert_same(tenon.einsum("ij,jk", a, b), expected)
+        assert_same(tenon.plan("ij,jk", a, b)(a, b), expected)
+        assert_same(tenon.vdot(a, b.T), expected.to(torch.complex128).trace().real.to(common))
+
+
+@pytest.mark.parametrize("subscripts", ["i->", "ii", "ij->j", "ij->ji", "i,i", "ij,k->k", "ij,jk"])
+def test_integer_sums_widen_where_pytorchs_do(subscripts):
+    terms = subscripts.partition("->")[0].split(",")
+    operands = [torch.full((4,) * len(term), 100, dtype=torch.int8) for term in terms]
+    assert_same(tenon.einsum(subscripts, *operands), torch.einsum(subscripts, *operands))
+
+
+def test_four_int8_of_100_make_400():
+    assert tenon.einsum("i->", torch.full((4,), 100, dtype=torch.int8)) == 400
+
+
+def test_bfloat16_needs_no_ml_dtypes(run_python):
+    code = """if True:
+        import pickle, sys
+        sys.modules["ml_dtypes"] = None
+        import tenon, torch
+        x = torch.ones(1024, 2, dtype=torch.bfloat16)
+        out = torch.ones(2, dtype=torch.bfloat16)
+        results = [
+            tenon.einsum("ij->j", x),
+            pickle.loads(pickle.dumps(tenon.plan("ij->j", x)))(x),
+            tenon.einsum("ij->j", x, out=out, alpha=0.5, beta=512),
+            tenon.axpby(1024, torch.ones(2), 0, out.clone()),
+            tenon.transpose(1024 * x)[:, 0],
+            tenon.norm_squared(x[:, 0]),
+        ]
+        assert all(y.dtype == torch.bfloat16 and (y == 1024).all() for y in results), results
+    """
+    done = run_python(code)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_bfloat16_out_gets_what_the_library_cannot_write():
+    out, x = torch.ones(2, dtype=torch.bfloat16), np.array([100, 100], np.int8)
+    tenon.einsum("i,i->i", x, x, out=out, dtype="int8", casting="unsafe", beta=2)
+    assert out.tolist() == [18, 18]

@@ -97,12 +97,12 @@ static void damage(test_tensor *t, int way) {
         expect(TENON_ERROR_UNSUPPORTED, "device type 2");
         break;
     case 14:
-        t->dl.dtype.code = kDLInt;
-        expect(TENON_ERROR_DTYPE, "int64 is not supported");
+        t->dl.dtype.code = kDLOpaqueHandle;
+        expect(TENON_ERROR_DTYPE, "handle64 is not supported");
         break;
     case 15:
-        t->dl.dtype.bits = 32;
-        expect(TENON_ERROR_DTYPE, "float32, but that of a is float64");
+        t->dl.dtype.bits = 8;
+        expect(TENON_ERROR_DTYPE, "float8 is not supported");
         break;
     case 16:
         t->dl.dtype.bits = 0;

@@ -194,6 +194,41 @@ START_TEST(a_careless_program_gets_its_result) {
 }
 END_TEST
 
+/* 2*A*A + 0.5*D, for an A of 3 and -1, and a D of 4 and 8. */
+START_TEST(half_precision_goes_with_scalars_of_its_own_type) {
+    static const struct {
+        TAPP_datatype type;
+        TAPP_prectype precision;
+        uint16_t alpha, beta, a[2], d[2], expected[2];
+    } cases[] = {{TAPP_F16,
+                  TAPP_F16F16_ACCUM_F32,
+                  0x4000,
+                  0x3800,
+                  {0x4200, 0xbc00},
+                  {0x4400, 0x4800},
+                  {0x4d00, 0x4600}},
+                 {TAPP_BF16,
+                  TAPP_DEFAULT_PREC,
+                  0x4000,
+                  0x3f00,
+                  {0x4040, 0xbf80},
+                  {0x4080, 0x4100},
+                  {0x41a0, 0x40c0}}};
+    for (int i = 0; i < COUNT(cases); i++) {
+        TAPP_tensor_product plan;
+        uint16_t d[] = {cases[i].d[0], cases[i].d[1]};
+        ck_assert_int_eq(create(&plan, vector(cases[i].type, 2, 1), 0, vector(cases[i].type, 2, 1),
+                                cases[i].precision),
+                         0);
+        ck_assert_int_eq(TAPP_execute_product(plan, 0, NULL, &cases[i].alpha, cases[i].a,
+                                              cases[i].a, &cases[i].beta, d, d),
+                         0);
+        ck_assert_mem_eq(d, cases[i].expected, sizeof d);
+        TAPP_destroy_tensor_product(plan);
+    }
+}
+END_TEST
+
 START_TEST(an_info_can_be_changed_and_read) {
     TAPP_tensor_info info = vector(TAPP_F16, 5, 2);
     int64_t extents[2], strides[2];
@@ -214,10 +249,7 @@ START_TEST(invalid_products_are_explained_and_write_nothing) {
     ASSERT_EXPLAINED(TAPP_create_tensor_info(&info, 9, 0, NULL, NULL), "datatype 9");
     ASSERT_EXPLAINED(create(&plan, info, 0, vector(1, 2, 1), -1),
                      "A: the tensor info was never created");
-    ASSERT_EXPLAINED(create(&plan, vector(TAPP_BF16, 2, 1), 0, vector(1, 2, 1), -1),
-                     "A: half precision");
-    ASSERT_EXPLAINED(create(&plan, vector(1, 2, 1), 0, vector(1, 2, 1), TAPP_F16F16_ACCUM_F32),
-                     "half precision");
+    ASSERT_EXPLAINED(create(&plan, vector(1, 2, 1), 0, vector(1, 2, 1), 3), "precision 3");
     ASSERT_EXPLAINED(create(&plan, vector(1, 2, 1), 2, vector(1, 2, 1), -1), "element op 2");
     ASSERT_EXPLAINED(create(&plan, vector(1, 3, 1), 0, vector(1, 2, 1), -1), "has extent 3");
     ASSERT_EXPLAINED(create(&plan, vector(1, 2, 1), 0, vector(1, 2, 0), -1), "twice");
@@ -243,6 +275,7 @@ Suite *test_suite(void) {
     TCase *tcase = tcase_create("objects and errors");
     test_add_seeded(suite, random_products_match_the_loop_nest, 1);
     tcase_add_test(tcase, a_careless_program_gets_its_result);
+    tcase_add_test(tcase, half_precision_goes_with_scalars_of_its_own_type);
     tcase_add_test(tcase, an_info_can_be_changed_and_read);
     tcase_add_test(tcase, invalid_products_are_explained_and_write_nothing);
     suite_add_tcase(suite, tcase);

@@ -326,19 +326,3 @@ INLINE void move_as(move_kind k, const tn_move *move) {
         }
     }
 }
-
-INLINE void move_scaled(tn_scaling_kind how, const tn_move *job) {
-    move_as((move_kind){how, false}, job);
-}
-
-static void move(const tn_move *job) {
-    WITH_SCALING(job->scaling->kind, move_scaled, job);
-}
-
-/* One instance serves all scalars, which saves code for a rare case. */
-static void move_product(const tn_move *job) {
-    if (job->scaling->kind == TN_COPY)
-        move_as((move_kind){TN_COPY, true}, job);
-    else
-        move_as((move_kind){TN_COMPLEX, true}, job);
-}

@@ -9,10 +9,19 @@ typedef struct scales {
     bool complex_alpha, complex_beta, add, in_place;
 } scales;
 
+/* stored_store_two needs a NaN with no payload. */
+INLINE vec real_part_of(const tn_scalar *x) {
+#if INTEGER
+    return vec_splat((real)x->whole);
+#else
+    return vec_splat(STORED_BYTES == 2 && isnan(x->re) ? (real)NAN : (real)x->re);
+#endif
+}
+
 INLINE scales scales_of(const tn_scaling *scaling) {
     scales s;
-    s.alpha = vec_splat((real)scaling->alpha.re);
-    s.beta = vec_splat((real)scaling->beta.re);
+    s.alpha = real_part_of(&scaling->alpha);
+    s.beta = real_part_of(&scaling->beta);
     s.kind = scaling->kind;
     s.add = scaling->add;
     s.in_place = scaling->in_place;

@@ -1,7 +1,7 @@
 /* The table-free microkernel of the map engine: stretches of adjacent elements. */
 
-/* A step has four parts of so many vectors, which lie side by side if they are of one track. */
-enum { STEP_PARTS = 4, PART_VECTORS = TN_STEP_VECTORS / STEP_PARTS };
+/* A step has parts of two vectors, which lie side by side if they are of one track. */
+enum { PART_VECTORS = 2, STEP_PARTS = TN_STEP_VECTORS / PART_VECTORS };
 
 /* Constants in each instance. */
 typedef struct stretch_kind {
@@ -16,33 +16,51 @@ typedef struct stretch {
     vec cross;    /* signs for the imaginary parts of B */
 } stretch;
 
+INLINE vec stretch_result(stretch_kind k, const scales *s, const stretch *r, vec a, vec b, vec c) {
+    const vec x = conjugate(s, a);
+    return scale(k.how, s, k.b == TN_ABSENT ? x : multiply(x, b, r->cross), c);
+}
+
 /* The result for `count` lanes from byte `at` on; 0 stands for all. */
 INLINE vec stretch_vector(stretch_kind k, const scales *s, const stretch *r, int64_t at,
                           int count) {
-    vec x = conjugate(s, k.a == TN_CONSTANT ? r->constant : vec_load_some(r->a + at, count));
-    if (k.b != TN_ABSENT)
-        x = multiply(x, k.b == TN_CONSTANT ? r->constant : vec_load_some(r->b + at, count),
-                     r->cross);
-    return scale(k.how, s, x, reads_c(k.how, s) ? vec_load_some(r->c + at, count) : x);
+    return stretch_result(k, s, r, k.a == TN_ADJACENT ? stored_load(r->a + at, count) : r->constant,
+                          k.b == TN_ADJACENT ? stored_load(r->b + at, count) : r->constant,
+                          reads_c(k.how, s) ? stored_load(r->c + at, count) : r->constant);
+}
+
+INLINE void move_two(stretch_kind k, bool bypass, const scales *s, const stretch *r, int64_t at) {
+    vec a[2] = {r->constant, r->constant}, b[2] = {r->constant, r->constant},
+        c[2] = {r->constant, r->constant};
+    if (k.a == TN_ADJACENT)
+        stored_load_two(r->a + at, a);
+    if (k.b == TN_ADJACENT)
+        stored_load_two(r->b + at, b);
+    if (reads_c(k.how, s))
+        stored_load_two(r->c + at, c);
+    const vec y[2] = {stretch_result(k, s, r, a[0], b[0], c[0]),
+                      stretch_result(k, s, r, a[1], b[1], c[1])};
+    stored_store_two(r->d + at, y, bypass);
 }
 
 /* Less than a vector's bytes, from `at` to below `end`. */
 INLINE void move_part(stretch_kind k, const scales *s, const stretch *r, int64_t at, int64_t end) {
-    const int count = (int)((uint64_t)(end - at) / ELEMENT_BYTES);
+    const int count = (int)((uint64_t)(end - at) / STORED_BYTES);
     if (count <= 0)
         return;
     if (count < LANES)
-        vec_store_first(r->d + at, stretch_vector(k, s, r, at, count), count);
+        stored_store(r->d + at, stretch_vector(k, s, r, at, count), count);
 }
 
 INLINE void move_vectors(stretch_kind k, const scales *s, const stretch *r, int64_t at,
                          int64_t bytes) {
-    for (; at + VECTOR_BYTES <= bytes; at += VECTOR_BYTES)
-        vec_store(r->d + at, stretch_vector(k, s, r, at, 0));
+    for (; at + STORED_VECTOR_BYTES <= bytes; at += STORED_VECTOR_BYTES)
+        stored_store(r->d + at, stretch_vector(k, s, r, at, 0), 0);
     if (at == bytes)
         return;
-    if (bytes >= VECTOR_BYTES && !s->in_place)
-        vec_store(r->d + bytes - VECTOR_BYTES, stretch_vector(k, s, r, bytes - VECTOR_BYTES, 0));
+    const int64_t last = bytes - STORED_VECTOR_BYTES;
+    if (last >= 0 && !s->in_place)
+        stored_store(r->d + last, stretch_vector(k, s, r, last, 0), 0);
     else
         move_part(k, s, r, at, bytes);
 }
@@ -50,7 +68,7 @@ INLINE void move_vectors(stretch_kind k, const scales *s, const stretch *r, int6
 /* Returns where the whole steps end. */
 INLINE int64_t move_steps(stretch_kind k, bool bypass, const tn_stretches *job, const scales *s,
                           const stretch *r, int64_t at, int64_t bytes) {
-    const int64_t part = (int64_t)PART_VECTORS * VECTOR_BYTES;
+    const int64_t part = (int64_t)PART_VECTORS * STORED_VECTOR_BYTES;
     const int64_t steps = (bytes - at) / (STEP_PARTS * part);
     /* Tracks under a page long are too short for a prefetcher. */
     const int tracks = bytes / job->tracks < 4096 ? 1 : job->tracks;
@@ -60,18 +78,7 @@ INLINE int64_t move_steps(stretch_kind k, bool bypass, const tn_stretches *job, 
     const int64_t offset[STEP_PARTS] = {0, second, third, third + second};
     for (int64_t first = at; first < at + steps * advance; first += advance) {
         tn_fetch_ahead(job->ahead);
-        UNROLL for (int p = 0; p < STEP_PARTS; p++) {
-            vec y[PART_VECTORS];
-            UNROLL for (int i = 0; i < PART_VECTORS; i++) y[i] =
-                stretch_vector(k, s, r, first + offset[p] + (int64_t)i * VECTOR_BYTES, 0);
-            UNROLL for (int i = 0; i < PART_VECTORS; i++) {
-                char *to = r->d + first + offset[p] + (int64_t)i * VECTOR_BYTES;
-                if (bypass)
-                    vec_store_bypassing(to, y[i]);
-                else
-                    vec_store(to, y[i]);
-            }
-        }
+        UNROLL for (int p = 0; p < STEP_PARTS; p++) move_two(k, bypass, s, r, first + offset[p]);
     }
     return at + steps * STEP_PARTS * part;
 }
@@ -79,10 +86,10 @@ INLINE int64_t move_steps(stretch_kind k, bool bypass, const tn_stretches *job, 
 INLINE void move_long_stretch(stretch_kind k, const tn_stretches *job, const scales *s,
                               const stretch *r, int64_t bytes) {
     const int64_t lead = (int64_t)(-(uintptr_t)r->d % TN_CACHE_LINE);
-    const bool aligns = lead % ELEMENT_BYTES == 0;
+    const bool aligns = lead % STORED_BYTES == 0;
     if (aligns)
         move_vectors(k, s, r, 0, lead);
-    const int64_t end = aligns && job->bypass
+    const int64_t end = STORED_BYTES > 1 && aligns && job->bypass
                             ? move_steps(k, true, job, s, r, lead, bytes)
                             : move_steps(k, false, job, s, r, aligns ? lead : 0, bytes);
     move_vectors(k, s, r, end, bytes);
@@ -97,7 +104,7 @@ INLINE stretch stretch_at(stretch_kind k, const tn_stretches *job, int64_t row) 
                  .d = job->d + d,
                  .cross = cross_signs(job->conjugate_b)};
     if (k.a == TN_CONSTANT || k.b == TN_CONSTANT)
-        r.constant = vec_repeat(r.b);
+        r.constant = stored_repeat(r.b);
     return r;
 }
 
@@ -107,8 +114,8 @@ INLINE void move_stretches_of(stretch_kind k, const tn_stretches *stretches) {
     tn_stretches job = *stretches; /* out of reach of the stores */
     job.rows = rows;
     const scales s = scales_of(job.scaling);
-    const int64_t bytes = job.length * ELEMENT_BYTES;
-    if (bytes < (int64_t)TN_LONG_STRETCH_VECTORS * VECTOR_BYTES) {
+    const int64_t bytes = job.length * STORED_BYTES;
+    if (bytes < (int64_t)TN_LONG_STRETCH_VECTORS * STORED_VECTOR_BYTES) {
         for (int64_t row = 0; row < rows[TN_D].count; row++) {
             const stretch r = stretch_at(k, &job, row);
             tn_fetch_ahead(job.ahead);
@@ -134,7 +141,14 @@ INLINE void move_stretches_as(tn_scaling_kind how, const tn_stretches *stretches
 }
 
 static void move_stretches(const tn_stretches *stretches) {
-    WITH_SCALING(stretches->scaling->kind, move_stretches_as, stretches);
+    /* A narrow element is converted either way, so a copy of it needs no instance of its own. */
+    const tn_scaling_kind how = stretches->scaling->kind;
+    if (STORED_BYTES > 2)
+        WITH_SCALING(how, move_stretches_as, stretches);
+    else if (how == TN_ADD)
+        move_stretches_as(TN_ADD, stretches);
+    else
+        move_stretches_as(TN_SCALE, stretches);
 }
 
 static void fence(void) {

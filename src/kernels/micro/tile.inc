@@ -2,11 +2,20 @@
  * one box. Kind and shape are constants in each instance of `sweep_tiles`.
  *
  * A complex tile is a real one with twice the columns: A's vectors times the real parts of B, and
- * times the imaginary parts. The two are combined, and conjugation applied, once per tile. */
+ * times the imaginary parts. The two are combined, and conjugation applied, once per tile.
+ *
+ * An ISA that SPLITS_PRODUCTS multiplies 64-bit integers by their words, in two accumulators as
+ * well. One sums low times low, in full. The other sums low times high and high times low, each in
+ * a word, since only their low words count. */
+
+#ifndef SPLITS_PRODUCTS
+#define SPLITS_PRODUCTS 0
+#endif
 
 enum {
     ROWS = TN_MAX_TILE_ROWS,
     COLUMNS = TN_MAX_TILE_COLUMNS,
+    SUMS = SPLITS_PRODUCTS ? 2 : PARTS, /* accumulators for one result */
     CHAINS = 4 /* independent accumulators that hide the latency of a multiply-add */
 };
 
@@ -17,18 +26,19 @@ enum { CLEARS_ALL_CHAINS = true };
 enum { CLEARS_ALL_CHAINS = false };
 #endif
 
-typedef vec accumulators[ROWS][COLUMNS][PARTS];
+typedef vec accumulators[ROWS][COLUMNS][SUMS];
 
 typedef struct tile_shape {
     tn_tile_kind kind;
     int rows, columns;
     bool a_alone; /* the terms are added, with no B */
     bool single;  /* every lane holds the same element, which may so lie anywhere */
+    bool dots;    /* each word of A and B holds two terms */
 } tile_shape;
 
 /* The accumulators for one result. */
 INLINE int parts_of(tile_shape t) {
-    return t.a_alone ? 1 : PARTS;
+    return t.a_alone ? 1 : SUMS;
 }
 
 /* Copies of the accumulators that take a stretch's terms in turn. */
@@ -42,31 +52,52 @@ INLINE bool takes_turns_in_sum(tile_shape t) {
     return t.kind == TN_TILE_OUTER && t.columns > 1;
 }
 
-INLINE vec load_lanes(tile_shape t, const char *from, int tail) {
-    return t.single ? vec_repeat(from) : vec_load_some(from, tail);
-}
-
 /* Part `part` of each of B's elements, in both parts of its lane. */
 INLINE vec load_factor(tile_shape t, const char *from, int part, int tail) {
     if (t.kind == TN_TILE_OUTER || t.single)
         return vec_splat(((const loose_real *)from)[part]);
-    const vec x = vec_load_some(from, tail);
+    const vec x = tn_is_paired(t.kind) ? stored_load(from, tail) : vec_load_some(from, tail);
     return PARTS == 1 ? x : part ? vec_imaginary_parts(x) : vec_real_parts(x);
+}
+
+INLINE vec add_product(tile_shape t, int part, vec x, vec y, vec sum) {
+    (void)t, (void)part;
+#if SPLITS_PRODUCTS
+    typedef vec_unsigned_words words;
+    return vec_settle(part ? (vec)((words)x * (words)vec_swap_words(y) + (words)sum)
+                           : vec_multiply_low(x, y) + sum);
+#elif defined(HAS_DOTS)
+    return t.dots ? vec_dot(x, y) + sum : vec_fma(x, y, sum);
+#else
+    return vec_fma(x, y, sum);
+#endif
+}
+
+/* What one chain has summed, as far as that is one vector. */
+INLINE vec straight_sum(tile_shape t, const vec sums[SUMS]) {
+    (void)t;
+#if SPLITS_PRODUCTS
+    if (!t.a_alone)
+        return sums[0] + ((sums[1] + (sums[1] >> 32)) << 32);
+#endif
+    return sums[0];
 }
 
 INLINE void add_term(tile_shape t, accumulators sum, const int64_t a[ROWS], const char *a_at,
                      const int64_t b[COLUMNS], const char *b_at, int tail) {
     vec x[ROWS];
-    UNROLL for (int i = 0; i < t.rows; i++) x[i] = load_lanes(t, a[i] + a_at, tail);
+    UNROLL for (int i = 0; i < t.rows; i++) x[i] =
+        t.single ? vec_repeat(a[i] + a_at) : stored_load(a[i] + a_at, tail);
     if (t.a_alone) {
         UNROLL for (int i = 0; i < t.rows; i++) sum[i][0][0] += x[i];
         return;
     }
     UNROLL for (int j = 0; j < t.columns; j++) {
-        UNROLL for (int part = 0; part < PARTS; part++) {
+        UNROLL for (int part = 0; part < SUMS; part++) {
             UNROLL for (int i = 0; i < t.rows; i++) {
-                const vec y = load_factor(t, b[tn_is_paired(t.kind) ? i : j] + b_at, part, tail);
-                sum[i][j][part] = vec_fma(x[i], y, sum[i][j][part]);
+                const char *factor = b[tn_is_paired(t.kind) ? i : j] + b_at;
+                const vec y = load_factor(t, factor, part % PARTS, tail);
+                sum[i][j][part] = add_product(t, part, x[i], y, sum[i][j][part]);
             }
         }
     }
@@ -98,7 +129,7 @@ INLINE void sum_tile(tile_shape t, const tn_sweep *w, const part_signs *signs, c
     UNROLL for (int chain = 0; chain < (CLEARS_ALL_CHAINS ? CHAINS : chains); chain++) {
         EACH_ACCUMULATOR(t) {
             sum[chain][i][j][0] = vec_splat(0);
-            sum[chain][i][j][PARTS - 1] = vec_splat(0);
+            sum[chain][i][j][SUMS - 1] = vec_splat(0);
         }
     }
     const int64_t a_stride = w->a_stride, b_stride = w->b_stride;
@@ -136,10 +167,10 @@ INLINE void sum_tile(tile_shape t, const tn_sweep *w, const part_signs *signs, c
     }
 
     EACH_ACCUMULATOR(t) {
-        vec straight = sum[0][i][j][0], crossed = sum[0][i][j][PARTS - 1];
+        vec straight = straight_sum(t, sum[0][i][j]), crossed = sum[0][i][j][SUMS - 1];
         UNROLL for (int chain = 1; chain < chains; chain++) {
-            straight += sum[chain][i][j][0];
-            crossed += sum[chain][i][j][PARTS - 1];
+            straight += straight_sum(t, sum[chain][i][j]);
+            crossed += sum[chain][i][j][SUMS - 1];
         }
         result[i][j] = PARTS == 1  ? straight
                        : t.a_alone ? straight * signs->straight

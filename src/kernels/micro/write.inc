@@ -12,8 +12,10 @@ INLINE void write_whole(tn_scaling_kind how, tile_shape t, const tn_sweep *w, co
         __asm__("" : "+r"(d)); /* or the compiler adds up each address in full */
         UNROLL for (int i = 0; i < t.rows; i++) {
             const vec x = result[i][j];
-            const vec y =
-                scale(how, &held, x, reads_c(how, &held) ? load_lanes(t, c + rows[i], 0) : x);
+            const vec old = !reads_c(how, &held) ? x
+                            : t.single           ? vec_repeat(c + rows[i])
+                                                 : vec_load(c + rows[i]);
+            const vec y = scale(how, &held, x, old);
             if (t.single)
                 vec_store_element(d + rows[i], y);
             else

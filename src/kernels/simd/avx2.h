@@ -1,4 +1,4 @@
-/* The SIMD layer on AVX2 and FMA. generic.h says what each function does. */
+/* The SIMD layer on AVX2, FMA and F16C. generic.h says what each function does. */
 #ifndef TENON_KERNELS_SIMD_AVX2_H
 #define TENON_KERNELS_SIMD_AVX2_H
 
@@ -8,6 +8,7 @@
 
 #include <immintrin.h>
 
+#if !INTEGER
 INLINE vec vec_fma(vec x, vec y, vec z) {
 #if REAL_BYTES == 4
     return _mm256_fmadd_ps(x, y, z);
@@ -15,6 +16,27 @@ INLINE vec vec_fma(vec x, vec y, vec z) {
     return _mm256_fmadd_pd(x, y, z);
 #endif
 }
+#elif REAL_BYTES == 4
+#define HAS_DOTS 1
+INLINE vec vec_dot(vec x, vec y) {
+    return (vec)_mm256_madd_epi16((__m256i)x, (__m256i)y);
+}
+#else
+#define SPLITS_PRODUCTS 1
+INLINE vec vec_multiply_low(vec x, vec y) {
+    return (vec)_mm256_mul_epu32((__m256i)x, (__m256i)y);
+}
+
+/* Keeps the compiler from putting x off, for which it would run out of registers. */
+INLINE vec vec_settle(vec x) {
+    __asm__ volatile("" : "+x"(x));
+    return x;
+}
+
+INLINE vec vec_swap_words(vec x) {
+    return (vec)_mm256_shuffle_epi32((__m256i)x, _MM_SHUFFLE(2, 3, 0, 1));
+}
+#endif
 
 INLINE vec_words vec_permute(vec_words x, vec_words index) {
     return (vec_words)_mm256_permutevar8x32_ps((__m256)x, (__m256i)index);
@@ -55,6 +77,33 @@ INLINE void vec_store_bypassing(char *to, vec x) {
 
 INLINE void vec_fence(void) {
     _mm_sfence();
+}
+
+INLINE vec_words vec_extend(packet x, int bytes, bool is_signed) {
+    const __m128i y = (__m128i)x;
+    if (bytes == 1)
+        return (vec_words)(is_signed ? _mm256_cvtepi8_epi32(y) : _mm256_cvtepu8_epi32(y));
+    return (vec_words)(is_signed ? _mm256_cvtepi16_epi32(y) : _mm256_cvtepu16_epi32(y));
+}
+
+/* Each half of the vector gathers its elements first. */
+INLINE packet vec_truncate(vec_words x, int bytes) {
+    const int64_t picks = bytes == 1 ? 0x0c080400 : 0x0d0c090805040100;
+    const __m256i y = _mm256_shuffle_epi8((__m256i)x, _mm256_set1_epi64x(picks));
+    const __m128i low = _mm256_castsi256_si128(y), high = _mm256_extracti128_si256(y, 1);
+    return (packet)(bytes == 1 ? _mm_unpacklo_epi32(low, high) : _mm_unpacklo_epi64(low, high));
+}
+
+INLINE vec_words vec_from_halves(packet x) {
+    return (vec_words)_mm256_cvtph_ps((__m128i)x);
+}
+
+INLINE packet vec_to_halves(vec_words x) {
+    return (packet)_mm256_cvtps_ph((__m256)x, _MM_FROUND_TO_NEAREST_INT);
+}
+
+INLINE void packet_store_bypassing(char *to, packet x) {
+    _mm_stream_si128((__m128i *)to, (__m128i)x);
 }
 
 #endif

@@ -2,7 +2,7 @@
  *
  * Every ISA's header sets VECTOR_BYTES and REGISTERS, and defines these:
  *
- *   vec_fma          x*y + z
+ *   vec_fma          x*y + z, in floating point
  *   vec_permute      word i of the result is word index[i] of x, for words of 4 bytes
  *   vec_load_first   the first `count` lanes, 0 < count < LANES; the others are 0, and their memory
  *                    is not touched
@@ -12,16 +12,33 @@
  *   vec_fence        what must follow such stores
  *   vec_join         a vector from its quads
  *   vec_split        the reverse
+ *
+ * One that has tables for narrow dtypes defines these too. A `packet` is 16 bytes, which begin with
+ * an element of 1 or 2 bytes for each word of a vector.
+ *
+ *   vec_extend       each element of a packet as a word, with its sign or with zeros
+ *   vec_truncate     the reverse
+ *   vec_from_halves  the bits of each float16 as a float32
+ *   vec_to_halves    the reverse, to the nearest
+ *   packet_store_bypassing
+ *                    as vec_store_bypassing, for a packet of 2-byte elements
+ *
+ * For integers, one may define HAS_DOTS and vec_dot, which multiplies signed halves of words and
+ * adds each two. It may define SPLITS_PRODUCTS, with the functions that avx2.h has for it.
+ * With MULTIPLIES_SLOWLY, large tiles would gain nothing, and are left out.
  */
 #ifndef TENON_KERNELS_SIMD_GENERIC_H
 #define TENON_KERNELS_SIMD_GENERIC_H
 
 #define REGISTERS 16
-#include "kernels/simd/narrow.h"
+#define MULTIPLIES_SLOWLY INTEGER
+#include "kernels/simd/quad.h"
 
+#if !INTEGER
 INLINE vec vec_fma(vec x, vec y, vec z) {
     return x * y + z;
 }
+#endif
 
 INLINE vec_words vec_permute(vec_words x, vec_words index) {
     return (vec_words){x[index[0]], x[index[1]], x[index[2]], x[index[3]]};

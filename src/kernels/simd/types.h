@@ -1,8 +1,9 @@
-/* The vector types of one ISA and dtype. The build sets REAL_BYTES and PARTS (2 if complex), and
- * the ISA's header sets VECTOR_BYTES before it includes this one. */
+/* The vector types of one ISA and dtype. The build sets REAL_BYTES, PARTS (2 if complex) and
+ * INTEGER, and the ISA's header sets VECTOR_BYTES before it includes this one. */
 #ifndef TENON_KERNELS_SIMD_TYPES_H
 #define TENON_KERNELS_SIMD_TYPES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -23,11 +24,19 @@
 #define UNROLL _Pragma("GCC unroll 16")
 #endif
 
-#if REAL_BYTES == 4
+#if INTEGER && REAL_BYTES == 4
+typedef uint32_t real;
+#elif INTEGER
+typedef uint64_t real;
+#elif REAL_BYTES == 4
 typedef float real;
-typedef int32_t real_bits;
 #else
 typedef double real;
+#endif
+
+#if REAL_BYTES == 4
+typedef int32_t real_bits;
+#else
 typedef int64_t real_bits;
 #endif
 
@@ -35,6 +44,8 @@ typedef real vec __attribute__((vector_size(VECTOR_BYTES)));
 typedef real_bits vec_bits __attribute__((vector_size(VECTOR_BYTES)));
 
 typedef int32_t vec_words __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t vec_unsigned_words __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint64_t packet __attribute__((vector_size(16)));
 
 /* 16 bytes of a vector: shuffles within one are cheap on every ISA. */
 typedef real quad __attribute__((vector_size(16)));

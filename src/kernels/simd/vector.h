@@ -27,6 +27,12 @@ typedef float quad_floats __attribute__((vector_size(16)));
 #define ZIP_LOW(i) ZIP(i, 0)
 #define ZIP_HIGH(i) ZIP(i, 1)
 
+#if INTEGER
+INLINE vec vec_fma(vec x, vec y, vec z) {
+    return x * y + z;
+}
+#endif
+
 INLINE vec vec_load(const char *from) {
     return *(const loose_vec *)from;
 }

@@ -4,7 +4,7 @@
 
 tn_packing tn_packing_of(const tn_blocking *blocking, int input) {
     const bool scalars = input == TN_B && blocking->kind == TN_TILE_OUTER;
-    tn_packing packing = {scalars ? TN_K : blocking->lanes_group, -1, -1, TN_TRACKS, 0};
+    tn_packing packing = {scalars ? TN_K : blocking->lanes_group, -1, -1, TN_TRACKS, 0, NULL};
     for (int group = 0; group < TN_GROUPS; group++)
         if (tn_spans(blocking->kind, input) >> group & 1 && group != packing.vectors)
             *(packing.planes < 0 ? &packing.planes : &packing.rows) = group;

@@ -13,6 +13,9 @@ typedef struct tn_view {
     bool swapped;
     bool a_alone; /* there is no B */
     const tn_kernels *kernels;
+    unsigned direct; /* a bit for each input that they convert as they load it */
+    const tn_kernels *packer[TN_INPUTS]; /* that can convert one as they pack it, or NULL */
+    double staging_cycles[TN_OPERANDS];
     tn_order orders[TN_OPERANDS];
     double bytes[TN_OPERANDS];
     double reach[TN_OPERANDS]; /* the size of the cache that an operand is taken to need */
@@ -50,7 +53,8 @@ typedef struct tn_tiling {
 
 /* The outcome of a search. The blocking points to one of the views. */
 typedef struct tn_choice {
-    tn_view views[4]; /* as given and swapped; then the same with a single lane */
+    /* As given and swapped; the same with a single lane; the same with A direct; both direct. */
+    tn_view views[7];
     tn_blocking blocking;
     tn_tiling tiling;
     tn_engine engine;
@@ -78,7 +82,7 @@ static inline tn_walk tn_blocking_walk(const tn_blocking *blocking, int group) {
     return (tn_walk){&blocking->view->nest, &blocking->walk[group], blocking->block};
 }
 
-/* Which group plays which part when an input is packed; `panel_bytes` is left 0. */
+/* Which group plays which part when an input is packed; the other fields are left 0. */
 tn_packing tn_packing_of(const tn_blocking *blocking, int input);
 
 /* How many of the sum's axes the tiles go through with one constant stride, where lanes are not

@@ -13,11 +13,12 @@ bool tn_choose_box(tn_blocking *blocking);
  * M add the same terms in the same order, however many rows a box has. */
 void tn_fit_rows(tn_blocking *blocking, const tn_tiling *tiling, const tn_tuning *tuning);
 
-/* Whether an input cannot be packed: it is absent, the kernels have a single lane, or the box is
- * made for reading it where it lies.
+/* Whether an input cannot be packed: it is absent or direct, the kernels have a single lane, or the
+ * box is made for reading it where it lies.
  */
 static inline bool tn_must_stay(const tn_blocking *blocking, int input) {
-    return blocking->view->kernels->single || (input == TN_B && blocking->view->a_alone) ||
+    const tn_view *view = blocking->view;
+    return view->kernels->single || view->direct >> input & 1 || (input == TN_B && view->a_alone) ||
            blocking->style == (input == TN_A ? TN_BOX_MEMORY_BOUND_A : TN_BOX_ROWS_OF_B);
 }
 

@@ -199,6 +199,16 @@ static bool can_stay(const tn_blocking *blocking, const tn_vectors *vectors, int
            (tn_lanes_are_terms(blocking->kind) || vectors->stretch >= vectors->lanes);
 }
 
+static bool converts_as_it_packs(const tn_blocking *blocking, const tn_vectors *vectors,
+                                 int input) {
+    if (!blocking->view->packer[input])
+        return false;
+    const int group = tn_packing_of(blocking, input).vectors;
+    const tn_walk along = tn_blocking_walk(blocking, group);
+    return tn_walk_stretch(&along, input) >=
+           (group == blocking->lanes_group ? vectors->stretch : blocking->size[group]);
+}
+
 tn_costs tn_estimate(const tn_blocking *blocking, tn_tiling *tiling) {
     const tn_view *view = blocking->view;
     const tn_walk lanes = tn_blocking_walk(blocking, blocking->lanes_group);
@@ -233,6 +243,7 @@ tn_costs tn_estimate(const tn_blocking *blocking, tn_tiling *tiling) {
     tn_costs costs;
     costs.terms = products * e.entries[TN_G] * tiles * e.entries[TN_K];
     costs.base = products * e.entries[TN_G] * product + boxes * tn_model.tiled.box_cycles +
+                 view->staging_cycles[TN_D] +
                  tn_fetch_cycles(d_bytes * (double)blocking->boxes[TN_K], view->reach[TN_D],
                                  d_stretch, tn_is_memory_bound(blocking, TN_D));
     for (int input = 0; input < TN_INPUTS; input++) {
@@ -243,15 +254,23 @@ tn_costs tn_estimate(const tn_blocking *blocking, tn_tiling *tiling) {
                             tn_is_memory_bound(blocking, input));
         costs.base += fetch;
         costs.fetch[input] = fetch / own_boxes;
-        costs.pack[input] = view->kernels->single ? 0 : pack_cycles(blocking, &e, input);
+        costs.pack[input] = view->kernels->single || view->direct >> input & 1
+                                ? 0
+                                : pack_cycles(blocking, &e, input);
         costs.packed[input] = costs.pack[input] * own_boxes;
         if (bytes > TN_L2_BYTES && tn_is_memory_bound(blocking, input))
             costs.packed[input] += fetch * tn_model.pack.exposed_fetch_share;
+        costs.packed[input] +=
+            view->staging_cycles[input] *
+            (converts_as_it_packs(blocking, &e.vectors, input) ? tn_model.staging.packed_share : 1);
         costs.can_stay[input] = can_stay(blocking, &e.vectors, input);
-        costs.in_place[input] = 0;
+        costs.in_place[input] = view->staging_cycles[input];
+        if (view->direct >> input & 1)
+            costs.in_place[input] =
+                costs.terms * tiling->rows * tn_model.in_place.converting_load_cycles;
         if (costs.can_stay[input])
-            costs.in_place[input] = costs.terms * in_place_cycles(blocking, tiling, input) +
-                                    fetch * lost_tracks(blocking, input);
+            costs.in_place[input] += costs.terms * in_place_cycles(blocking, tiling, input) +
+                                     fetch * lost_tracks(blocking, input);
     }
     return costs;
 }

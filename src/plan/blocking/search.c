@@ -91,6 +91,10 @@ static int largest_operand(const tn_view *view, tn_tile_kind kind, int group) {
 }
 
 static void try_kind(search *s, const tn_view *view, tn_tile_kind kind, int lanes_group) {
+    /* A narrow dtype's tiles take B directly if they are paired, and only then. */
+    if (!view->kernels->tile[kind][0][0] ||
+        (view->direct && tn_is_paired(kind) != (view->direct >> TN_B)))
+        return;
     tn_blocking blocking;
     blocking.view = view;
     blocking.kind = kind;
@@ -121,15 +125,28 @@ static void try_kind(search *s, const tn_view *view, tn_tile_kind kind, int lane
 /* Where no group can fill a vector, shorter ones save the packing and the masked stores. */
 static const tn_kernels *choose_kernels(const tn_view *view, tn_isa isa) {
     const tn_kernels *kernels = tn_kernels_for(isa, view->nest.dtype);
+    if (view->direct)
+        return tn_narrow_kernels(isa, view->nest.stored[TN_A], view->nest.dtype);
+    if (view->nest.second[TN_A])
+        return kernels->dots;
     for (int group = 0; group < TN_GROUPS; group++)
         if (view->total[group] >= kernels->lanes)
             return kernels;
-    return tn_kernels_for(tn_isa_narrower(isa), view->nest.dtype);
+    return tn_kernels_for(tn_isa_shorter(isa), view->nest.dtype);
 }
 
-static void make_view(const tn_nest *nest, bool swapped, bool a_alone, const tn_target *target,
-                      tn_view *view) {
-    tn_staged_nest(nest, NULL, &view->nest);
+static const tn_kernels *packer_of(const tn_nest *nest, int input, const tn_kernels *tiles,
+                                   tn_isa isa) {
+    const tn_kernels *narrow = tn_narrow_kernels(isa, nest->stored[input], nest->dtype);
+    return narrow && narrow->lanes == tiles->lanes && !nest->second[input] ? narrow : NULL;
+}
+
+/* `direct` inputs are the view's A, and then its B. */
+static void make_view(const tn_nest *nest, bool swapped, int direct, bool a_alone,
+                      const tn_target *target, tn_view *view) {
+    view->direct = (1U << direct) - 1;
+    const unsigned as_given = direct == 1 ? 1U << swapped : view->direct;
+    tn_staged_nest(nest, as_given, NULL, &view->nest);
     if (swapped)
         tn_nest_swap_inputs(&view->nest);
     view->swapped = swapped;
@@ -137,6 +154,10 @@ static void make_view(const tn_nest *nest, bool swapped, bool a_alone, const tn_
     tn_nest_totals(&view->nest, view->total);
     view->kernels = choose_kernels(view, target->isa);
     for (int operand = 0; operand < TN_OPERANDS; operand++) {
+        const int given = operand == TN_D ? TN_D : operand ^ swapped;
+        view->staging_cycles[operand] = tn_staging_cycles(nest, as_given, given, target->isa);
+        if (operand != TN_D)
+            view->packer[operand] = packer_of(nest, given, view->kernels, target->isa);
         tn_nest_order(&view->nest, operand, &view->orders[operand]);
         view->bytes[operand] =
             (double)tn_nest_elements(&view->nest, operand) * view->nest.bytes[operand];
@@ -157,10 +178,8 @@ static const tn_view *taller_view(const tn_view *view, int views) {
     return view + (views > 1 && view->total[TN_N] > view->total[TN_M]);
 }
 
-static void try_all(search *s, int views) {
-    try_outer_tiles(s, s->best->views, views);
-    const tn_view *view = taller_view(s->best->views, views);
-    const bool paired = view->total[TN_M] == 1 && view->total[TN_G] > 1;
+static void try_vector_tiles(search *s, const tn_view *view) {
+    const bool paired = view->total[TN_M] == 1 && view->total[TN_N] == 1 && view->total[TN_G] > 1;
     if (view->total[TN_G] > 1 && !paired)
         try_kind(s, view, TN_TILE_BATCH, TN_G);
     if (view->total[TN_G] > 1 && view->total[TN_N] == 1)
@@ -169,13 +188,37 @@ static void try_all(search *s, int views) {
         try_kind(s, view, paired ? TN_TILE_PAIRED_SUM : TN_TILE_SUM, TN_K);
 }
 
+static void try_all(search *s, int views) {
+    try_outer_tiles(s, s->best->views, views);
+    try_vector_tiles(s, taller_view(s->best->views, views));
+}
+
+/* Tiles that convert a narrow input as they load it. */
+static void try_direct(search *s, const tn_nest *nest, int views, const tn_target *target) {
+    tn_view *view = s->best->views + 2 * (size_t)TN_INPUTS;
+    const bool a_alone = views == 1, taller = taller_view(s->best->views, views)->swapped;
+    for (int input = 0; input < views; input++) {
+        if (!tn_narrow_kernels(target->isa, nest->stored[input], nest->dtype))
+            continue;
+        make_view(nest, input, 1, a_alone, target, &view[input]);
+        try_outer_tiles(s, &view[input], 1);
+        if (view[input].total[TN_M] >= view[input].total[TN_N])
+            try_vector_tiles(s, &view[input]);
+        if (input == taller && nest->stored[TN_A] == nest->stored[TN_B]) {
+            make_view(nest, input, 2, a_alone, target, &view[TN_INPUTS]);
+            try_vector_tiles(s, &view[TN_INPUTS]);
+        }
+    }
+}
+
 /* Where gathering the vectors is most of the work, it may be quicker to do without them. */
 static void try_single_lane(search *s, int views) {
     tn_view *view = s->best->views + views;
     const tn_nest *nest = &s->best->views->nest;
     const double least = (double)tn_nest_volume(nest) * (tn_is_complex(nest->dtype) ? 2 : 1) /
                          tn_model.tile.fmas_per_cycle;
-    if (s->best->tiling.cycles < least || s->best->views->kernels->lanes == 1)
+    const tn_kernels *kernels = s->best->views->kernels;
+    if (s->best->tiling.cycles < least || kernels->lanes == 1 || !kernels->single_lane)
         return;
     for (int i = 0; i < views; i++) {
         view[i] = s->best->views[i];
@@ -193,7 +236,7 @@ void tn_choose_blocking(const tn_nest *nest, bool a_alone, const tn_target *targ
                                               TN_ENGINE_DIRECT};
     const int views = a_alone ? 1 : 2;
     for (int i = 0; i < views; i++)
-        make_view(nest, i, a_alone, target, &choice->views[i]);
+        make_view(nest, i, 0, a_alone, target, &choice->views[i]);
     const bool forced = target->engine >= TN_ENGINE_PACKED && target->engine <= TN_ENGINE_REDUCE;
     search s = {forced ? target->engine : TN_ENGINE_AUTO, choice, false};
     try_all(&s, views);
@@ -201,6 +244,8 @@ void tn_choose_blocking(const tn_nest *nest, bool a_alone, const tn_target *targ
         s.engine = TN_ENGINE_AUTO;
         try_all(&s, views);
     }
+    if (tn_nest_converts_any(nest) && !nest->second[TN_A])
+        try_direct(&s, nest, views, target);
     if (!forced)
         try_single_lane(&s, views);
     choice->engine = s.engine;

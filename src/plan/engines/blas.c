@@ -16,7 +16,8 @@ enum {
 
 bool tn_blas_is_chosen(const tn_nest *nest, const tn_target *target) {
     const bool asked = target->engine == TN_ENGINE_BLAS;
-    if (target->without_blas || tn_nest_converts_any(nest)) /* it would have to copy them whole */
+    /* It would have to copy converted operands whole. */
+    if (target->without_blas || tn_is_integer(nest->dtype) || tn_nest_converts_any(nest))
         return false;
     if (!asked && (target->engine != TN_ENGINE_AUTO || target->isa != TN_ISA_GENERIC))
         return false;

@@ -14,6 +14,8 @@ enum {
     FAR_BOX_BYTES = 64 << 10,
     /* Vectors in a stretch from which loops with no table win. */
     LONG_STRETCH = 2,
+    /* Elements in a stretch from which it is worth a call to copy. */
+    LONG_COPY = 16,
     /* Rows done for one vector before the next. More would overfill a set of L1, where the rows lie
      * a power of two apart. Fewer spread the prefetches from memory more evenly. */
     ROW_BLOCK = 16,
@@ -34,6 +36,7 @@ typedef struct builder {
     tn_order loops;
     tn_cut cuts[TN_NEST_RANK];
     int64_t block[TN_NEST_RANK];
+    unsigned direct; /* as in tn_staged_nest */
     bool swapped;
 } builder;
 
@@ -201,39 +204,79 @@ static void add_fetch(builder *b, int operand, tn_lines *lines) {
         *lines = tn_box_lines(b->arena, nest, b->block, operand);
 }
 
+/* Elements of 1 or 2 bytes are transposed as words. */
+static void widen_short_stretches(tn_nest *nest) {
+    if (nest->dtype != TN_OPAQUE || nest->bytes[TN_D] > 2 || nest->rank < 2)
+        return;
+    for (const tn_axis *axis = nest->axes; axis < nest->axes + nest->rank; axis++)
+        if (axis->stride[TN_A] == 1 && axis->stride[TN_D] == 1 && axis->extent >= LONG_COPY)
+            return;
+    const tn_dtype stored = nest->bytes[TN_D] == 1 ? TN_U8 : TN_I16;
+    nest->dtype = TN_I32;
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        tn_nest_store(nest, operand, operand == TN_B ? TN_I32 : stored);
+}
+
+/* The kernels that take every operand in its narrow dtype, or NULL. */
+static const tn_kernels *narrow_kernels(const tn_nest *nest, bool has_b, tn_isa isa) {
+    const tn_dtype stored = nest->stored[TN_D];
+    return nest->stored[TN_A] == stored && (!has_b || nest->stored[TN_B] == stored)
+               ? tn_narrow_kernels(isa, stored, nest->dtype)
+               : NULL;
+}
+
+/* Gets as far as the map's kind. */
+static void start_map(builder *b, bool has_b, const tn_kernels *kernels, bool direct) {
+    const tn_nest *nest = &b->nest;
+    b->direct = direct ? (1U << TN_OPERANDS) - 1 : 0;
+    tn_staged_nest(&b->stored, b->direct, NULL, &b->nest);
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        tn_nest_order(nest, operand, &b->orders[operand]);
+    if (has_b && !b->orders[TN_A].count && b->orders[TN_B].count)
+        swap_inputs(b);
+    *b->map = (tn_map){
+        .kernels = kernels,
+        .multiplies = b->orders[TN_B].count > 0,
+        .b_scales = has_b && !b->orders[TN_B].count,
+        .a_lies = TN_ADJACENT,
+        .dtype = nest->dtype,
+        .b_dtype = nest->stored[TN_B],
+        .copy.bytes = nest->bytes[TN_D],
+    };
+    b->map->kind = choose_kind(b);
+}
+
 const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
                           const tn_target *target, bool *swapped) {
     builder b; /* its lists need no clearing */
     const tn_nest *nest = &b.nest;
+    const tn_isa isa = target->isa;
     b.arena = arena;
     b.swapped = b.dealing.dense = false;
-    tn_nest_copy(&b.stored, stored);
-    tn_staged_nest(stored, NULL, &b.nest);
-    for (int operand = 0; operand < TN_OPERANDS; operand++)
-        tn_nest_order(nest, operand, &b.orders[operand]);
-    if (has_b && !b.orders[TN_A].count && b.orders[TN_B].count)
-        swap_inputs(&b);
     tn_map *map = b.map = TN_NEW(arena, tn_map, 1);
-    *map = (tn_map){
-        .kernels = tn_kernels_for(target->isa, nest->dtype == TN_OPAQUE ? TN_F32 : nest->dtype),
-        .multiplies = b.orders[TN_B].count > 0,
-        .b_scales = has_b && !b.orders[TN_B].count,
-        .a_lies = TN_ADJACENT,
-        .dtype = nest->dtype,
-        .copy.bytes = nest->bytes[TN_D],
-    };
-    map->kind = choose_kind(&b);
+    tn_nest_copy(&b.stored, stored);
+    widen_short_stretches(&b.stored);
+    const tn_kernels *narrow = narrow_kernels(&b.stored, has_b, isa);
+    if (narrow)
+        start_map(&b, has_b, narrow, true);
+    if (!narrow || map->kind != TN_MAP_STRETCHES)
+        start_map(&b, has_b,
+                  tn_kernels_for(isa, b.stored.dtype == TN_OPAQUE ? TN_F32 : b.stored.dtype),
+                  false);
     choose_box(&b);
-    tn_staged_nest(&b.stored, b.cuts, &b.nest);
+    tn_staged_nest(&b.stored, b.direct, b.cuts, &b.nest);
     const double element_cycles =
         map->kind == TN_MAP_VECTORS ? deal_vectors(&b) : deal_stretches(&b);
     map->conjugate[TN_A] = nest->conjugate[TN_A];
     map->conjugate[TN_B] = nest->conjugate[TN_B];
-    map->cycles = element_cycles * (double)tn_nest_volume(nest) +
-                  tn_make_staging(arena, &b.stored, b.cuts, &b.loops, 1, map->staging);
+    map->cycles = element_cycles * (double)tn_nest_volume(nest);
+    tn_make_staging(arena, &b.stored, b.direct, (tn_grouping){b.cuts, &b.loops, 1}, isa,
+                    map->staging);
     make_boxes(&b);
-    for (int operand = 0; operand < TN_OPERANDS; operand++)
+    for (int operand = 0; operand < TN_OPERANDS; operand++) {
+        map->cycles += tn_staging_cycles(&b.stored, b.direct, operand, isa);
         add_fetch(&b, operand, &map->lines[operand]);
+    }
     double bytes = 0;
     for (int operand = 0; operand < TN_OPERANDS; operand++)
         bytes += tn_nest_reach(&b.stored, operand);

@@ -40,8 +40,8 @@ static void describe_sum(const builder *b, const tn_walk *walk, const tn_vectors
         box->stretch_entries = tn_ceil_div(vectors->stretch, vectors->lanes);
         box->terms = vectors->stretch / vectors->lanes;
         box->tail = (int)(vectors->stretch % vectors->lanes);
-        box->stride[TN_A] = b->vector_bytes;
-        box->stride[TN_B] = b->tiled->a_alone ? 0 : b->vector_bytes;
+        box->stride[TN_A] = (int64_t)vectors->lanes * b->nest->bytes[TN_A];
+        box->stride[TN_B] = b->tiled->a_alone ? 0 : (int64_t)vectors->lanes * b->nest->bytes[TN_B];
         return;
     }
     /* An edge may be longer than the box, or cut an axis to nothing: find the stretch anew. */
@@ -106,7 +106,7 @@ static void make_panel(builder *b, int input) {
     const bool scalars = input == TN_B && tiled->kind == TN_TILE_OUTER;
     const int own = input == TN_A || tn_is_paired(tiled->kind) ? TN_M : TN_N;
     const int64_t tile = own == TN_M ? tiled->rows : tiled->columns;
-    const int64_t vector = b->vector_bytes, bytes = b->nest->bytes[input];
+    const int64_t vector = b->vector_bytes, bytes = tn_dtype_bytes(tiled->dtype);
     const int64_t term = scalars ? bytes : tile * vector;
     int64_t length = tn_round_up(b->most[TN_K] * term, vector);
     if (scalars && length % (8 * (int64_t)TN_CACHE_LINE) == 0)
@@ -135,7 +135,7 @@ static void make_panel(builder *b, int input) {
 }
 
 static int64_t box_bytes(const builder *b, int operand) {
-    int64_t bytes = b->nest->bytes[operand];
+    int64_t bytes = b->blocking->view->nest.bytes[operand];
     for (int group = 0; group < TN_GROUPS; group++)
         bytes *= tn_spans(b->blocking->kind, operand) >> group & 1 ? b->blocking->size[group] : 1;
     return bytes;
@@ -182,6 +182,26 @@ static bool needs_prefetch(const builder *b, int operand) {
            (afar && (packed_once || fmas_per_line > SOME_FMAS_PER_LINE));
 }
 
+/* Chooses how an input is packed. True if that converts it too, so that it needs no staging. */
+static bool start_packing(const tn_nest *nest, const tn_blocking *blocking, const tn_tiling *tiling,
+                          int input, tn_packing *packing) {
+    const tn_kernels *narrow = blocking->view->packer[input];
+    *packing = tn_packing_of(blocking, input);
+    packing->move = blocking->view->kernels->plain->move;
+    if (!narrow)
+        return false;
+    int64_t longest[TN_NEST_RANK];
+    for (int axis = 0; axis < nest->rank; axis++)
+        longest[axis] = tn_max(blocking->cuts[axis].block, blocking->cuts[axis].last);
+    const tn_walk walk = {nest, &blocking->walk[packing->vectors], longest};
+    const int depth =
+        packing->vectors == blocking->lanes_group ? tiling->stretch_depth : walk.axes->count;
+    if (tn_walk_stretch(&walk, input) < tn_walk_elements(&walk, depth))
+        return false;
+    packing->move = narrow->move;
+    return true;
+}
+
 tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking *blocking,
                         const tn_tiling *tiling, const tn_target *target) {
     tn_tiled *tiled = TN_NEW(arena, tn_tiled, 1);
@@ -199,9 +219,14 @@ tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking 
         .fetch_cycles = {tiling->fetch_cycles[TN_A], tiling->fetch_cycles[TN_B]},
     };
     tn_nest seen;
-    tn_staged_nest(nest, blocking->cuts, &seen);
-    tiled->cycles +=
-        tn_make_staging(arena, nest, blocking->cuts, blocking->walk, TN_GROUPS, tiled->staging);
+    unsigned direct = blocking->view->direct;
+    for (int input = 0; input < TN_INPUTS; input++)
+        if (tiling->pack[input] &&
+            start_packing(nest, blocking, tiling, input, &tiled->packing[input]))
+            direct |= 1U << input;
+    tn_staged_nest(nest, direct, blocking->cuts, &seen);
+    tn_make_staging(arena, nest, direct, (tn_grouping){blocking->cuts, blocking->walk, TN_GROUPS},
+                    target->isa, tiled->staging);
     builder b = {.arena = arena,
                  .stored = nest,
                  .nest = &seen,
@@ -209,9 +234,6 @@ tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking 
                  .tiling = tiling,
                  .tiled = tiled,
                  .vector_bytes = tiled->kernels->vector_bytes};
-    for (int input = 0; input < TN_INPUTS; input++)
-        if (tiling->pack[input])
-            tiled->packing[input] = tn_packing_of(blocking, input);
     int64_t boxes = 1;
     for (int group = 0; group < TN_GROUPS; group++) {
         make_group(&b, group);

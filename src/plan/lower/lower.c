@@ -1,6 +1,7 @@
 /* What lies around a problem's product: the copies of its inputs, its C, and the scalars. */
 #include "plan/lower/lower.h"
 
+#include "base/promotion.h"
 #include "plan/lower/operations.h"
 #include "plan/model/model.h"
 
@@ -18,11 +19,11 @@ static tn_operation *after(const tn_builder *builder, const tn_operation *before
 }
 
 /* Takes out the summed axes along which no input moves, and returns how many terms they repeat. */
-static double drop_repeated_terms(tn_nest *nest) {
-    double repeats = 1;
+static int64_t drop_repeated_terms(tn_nest *nest) {
+    int64_t repeats = 1;
     for (tn_axis *axis = nest->axes; axis < nest->axes + nest->rank; axis++) {
         if (!axis->stride[TN_A] && !axis->stride[TN_B] && !axis->stride[TN_D]) {
-            repeats *= (double)axis->extent;
+            repeats *= axis->extent;
             axis->extent = 1;
         }
     }
@@ -35,7 +36,7 @@ static double drop_repeated_terms(tn_nest *nest) {
 static void add_nest(const lowering *l, tn_nest *nest, tn_value *a, tn_value *b, tn_value *d,
                      tn_scalars scalars) {
     const tn_operation *before = l->builder->schedule->last;
-    const double repeats = l->conditions & TN_ALPHA_IS_HUGE ? 1 : drop_repeated_terms(nest);
+    const int64_t repeats = l->conditions & TN_ALPHA_IS_HUGE ? 1 : drop_repeated_terms(nest);
     tn_lower_nest(l->builder, nest, (tn_places){{{a, 0}, {b, 0}, {d, 0}}}, l->target);
     for (tn_operation *added = after(l->builder, before); added; added = added->next) {
         if (added->place[TN_D].value == d && (a == d || added->place[TN_A].value != d)) {
@@ -82,9 +83,7 @@ static void materialize(const lowering *l, int input) {
 /* A compute type in which neither C nor D loses anything. */
 static tn_dtype widest_dtype(const tn_problem *problem) {
     const tn_dtype c = problem->stored[problem->has_c ? TN_C : TN_D], d = problem->stored[TN_D];
-    if (c == problem->dtype && d == problem->dtype)
-        return problem->dtype;
-    return tn_is_complex(problem->dtype) || tn_is_complex(d) ? TN_C128 : TN_F64;
+    return tn_meeting_type(tn_meeting_type(problem->dtype, c), d);
 }
 
 /* Sets D to beta*op(C), or to 0. */

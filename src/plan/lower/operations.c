@@ -8,6 +8,7 @@
 #include "plan/engines/blas.h"
 #include "plan/engines/map.h"
 #include "plan/engines/tiled.h"
+#include "plan/lower/dots.h"
 #include "plan/lower/symmetry.h"
 #include "plan/lower/temporary.h"
 #include "plan/model/fetch.h"
@@ -33,7 +34,10 @@ static tn_places at_origin(const tn_nest *nest, tn_places at) {
 }
 
 static double flops_of(const lowering *l, const tn_nest *nest) {
-    const double each = l->counted ? 0 : tn_is_complex(nest->dtype) ? 8 : 2;
+    const double each = l->counted                   ? 0
+                        : tn_is_complex(nest->dtype) ? 8
+                        : nest->second[TN_A]         ? 4
+                                                     : 2;
     return each * (double)tn_nest_volume(nest) * tn_repeats(l->builder);
 }
 
@@ -335,9 +339,12 @@ static NOINLINE bool lower_product(lowering *l, tn_nest *nest, tn_places at,
     }
     const double other = detour ? detour_cycles(l, nest, detour, a_alone, &choice) : 0;
     tn_choose_blocking(nest, a_alone, l->target, &choice);
+    /* Integers lose nothing by that. */
+    const bool rounds_d = tn_nest_converts(nest, TN_D) && !tn_is_integer(nest->dtype);
     if ((detour && other < choice.tiling.cycles) ||
-        (tn_nest_converts(nest, TN_D) && splitting_of(l, nest, &choice).rounds > 1))
+        (rounds_d && splitting_of(l, nest, &choice).rounds > 1))
         return false;
+    tn_try_dots(nest, l->target, &choice);
     if (choice.blocking.view->swapped)
         swap_inputs(nest, &at);
     add_tiled(l, nest, at, &choice);

@@ -46,7 +46,7 @@ static const struct {
         double exposed_fetch_share;
     } pack;
     struct {
-        double vector_load_cycles, element_load_cycles, straddled_lines;
+        double vector_load_cycles, element_load_cycles, converting_load_cycles, straddled_lines;
         double near_l1_share, far_l1_share, near_line_cycles, middle_line_cycles, far_line_cycles;
         double free_tracks_share, lost_fetch_share, most_lost_fetch_share;
     } in_place;
@@ -65,7 +65,7 @@ static const struct {
         double box_visits, a_visits, b_visits, d_visits, map_visits, least_d_jump_lines;
     } grow;
     struct {
-        double element_cycles;
+        double element_cycles, narrow_element_cycles, packed_share;
     } staging;
     struct {
         int64_t start_terms, broadcast_terms, detour_elements, one_sided_terms;
@@ -138,9 +138,10 @@ static const struct {
     .pack.exposed_fetch_share = 0.3,
 
     /* What one term adds if the tiles read an input where it lies. */
-    .in_place.vector_load_cycles = 0.05,  /* for each vector, which may be unaligned */
-    .in_place.element_load_cycles = 0.01, /* for each element of a B that outgrows L2 */
-    .in_place.straddled_lines = 0.75,     /* extra cache lines that each stretch touches */
+    .in_place.vector_load_cycles = 0.05,    /* for each vector, which may be unaligned */
+    .in_place.element_load_cycles = 0.01,   /* for each element of a B that outgrows L2 */
+    .in_place.converting_load_cycles = 0.1, /* for each vector of a narrow dtype */
+    .in_place.straddled_lines = 0.75,       /* extra cache lines that each stretch touches */
     /* Each line costs by the share of L1 that a tile's lines take: near below the first share, far
      * from the second on. */
     .in_place.near_l1_share = 0.5,
@@ -189,6 +190,8 @@ static const struct {
 
     /* Converting one element to or from the compute type. */
     .staging.element_cycles = 0.5,
+    .staging.narrow_element_cycles = 0.15, /* where the ISA has a table for its dtype */
+    .staging.packed_share = 0.7,           /* of that, if it is done while packing */
 
     /* One more operation in a schedule. It pays once it saves so many terms of sums, where a map
      * that broadcasts counts so many for each element. */

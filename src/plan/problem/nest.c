@@ -83,6 +83,7 @@ void tn_nest_swap_inputs(tn_nest *nest) {
     exchange_flags(nest->conjugate);
     exchange_flags(nest->cold);
     exchange(nest->origin);
+    exchange(nest->second);
     const double whole = nest->whole_bytes[TN_A];
     nest->whole_bytes[TN_A] = nest->whole_bytes[TN_B];
     nest->whole_bytes[TN_B] = whole;

@@ -23,6 +23,8 @@ typedef struct tn_nest {
     int64_t origin[TN_OPERANDS]; /* bytes from an operand's pointer to index 0 of the nest */
     bool alone;                  /* these two are as in tn_problem */
     double whole_bytes[TN_OPERANDS];
+    /* If not 0, each element of an input stands for two terms of the sum, so many bytes apart. */
+    int64_t second[TN_INPUTS];
     int rank;
     tn_axis axes[TN_NEST_RANK];
 } tn_nest;
@@ -50,8 +52,10 @@ static inline bool tn_nest_converts_any(const tn_nest *nest) {
            tn_nest_converts(nest, TN_D);
 }
 
+/* An unsigned integer needs no converting to the signed one. */
 static inline void tn_nest_store(tn_nest *nest, int operand, tn_dtype dtype) {
-    nest->stored[operand] = dtype;
+    const bool alike = dtype >= TN_U32 && tn_dtypes[dtype].compute == nest->dtype;
+    nest->stored[operand] = alike ? nest->dtype : dtype;
     nest->bytes[operand] = tn_dtype_bytes(dtype);
 }
 

@@ -1,15 +1,20 @@
 #include "plan/tables/staging.h"
 
+#include "base/promotion.h"
 #include "plan/model/model.h"
 
 static int64_t longest_block(tn_cut cut) {
     return tn_max(cut.block, cut.last);
 }
 
-void tn_staged_nest(const tn_nest *nest, const tn_cut *cuts, tn_nest *seen) {
+static bool is_staged(const tn_nest *nest, unsigned direct, int operand) {
+    return tn_nest_converts(nest, operand) && !(direct >> operand & 1);
+}
+
+void tn_staged_nest(const tn_nest *nest, unsigned direct, const tn_cut *cuts, tn_nest *seen) {
     tn_nest_copy(seen, nest);
     for (int operand = 0; operand < TN_OPERANDS; operand++) {
-        if (!tn_nest_converts(nest, operand))
+        if (!is_staged(nest, direct, operand))
             continue;
         tn_order order;
         tn_nest_order(nest, operand, &order);
@@ -23,12 +28,20 @@ void tn_staged_nest(const tn_nest *nest, const tn_cut *cuts, tn_nest *seen) {
     }
 }
 
+double tn_staging_cycles(const tn_nest *nest, unsigned direct, int operand, tn_isa isa) {
+    if (!is_staged(nest, direct, operand))
+        return 0;
+    const bool has_table = tn_narrow_kernels(isa, nest->stored[operand], nest->dtype);
+    return (double)tn_nest_elements(nest, operand) *
+           (has_table ? tn_model.staging.narrow_element_cycles : tn_model.staging.element_cycles);
+}
+
 /* Finds an axis's group, and its bit in that group's variants. */
-static void find_edge(const tn_cut *cuts, const tn_order *groups, int group_count, int axis,
-                      tn_staged_axis *staged) {
-    for (int group = 0; group < group_count; group++) {
+static void find_edge(tn_grouping boxes, int axis, tn_staged_axis *staged) {
+    const tn_order *groups = boxes.groups;
+    for (int group = 0; group < boxes.count; group++) {
         for (int i = 0, bit = 1; i < groups[group].count; i++) {
-            const tn_cut *cut = &cuts[groups[group].axis[i]];
+            const tn_cut *cut = &boxes.cuts[groups[group].axis[i]];
             const int edge = cut->last == cut->block ? 0 : bit;
             if (groups[group].axis[i] == axis) {
                 staged->group = group;
@@ -39,19 +52,25 @@ static void find_edge(const tn_cut *cuts, const tn_order *groups, int group_coun
     }
 }
 
-double tn_make_staging(tn_arena *arena, const tn_nest *nest, const tn_cut *cuts,
-                       const tn_order *groups, int group_count,
-                       const tn_staging *staging[TN_OPERANDS]) {
-    double elements = 0;
+void tn_make_staging(tn_arena *arena, const tn_nest *nest, unsigned direct, tn_grouping boxes,
+                     tn_isa isa, const tn_staging *staging[TN_OPERANDS]) {
+    const tn_cut *cuts = boxes.cuts;
     for (int operand = 0; operand < TN_OPERANDS; operand++) {
         staging[operand] = NULL;
-        if (!tn_nest_converts(nest, operand))
+        if (!is_staged(nest, direct, operand))
             continue;
         tn_order order;
         tn_nest_order(nest, operand, &order);
         tn_staging *made =
             tn_arena_take(arena, sizeof *made + (size_t)order.count * sizeof *made->axes);
-        *made = (tn_staging){.stored = nest->stored[operand], .compute = nest->dtype};
+        const tn_dtype stored = nest->stored[operand],
+                       meeting = tn_meeting_type(nest->dtype, stored);
+        *made = (tn_staging){.stored = stored,
+                             .compute = nest->dtype,
+                             .narrow = tn_narrow_kernels(isa, stored, nest->dtype),
+                             .second = operand == TN_D ? 0 : nest->second[operand],
+                             .meeting = meeting,
+                             .scaler = tn_kernels_for(isa, meeting)};
         int64_t bytes = tn_dtype_bytes(nest->dtype);
         for (int i = 0; i < order.count; i++) {
             const int axis = order.axis[i];
@@ -62,12 +81,10 @@ double tn_make_staging(tn_arena *arena, const tn_nest *nest, const tn_cut *cuts,
                                        .last = cuts[axis].last,
                                        .stride = tn_stride_bytes(nest, axis, operand),
                                        .buffer_stride = bytes};
-            find_edge(cuts, groups, group_count, axis, staged);
+            find_edge(boxes, axis, staged);
             bytes *= longest_block(cuts[axis]);
         }
         made->bytes = tn_round_up(bytes, TN_CACHE_LINE);
         staging[operand] = made;
-        elements += (double)tn_nest_elements(nest, operand);
     }
-    return elements * tn_model.staging.element_cycles;
 }

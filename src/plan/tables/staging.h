@@ -7,15 +7,26 @@
 #define TENON_PLAN_TABLES_STAGING_H
 
 #include "kernels/staging.h"
+#include "kernels/target.h"
 #include "plan/tables/tables.h"
 
-/* Makes `seen` the nest that the search sees, or with `cuts`, the one that the tables describe. */
-void tn_staged_nest(const tn_nest *nest, const tn_cut *cuts, tn_nest *seen);
+/* Makes `seen` the nest that the search sees, or with `cuts`, the one that the tables describe.
+ * `direct` has a bit for each operand that a narrow dtype's kernels take where it lies. */
+void tn_staged_nest(const tn_nest *nest, unsigned direct, const tn_cut *cuts, tn_nest *seen);
 
-/* Fills in `staging` for each operand, with NULL where none is needed, and returns the cycles that
- * converting takes. `groups` lists the axes of so many groups, as tn_make_loops had them. */
-double tn_make_staging(tn_arena *arena, const tn_nest *nest, const tn_cut *cuts,
-                       const tn_order *groups, int group_count,
-                       const tn_staging *staging[TN_OPERANDS]);
+/* What converting an operand takes, or 0 if it is not staged. */
+double tn_staging_cycles(const tn_nest *nest, unsigned direct, int operand, tn_isa isa);
+
+/* How an operation is cut into boxes: `groups` lists the axes of each, as tn_make_loops had them.
+ */
+typedef struct tn_grouping {
+    const tn_cut *cuts;
+    const tn_order *groups;
+    int count;
+} tn_grouping;
+
+/* Fills in `staging` for each operand, with NULL where none is needed. */
+void tn_make_staging(tn_arena *arena, const tn_nest *nest, unsigned direct, tn_grouping boxes,
+                     tn_isa isa, const tn_staging *staging[TN_OPERANDS]);
 
 #endif

@@ -1,7 +1,7 @@
 /* The part of the SIMD layer that ISAs with 16-byte vectors share. generic.h says what each
  * function does. */
-#ifndef TENON_KERNELS_SIMD_NARROW_H
-#define TENON_KERNELS_SIMD_NARROW_H
+#ifndef TENON_KERNELS_SIMD_QUAD_H
+#define TENON_KERNELS_SIMD_QUAD_H
 
 #define VECTOR_BYTES 16
 #include "kernels/simd/types.h"

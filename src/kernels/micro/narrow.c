@@ -1,0 +1,42 @@
+/* The microkernels of one ISA and narrow dtype, and their table. The build sets what it does for
+ * table.c, and NARROW and PLAIN_TABLE_NAME. */
+#include "base/arith.h"
+#include "kernels/micro.h"
+#include "kernels/simd/stored.h"
+
+#include <math.h>
+
+#include "kernels/micro/scale.inc"
+
+#include "kernels/micro/convert.inc"
+#include "kernels/micro/move.inc"
+#include "kernels/micro/shapes.inc"
+#include "kernels/micro/stretches.inc"
+#include "kernels/micro/tile.inc"
+
+/* With more columns, an element is used often enough to be worth converting beforehand. */
+#if INTEGER
+#define NARROW_SHAPES(f, kind) ONE_COLUMN(f, kind)
+#else
+#define NARROW_SHAPES(f, kind) SHAPES(f, kind, 4, 4, 4, 2)
+#endif
+
+#define EACH_TILE(f) NARROW_SHAPES(f, OUTER) NARROW_SHAPES(f, SUM) EACH_PAIRED_TILE(f)
+EACH_TILE(DEFINE_TILE)
+EACH_SUM_TILE(DEFINE_SUM)
+
+extern const tn_kernels PLAIN_TABLE_NAME;
+
+const tn_kernels TABLE_NAME = {.lanes = LANES,
+                               .vector_bytes = VECTOR_BYTES,
+                               .plain = &PLAIN_TABLE_NAME,
+                               .move = pack,
+                               .move_stretches = move_stretches,
+                               .fence = fence,
+                               .tile = {EACH_TILE(LIST_TILE)},
+                               .sum_tile = {EACH_SUM_TILE(LIST_SUM)},
+#if INTEGER
+                               .load_two = load_two,
+#endif
+                               .load = load,
+                               .store = store};

@@ -97,6 +97,7 @@ static bool read_out(tn_call *call) {
                                                "einsum: out", out));
     if (!call->target)
         return false;
+    call->any_foreign |= (PyObject *)call->target != out;
     call->writes_target = tn_view_array((PyObject *)call->target, &call->output);
     if (!call->writes_target || PyArray_DESCR(call->target) != call->only)
         call->only = NULL;
@@ -159,9 +160,9 @@ static PyArray_Descr *promote_foreign(const tn_call *call, int count) {
     PyObject *dtypes = PyTuple_New(count);
     for (int i = 0; dtypes && i < count; i++)
         PyTuple_SET_ITEM(dtypes, i, Py_NewRef(dtype_of(call, i)));
-    return (PyArray_Descr *)tn_call_python("tenon._dtypes", "promote", "(NNz)",
-                                           given_operands(call), dtypes,
-                                           call->target ? NULL : call->subscripts.text);
+    return (PyArray_Descr *)tn_call_python(
+        "tenon._dtypes", "einsum_dtype", "(NNz)", given_operands(call), dtypes,
+        call->casting < NPY_SAFE_CASTING ? NULL : call->subscripts.text);
 }
 
 static PyArray_Descr *promote(const tn_call *call) {
@@ -181,6 +182,10 @@ static PyArray_Descr *promote(const tn_call *call) {
 }
 
 static bool read_dtype(tn_call *call) {
+    PyObject *casting = call->given[TN_CASTING];
+    call->casting = NPY_SAFE_CASTING;
+    if (casting && !PyArray_CastingConverter(casting, &call->casting))
+        return false;
     if (is_given(call, TN_DTYPE))
         return PyArray_DescrConverter(call->given[TN_DTYPE], &call->dtype);
     call->dtype = promote(call);
@@ -216,11 +221,7 @@ static bool check_cast(const tn_call *call, PyArray_Descr *from, PyArray_Descr *
     return passes;
 }
 
-static bool check_casts(tn_call *call) {
-    PyObject *casting = call->given[TN_CASTING];
-    call->casting = NPY_SAFE_CASTING;
-    if (casting && !PyArray_CastingConverter(casting, &call->casting))
-        return false;
+static bool check_casts(const tn_call *call) {
     for (int i = 0; call->dtype != call->only && i < call->count; i++)
         if (!check_cast(call, dtype_of(call, i), call->dtype,
                         "einsum: cannot cast an operand from %S to %S as '%V'"))

@@ -39,7 +39,7 @@ typedef struct tn_call {
     tn_input *inputs;
     PyArray_Descr
         *only; /* the dtype of every array, if Tenon can use all just as they are; borrowed */
-    bool any_foreign;      /* input is no plain ndarray */
+    bool any_foreign;      /* input or `out` is no plain ndarray */
     bool any_tensor;       /* of PyTorch's is among the inputs */
     PyArrayObject *target; /* the memory of `out`, or NULL */
     bool writes_target;    /* the library does, through `output`; or else it makes a new array */

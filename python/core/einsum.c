@@ -42,9 +42,12 @@ static PyObject *tensordot(PyObject *session, PyObject *const *args) {
         tn_tensordot_subscripts((PyArrayObject *[]){call.inputs[0].array, call.inputs[1].array},
                                 args[2], &call.subscripts);
     PyObject *result = read ? tn_evaluate(session, &call) : NULL;
+    if (result && !PyArray_CheckExact(result) && !call.any_tensor)
+        Py_SETREF(result,
+                  PyArray_IsScalar(result, Generic) && call.dtype->type_num != NPY_OBJECT
+                      ? PyArray_FromScalar(result, NULL)
+                      : tn_call_python("tenon._numpy", "boxed", "(OO)", result, call.dtype));
     tn_end_call(&call);
-    if (result && !PyArray_CheckExact(result) && PyArray_IsScalar(result, Generic))
-        Py_SETREF(result, PyArray_FromScalar(result, NULL));
     return result;
 }
 

@@ -104,8 +104,17 @@ static bool may_be_view(const tn_call *call) {
     const bool copies = tn_is_floating(dtype) && call->dtype->type_num != NPY_HALF;
     PyObject *alpha = call->scalars[0];
     return !copies && !call->layout &&
-           PyArray_EquivTypes(call->dtype, PyArray_DESCR(call->inputs->array)) &&
+           PyArray_CanCastTypeTo(call->dtype, PyArray_DESCR(call->inputs->array),
+                                 NPY_EQUIV_CASTING) &&
            (!alpha || PyObject_RichCompareBool(alpha, Py_True, Py_EQ) == 1);
+}
+
+/* Whether a product of integers is to be multiplied by a float, as with `dtype=int, alpha=2.0`. */
+static bool ends_as_floats(const tn_call *call) {
+    PyObject *alpha = call->scalars[0];
+    return alpha && PyFloat_Check(alpha) && PyFloat_AS_DOUBLE(alpha) != 0 &&
+           PyFloat_AS_DOUBLE(alpha) != 1 && PyTypeNum_ISINTEGER(call->dtype->type_num) &&
+           !(call->target && PyArray_ISINTEGER(call->target));
 }
 
 PyObject *tn_evaluate(PyObject *session_object, tn_call *call) {
@@ -118,7 +127,7 @@ PyObject *tn_evaluate(PyObject *session_object, tn_call *call) {
             return deliver(call, view);
         Py_DECREF(view);
     }
-    if (!tn_is_for_library(call))
+    if (!tn_is_for_library(call) || ends_as_floats(call))
         return run_in_numpy(session_object, call);
     tenon_session *session = tn_session_of(session_object);
     if (!session || !tn_state_call(call))

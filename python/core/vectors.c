@@ -87,6 +87,8 @@ PyObject *tn_add(PyObject *Py_UNUSED(module), PyObject *args) {
                           &beta, read_array, &y))
         return NULL;
     x.operand.as_dtype = y.tensor.dtype;
+    if (tn_is_floating(y.tensor.dtype) && y.tensor.dtype.bits == 16 && x.tensor.dtype.bits == 64)
+        x.operand.as_dtype = y.operand.as_dtype = (DLDataType){kDLFloat, 64, 1}; /* to round once */
     return run_axpby(session, alpha, &x, beta, &y, Py_None);
 }
 

@@ -31,9 +31,14 @@ def real_dtype(dtype: DType) -> DType:
 
 
 def _promote_in_torch(dtypes: Sequence[DType]) -> DType:
+    """PyTorch has no rule for some pairs of integers, so floats come first."""
     torch = sys.modules["torch"]
-    own = (torch.bfloat16 if is_bfloat16(x) else getattr(torch, x.name) for x in set(dtypes))
-    name = str(functools.reduce(torch.promote_types, own)).removeprefix("torch.")
+    ordered = sorted(set(dtypes), key=lambda x: (x.kind in "biu", x.name))
+    try:
+        own = [torch.bfloat16 if is_bfloat16(x) else getattr(torch, x.name) for x in ordered]
+        name = str(functools.reduce(torch.promote_types, own)).removeprefix("torch.")
+    except (AttributeError, RuntimeError):
+        return np.result_type(*(np.float32 if is_bfloat16(x) else x for x in ordered))
     return BFLOAT16 if name == "bfloat16" else np.dtype(name)
 
 
@@ -59,28 +64,29 @@ def _has_numpy_dtypes(value: object) -> bool:
     )
 
 
-def promote(
-    operands: Sequence[Any], dtypes: Sequence[DType], subscripts: str | None = None
-) -> DType:
-    """The dtype of a result. `subscripts` are those of an einsum that has no `out`."""
-    tensors = bool(operands) and all(map(is_tensor, operands))
-    if (
-        tensors
-        and subscripts is not None
-        and all(x.kind in "biu" for x in dtypes)
-        and _sums_within_an_operand(subscripts, operands)
-    ):
-        return np.dtype(np.uint64 if np.uint64 in dtypes else np.int64)  # as torch.sum does
+def promote(operands: Sequence[Any], dtypes: Sequence[DType]) -> DType:
     if len(set(dtypes)) == 1:
         return dtypes[0] if dtypes[0].isnative else dtypes[0].newbyteorder()
-    if tensors or BFLOAT16 in dtypes:
-        try:
-            return _promote_in_torch(dtypes)
-        except (AttributeError, RuntimeError):
-            pass  # PyTorch lacks one of them, or has no rule for it
-    elif len(set(map(type, operands))) == 1 and _has_numpy_dtypes(operands[0]):
+    if (operands and all(map(is_tensor, operands))) or BFLOAT16 in dtypes:
+        return _promote_in_torch(dtypes)
+    if len(set(map(type, operands))) == 1 and _has_numpy_dtypes(operands[0]):
         return np.dtype(operands[0].__array_namespace__().result_type(*dtypes))
     return np.result_type(*dtypes)
+
+
+def einsum_dtype(operands: Sequence[Any], dtypes: Sequence[DType], subscripts: str | None) -> DType:
+    """`dtypes` ends with that of `out`, if there is one. With `subscripts`, sums may be widened."""
+    common, tensors = promote(operands, dtypes[: len(operands)]), all(map(is_tensor, operands))
+    if len(dtypes) > len(operands):  # JAX would narrow an `out` of 64 bits
+        return promote(operands if tensors else (), (common, dtypes[-1]))
+    if (
+        tensors
+        and common.kind in "biu"
+        and subscripts
+        and _sums_within_an_operand(subscripts, operands)
+    ):
+        return np.dtype(np.uint64 if common == np.uint64 else np.int64)  # as torch.sum does
+    return common
 
 
 def can_cast(operands: Sequence[Any], source: DType, target: DType, same_kind: bool) -> bool:

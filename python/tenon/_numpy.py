@@ -50,26 +50,34 @@ def view(subscripts: str, array: Array) -> Any:
     return numpy_einsum(subscripts, array)
 
 
-def _step(terms: list[_Term], kept: str, dtype: DType) -> _Term:
-    if len(terms) == 1 and set(terms[0][1]) == set(kept):
-        return (numpy_einsum(*_numbered(terms, kept)) if kept else terms[0][0]), kept
-    extent = {label: n for array, term in terms for label, n in zip(term, array.shape, strict=True)}
-    result = np.zeros([extent[label] for label in kept], dtype)
-    numpy_einsum(*_numbered(terms, kept), out=result, dtype=dtype, casting="unsafe")
-    return result, kept
+def boxed(value: Any, dtype: DType) -> Array:
+    """An array with no axes, even if the value is a sequence."""
+    box = np.empty((), dtype)
+    box[()] = value
+    return box
 
 
-def _contract(terms: list[_Term], output: str, path: Path, dtype: DType) -> Array:
-    """Multiplies pairs. No axis has the extent 1."""
+def _step(terms: list[_Term], kept: str, dtype: DType, optimize: bool) -> _Term:
+    if len(terms) == 1 and terms[0][1] == kept:
+        return terms[0]
+    if optimize:  # NumPy then ignores `dtype`
+        terms = [(array.astype(dtype, copy=False), term) for array, term in terms]
+    result = numpy_einsum(*_numbered(terms, kept), dtype=dtype, casting="unsafe", optimize=optimize)
+    return (result if kept else boxed(result, dtype)), kept
+
+
+def _contract(terms: list[_Term], output: str, path: Path, dtype: DType, optimize: bool) -> Array:
+    """Multiplies pairs, with the earlier operand on the left. No axis has the extent 1."""
     holders = collections.Counter(label for _, term in terms for label in set(term))
     holders.update(output)
+    left = list(enumerate(terms))
     for step in path:
-        pair = [terms.pop(i) for i in sorted(step, reverse=True)][::-1]
-        holders.subtract(label for _, term in pair for label in set(term))
-        kept = "".join(label for label in dict.fromkeys(pair[0][1] + pair[1][1]) if holders[label])
+        (place, x), (_, y) = sorted(left.pop(i) for i in sorted(step, reverse=True))
+        holders.subtract([*set(x[1]), *set(y[1])])
+        kept = "".join(label for label in dict.fromkeys(x[1] + y[1]) if holders[label])
         holders.update(kept)
-        terms.append(_step(pair, kept, dtype))
-    return _step(terms, output, dtype)[0]
+        left.append((place, _step([x, y], kept, dtype, optimize)))
+    return _step([left[0][1]], output, dtype, False)[0]
 
 
 def _squeezed(term: str, shape: tuple[int, ...]) -> str:
@@ -98,10 +106,10 @@ def einsum(
             (_arrays.resolved(x).squeeze(), _squeezed(term, x[0].shape))
             for x, term in zip(inputs, labels, strict=True)
         ]
-        product = _contract(terms, _squeezed(output, plan.shape), plan.path, dtype)
+        product = _contract(terms, _squeezed(output, plan.shape), plan.path, dtype, bool(optimize))
         result = product.reshape(plan.shape).astype(dtype, order)
         if alpha != 1:
-            result = np.multiply(result, alpha if target is None else whole(alpha, dtype))
+            result = np.multiply(result, alpha if target is None else whole(alpha, target.dtype))
     if target is not None:
         return add_into(target, result, beta)
     return result[()] if isinstance(result, np.ndarray) and not result.ndim else result

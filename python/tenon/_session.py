@@ -190,6 +190,8 @@ class Session:
             alpha = _dtypes.whole(_dtypes.number("alpha", alpha, "axpby"), target.dtype)
             beta = _dtypes.whole(_dtypes.number("beta", beta, "axpby"), target.dtype)
         dtype = _core.kernel_dtype(target.dtype, alpha, beta)
+        if dtype is None and target.dtype.kind in "iu":
+            source = source.astype(target.dtype, copy=False)
         source = source if dtype is None else _arrays.usable(source, dtype)
         try:
             source = np.broadcast_to(source, target.shape)

@@ -80,6 +80,8 @@ def test_a_library_with_numpys_dtypes_promotes_by_its_own_rules():
 
     result = tenon.einsum("i,i->i", Array(np.arange(3)), Array(np.ones(3, "f")))
     assert_array_equal(result, np.arange(3, dtype="f"), strict=True)
+    x = Array(np.array([100001], "i4"))
+    assert tenon.einsum("i,i", x, x, out=np.zeros((), "i8")) == 100001**2
 
 
 def test_numpy_takes_a_versioned_result_from_c():

@@ -249,6 +249,17 @@ def test_an_integer_out_takes_a_whole_float_as_beta(form, beta):
 def test_a_float_alpha_makes_a_new_result_a_float():
     x = np.arange(3)
     assert_array_equal(tenon.einsum("i,i->i", x, x, alpha=2.0), 2.0 * x * x, strict=True)
+    assert tenon.einsum("i,i", x, x, alpha=2.0**62, dtype=int) == 5 * 2.0**62
+    assert (
+        tenon.einsum("i,i", x, x, alpha=2.0**30, dtype="i4", casting="unsafe", out=np.zeros(()))
+        == 5 * 2**30
+    )
+
+
+def test_axpby_widens_x_and_rounds_once():
+    assert tenon.axpby(2**60, np.ones(1, "i4"), 0, np.zeros(1, "i8")) == 2**60
+    x = np.array([1 + 2**-11 + 2**-40])
+    assert tenon.axpby(1, x, 0, np.zeros(1, "e")) == 1 + 2**-10
 
 
 @pytest.mark.parametrize("dtype", [*HALVES, np.dtype(np.longdouble)], ids=str)
@@ -283,8 +294,9 @@ def test_unsafe_casts_give_numpys_results(rng):
         assert_array_equal(got, expected)
 
 
-def test_a_diagonal_of_integers_can_be_written_through():
-    x = np.zeros((2, 2), int)
+@pytest.mark.parametrize("dtype", ["int64", ">i4", "float16"])
+def test_a_diagonal_can_be_written_through(dtype):
+    x = np.zeros((2, 2), dtype)
     tenon.einsum("ii->i", x)[:] = 1
     assert x.tolist() == [[1, 0], [0, 1]]
     assert tenon.einsum("ij->ji", x, order="C").flags.c_contiguous

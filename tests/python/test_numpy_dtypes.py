@@ -53,3 +53,27 @@ def test_strings_are_permuted():
     x = np.array([["a", "bc"], ["d", "e"]])
     assert_array_equal(tenon.einsum("ij->ji", x, order="C"), x.T, strict=True)
     assert_array_equal(tenon.einsum("ij->ji", x, out=np.empty_like(x)), x.T, strict=True)
+
+
+def test_tensordot_concatenates_strings_and_gives_an_array():
+    a, b = np.arange(1, 9).reshape(2, 2, 2), np.array([["a", "b"], ["c", "d"]], object)
+    assert_array_equal(tenon.tensordot(a, b), np.tensordot(a, b), strict=True)
+    half = np.array([Fraction(1, 2)])
+    assert_array_equal(tenon.tensordot(half, half, 1), np.array(Fraction(1, 4)), strict=True)
+
+
+def test_a_chain_keeps_the_order_of_its_factors():
+    class Word(str):
+        def __mul__(self, other):
+            return Word(f"{self}{other}")
+
+        def __radd__(self, zero):
+            return self
+
+    a, b, c = (np.array([Word(x)] * 2, object) for x in "abc")
+    assert tenon.einsum("i,i,i->i", a, b, c).tolist() == ["abc"] * 2
+
+
+def test_a_dtype_that_numpy_cannot_multiply_is_a_type_error():
+    with pytest.raises(TypeError):
+        tenon.einsum("i,i", np.ones(2, "m8[s]"), np.ones(2, int))

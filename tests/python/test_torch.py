@@ -116,3 +116,13 @@ def test_a_bfloat16_out_gets_what_the_library_cannot_write():
     out, x = torch.ones(2, dtype=torch.bfloat16), np.array([100, 100], np.int8)
     tenon.einsum("i,i->i", x, x, out=out, dtype="int8", casting="unsafe", beta=2)
     assert out.tolist() == [18, 18]
+    assert tenon.einsum("i,i->i", x, x, out=out).tolist() == [9984, 9984]
+
+
+def test_promotion_does_not_depend_on_the_order_of_operands():
+    for dtypes in itertools.permutations([torch.uint32, torch.int8, torch.float16]):
+        assert tenon.einsum("i,i,i", *(torch.ones(2, dtype=t) for t in dtypes)).dtype == torch.half
+
+
+def test_a_sum_is_not_widened_against_the_casting_rule():
+    assert tenon.einsum("i->", torch.ones(2, dtype=torch.int8), casting="no").dtype == torch.int8

@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime
-from comparisons.cases import Array, add_case_options, list_cases, make_input
+from comparisons.case import Array, make_input
+from comparisons.cases import add_case_options, list_cases
 from comparisons.measure import best_seconds, cpu_name
 from onnx import helper, numpy_helper
 
@@ -147,7 +148,7 @@ def main() -> None:
     ratios = []
     for case in list_cases(chosen):
         if case.dtype.startswith("float") and (case.alpha, case.beta) == (1, 0):
-            inputs = [make_input(case, labels, rng) for labels in case.inputs]
+            inputs = [make_input(case, number, rng) for number in range(len(case.inputs))]
             model = one_node("Einsum", inputs, [], equation=case.equation)
             ratios.append(compare(f"{case.name} {case.dtype}", model, threads))
     if ratios:

@@ -70,7 +70,8 @@ def promote(operands: Sequence[Any], dtypes: Sequence[DType]) -> DType:
     if (operands and all(map(is_tensor, operands))) or BFLOAT16 in dtypes:
         return _promote_in_torch(dtypes)
     if len(set(map(type, operands))) == 1 and _has_numpy_dtypes(operands[0]):
-        return np.dtype(operands[0].__array_namespace__().result_type(*dtypes))
+        promoted: DType = np.dtype(operands[0].__array_namespace__().result_type(*dtypes))
+        return promoted
     return np.result_type(*dtypes)
 
 

@@ -2,7 +2,8 @@
 #ifndef TENON_EINSUM_EMITTER_H
 #define TENON_EINSUM_EMITTER_H
 
-#include "einsum/emit.h"
+#include "einsum/compiled.h"
+#include "einsum/steps.h"
 
 /* The loop over a sliced or fused label. */
 typedef struct tn_label_loop {

@@ -142,7 +142,7 @@ static tenon_status materialize(tenon_session *session, const tenon_operand *x,
     if (status)
         return status;
     if (tn_type_packed(view.layout.type) &&
-        tn_type_equal(tn_operand_counts_as(x), x->tensor->dtype) && view.layout.bytes > 0)
+        tn_type_equal(tn_operand_counts_as(x), x->tensor->dtype) && tensor->dl_tensor.data)
         ((char *)tensor->dl_tensor.data)[view.layout.bytes - 1] = 0;
     tenon_operand y = {.size = sizeof y, .tensor = &tensor->dl_tensor};
     status = copy("materialize", session, x, &y, options);

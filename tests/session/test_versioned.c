@@ -15,7 +15,8 @@ START_TEST(a_result_becomes_versioned_and_frees_its_block) {
     ASSERT_OK(tenon_make_versioned(copy, &made));
     tn_versioned *tensor = (tn_versioned *)made;
     ck_assert(tensor->major == 1 && tensor->flags == 0);
-    ck_assert_mem_eq(tensor->tensor.data, ((double[]){3, 4}), 16);
+    const double *values = tensor->tensor.data;
+    ck_assert(values[0] == 3 && values[1] == 4);
     ck_assert_uint_gt(test_session_info(session).bytes_in_use, 0);
     tensor->deleter(tensor);
     ck_assert_uint_eq(test_session_info(session).bytes_in_use, 0);

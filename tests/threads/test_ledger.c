@@ -85,7 +85,8 @@ START_TEST(a_wait_for_a_helper_is_entered) {
     ASSERT_OK(tn_budget_create(2, (tn_bind){TN_BIND_NONE, 0}, &budget));
     tn_team_start(&team, budget, 0, NULL);
     const int64_t before = tn_os_clock();
-    tn_team_run_short(&team, 2, 2, 1e5, hold_up, &(atomic_bool){false});
+    atomic_bool begun = false;
+    tn_team_run_short(&team, 2, 2, 1e5, hold_up, &begun);
     ck_assert(tn_helpers_rest(tn_budget_ledger(budget), before));
     tn_budget_destroy(budget);
 }

@@ -15,7 +15,7 @@
 enum {
     ROWS = TN_MAX_TILE_ROWS,
     COLUMNS = TN_MAX_TILE_COLUMNS,
-    SUMS = SPLITS_PRODUCTS ? 2 : PARTS, /* accumulators for one result */
+    SUMS = PARTS + SPLITS_PRODUCTS, /* accumulators for one result */
     CHAINS = 4 /* independent accumulators that hide the latency of a multiply-add */
 };
 

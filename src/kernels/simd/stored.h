@@ -33,16 +33,18 @@ INLINE void stored_store_bypassing(char *to, vec x) {
 
 #else
 
+#define STORED_AS(dtype) (1 << NARROW >> (dtype)&1)
+
 enum {
-    STORED_BYTES = NARROW == TN_I8 || NARROW == TN_U8 ? 1 : 2,
+    STORED_BYTES = STORED_AS(TN_I8) || STORED_AS(TN_U8) ? 1 : 2,
     STORED_VECTOR_BYTES = STORED_BYTES * LANES
 };
 
 INLINE vec widen(packet x) {
-    if (NARROW == TN_F16)
+    if (STORED_AS(TN_F16))
         return (vec)vec_from_halves(x);
-    const vec_words y = vec_extend(x, STORED_BYTES, NARROW == TN_I8 || NARROW == TN_I16);
-    return NARROW == TN_BF16 ? (vec)((vec_unsigned_words)y << 16) : (vec)y;
+    const vec_words y = vec_extend(x, STORED_BYTES, STORED_AS(TN_I8) || STORED_AS(TN_I16));
+    return STORED_AS(TN_BF16) ? (vec)((vec_unsigned_words)y << 16) : (vec)y;
 }
 
 /* The upper half of each word is the nearest bfloat16, and for a tie the even one. */
@@ -58,9 +60,9 @@ INLINE vec_words round_to_bfloats(vec x) {
 }
 
 INLINE packet narrow(vec x) {
-    if (NARROW == TN_F16)
+    if (STORED_AS(TN_F16))
         return vec_to_halves((vec_words)x);
-    return vec_truncate(NARROW == TN_BF16 ? round_to_bfloats(x) : (vec_words)x, STORED_BYTES);
+    return vec_truncate(STORED_AS(TN_BF16) ? round_to_bfloats(x) : (vec_words)x, STORED_BYTES);
 }
 
 /* Under 8 bytes, the first in the low bits. */
@@ -126,7 +128,7 @@ INLINE void stored_store_bypassing(char *to, vec x) {
  * the even and the odd elements, which takes no shuffle. */
 INLINE void stored_load_two(const char *from, vec x[2]) {
 #ifdef NARROW
-    if (NARROW == TN_BF16) {
+    if (STORED_AS(TN_BF16)) {
         const vec_unsigned_words both = (vec_unsigned_words)vec_load(from);
         x[0] = (vec)(both << 16);
         x[1] = (vec)(both & 0xffff0000);
@@ -140,7 +142,7 @@ INLINE void stored_load_two(const char *from, vec x[2]) {
 /* A NaN among bfloat16 must have the 16 low bits clear, as it does if it was made from such. */
 INLINE void stored_store_two(char *to, const vec x[2], bool bypass) {
 #ifdef NARROW
-    if (NARROW == TN_BF16) {
+    if (STORED_AS(TN_BF16)) {
         const vec both = (vec)(rounded_bits(x[0]) >> 16 | (rounded_bits(x[1]) & 0xffff0000));
         if (bypass)
             vec_store_bypassing(to, both);

@@ -4,6 +4,7 @@
 #define TENON_KERNELS_SIMD_TYPES_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 

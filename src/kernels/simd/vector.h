@@ -14,7 +14,6 @@ typedef double quad_doubles __attribute__((vector_size(16)));
 typedef float quad_floats __attribute__((vector_size(16)));
 
 #define SAME(i) x
-#define ITSELF(i) (i)
 #define ALTERNATE(i) ((i) % 2 ? odd : even)
 #define PARTNER(i) ((i) ^ 1)
 #define EVEN(i) ((i) & ~1)
@@ -79,9 +78,12 @@ INLINE vec vec_imaginary_parts(vec x) {
     return SHUFFLE(x, x, ODD);
 }
 
-/* The first `count` lanes of x, and the others of y. */
+/* The first `count` lanes of x, and the others of y. The mask is no comparison of vectors, on which
+ * GCC 12 can crash. */
 INLINE vec vec_splice(vec x, vec y, int count) {
-    const vec_bits first = (vec_bits)((vec){EACH_REAL(ITSELF)} < vec_splat((real)(count * PARTS)));
+    static const int64_t ones_then_zeros[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
+    const vec_bits first =
+        (vec_bits)vec_load((const char *)&ones_then_zeros[8] - (ptrdiff_t)count * ELEMENT_BYTES);
     return (vec)(((vec_bits)x & first) | ((vec_bits)y & ~first));
 }
 

@@ -268,7 +268,8 @@ static void add_tiled(lowering *l, tn_nest *nest, tn_places at, tn_choice *choic
     tiled->buffers = tn_tiled_buffers(tiled, &(tn_grid){{1, 1, 1}});
 
     tn_symmetry symmetry;
-    if (takes_half(l, nest, at, choice, &symmetry)) {
+    const bool halves = takes_half(l, nest, at, choice, &symmetry);
+    if (halves) {
         tn_half *half = TN_NEW(arena, tn_half, 1);
         *half = symmetry.half;
         tiled->half = half;
@@ -285,7 +286,7 @@ static void add_tiled(lowering *l, tn_nest *nest, tn_places at, tn_choice *choic
     operation->flops = flops;
     list_lines(l, nest, TN_OPERANDS, operation);
     operation->is_product = at.of[TN_B].value;
-    if (tiled->half)
+    if (halves)
         add_mirrors(l, nest, &symmetry, at.of[TN_D], (tn_axis){cut.splits, {pitch, 0, pitch}});
     if (is_split)
         finish_from(l, at.of[TN_D], &rest, output);

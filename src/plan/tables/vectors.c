@@ -212,8 +212,11 @@ tn_table tn_vector_table(tn_arena *arena, const tn_walk *walk, int operand,
 }
 
 static bool have_same_lanes(const tn_form *x, const tn_form *y) {
-    return x->kind == y->kind && x->count == y->count &&
-           (x->lanes == y->lanes || memcmp(x->lanes, y->lanes, x->count * sizeof *x->lanes) == 0);
+    if (x->kind != y->kind || x->count != y->count)
+        return false;
+    if (!x->lanes || !y->lanes)
+        return x->lanes == y->lanes;
+    return memcmp(x->lanes, y->lanes, x->count * sizeof *x->lanes) == 0;
 }
 
 tn_table tn_drop_repeats(tn_arena *arena, tn_table *table, int64_t vector_bytes) {

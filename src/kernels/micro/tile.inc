@@ -20,7 +20,7 @@ enum {
 };
 
 /* If it clears only the chains in use, Clang keeps the sums in memory, at half the speed. */
-#if defined(__clang__) && !defined(TN_SANITIZED)
+#if defined(__clang__) && !defined(TN_ROLLED_KERNELS)
 enum { CLEARS_ALL_CHAINS = true };
 #else
 enum { CLEARS_ALL_CHAINS = false };

@@ -8,8 +8,9 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Unrolled for every shape, and then instrumented, the kernels take half an hour to compile. */
-#ifdef TN_SANITIZED
+/* Rolled kernels give the same results, slowly, and compile in a tenth of the time. Sanitizers need
+ * them: unrolled for every shape, and then instrumented, the kernels take half an hour. */
+#ifdef TN_ROLLED_KERNELS
 #define INLINE static inline
 #else
 #define INLINE static inline __attribute__((always_inline))
@@ -17,7 +18,7 @@
 
 /* For a loop whose count is a constant once its function is inlined. Given a number, Clang would
  * unroll by that before it knows the count, and take five times as long to compile. */
-#if defined(TN_SANITIZED)
+#if defined(TN_ROLLED_KERNELS)
 #define UNROLL
 #elif defined(__clang__)
 #define UNROLL _Pragma("clang loop unroll(full)")

@@ -184,7 +184,7 @@ START_TEST(long_fused_steps_can_be_stopped_with_the_output_untouched) {
     tenon_session *session = test_session(2, NULL, NULL);
     chain c;
     host h;
-    make_chain(&c, "se", 30000, 2000, 32);
+    make_chain(&c, "se", 60000, 2000, 32);
     const test_tensor *d = c.tensors[3];
     void *before = image_of(d);
     ASSERT_REFUSED(run_chain(&c, session, start_host(&h, 2, 0)), TENON_ERROR_CANCELLED,

@@ -1,7 +1,7 @@
 /* The table-free microkernel of the map engine: stretches of adjacent elements. */
 
 /* A step has parts of two vectors, which lie side by side if they are of one track. */
-enum { PART_VECTORS = 2, STEP_PARTS = TN_STEP_VECTORS / PART_VECTORS };
+enum { PART_VECTORS = 2, STEP_PARTS = TN_STEP_VECTORS / PART_VECTORS, PAGE_BYTES = 4096 };
 
 /* Constants in each instance. */
 typedef struct stretch_kind {
@@ -29,7 +29,7 @@ INLINE vec stretch_vector(stretch_kind k, const scales *s, const stretch *r, int
                           reads_c(k.how, s) ? stored_load(r->c + at, count) : r->constant);
 }
 
-INLINE void move_two(stretch_kind k, bool bypass, const scales *s, const stretch *r, int64_t at) {
+INLINE void part_results(stretch_kind k, const scales *s, const stretch *r, int64_t at, vec y[2]) {
     vec a[2] = {r->constant, r->constant}, b[2] = {r->constant, r->constant},
         c[2] = {r->constant, r->constant};
     if (k.a == TN_ADJACENT)
@@ -38,9 +38,7 @@ INLINE void move_two(stretch_kind k, bool bypass, const scales *s, const stretch
         stored_load_two(r->b + at, b);
     if (reads_c(k.how, s))
         stored_load_two(r->c + at, c);
-    const vec y[2] = {stretch_result(k, s, r, a[0], b[0], c[0]),
-                      stretch_result(k, s, r, a[1], b[1], c[1])};
-    stored_store_two(r->d + at, y, bypass);
+    UNROLL for (int i = 0; i < 2; i++) y[i] = stretch_result(k, s, r, a[i], b[i], c[i]);
 }
 
 /* Less than a vector's bytes, from `at` to below `end`. */
@@ -69,16 +67,23 @@ INLINE void move_vectors(stretch_kind k, const scales *s, const stretch *r, int6
 INLINE int64_t move_steps(stretch_kind k, bool bypass, const tn_stretches *job, const scales *s,
                           const stretch *r, int64_t at, int64_t bytes) {
     const int64_t part = (int64_t)PART_VECTORS * STORED_VECTOR_BYTES;
-    const int64_t steps = (bytes - at) / (STEP_PARTS * part);
+    int64_t steps = (bytes - at) / (STEP_PARTS * part);
     /* Tracks under a page long are too short for a prefetcher. */
-    const int tracks = bytes / job->tracks < 4096 ? 1 : job->tracks;
+    const int tracks = bytes / job->tracks < PAGE_BYTES ? 1 : job->tracks;
     const int64_t advance = STEP_PARTS * part / tracks;
+    /* Tracks that lie whole pages apart would compete for one set of L1. */
+    if (tracks > 1 && (steps * advance + PAGE_BYTES / 8) % PAGE_BYTES < PAGE_BYTES / 4)
+        steps -= PAGE_BYTES / 4 / advance;
     const int64_t second = tracks == 4 ? steps * advance : part;
     const int64_t third = tracks == 1 ? 2 * part : steps * 2 * part;
     const int64_t offset[STEP_PARTS] = {0, second, third, third + second};
     for (int64_t first = at; first < at + steps * advance; first += advance) {
         tn_fetch_ahead(job->ahead);
-        UNROLL for (int p = 0; p < STEP_PARTS; p++) move_two(k, bypass, s, r, first + offset[p]);
+        /* A load would wait for a store just before it that has the same place in its page. */
+        vec y[STEP_PARTS][PART_VECTORS];
+        UNROLL for (int p = 0; p < STEP_PARTS; p++) part_results(k, s, r, first + offset[p], y[p]);
+        UNROLL for (int p = 0; p < STEP_PARTS; p++)
+            stored_store_two(r->d + first + offset[p], y[p], bypass);
     }
     return at + steps * STEP_PARTS * part;
 }

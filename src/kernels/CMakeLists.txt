@@ -6,25 +6,31 @@ set(TENON_COMPUTE_TYPES f32=4,1,0 f64=8,1,0 c64=4,2,0 c128=8,2,0 i32=4,1,1 i64=8
 set(TENON_NARROW_DTYPES f16=f32 bf16=f32 i8=i32 u8=i32 i16=i32 CACHE INTERNAL "")
 
 # Compiles the microkernels for one ISA and each of its DTYPES, with its FLAGS, as the object
-# libraries <prefix>_<dtype>, and lists their objects in <prefix>_objects.
+# libraries <prefix>_<dtype>, and adds their objects to <prefix>_objects. dots_<dtype> stands
+# for the dot products into that compute type.
 function(tenon_add_microkernels prefix isa)
   cmake_parse_arguments(PARSE_ARGV 2 own "" "" "DTYPES;FLAGS")
+  set(objects ${${prefix}_objects})
   foreach(dtype IN LISTS own_DTYPES)
     set(name ${prefix}_${dtype})
     set(source table.c)
     set(compute ${dtype})
-    set(narrow "")
+    set(special "")
     if(";${TENON_NARROW_DTYPES}" MATCHES ";${dtype}=([^;]+)")
       set(source narrow.c)
       set(compute ${CMAKE_MATCH_1})
       string(TOUPPER ${dtype} upper)
-      set(narrow NARROW=TN_${upper} PLAIN_TABLE_NAME=tn_${isa}_${compute})
+      set(special NARROW=TN_${upper} PLAIN_TABLE_NAME=tn_${isa}_${compute})
+    elseif(dtype MATCHES "^dots_(.+)")
+      set(source dots.c)
+      set(compute ${CMAKE_MATCH_1})
+      set(special DOTS PLAIN_TABLE_NAME=tn_${isa}_f32)
     endif()
     string(REGEX MATCH "${compute}=(.),(.),(.)" row "${TENON_COMPUTE_TYPES}")
     add_library(${name} OBJECT ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/micro/${source})
     target_link_libraries(${name} PRIVATE tenon_headers)
     target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-    target_compile_definitions(${name} PRIVATE ISA_HEADER="kernels/simd/${isa}.h" ${narrow}
+    target_compile_definitions(${name} PRIVATE ISA_HEADER="kernels/simd/${isa}.h" ${special}
       REAL_BYTES=${CMAKE_MATCH_1} PARTS=${CMAKE_MATCH_2} INTEGER=${CMAKE_MATCH_3}
       TABLE_NAME=tn_${isa}_${dtype})
     # In every build type: -O3 only clones their loops, and -O0 leaves megabytes of dead code.
@@ -37,10 +43,13 @@ endfunction()
 set(floating f32 f64 c64 c128)
 tenon_add_microkernels(tenon_generic generic DTYPES ${floating} i32 i64)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  tenon_add_microkernels(tenon_avx2 avx2 DTYPES ${floating} i32 i64 f16 bf16 i8 u8 i16
+  set(narrow f16 bf16 i8 u8 i16)
+  set(avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma)
+  tenon_add_microkernels(tenon_avx2 avx2 DTYPES ${floating} i32 i64 ${narrow} dots_i32
                          FLAGS -mavx2 -mfma -mf16c)
-  tenon_add_microkernels(tenon_avx512 avx512 DTYPES ${floating}
-                         FLAGS -mavx512f -mavx512vl -mavx512dq -mfma)
+  tenon_add_microkernels(tenon_avx512 avx512 DTYPES ${floating} ${narrow} FLAGS ${avx512})
+  tenon_add_microkernels(tenon_avx512 avx512 DTYPES dots_f32 FLAGS ${avx512} -mavx512bf16)
+  tenon_add_microkernels(tenon_avx512 avx512 DTYPES dots_i32 FLAGS ${avx512} -mavx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   tenon_add_microkernels(tenon_neon neon DTYPES ${floating} f16 bf16)
 endif()

@@ -29,6 +29,7 @@ typedef struct tn_packing {
     int64_t row_block;
     int64_t panel_bytes; /* 0 if the input is read where it lies */
     void (*move)(const tn_move *move);
+    int64_t second; /* as in tn_move */
 } tn_packing;
 
 /* Where a worker's buffers lie in its scratch. OpenBLAS's, or what is held of A, comes first. */

@@ -118,6 +118,7 @@ typedef struct tn_move {
     const char *by;
     tn_side factor;
     bool conjugate_factor;
+    int64_t second; /* for a narrow dtype's move: if not 0, as in tn_convert_two_fn */
 } tn_move;
 
 /* How an input lies along a stretch. */
@@ -205,7 +206,9 @@ typedef void tn_convert_two_fn(const tn_conversion *conversion, int64_t second);
  *
  * A narrow dtype's table converts as it loads and stores. Its tiles read A in that dtype, and if
  * they are paired, B too. Its stretches have every operand in it. Its move only packs, and only
- * vectors that are not in pieces. */
+ * vectors that are not in pieces.
+ *
+ * A table of dot products has tiles alone. Each word of their A and B holds two terms. */
 typedef struct tn_kernels {
     int lanes;        /* elements in a vector */
     int vector_bytes; /* in the compute type */
@@ -220,11 +223,10 @@ typedef struct tn_kernels {
     tn_tile_fn *tile[TN_TILE_KINDS][TN_MAX_TILE_ROWS][TN_MAX_TILE_COLUMNS];
     /* Sums of A alone, by rows - 1: outer tiles, and those whose lanes are terms. */
     tn_tile_fn *sum_tile[2][TN_MAX_TILE_ROWS];
-    /* Outer and paired tiles on one element at a time, which read any layout where it lies. */
+    /* Outer and paired tiles on one element at a time, which read any layout where it lies; or
+     * NULL. */
     const struct tn_kernels *single_lane;
-    /* Outer tiles for the CPU's dot products, or NULL. Each word of A and B holds two terms. */
-    const struct tn_kernels *dots;
-    /* Between a narrow dtype and its compute type. The last is for integers. */
+    /* Between a narrow dtype and its compute type. The last is NULL unless dot products take it. */
     tn_convert_fn *load, *store;
     tn_convert_two_fn *load_two;
 } tn_kernels;

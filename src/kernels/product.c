@@ -21,7 +21,8 @@ void tn_pack(const tn_tiled *tiled, const tn_product *product, int input, char *
                              .source = source,
                              .target = target,
                              .row_block = packing->row_block,
-                             .scaling = &unchanged});
+                             .scaling = &unchanged,
+                             .second = packing->second});
 }
 
 int64_t tn_product_turns(const tn_tiled *tiled, const tn_product *product) {

@@ -18,7 +18,7 @@
 #define NEON(f) FLOATING(f, neon) HALVES(f, neon)
 #define NARROW_INTEGERS(f, isa) f(isa, i8, I8) f(isa, u8, U8) f(isa, i16, I16)
 #define AVX2(f) FLOATING(f, avx2) INTEGERS(f, avx2) HALVES(f, avx2) NARROW_INTEGERS(f, avx2)
-#define AVX512(f) FLOATING(f, avx512)
+#define AVX512(f) FLOATING(f, avx512) HALVES(f, avx512) NARROW_INTEGERS(f, avx512)
 
 #define DECLARE(isa, name, dtype) extern const tn_kernels tn_##isa##_##name;
 #define LIST(isa, name, dtype) [TN_##dtype] = &tn_##isa##_##name,
@@ -27,6 +27,7 @@ GENERIC(DECLARE)
 NEON(DECLARE)
 AVX2(DECLARE)
 AVX512(DECLARE)
+extern const tn_kernels tn_avx2_dots_i32, tn_avx512_dots_i32, tn_avx512_dots_f32;
 
 static const tn_kernels *const tables[TN_ISAS][TN_OPAQUE + 1] = {
     [TN_ISA_GENERIC] = {GENERIC(LIST)},
@@ -48,6 +49,22 @@ const tn_kernels *tn_kernels_for(tn_isa isa, tn_dtype dtype) {
 const tn_kernels *tn_narrow_kernels(tn_isa isa, tn_dtype stored, tn_dtype compute) {
     return stored != compute && tn_dtypes[stored].compute == compute ? tn_kernels_for(isa, stored)
                                                                      : NULL;
+}
+
+const tn_kernels *tn_dot_kernels(tn_isa isa, tn_dtype dtype) {
+#ifdef __x86_64__
+    /* Intel's cores take as long for a dot product of bfloat16 as for two multiply-adds, or longer.
+     */
+    if (isa == TN_ISA_AVX512 && dtype == TN_F32 && __builtin_cpu_supports("avx512bf16") &&
+        __builtin_cpu_is("amd"))
+        return &tn_avx512_dots_f32;
+    if (isa == TN_ISA_AVX512 && dtype == TN_I32 && __builtin_cpu_supports("avx512vnni"))
+        return &tn_avx512_dots_i32;
+    if (tn_isa_shorter(isa) == TN_ISA_AVX2 && dtype == TN_I32)
+        return &tn_avx2_dots_i32;
+#endif
+    (void)isa, (void)dtype;
+    return NULL;
 }
 
 const char *tn_isa_name(tn_isa isa) {
@@ -81,7 +98,8 @@ bool tn_isa_usable(tn_isa isa) {
         return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c();
     if (isa == TN_ISA_AVX512)
         return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("fma");
+               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+               __builtin_cpu_supports("fma");
 #endif
     return tables[isa][0] != NULL;
 }

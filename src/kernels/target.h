@@ -48,4 +48,7 @@ const tn_kernels *tn_kernels_for(tn_isa isa, tn_dtype dtype);
 /* The same for a narrow dtype. NULL if none convert between it and this compute type. */
 const tn_kernels *tn_narrow_kernels(tn_isa isa, tn_dtype stored, tn_dtype compute);
 
+/* The tiles for this CPU's dot products into a compute type, or NULL if none are worth using. */
+const tn_kernels *tn_dot_kernels(tn_isa isa, tn_dtype dtype);
+
 #endif

@@ -12,7 +12,8 @@ typedef struct tn_tuning {
     /* A map's output bypasses the caches if it has over so many bytes, and its operands together
      * over so many. */
     int64_t bypass_output_bytes, bypass_bytes;
-    int tracks; /* 1, 2 or 4: along which a map goes through a long stretch at once */
+    int tracks;          /* 1, 2 or 4: along which a map goes through a long stretch at once */
+    int short_row_bytes; /* software prefetches shorter rows, where tiles sum them from memory */
 } tn_tuning;
 
 /* For a CPU as hwloc describes it: `vendor` may be empty, and the sizes are those of one cache. */

@@ -55,6 +55,8 @@ START_TEST(a_family_has_its_own_row_and_any_other_the_last) {
     const int64_t unknown = tn_tuning_for("", 0, l2, l3).bypass_bytes;
     ck_assert_int_ne(tn_tuning_for("AuthenticAMD", 25, l2, l3).bypass_bytes, unknown);
     ck_assert_int_eq(tn_tuning_for("AuthenticAMD", 1, l2, l3).bypass_bytes, unknown);
+    ck_assert_int_ne(tn_tuning_for("AuthenticAMD", 25, 2 * l2, l3).short_row_bytes,
+                     tn_tuning_for("AuthenticAMD", 25, l2, l3).short_row_bytes);
     ck_assert_int_eq(tn_tuning_for("GenuineIntel", 25, l2, l3).bypass_bytes, unknown);
 }
 END_TEST

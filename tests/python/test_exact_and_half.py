@@ -152,6 +152,30 @@ def test_narrow_integers_are_summed_into_a_wider_out(rng, session, output):
         )
 
 
+@pytest.mark.parametrize("dtype", [np.dtype(bfloat16), np.dtype("int16")], ids=str)
+def test_even_sums_of_two_byte_inputs_in_any_layout(rng, session, dtype):
+    """These go to dot products. Neighbours make a word as they lie unless a stride is odd."""
+    equations = ["ik,kj->ij", "ik,jk->ij", "ki,kj->ji", "bikl,bjlk->bij", "ikl,jkl->ji", "ik,k->i"]
+    for equation, _ in itertools.product(equations, range(12)):
+        extent = {label: rng.integers(1, 70) for label in "ij"}
+        extent |= {"k": 2 * rng.integers(1, 200), "b": rng.integers(1, 4), "l": rng.integers(1, 7)}
+        *shapes, shape = ([extent[x] for x in t] for t in equation.replace("->", ",").split(","))
+        pad = rng.integers(3, size=2)
+        operands = [
+            draw(rng, [*s[:-1], s[-1] + n], dtype)[..., n:] for s, n in zip(shapes, pad, strict=True)
+        ]
+        output = dtype if rng.random() < 0.5 else np.dtype("i4" if dtype in EXACT else "f4")
+        check(session, equation, operands, output, draw(rng, shape, output), -2, 1)
+
+
+def test_short_rows_of_a_large_input_are_each_summed_once(rng, session):
+    for rows, length in [(20011, 37), (3001, 300), (70001, 64)]:
+        a, b = rng.integers(-9, 10, (2, rows, length)).astype("f")
+        assert_array_equal(session.einsum("ik,ik->i", a, b), (a * b).sum(1))
+        assert_array_equal(session.einsum("ik,k->i", a, b[0]), a @ b[0])
+        assert_array_equal(session.einsum("ik->i", a), a.sum(1))
+
+
 def test_two_terms_of_the_least_int16_wrap(session):
     x = np.full((64, 66), -(2**15), np.int16)
     check(session, "ik,jk->ij", [x, x], np.dtype("int32"), np.zeros((64, 64), "int32"))

@@ -4,11 +4,15 @@
 /* Where the terms that make a word lie. */
 typedef enum source_kind { ONE_TERM, TWO_ROWS, NEIGHBOURS } source_kind;
 
+/* Whether any of the ISA's dot products takes the dtype. */
+enum { HAS_TWO_TERMS = INTEGER || (STORED_AS(TN_BF16) && VECTOR_BYTES == 64) };
+
 #define FIRST_NEIGHBOUR(i) (2 * (i))
 #define SECOND_NEIGHBOUR(i) (2 * (i) + 1)
 
 INLINE vec join_terms(vec first, vec second) {
-    return (vec)(((vec_unsigned_words)first & 0xffff) | (vec_unsigned_words)second << 16);
+    const vec_unsigned_words x = (vec_unsigned_words)first, y = (vec_unsigned_words)second;
+    return (vec)(INTEGER ? (x & 0xffff) | y << 16 : x >> 16 | y);
 }
 
 INLINE vec load_words(source_kind kind, const char *from, int64_t second, int count) {
@@ -17,6 +21,8 @@ INLINE vec load_words(source_kind kind, const char *from, int64_t second, int co
         return x;
     if (kind == TWO_ROWS)
         return join_terms(x, stored_load(from + second, count));
+    if (STORED_BYTES == 2)
+        return vec_load(from);
     const vec y = stored_load(from + STORED_VECTOR_BYTES, 0);
     return join_terms(SHUFFLE(x, y, FIRST_NEIGHBOUR), SHUFFLE(x, y, SECOND_NEIGHBOUR));
 }
@@ -46,14 +52,12 @@ static void load(const tn_conversion *conversion) {
     load_rows(ONE_TERM, conversion, 0);
 }
 
-#if INTEGER
 static void load_two(const tn_conversion *conversion, int64_t second) {
     if (second == STORED_BYTES)
         load_rows(NEIGHBOURS, conversion, second);
     else
         load_rows(TWO_ROWS, conversion, second);
 }
-#endif
 
 static void store(const tn_conversion *conversion) {
     tn_conversion c = *conversion;
@@ -73,20 +77,29 @@ static void store(const tn_conversion *conversion) {
     }
 }
 
-INLINE void pack_rows(const char *from, char *to, const int64_t *from_row, const int64_t *to_row,
-                      int64_t rows, int count) {
-    enum { AT_ONCE = 4 };
-    int64_t row = 0;
-    for (; !count && row + AT_ONCE <= rows; row += AT_ONCE) {
-        UNROLL for (int i = 0; i < AT_ONCE; i++)
-            vec_store(to + to_row[row + i], stored_load(from + from_row[row + i], 0));
-    }
-    for (; row < rows; row++)
-        vec_store(to + to_row[row], stored_load(from + from_row[row], count));
+/* One vector's rows, on their way to a panel. */
+typedef struct packed_rows {
+    const char *from;
+    char *to;
+    const int64_t *from_row, *to_row;
+    int64_t count, second;
+} packed_rows;
+
+INLINE void pack_row(source_kind kind, packed_rows p, int64_t row, int lanes) {
+    vec_store(p.to + p.to_row[row], load_words(kind, p.from + p.from_row[row], p.second, lanes));
 }
 
-/* A move for packing, from vectors whose lanes lie side by side. */
-static void pack(const tn_move *move) {
+INLINE void pack_rows(source_kind kind, packed_rows p, int lanes) {
+    enum { AT_ONCE = 4 };
+    int64_t row = 0;
+    for (; !lanes && row + AT_ONCE <= p.count; row += AT_ONCE) {
+        UNROLL for (int i = 0; i < AT_ONCE; i++) pack_row(kind, p, row + i, 0);
+    }
+    for (; row < p.count; row++)
+        pack_row(kind, p, row, lanes);
+}
+
+INLINE void pack_as(source_kind kind, const tn_move *move) {
     const tn_move job = *move;
     const tn_table source = *job.source.vectors, from_rows = *job.source.rows;
     const int64_t *target = job.target.vectors->offset, *to_rows = job.target.rows->offset;
@@ -94,16 +107,26 @@ static void pack(const tn_move *move) {
         const char *from = job.from + job.source.planes->offset[plane];
         char *to = job.to + job.target.planes->offset[plane];
         for (int64_t row = 0; row < from_rows.count; row += job.row_block) {
-            const int64_t rows = tn_min(job.row_block, from_rows.count - row);
+            packed_rows p = {.from_row = from_rows.offset + row,
+                             .to_row = to_rows + row,
+                             .count = tn_min(job.row_block, from_rows.count - row),
+                             .second = job.second};
             for (int64_t v = 0; v < source.count; v++) {
-                const int count = source.form[v].count;
-                if (count == LANES)
-                    pack_rows(from + source.offset[v], to + target[v], from_rows.offset + row,
-                              to_rows + row, rows, 0);
+                p.from = from + source.offset[v];
+                p.to = to + target[v];
+                if (source.form[v].count == LANES)
+                    pack_rows(kind, p, 0);
                 else
-                    pack_rows(from + source.offset[v], to + target[v], from_rows.offset + row,
-                              to_rows + row, rows, count);
+                    pack_rows(kind, p, source.form[v].count);
             }
         }
     }
+}
+
+/* A move for packing, from vectors whose lanes lie side by side. */
+static void pack(const tn_move *move) {
+    if (HAS_TWO_TERMS && move->second)
+        pack_as(TWO_ROWS, move);
+    else
+        pack_as(ONE_TERM, move);
 }

@@ -6,9 +6,13 @@
 
 #include <math.h>
 
+#include "kernels/micro/convert.inc"
+
+/* Tiles and stretches that convert are bound by memory, so the widest ISA leaves them to the next.
+ */
+#if VECTOR_BYTES < 64
 #include "kernels/micro/scale.inc"
 
-#include "kernels/micro/convert.inc"
 #include "kernels/micro/move.inc"
 #include "kernels/micro/shapes.inc"
 #include "kernels/micro/stretches.inc"
@@ -26,17 +30,18 @@ EACH_TILE(DEFINE_TILE)
 EACH_SUM_TILE(DEFINE_SUM)
 
 extern const tn_kernels PLAIN_TABLE_NAME;
+#endif
 
 const tn_kernels TABLE_NAME = {.lanes = LANES,
                                .vector_bytes = VECTOR_BYTES,
-                               .plain = &PLAIN_TABLE_NAME,
                                .move = pack,
+#if VECTOR_BYTES < 64
+                               .plain = &PLAIN_TABLE_NAME,
                                .move_stretches = move_stretches,
                                .fence = fence,
                                .tile = {EACH_TILE(LIST_TILE)},
                                .sum_tile = {EACH_SUM_TILE(LIST_SUM)},
-#if INTEGER
-                               .load_two = load_two,
 #endif
                                .load = load,
+                               .load_two = HAS_TWO_TERMS ? load_two : NULL,
                                .store = store};

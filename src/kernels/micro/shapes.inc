@@ -12,6 +12,32 @@
         UP_TO_##four(f, kind, 4)
 #define ONE_COLUMN(f, kind) SHAPES(f, kind, 1, 1, 1, 1)
 
+/* A tile needs rows*columns*SUMS registers to sum in, one for each row of A, and one for B.
+ * Integers need one more, for the product. Tiles that load vectors of B serve problems with little
+ * reuse, so they stop short of that. */
+#if REGISTERS == 32 && PARTS == 1
+#define OUTER_SHAPES(f) SHAPES(f, OUTER, 8, 8, 8, 6)
+#define VECTOR_SHAPES(f, kind) SHAPES(f, kind, 4, 4, 4, 4)
+#elif REGISTERS == 32
+#define OUTER_SHAPES(f) SHAPES(f, OUTER, 6, 6, 4, 3)
+#define VECTOR_SHAPES(f, kind) SHAPES(f, kind, 3, 3, 3, 2)
+#elif MULTIPLIES_SLOWLY
+#define OUTER_SHAPES(f) SHAPES(f, OUTER, 2, 2, 1, 1)
+#define VECTOR_SHAPES(f, kind) ONE_COLUMN(f, kind)
+#elif defined(SPLITS_PRODUCTS)
+#define OUTER_SHAPES(f) SHAPES(f, OUTER, 4, 3, 1, 1)
+#define VECTOR_SHAPES(f, kind) SHAPES(f, kind, 2, 2, 1, 1)
+#elif INTEGER
+#define OUTER_SHAPES(f) SHAPES(f, OUTER, 8, 6, 3, 2)
+#define VECTOR_SHAPES(f, kind) SHAPES(f, kind, 4, 4, 3, 2)
+#elif PARTS == 1
+#define OUTER_SHAPES(f) SHAPES(f, OUTER, 8, 6, 4, 2)
+#define VECTOR_SHAPES(f, kind) SHAPES(f, kind, 4, 4, 4, 2)
+#else
+#define OUTER_SHAPES(f) SHAPES(f, OUTER, 4, 3, 2, 1)
+#define VECTOR_SHAPES(f, kind) SHAPES(f, kind, 2, 2, 1, 1)
+#endif
+
 #define EACH_PAIRED_TILE(f) ONE_COLUMN(f, PAIRED) ONE_COLUMN(f, PAIRED_SUM)
 #define EACH_SUM_TILE(f) ONE_COLUMN(f, OUTER) ONE_COLUMN(f, SUM)
 

@@ -33,7 +33,6 @@ typedef struct tile_shape {
     int rows, columns;
     bool a_alone; /* the terms are added, with no B */
     bool single;  /* every lane holds the same element, which may so lie anywhere */
-    bool dots;    /* each word of A and B holds two terms */
 } tile_shape;
 
 /* The accumulators for one result. */
@@ -60,14 +59,14 @@ INLINE vec load_factor(tile_shape t, const char *from, int part, int tail) {
     return PARTS == 1 ? x : part ? vec_imaginary_parts(x) : vec_real_parts(x);
 }
 
-INLINE vec add_product(tile_shape t, int part, vec x, vec y, vec sum) {
-    (void)t, (void)part;
+INLINE vec add_product(int part, vec x, vec y, vec sum) {
+    (void)part;
 #if SPLITS_PRODUCTS
     typedef vec_unsigned_words words;
     return vec_settle(part ? (vec)((words)x * (words)vec_swap_words(y) + (words)sum)
                            : vec_multiply_low(x, y) + sum);
-#elif defined(HAS_DOTS)
-    return t.dots ? vec_dot(x, y) + sum : vec_fma(x, y, sum);
+#elif defined(DOTS)
+    return vec_dot(x, y, sum);
 #else
     return vec_fma(x, y, sum);
 #endif
@@ -97,7 +96,7 @@ INLINE void add_term(tile_shape t, accumulators sum, const int64_t a[ROWS], cons
             UNROLL for (int i = 0; i < t.rows; i++) {
                 const char *factor = b[tn_is_paired(t.kind) ? i : j] + b_at;
                 const vec y = load_factor(t, factor, part % PARTS, tail);
-                sum[i][j][part] = add_product(t, part, x[i], y, sum[i][j][part]);
+                sum[i][j][part] = add_product(part, x[i], y, sum[i][j][part]);
             }
         }
     }

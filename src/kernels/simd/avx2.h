@@ -17,9 +17,8 @@ INLINE vec vec_fma(vec x, vec y, vec z) {
 #endif
 }
 #elif REAL_BYTES == 4
-#define HAS_DOTS 1
-INLINE vec vec_dot(vec x, vec y) {
-    return (vec)_mm256_madd_epi16((__m256i)x, (__m256i)y);
+INLINE vec vec_dot(vec x, vec y, vec z) {
+    return (vec)_mm256_madd_epi16((__m256i)x, (__m256i)y) + z;
 }
 #else
 #define SPLITS_PRODUCTS 1

@@ -8,6 +8,7 @@
 
 #include <immintrin.h>
 
+#if !INTEGER
 INLINE vec vec_fma(vec x, vec y, vec z) {
 #if REAL_BYTES == 4
     return _mm512_fmadd_ps(x, y, z);
@@ -15,6 +16,17 @@ INLINE vec vec_fma(vec x, vec y, vec z) {
     return _mm512_fmadd_pd(x, y, z);
 #endif
 }
+#endif
+
+#ifdef DOTS
+INLINE vec vec_dot(vec x, vec y, vec z) {
+#if INTEGER
+    return (vec)_mm512_dpwssd_epi32((__m512i)z, (__m512i)x, (__m512i)y);
+#else
+    return _mm512_dpbf16_ps(z, (__m512bh)x, (__m512bh)y);
+#endif
+}
+#endif
 
 INLINE vec_words vec_permute(vec_words x, vec_words index) {
     return (vec_words)_mm512_permutexvar_ps((__m512i)index, (__m512)x);
@@ -53,5 +65,41 @@ INLINE void vec_store_bypassing(char *to, vec x) {
 INLINE void vec_fence(void) {
     _mm_sfence();
 }
+
+#ifdef NARROW
+INLINE vec_words vec_extend(packet x, int bytes, bool is_signed) {
+    const __m256i y = (__m256i)x;
+    const __m128i low = _mm256_castsi256_si128(y);
+    if (bytes == 1)
+        return (vec_words)(is_signed ? _mm512_cvtepi8_epi32(low) : _mm512_cvtepu8_epi32(low));
+    return (vec_words)(is_signed ? _mm512_cvtepi16_epi32(y) : _mm512_cvtepu16_epi32(y));
+}
+
+INLINE packet vec_truncate(vec_words x, int bytes) {
+    return (packet)(bytes == 1 ? _mm256_zextsi128_si256(_mm512_cvtepi32_epi8((__m512i)x))
+                               : _mm512_cvtepi32_epi16((__m512i)x));
+}
+
+INLINE vec_words vec_from_halves(packet x) {
+    return (vec_words)_mm512_cvtph_ps((__m256i)x);
+}
+
+INLINE packet vec_to_halves(vec_words x) {
+    return (packet)_mm512_cvtps_ph((__m512)x, _MM_FROUND_TO_NEAREST_INT);
+}
+
+INLINE void packet_store_bypassing(char *to, packet x) {
+    _mm256_stream_si256((__m256i *)to, (__m256i)x);
+}
+
+#define MASKS_PACKETS 1
+INLINE packet packet_load_first(const char *from, int bytes) {
+    return (packet)_mm256_maskz_loadu_epi8((1U << bytes) - 1, from);
+}
+
+INLINE void packet_store_first(char *to, packet x, int bytes) {
+    _mm256_mask_storeu_epi8(to, (1U << bytes) - 1, (__m256i)x);
+}
+#endif
 
 #endif

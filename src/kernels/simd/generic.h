@@ -13,8 +13,8 @@
  *   vec_join         a vector from its quads
  *   vec_split        the reverse
  *
- * One that has tables for narrow dtypes defines these too. A `packet` is 16 bytes, which begin with
- * an element of 1 or 2 bytes for each word of a vector.
+ * One that has tables for narrow dtypes defines these too. A `packet` is 16 or 32 bytes, which
+ * begin with an element of 1 or 2 bytes for each word of a vector.
  *
  *   vec_extend       each element of a packet as a word, with its sign or with zeros
  *   vec_truncate     the reverse
@@ -23,8 +23,12 @@
  *   packet_store_bypassing
  *                    as vec_store_bypassing, for a packet of 2-byte elements
  *
- * For integers, one may define HAS_DOTS and vec_dot, which multiplies signed halves of words and
- * adds each two. It may define SPLITS_PRODUCTS, with the functions that avx2.h has for it.
+ * It may define MASKS_PACKETS, with its own packet_load_first and packet_store_first.
+ *
+ * One that has tables of dot products defines vec_dot: z plus the two products of the halves of
+ * each word of x and y, which are int16 or bfloat16.
+ *
+ * For integers, one may define SPLITS_PRODUCTS, with the functions that avx2.h has for it.
  * With MULTIPLIES_SLOWLY, large tiles would gain nothing, and are left out.
  */
 #ifndef TENON_KERNELS_SIMD_GENERIC_H

@@ -65,6 +65,7 @@ INLINE packet narrow(vec x) {
     return vec_truncate(STORED_AS(TN_BF16) ? round_to_bfloats(x) : (vec_words)x, STORED_BYTES);
 }
 
+#ifndef MASKS_PACKETS
 /* Under 8 bytes, the first in the low bits. */
 INLINE uint64_t load_few_bytes(const char *from, int bytes) {
     uint64_t x = 0;
@@ -87,16 +88,34 @@ INLINE void store_few_bytes(char *to, uint64_t x, int bytes) {
     }
 }
 
-INLINE vec stored_load(const char *from, int count) {
-    typedef packet loose_packet __attribute__((aligned(1), may_alias));
-    const int bytes = count ? count * STORED_BYTES : STORED_VECTOR_BYTES;
-    if (!count && STORED_VECTOR_BYTES == 16)
-        return widen(*(const loose_packet *)from);
-    if (count && (STORED_VECTOR_BYTES <= 8 || bytes < 8))
-        return widen((packet){load_few_bytes(from, bytes), 0});
+INLINE packet packet_load_first(const char *from, int bytes) {
+    if (STORED_VECTOR_BYTES <= 8 || bytes < 8)
+        return (packet){load_few_bytes(from, bytes), 0};
     uint64_t first;
     memcpy(&first, from, 8);
-    return widen((packet){first, load_few_bytes(from + 8, bytes - 8)});
+    return (packet){first, load_few_bytes(from + 8, bytes - 8)};
+}
+
+INLINE void packet_store_first(char *to, packet x, int bytes) {
+    const uint64_t first = x[0];
+    if (STORED_VECTOR_BYTES <= 8 || bytes < 8) {
+        store_few_bytes(to, first, bytes);
+    } else {
+        memcpy(to, &first, 8);
+        store_few_bytes(to + 8, x[1], bytes - 8);
+    }
+}
+#endif
+
+INLINE vec stored_load(const char *from, int count) {
+    typedef packet loose_packet __attribute__((aligned(1), may_alias));
+    typedef uint64_t loose_long __attribute__((aligned(1), may_alias));
+    const loose_long *longs = (const loose_long *)from;
+    if (count)
+        return widen(packet_load_first(from, count * STORED_BYTES));
+    if (STORED_VECTOR_BYTES == sizeof(packet))
+        return widen(*(const loose_packet *)from);
+    return widen((packet){longs[0], STORED_VECTOR_BYTES > 8 ? longs[1] : 0});
 }
 
 INLINE vec stored_repeat(const char *from) {
@@ -105,16 +124,10 @@ INLINE vec stored_repeat(const char *from) {
 
 INLINE void stored_store(char *to, vec x, int count) {
     const packet y = narrow(x);
-    const uint64_t first = y[0];
-    const int bytes = count * STORED_BYTES;
-    if (!count) {
+    if (count)
+        packet_store_first(to, y, count * STORED_BYTES);
+    else
         memcpy(to, &y, STORED_VECTOR_BYTES);
-    } else if (STORED_VECTOR_BYTES <= 8 || bytes < 8) {
-        store_few_bytes(to, first, bytes);
-    } else {
-        memcpy(to, &first, 8);
-        store_few_bytes(to + 8, y[1], bytes - 8);
-    }
 }
 
 /* Not for single bytes. */

@@ -47,7 +47,7 @@ typedef real_bits vec_bits __attribute__((vector_size(VECTOR_BYTES)));
 
 typedef int32_t vec_words __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t vec_unsigned_words __attribute__((vector_size(VECTOR_BYTES)));
-typedef uint64_t packet __attribute__((vector_size(16)));
+typedef uint64_t packet __attribute__((vector_size(VECTOR_BYTES == 64 ? 32 : 16)));
 
 /* 16 bytes of a vector: shuffles within one are cheap on every ISA. */
 typedef real quad __attribute__((vector_size(16)));

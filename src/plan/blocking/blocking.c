@@ -4,7 +4,10 @@
 
 tn_packing tn_packing_of(const tn_blocking *blocking, int input) {
     const bool scalars = input == TN_B && blocking->kind == TN_TILE_OUTER;
-    tn_packing packing = {scalars ? TN_K : blocking->lanes_group, -1, -1, TN_TRACKS, 0, NULL};
+    tn_packing packing = {.vectors = scalars ? TN_K : blocking->lanes_group,
+                          .rows = -1,
+                          .planes = -1,
+                          .row_block = TN_TRACKS};
     for (int group = 0; group < TN_GROUPS; group++)
         if (tn_spans(blocking->kind, input) >> group & 1 && group != packing.vectors)
             *(packing.planes < 0 ? &packing.planes : &packing.rows) = group;

@@ -53,8 +53,12 @@ typedef struct tn_tiling {
 
 /* The outcome of a search. The blocking points to one of the views. */
 typedef struct tn_choice {
-    /* As given and swapped; the same with a single lane; the same with A direct; both direct. */
-    tn_view views[7];
+    /* As given and swapped. A nest that converts nothing has no direct views. */
+    tn_view views[TN_INPUTS], single_views[TN_INPUTS];
+    union {
+        tn_view direct_views[TN_INPUTS + 1]; /* with A direct, as given and swapped; with both */
+        tn_view shorter_views[TN_INPUTS];
+    };
     tn_blocking blocking;
     tn_tiling tiling;
     tn_engine engine;

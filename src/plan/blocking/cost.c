@@ -116,7 +116,10 @@ static double pack_cycles(const tn_blocking *blocking, const extents *e, int inp
     const double strips = (double)tn_ceil_div((int64_t)row_count, packing.row_block);
     const double panel_bytes = count * row_count * e->entries[packing.planes] * vectors.lanes *
                                blocking->view->nest.bytes[input];
+    const bool is_exposed =
+        tn_is_wide(blocking->view->kernels) && tn_is_memory_bound(blocking, input);
     const double each =
+        (is_exposed ? tn_model.pack.exposed_wide_cycles : 0) +
         tn_read_cycles(&along, input, &vectors, tn_walk_stretch(&rows, input)) +
         (panel_bytes > tn_model.pack.near_panel_bytes ? tn_model.pack.far_vector_cycles
                                                       : tn_model.pack.near_vector_cycles);

@@ -126,9 +126,9 @@ static void try_kind(search *s, const tn_view *view, tn_tile_kind kind, int lane
 static const tn_kernels *choose_kernels(const tn_view *view, tn_isa isa) {
     const tn_kernels *kernels = tn_kernels_for(isa, view->nest.dtype);
     if (view->direct)
-        return tn_narrow_kernels(isa, view->nest.stored[TN_A], view->nest.dtype);
+        return tn_narrow_kernels(tn_isa_shorter(isa), view->nest.stored[TN_A], view->nest.dtype);
     if (view->nest.second[TN_A])
-        return kernels->dots;
+        return tn_dot_kernels(isa, view->nest.dtype);
     for (int group = 0; group < TN_GROUPS; group++)
         if (view->total[group] >= kernels->lanes)
             return kernels;
@@ -138,7 +138,9 @@ static const tn_kernels *choose_kernels(const tn_view *view, tn_isa isa) {
 static const tn_kernels *packer_of(const tn_nest *nest, int input, const tn_kernels *tiles,
                                    tn_isa isa) {
     const tn_kernels *narrow = tn_narrow_kernels(isa, nest->stored[input], nest->dtype);
-    return narrow && narrow->lanes == tiles->lanes && !nest->second[input] ? narrow : NULL;
+    if (narrow && narrow->lanes > tiles->lanes)
+        narrow = tn_narrow_kernels(tn_isa_shorter(isa), nest->stored[input], nest->dtype);
+    return narrow && narrow->lanes == tiles->lanes ? narrow : NULL;
 }
 
 /* `direct` inputs are the view's A, and then its B. */
@@ -195,7 +197,7 @@ static void try_all(search *s, int views) {
 
 /* Tiles that convert a narrow input as they load it. */
 static void try_direct(search *s, const tn_nest *nest, int views, const tn_target *target) {
-    tn_view *view = s->best->views + 2 * (size_t)TN_INPUTS;
+    tn_view *view = s->best->direct_views;
     const bool a_alone = views == 1, taller = taller_view(s->best->views, views)->swapped;
     for (int input = 0; input < views; input++) {
         if (!tn_narrow_kernels(target->isa, nest->stored[input], nest->dtype))
@@ -211,18 +213,38 @@ static void try_direct(search *s, const tn_nest *nest, int views, const tn_targe
     }
 }
 
+/* Where the widest vectors need packing, shorter ones may fit the stretches as they lie. */
+static void try_shorter(search *s, int views, tn_isa isa) {
+    const tn_view *own = s->best->views;
+    const tn_tiling *best = &s->best->tiling;
+    const double fmas = (double)tn_nest_volume(&own->nest) *
+                        (tn_is_complex(own->nest.dtype) ? 2 : 1) / own->kernels->lanes;
+    if (!tn_is_wide(own->kernels) || !(best->pack[TN_A] || best->pack[TN_B]) ||
+        best->cycles < fmas + tn_model.tile.least_shorter_gain_cycles)
+        return;
+    tn_view *view = s->best->shorter_views;
+    for (int i = 0; i < views; i++) {
+        view[i] = own[i];
+        view[i].kernels = tn_kernels_for(tn_isa_shorter(isa), own->nest.dtype);
+    }
+    try_outer_tiles(s, view, views);
+    try_vector_tiles(s, taller_view(view, views));
+}
+
 /* Where gathering the vectors is most of the work, it may be quicker to do without them. */
-static void try_single_lane(search *s, int views) {
-    tn_view *view = s->best->views + views;
+static void try_single_lane(search *s, int views, tn_isa isa) {
+    tn_view *view = s->best->single_views;
     const tn_nest *nest = &s->best->views->nest;
     const double least = (double)tn_nest_volume(nest) * (tn_is_complex(nest->dtype) ? 2 : 1) /
                          tn_model.tile.fmas_per_cycle;
-    const tn_kernels *kernels = s->best->views->kernels;
-    if (s->best->tiling.cycles < least || kernels->lanes == 1 || !kernels->single_lane)
+    if (s->best->tiling.cycles < least)
+        return;
+    const tn_kernels *kernels = tn_kernels_for(tn_isa_shorter(isa), nest->dtype);
+    if (kernels->lanes == 1 || !kernels->single_lane)
         return;
     for (int i = 0; i < views; i++) {
         view[i] = s->best->views[i];
-        view[i].kernels = view[i].kernels->single_lane;
+        view[i].kernels = kernels->single_lane;
     }
     try_outer_tiles(s, view, views);
     const tn_view *taller = taller_view(view, views);
@@ -244,10 +266,13 @@ void tn_choose_blocking(const tn_nest *nest, bool a_alone, const tn_target *targ
         s.engine = TN_ENGINE_AUTO;
         try_all(&s, views);
     }
-    if (tn_nest_converts_any(nest) && !nest->second[TN_A])
+    const bool has_dots = nest->second[TN_A];
+    if (!has_dots && tn_nest_converts_any(nest))
         try_direct(&s, nest, views, target);
-    if (!forced)
-        try_single_lane(&s, views);
+    else if (!has_dots && !forced)
+        try_shorter(&s, views, target->isa);
+    if (!has_dots && !forced)
+        try_single_lane(&s, views, target->isa);
     choice->engine = s.engine;
     for (int i = 0; choice->engine == TN_ENGINE_AUTO; i++)
         if (serves(by_precedence[i], &choice->blocking, &choice->tiling))

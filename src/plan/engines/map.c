@@ -66,6 +66,14 @@ static tn_map_shape shape_of(const builder *b, const int64_t *block) {
                           is_far(b) ? FAR_ROW_BLOCK : ROW_BLOCK};
 }
 
+static bool makes_stretches(const builder *b) {
+    const tn_axis *fast = &b->nest.axes[b->orders[TN_D].axis[0]];
+    const int64_t a = fast->stride[TN_A], other = fast->stride[TN_B];
+    return fast->stride[TN_D] == 1 && (a == 1 || (!a && !b->map->multiplies)) &&
+           (!other || other == 1) &&
+           (b->nest.rank == 1 || fast->extent >= (int64_t)LONG_STRETCH * b->map->kernels->lanes);
+}
+
 /* Stretches of a product need an A that moves along them. */
 static tn_map_kind choose_kind(builder *b) {
     const tn_nest *nest = &b->nest;
@@ -73,16 +81,9 @@ static tn_map_kind choose_kind(builder *b) {
         return TN_MAP_BYTES;
     if (nest->rank == 0)
         return TN_MAP_STRETCHES;
-    const tn_axis *fast = &nest->axes[b->orders[TN_D].axis[0]];
-    const bool multiplies = b->map->multiplies;
-    if (multiplies && fast->stride[TN_A] != 1)
+    if (b->map->multiplies && nest->axes[b->orders[TN_D].axis[0]].stride[TN_A] != 1)
         swap_inputs(b);
-    const int64_t a = fast->stride[TN_A], other = fast->stride[TN_B];
-    const int64_t vectors = LONG_STRETCH;
-    return fast->stride[TN_D] == 1 && (a == 1 || (!a && !multiplies)) && (!other || other == 1) &&
-                   (nest->rank == 1 || fast->extent >= vectors * b->map->kernels->lanes)
-               ? TN_MAP_STRETCHES
-               : TN_MAP_VECTORS;
+    return makes_stretches(b) ? TN_MAP_STRETCHES : TN_MAP_VECTORS;
 }
 
 static void choose_box(builder *b) {
@@ -220,9 +221,10 @@ static void widen_short_stretches(tn_nest *nest) {
 /* The kernels that take every operand in its narrow dtype, or NULL. */
 static const tn_kernels *narrow_kernels(const tn_nest *nest, bool has_b, tn_isa isa) {
     const tn_dtype stored = nest->stored[TN_D];
-    return nest->stored[TN_A] == stored && (!has_b || nest->stored[TN_B] == stored)
-               ? tn_narrow_kernels(isa, stored, nest->dtype)
-               : NULL;
+    if (nest->stored[TN_A] != stored || (has_b && nest->stored[TN_B] != stored))
+        return NULL;
+    const tn_kernels *narrow = tn_narrow_kernels(tn_isa_shorter(isa), stored, nest->dtype);
+    return narrow && narrow->move_stretches ? narrow : NULL;
 }
 
 /* Gets as far as the map's kind. */
@@ -246,6 +248,33 @@ static void start_map(builder *b, bool has_b, const tn_kernels *kernels, bool di
     b->map->kind = choose_kind(b);
 }
 
+/* Whether the widest vectors would shuffle a large A together from three or more lines each. From
+ * memory, shorter ones are nearly twice as fast at that. */
+static bool shuffles_from_afar(const builder *b) {
+    const int64_t stride = b->nest.axes[b->orders[TN_D].axis[0]].stride[TN_A];
+    return is_far(b) && stride > 2 && stride <= TN_MAX_WINDOWS;
+}
+
+/* Starts with the kernels that suit the nest. Their lanes do not change the bits of a result. */
+static void choose_kernels(builder *b, bool has_b, tn_isa isa) {
+    const tn_kernels *narrow = narrow_kernels(&b->stored, has_b, isa);
+    if (narrow) {
+        start_map(b, has_b, narrow, true);
+        if (b->map->kind == TN_MAP_STRETCHES)
+            return;
+    }
+    const tn_dtype dtype = b->stored.dtype == TN_OPAQUE ? TN_F32 : b->stored.dtype;
+    const tn_kernels *kernels = tn_kernels_for(isa, dtype);
+    start_map(b, has_b, kernels, false);
+    if (b->map->kind != TN_MAP_VECTORS || !tn_is_wide(kernels))
+        return;
+    b->map->kernels = tn_kernels_for(tn_isa_shorter(isa), dtype);
+    if (makes_stretches(b))
+        b->map->kind = TN_MAP_STRETCHES;
+    else if (!shuffles_from_afar(b))
+        b->map->kernels = kernels;
+}
+
 const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
                           const tn_target *target, bool *swapped) {
     builder b; /* its lists need no clearing */
@@ -256,13 +285,7 @@ const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
     tn_map *map = b.map = TN_NEW(arena, tn_map, 1);
     tn_nest_copy(&b.stored, stored);
     widen_short_stretches(&b.stored);
-    const tn_kernels *narrow = narrow_kernels(&b.stored, has_b, isa);
-    if (narrow)
-        start_map(&b, has_b, narrow, true);
-    if (!narrow || map->kind != TN_MAP_STRETCHES)
-        start_map(&b, has_b,
-                  tn_kernels_for(isa, b.stored.dtype == TN_OPAQUE ? TN_F32 : b.stored.dtype),
-                  false);
+    choose_kernels(&b, has_b, isa);
     choose_box(&b);
     tn_staged_nest(&b.stored, b.direct, b.cuts, &b.nest);
     const double element_cycles =

@@ -64,6 +64,24 @@ static int64_t row_stretch(const builder *b, int operand) {
     return tn_walk_stretch(&rows, operand);
 }
 
+/* Whether the tiles sum along rows of a large input, where they lie. */
+static bool sums_rows_in_place(const builder *b, int input) {
+    return b->blocking->lanes_group == TN_K && !b->tiling->pack[input] &&
+           (input == TN_A || tn_is_paired(b->blocking->kind)) &&
+           b->blocking->view->bytes[input] > TN_L2_BYTES;
+}
+
+/* Reorders the rows so that each row of a tile goes on where that of the tile before ended. A
+ * prefetcher follows such tracks, but not several short ones within a page. */
+static void spread_rows(const builder *b, tn_table *table) {
+    const int64_t height = b->tiled->rows, tiles = table->count / height;
+    int64_t *offset = TN_NEW(b->arena, int64_t, table->count);
+    for (int64_t i = 0; i < table->count; i++)
+        offset[i] = table->offset[i < tiles * height ? i % height * tiles + i / height : i];
+    table->offset = offset;
+    table->stretch = 1;
+}
+
 static void make_group(builder *b, int group) {
     const tn_blocking *blocking = b->blocking;
     const tn_order *axes = &blocking->walk[group];
@@ -73,6 +91,7 @@ static void make_group(builder *b, int group) {
     b->boxes[group] = TN_NEW(b->arena, tn_box, b->variants[group]);
     b->tiled->boxes[group] = b->boxes[group];
     b->most[group] = 0;
+    const bool spreads = group == TN_M && blocking->total[TN_N] == 1 && sums_rows_in_place(b, TN_A);
     int64_t block[TN_NEST_RANK];
     const tn_walk walk = {b->nest, axes, block};
     for (int variant = 0; variant < b->variants[group]; variant++) {
@@ -88,6 +107,8 @@ static void make_group(builder *b, int group) {
             box->source[operand] =
                 along ? tn_vector_table(b->arena, &walk, operand, &vectors, row_stretch(b, operand))
                       : tn_element_table(b->arena, &walk, operand);
+            if (spreads)
+                spread_rows(b, &box->source[operand]);
             b->most[group] = tn_max(b->most[group], box->source[operand].count);
         }
         if (group != TN_K)
@@ -164,7 +185,7 @@ static void choose_chunks(const builder *b, const tn_target *target) {
 /* The hardware follows long stretches, but fetches them only as they are read. Asking a box ahead
  * pays for those too, if they come from afar and there is arithmetic to do meanwhile, or if
  * packing, which hops between their lines, is most of the work. */
-static bool needs_prefetch(const builder *b, int operand) {
+static bool needs_prefetch(const builder *b, int operand, const tn_tuning *tuning) {
     const tn_view *view = b->blocking->view;
     const double bytes = view->bytes[operand];
     const double fmas_per_line =
@@ -176,6 +197,12 @@ static bool needs_prefetch(const builder *b, int operand) {
     const bool afar = view->reach[operand] > TN_FAR_BYTES;
     if (operand == TN_D && !afar)
         return false; /* stores do not wait for a cache */
+    if (afar && operand != TN_D && sums_rows_in_place(b, operand)) {
+        const tn_walk sum = tn_blocking_walk(b->blocking, TN_K);
+        const int64_t row_bytes = tn_walk_stretch(&sum, operand) * b->stored->bytes[operand];
+        if (view->reach[operand] > TN_L3_BYTES * 0.75 && row_bytes < tuning->short_row_bytes)
+            return true;
+    }
     const bool packed_once =
         operand != TN_D && b->tiling->pack[operand] && tn_is_memory_bound(b->blocking, operand);
     return b->blocking->stretch_bytes[operand] < TN_SHORT_STRETCH_BYTES ||
@@ -199,6 +226,7 @@ static bool start_packing(const tn_nest *nest, const tn_blocking *blocking, cons
     if (tn_walk_stretch(&walk, input) < tn_walk_elements(&walk, depth))
         return false;
     packing->move = narrow->move;
+    packing->second = nest->second[input];
     return true;
 }
 
@@ -257,7 +285,7 @@ tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking 
     tiled->rows_outer = box_bytes(&b, TN_B) <= TN_L1_BYTES / 2 &&
                         box_bytes(&b, TN_A) > tn_max(box_bytes(&b, TN_D), TN_L1_BYTES / 2);
     for (int operand = 0; operand < TN_OPERANDS; operand++)
-        if (boxes > 1 && needs_prefetch(&b, operand))
+        if (boxes > 1 && needs_prefetch(&b, operand, &target->tuning))
             tiled->lines[operand] = tn_box_lines(arena, nest, blocking->block, operand);
     return tiled;
 }

@@ -5,37 +5,63 @@
 static bool has_dots(const tn_nest *nest, tn_isa isa) {
     for (int input = 0; input < TN_INPUTS; input++) {
         const tn_kernels *narrow = tn_narrow_kernels(isa, nest->stored[input], nest->dtype);
-        if (!narrow || !narrow->load_two || !narrow->plain->dots)
+        if (!narrow || !narrow->load_two)
             return false;
     }
-    return true;
+    return tn_dot_kernels(isa, nest->dtype);
 }
 
-/* The longest even axis that both inputs sum, or NULL. It must be left with an extent above 1. */
-static tn_axis *find_axis(tn_nest *nest) {
-    tn_axis *best = NULL;
-    for (tn_axis *axis = nest->axes; axis < nest->axes + nest->rank; axis++)
-        if (axis->stride[TN_A] && axis->stride[TN_B] && !axis->stride[TN_D] &&
-            axis->extent % 2 == 0 && axis->extent > (best ? best->extent : 2))
-            best = axis;
+/* Whether two neighbours along the axis make a word where they lie, and all strides count words. */
+static bool lies_as_words(const tn_nest *nest, int axis, int input) {
+    bool whole = nest->bytes[input] == 2 && nest->axes[axis].stride[input] == 1;
+    for (int i = 0; i < nest->rank; i++)
+        whole &= i == axis || nest->axes[i].stride[input] % 2 == 0;
+    return whole;
+}
+
+/* An even axis that both inputs sum, or -1: that which leaves the fewest inputs to convert, and
+ * then the longest. It must be left with an extent above 1. */
+static int find_axis(const tn_nest *nest) {
+    int best = -1, most_words = -1;
+    for (int i = 0; i < nest->rank; i++) {
+        const tn_axis *axis = &nest->axes[i];
+        if (!axis->stride[TN_A] || !axis->stride[TN_B] || axis->stride[TN_D] || axis->extent % 2 ||
+            axis->extent == 2)
+            continue;
+        const int words = lies_as_words(nest, i, TN_A) + lies_as_words(nest, i, TN_B);
+        if (words > most_words || (words == most_words && axis->extent > nest->axes[best].extent)) {
+            best = i;
+            most_words = words;
+        }
+    }
     return best;
 }
 
-void tn_try_dots(tn_nest *nest, const tn_target *target, tn_choice *choice) {
-    tn_axis *axis = has_dots(nest, target->isa) ? find_axis(nest) : NULL;
-    if (!axis)
-        return;
-    const tn_axis whole = *axis;
-    const double cycles = choice->tiling.cycles;
-    axis->extent /= 2;
+static void halve(tn_nest *nest, int axis) {
+    nest->axes[axis].extent /= 2;
     for (int input = 0; input < TN_INPUTS; input++) {
-        nest->second[input] = whole.stride[input] * nest->bytes[input];
-        axis->stride[input] *= 2;
+        const bool words = lies_as_words(nest, axis, input);
+        nest->second[input] = tn_stride_bytes(nest, axis, input);
+        nest->axes[axis].stride[input] *= 2;
+        if (!words)
+            continue;
+        tn_nest_store(nest, input, nest->dtype);
+        for (int i = 0; i < nest->rank; i++)
+            nest->axes[i].stride[input] /= 2;
     }
-    tn_choose_blocking(nest, false, target, choice);
+}
+
+tn_nest *tn_try_dots(tn_arena *arena, tn_nest *nest, const tn_target *target, tn_choice *choice) {
+    const int axis = has_dots(nest, target->isa) ? find_axis(nest) : -1;
+    if (axis < 0)
+        return nest;
+    const double cycles = choice->tiling.cycles;
+    tn_nest *halved = TN_NEW(arena, tn_nest, 1);
+    tn_nest_copy(halved, nest);
+    halve(halved, axis);
+    tn_choose_blocking(halved, false, target, choice);
     if (choice->tiling.cycles < cycles)
-        return;
-    *axis = whole;
-    nest->second[TN_A] = nest->second[TN_B] = 0;
+        return halved;
     tn_choose_blocking(nest, false, target, choice);
+    return nest;
 }

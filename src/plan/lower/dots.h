@@ -1,10 +1,13 @@
-/* Products of narrow integers on the CPU's dot products, which take two terms in each lane. */
+/* Products of narrow integers or of bfloat16 on the CPU's dot products, which take two terms in
+ * each lane. */
 #ifndef TENON_PLAN_LOWER_DOTS_H
 #define TENON_PLAN_LOWER_DOTS_H
 
 #include "plan/blocking/blocking.h"
+#include "pool/arena.h"
 
-/* If that is quicker than `choice`, halves a summed axis of the nest, and chooses anew for that. */
-void tn_try_dots(tn_nest *nest, const tn_target *target, tn_choice *choice);
+/* If that is quicker than `choice`, returns a copy of the nest with a summed axis halved, and
+ * chooses anew for that. Otherwise returns the nest. */
+tn_nest *tn_try_dots(tn_arena *arena, tn_nest *nest, const tn_target *target, tn_choice *choice);
 
 #endif

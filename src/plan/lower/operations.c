@@ -340,12 +340,13 @@ static NOINLINE bool lower_product(lowering *l, tn_nest *nest, tn_places at,
     }
     const double other = detour ? detour_cycles(l, nest, detour, a_alone, &choice) : 0;
     tn_choose_blocking(nest, a_alone, l->target, &choice);
+    if (detour && other < choice.tiling.cycles)
+        return false;
+    nest = tn_try_dots(l->builder->arena, nest, l->target, &choice);
     /* Integers lose nothing by that. */
     const bool rounds_d = tn_nest_converts(nest, TN_D) && !tn_is_integer(nest->dtype);
-    if ((detour && other < choice.tiling.cycles) ||
-        (rounds_d && splitting_of(l, nest, &choice).rounds > 1))
+    if (rounds_d && splitting_of(l, nest, &choice).rounds > 1)
         return false;
-    tn_try_dots(nest, l->target, &choice);
     if (choice.blocking.view->swapped)
         swap_inputs(nest, &at);
     add_tiled(l, nest, at, &choice);

@@ -29,7 +29,7 @@ static const struct {
     } fetch;
     struct {
         double whole_cycles, partial_cycles, gather_cycles, piece_cycles, window_cycles;
-        double quad_load_cycles, quad_lane_cycles;
+        double wide_window_cycles, quad_load_cycles, quad_lane_cycles;
     } read;
     struct {
         double whole_cycles, partial_cycles, scatter_cycles, piece_cycles, spill_cycles;
@@ -37,13 +37,13 @@ static const struct {
     struct {
         double fmas_per_cycle, loads_per_cycle, latency_cycles, overlapped_terms;
         double a_load_cycles, b_load_cycles, wide_load_cycles, long_sum_terms;
-        double start_cycles, address_cycles, combine_cycles;
+        double start_cycles, address_cycles, combine_cycles, least_shorter_gain_cycles;
         double stretch_cycles, lane_stretch_cycles, lane_sum_cycles;
     } tile;
     struct {
         double start_cycles, strip_cycles, vector_cycles, near_panel_bytes, near_vector_cycles,
             far_vector_cycles;
-        double exposed_fetch_share;
+        double exposed_fetch_share, exposed_wide_cycles;
     } pack;
     struct {
         double vector_load_cycles, element_load_cycles, converting_load_cycles, straddled_lines;
@@ -93,11 +93,12 @@ static const struct {
     /* One vector that a move reads, with its store. */
     .read.whole_cycles = 1.1,
     .read.partial_cycles = 1.4,
-    .read.gather_cycles = 0.7,     /* if it lies in pieces, plus one of: */
-    .read.piece_cycles = 0.65,     /* for each piece that is loaded alone */
-    .read.window_cycles = 1.3,     /* for each window that is shuffled */
-    .read.quad_load_cycles = 0.4,  /* for each quad that is transposed, and ... */
-    .read.quad_lane_cycles = 0.25, /* ... for each lane in a quad */
+    .read.gather_cycles = 0.7,      /* if it lies in pieces, plus one of: */
+    .read.piece_cycles = 0.65,      /* for each piece that is loaded alone */
+    .read.window_cycles = 1.3,      /* for each window that is shuffled */
+    .read.wide_window_cycles = 2.2, /* the same if it is as long as a line, and so crosses one */
+    .read.quad_load_cycles = 0.4,   /* for each quad that is transposed, and ... */
+    .read.quad_lane_cycles = 0.25,  /* ... for each lane in a quad */
 
     /* One vector that is written. */
     .write.whole_cycles = 1.2,
@@ -126,6 +127,8 @@ static const struct {
     .tile.stretch_cycles = 3,      /* to start each stretch of the sum */
     .tile.lane_stretch_cycles = 6, /* the same where lanes are terms */
     .tile.lane_sum_cycles = 4,     /* to add up the lanes of one result */
+    /* Shorter vectors are priced only if this much of the time is not arithmetic. */
+    .tile.least_shorter_gain_cycles = 8192,
 
     /* Packing one box, besides reading its vectors. */
     .pack.start_cycles = 50,
@@ -136,6 +139,8 @@ static const struct {
     .pack.far_vector_cycles = 1.5,              /* for each vector of a larger one */
     /* No arithmetic overlaps packing, so a memory-bound input pays this much of its fetch again. */
     .pack.exposed_fetch_share = 0.3,
+    /* It pays this for each of the widest vectors too, which load and store no faster than two. */
+    .pack.exposed_wide_cycles = 3.5,
 
     /* What one term adds if the tiles read an input where it lies. */
     .in_place.vector_load_cycles = 0.05,    /* for each vector, which may be unaligned */

@@ -286,9 +286,10 @@ double tn_read_cycles(const tn_walk *walk, int operand, const tn_vectors *vector
                  tn_model.read.quad_lane_cycles * quad;
     } else {
         const int64_t windows = count_windows(walk, operand, vectors->lanes, pieces);
-        gather = windows
-                     ? tn_model.read.gather_cycles + tn_model.read.window_cycles * (double)windows
-                     : gather;
+        const double each = vectors->lanes * bytes < TN_CACHE_LINE
+                                ? tn_model.read.window_cycles
+                                : tn_model.read.wide_window_cycles;
+        gather = windows ? tn_model.read.gather_cycles + each * (double)windows : gather;
     }
     return s.share * gather + (1 - s.share) * plain;
 }

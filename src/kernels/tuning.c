@@ -15,8 +15,8 @@ static const struct family {
     int tracks, short_row_bytes;
 } families[] = {
     {"AuthenticAMD", 25, 512, 50, 25, 25, 180, 4, 0},     /* Zen 3 */
-    {"AuthenticAMD", 25, 1024, 50, 25, 25, 100, 2, 2048}, /* Zen 4 */
-    {NULL, 0, 0, 50, 25, 25, 100, 2, 2048},
+    {"AuthenticAMD", 25, 1024, 50, 25, 25, 100, 2, 4096}, /* Zen 4 */
+    {NULL, 0, 0, 50, 25, 25, 100, 2, 4096},
 };
 
 tn_tuning tn_tuning_for(const char *vendor, int family, int64_t l2_bytes, int64_t l3_bytes) {

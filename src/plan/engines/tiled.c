@@ -182,6 +182,20 @@ static void choose_chunks(const builder *b, const tn_target *target) {
                             tn_max(1, target->tuning.near_bytes / (box * tiled->n_chunk)));
 }
 
+/* How far a row of a tile reads on through an input that is summed where it lies. INT64_MAX if its
+ * terms lie far apart, or if it is not read so. */
+static int64_t summed_row_bytes(const builder *b, int input) {
+    const tn_walk sum = tn_blocking_walk(b->blocking, TN_K);
+    if (sums_rows_in_place(b, input))
+        return tn_walk_stretch(&sum, input) * b->stored->bytes[input];
+    if (input != TN_A || b->tiling->pack[input] || !sum.axes->count || b->tiled->rows == 1 ||
+        !tn_is_memory_bound(b->blocking, input))
+        return INT64_MAX;
+    const int axis = sum.axes->axis[0];
+    const int64_t stride = tn_abs(tn_stride_bytes(b->stored, axis, input));
+    return stride < b->tiled->rows * b->vector_bytes ? stride * sum.block[axis] : INT64_MAX;
+}
+
 /* The hardware follows long stretches, but fetches them only as they are read. Asking a box ahead
  * pays for those too, if they come from afar and there is arithmetic to do meanwhile, or if
  * packing, which hops between their lines, is most of the work. */
@@ -197,12 +211,9 @@ static bool needs_prefetch(const builder *b, int operand, const tn_tuning *tunin
     const bool afar = view->reach[operand] > TN_FAR_BYTES;
     if (operand == TN_D && !afar)
         return false; /* stores do not wait for a cache */
-    if (afar && operand != TN_D && sums_rows_in_place(b, operand)) {
-        const tn_walk sum = tn_blocking_walk(b->blocking, TN_K);
-        const int64_t row_bytes = tn_walk_stretch(&sum, operand) * b->stored->bytes[operand];
-        if (view->reach[operand] > TN_L3_BYTES * 0.75 && row_bytes < tuning->short_row_bytes)
-            return true;
-    }
+    if (operand != TN_D && view->reach[operand] > 1.5 * TN_FAR_BYTES &&
+        summed_row_bytes(b, operand) < tuning->short_row_bytes)
+        return true;
     const bool packed_once =
         operand != TN_D && b->tiling->pack[operand] && tn_is_memory_bound(b->blocking, operand);
     return b->blocking->stretch_bytes[operand] < TN_SHORT_STRETCH_BYTES ||

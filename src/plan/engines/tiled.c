@@ -1,5 +1,6 @@
 #include "plan/engines/tiled.h"
 
+#include "plan/engines/prefetch.h"
 #include "plan/model/model.h"
 #include "plan/tables/staging.h"
 #include "plan/tables/vectors.h"
@@ -13,10 +14,6 @@ enum {
     STAGED_OUTPUT_BYTES = 1 << 20,
     /* A sum this long leaves a tile time to fetch its lines of D. */
     PREFETCH_TERMS = 32,
-    /* Vector multiply-adds for each cache line of an operand. Some are enough to hide a prefetch
-     * behind. With ample ones, the wait without a prefetch does not matter. */
-    SOME_FMAS_PER_LINE = 12,
-    AMPLE_FMAS_PER_LINE = 256,
 };
 
 typedef struct builder {
@@ -64,13 +61,6 @@ static int64_t row_stretch(const builder *b, int operand) {
     return tn_walk_stretch(&rows, operand);
 }
 
-/* Whether the tiles sum along rows of a large input, where they lie. */
-static bool sums_rows_in_place(const builder *b, int input) {
-    return b->blocking->lanes_group == TN_K && !b->tiling->pack[input] &&
-           (input == TN_A || tn_is_paired(b->blocking->kind)) &&
-           b->blocking->view->bytes[input] > TN_L2_BYTES;
-}
-
 /* Reorders the rows so that each row of a tile goes on where that of the tile before ended. A
  * prefetcher follows such tracks, but not several short ones within a page. */
 static void spread_rows(const builder *b, tn_table *table) {
@@ -91,7 +81,8 @@ static void make_group(builder *b, int group) {
     b->boxes[group] = TN_NEW(b->arena, tn_box, b->variants[group]);
     b->tiled->boxes[group] = b->boxes[group];
     b->most[group] = 0;
-    const bool spreads = group == TN_M && blocking->total[TN_N] == 1 && sums_rows_in_place(b, TN_A);
+    const bool spreads = group == TN_M && blocking->total[TN_N] == 1 &&
+                         tn_sums_rows_in_place(blocking, b->tiling, TN_A);
     int64_t block[TN_NEST_RANK];
     const tn_walk walk = {b->nest, axes, block};
     for (int variant = 0; variant < b->variants[group]; variant++) {
@@ -182,44 +173,6 @@ static void choose_chunks(const builder *b, const tn_target *target) {
                             tn_max(1, target->tuning.near_bytes / (box * tiled->n_chunk)));
 }
 
-/* How far a row of a tile reads on through an input that is summed where it lies. INT64_MAX if its
- * terms lie far apart, or if it is not read so. */
-static int64_t summed_row_bytes(const builder *b, int input) {
-    const tn_walk sum = tn_blocking_walk(b->blocking, TN_K);
-    if (sums_rows_in_place(b, input))
-        return tn_walk_stretch(&sum, input) * b->stored->bytes[input];
-    if (input != TN_A || b->tiling->pack[input] || !sum.axes->count || b->tiled->rows == 1 ||
-        !tn_is_memory_bound(b->blocking, input))
-        return INT64_MAX;
-    const int axis = sum.axes->axis[0];
-    const int64_t stride = tn_abs(tn_stride_bytes(b->stored, axis, input));
-    return stride < b->tiled->rows * b->vector_bytes ? stride * sum.block[axis] : INT64_MAX;
-}
-
-/* The hardware follows long stretches, but fetches them only as they are read. Asking a box ahead
- * pays for those too, if they come from afar and there is arithmetic to do meanwhile, or if
- * packing, which hops between their lines, is most of the work. */
-static bool needs_prefetch(const builder *b, int operand, const tn_tuning *tuning) {
-    const tn_view *view = b->blocking->view;
-    const double bytes = view->bytes[operand];
-    const double fmas_per_line =
-        (double)tn_nest_volume(b->nest) / view->kernels->lanes / bytes * TN_CACHE_LINE;
-    if (view->reach[operand] <= TN_PREFETCH_BYTES || fmas_per_line > AMPLE_FMAS_PER_LINE)
-        return false;
-    if (operand == TN_B && b->blocking->style == TN_BOX_ROWS_OF_B)
-        return false; /* a tile reads few stretches, and long ones */
-    const bool afar = view->reach[operand] > TN_FAR_BYTES;
-    if (operand == TN_D && !afar)
-        return false; /* stores do not wait for a cache */
-    if (operand != TN_D && view->reach[operand] > 1.5 * TN_FAR_BYTES &&
-        summed_row_bytes(b, operand) < tuning->short_row_bytes)
-        return true;
-    const bool packed_once =
-        operand != TN_D && b->tiling->pack[operand] && tn_is_memory_bound(b->blocking, operand);
-    return b->blocking->stretch_bytes[operand] < TN_SHORT_STRETCH_BYTES ||
-           (afar && (packed_once || fmas_per_line > SOME_FMAS_PER_LINE));
-}
-
 /* Chooses how an input is packed. True if that converts it too, so that it needs no staging. */
 static bool start_packing(const tn_nest *nest, const tn_blocking *blocking, const tn_tiling *tiling,
                           int input, tn_packing *packing) {
@@ -296,7 +249,7 @@ tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking 
     tiled->rows_outer = box_bytes(&b, TN_B) <= TN_L1_BYTES / 2 &&
                         box_bytes(&b, TN_A) > tn_max(box_bytes(&b, TN_D), TN_L1_BYTES / 2);
     for (int operand = 0; operand < TN_OPERANDS; operand++)
-        if (boxes > 1 && needs_prefetch(&b, operand, &target->tuning))
+        if (boxes > 1 && tn_needs_prefetch(nest, blocking, tiling, operand, &target->tuning))
             tiled->lines[operand] = tn_box_lines(arena, nest, blocking->block, operand);
     return tiled;
 }

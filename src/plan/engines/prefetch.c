@@ -1,0 +1,60 @@
+#include "plan/engines/prefetch.h"
+
+#include "plan/model/model.h"
+
+enum {
+    /* Vector multiply-adds for each cache line of an operand. Some are enough to hide a prefetch
+     * behind. With ample ones, the wait without a prefetch does not matter. */
+    SOME_FMAS_PER_LINE = 12,
+    AMPLE_FMAS_PER_LINE = 256,
+    /* From a cache, prefetches of short rows would only take time. */
+    SURELY_FAR_BYTES = TN_FAR_BYTES * 3 / 2,
+};
+
+bool tn_sums_rows_in_place(const tn_blocking *blocking, const tn_tiling *tiling, int input) {
+    return blocking->lanes_group == TN_K && !tiling->pack[input] &&
+           (input == TN_A || tn_is_paired(blocking->kind)) &&
+           blocking->view->bytes[input] > TN_L2_BYTES;
+}
+
+/* How far a row of a tile reads on through an input that is summed where it lies. INT64_MAX if its
+ * terms lie far apart, or if it is not read so. */
+static int64_t summed_row_bytes(const tn_nest *nest, const tn_blocking *blocking,
+                                const tn_tiling *tiling, int input) {
+    const tn_walk sum = tn_blocking_walk(blocking, TN_K);
+    if (tn_sums_rows_in_place(blocking, tiling, input))
+        return tn_walk_stretch(&sum, input) * nest->bytes[input];
+    if (input != TN_A || tiling->pack[input] || !sum.axes->count || tiling->rows == 1 ||
+        !tn_is_memory_bound(blocking, input))
+        return INT64_MAX;
+    const int axis = sum.axes->axis[0];
+    const int64_t stride = tn_abs(tn_stride_bytes(nest, axis, input));
+    return stride < (int64_t)tiling->rows * blocking->view->kernels->vector_bytes
+               ? stride * sum.block[axis]
+               : INT64_MAX;
+}
+
+/* The hardware follows long stretches, but fetches them only as they are read. Asking a box ahead
+ * pays for those too, if they come from afar and there is arithmetic to do meanwhile, or if
+ * packing, which hops between their lines, is most of the work. */
+bool tn_needs_prefetch(const tn_nest *nest, const tn_blocking *blocking, const tn_tiling *tiling,
+                       int operand, const tn_tuning *tuning) {
+    const tn_view *view = blocking->view;
+    const double bytes = view->bytes[operand];
+    const double fmas_per_line =
+        (double)tn_nest_volume(nest) / view->kernels->lanes / bytes * TN_CACHE_LINE;
+    if (view->reach[operand] <= TN_PREFETCH_BYTES || fmas_per_line > AMPLE_FMAS_PER_LINE)
+        return false;
+    if (operand == TN_B && blocking->style == TN_BOX_ROWS_OF_B)
+        return false; /* a tile reads few stretches, and long ones */
+    const bool afar = view->reach[operand] > TN_FAR_BYTES;
+    if (operand == TN_D && !afar)
+        return false; /* stores do not wait for a cache */
+    if (operand != TN_D && view->reach[operand] > SURELY_FAR_BYTES &&
+        summed_row_bytes(nest, blocking, tiling, operand) < tuning->short_row_bytes)
+        return true;
+    const bool packed_once =
+        operand != TN_D && tiling->pack[operand] && tn_is_memory_bound(blocking, operand);
+    return blocking->stretch_bytes[operand] < TN_SHORT_STRETCH_BYTES ||
+           (afar && (packed_once || fmas_per_line > SOME_FMAS_PER_LINE));
+}

@@ -162,7 +162,8 @@ def test_even_sums_of_two_byte_inputs_in_any_layout(rng, session, dtype):
         *shapes, shape = ([extent[x] for x in t] for t in equation.replace("->", ",").split(","))
         pad = rng.integers(3, size=2)
         operands = [
-            draw(rng, [*s[:-1], s[-1] + n], dtype)[..., n:] for s, n in zip(shapes, pad, strict=True)
+            draw(rng, [*s[:-1], s[-1] + n], dtype)[..., n:]
+            for s, n in zip(shapes, pad, strict=True)
         ]
         output = dtype if rng.random() < 0.5 else np.dtype("i4" if dtype in EXACT else "f4")
         check(session, equation, operands, output, draw(rng, shape, output), -2, 1)

@@ -80,13 +80,16 @@ static char *hold_inputs(const map_call *call, const tn_spot *spot, held *h) {
 }
 
 static void move_vectors(const tn_map *map, const tn_map_box *box, const tn_stretches *at) {
+    /* Blocks of vectors pace the prefetches. With none to pace, a row is best written in one go. */
+    const int64_t vector_block =
+        box->order.vector_block && !at->ahead ? box->vectors[TN_D].count : box->order.vector_block;
     const tn_move move = {.from = at->a,
                           .c = at->c,
                           .to = at->d,
                           .source = {&box->vectors[TN_A], &box->rows[TN_A], &one_plane},
                           .target = {&box->vectors[TN_D], &box->rows[TN_D], &one_plane},
                           .row_block = box->order.row_block,
-                          .vector_block = box->order.vector_block,
+                          .vector_block = vector_block,
                           .scaling = at->scaling,
                           .ahead = at->ahead,
                           .by = at->b,

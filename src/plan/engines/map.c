@@ -183,10 +183,10 @@ static void make_boxes(builder *b) {
 /* How far the kernel goes through an operand's box without a jump. */
 static int64_t track_bytes(const builder *b, int operand) {
     const tn_map_box *box = b->map->boxes;
-    /* Vectors go through a few rows side by side. */
+    /* Vectors go through a few rows side by side, or rows through a few lanes. */
     const bool by_vectors = b->map->kind == TN_MAP_VECTORS;
-    tn_order order =
-        by_vectors && box->rows[TN_D].count < TN_TRACKS ? b->orders[operand] : b->dealing.along;
+    const bool few_tracks = box->rows[TN_D].count < TN_TRACKS || box->length <= TN_TRACKS;
+    tn_order order = by_vectors && few_tracks ? b->orders[operand] : b->dealing.along;
     for (int i = 0; !by_vectors && i < b->dealing.rows.count; i++)
         tn_order_add(&order, b->dealing.rows.axis[i]);
     return tn_box_stretch(&b->stored, &order, b->block, operand) * b->stored.bytes[operand];

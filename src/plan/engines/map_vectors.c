@@ -186,16 +186,27 @@ static bool are_crowded(const tn_table *rows, int64_t block) {
     return count >= FEW_ROWS;
 }
 
+/* Whether the vectors from `first` on are read whole, or in one sweep, so that going through many
+ * before the next row loses no line. */
+static bool are_plain(const tn_table *vectors, int64_t first) {
+    const tn_form *form = &vectors->form[first];
+    return form->kind == TN_WHOLE || form->repeats ||
+           (form->alike > 1 && tn_abs(vectors->offset[first + 1] - vectors->offset[first]) <=
+                                   2 * (int64_t)TN_CACHE_LINE);
+}
+
 static tn_move_order order_of(const tn_map_shape *shape, const tn_table *from, const tn_table *to,
                               const tn_table *to_rows) {
     const int64_t middle = to->count / 2 / TN_ALIKE_VECTORS * TN_ALIKE_VECTORS;
     const int64_t alike = tn_min(from->form[middle].alike, to->form[middle].alike);
-    const bool is_plain = from->form[middle].kind == TN_WHOLE || from->form[middle].repeats;
+    if (to_rows->count < FEW_ROWS)
+        return (tn_move_order){shape->row_block, alike > to_rows->count ? TN_ALIKE_VECTORS : 0};
     const bool by_rows =
-        to_rows->count < FEW_ROWS
-            ? alike > to_rows->count
-            : alike >= FEW_ROWS && (is_plain || are_crowded(to_rows, shape->row_block));
-    return (tn_move_order){shape->row_block, by_rows ? TN_ALIKE_VECTORS : 0};
+        alike >= FEW_ROWS && (are_plain(from, middle) || are_crowded(to_rows, shape->row_block));
+    /* Short rows that fill one way of L1 cannot crowd it, and spread the cost of starting a block.
+     */
+    const int64_t close_rows = TN_L1_WAY_BYTES / tn_abs(to_rows->offset[1]) / FEW_ROWS * FEW_ROWS;
+    return (tn_move_order){tn_max(shape->row_block, close_rows), by_rows ? TN_ALIKE_VECTORS : 0};
 }
 
 /* Has the box's tables for an input describe a panel, and returns the panel's bytes. */

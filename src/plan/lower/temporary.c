@@ -66,14 +66,14 @@ bool tn_repeats_sums(const tn_nest *nest) {
            tn_model.operation.start_terms;
 }
 
-/* The inputs' own order may be better, if D is small beside them. Where neither input is reused and
- * they differ in their fastest summed axis, the temporary keeps one of the two, since only an axis
- * of the output can be transposed to. */
+/* The inputs' own order may be better, if D is no larger than they are. Where neither input is
+ * reused and they differ in their fastest summed axis, the temporary keeps one of the two, since
+ * only an axis of the output can be transposed to. */
 bool tn_find_detour(const tn_nest *nest, tn_order *order) {
     const int64_t outputs = tn_nest_elements(nest, TN_D);
     const int64_t a = tn_nest_elements(nest, TN_A), b = tn_nest_elements(nest, TN_B);
     const int64_t most = tn_max(a, b) / SMALL_OUTPUT;
-    if (tn_max(a, b) < tn_model.operation.detour_elements || outputs > most)
+    if (tn_max(a, b) < tn_model.operation.detour_elements || outputs > tn_max(a, b))
         return false;
     tn_order own, fast[TN_INPUTS];
     tn_order_by_inputs(nest, -1, order);

@@ -130,6 +130,22 @@ static double pack_cycles(const tn_blocking *blocking, const extents *e, int inp
                 forms * strips * tn_model.pack.strip_cycles);
 }
 
+/* Lines this far apart fall into that many times fewer sets of L1. */
+static int64_t crowding_of(int64_t stride) {
+    return tn_max(1, tn_min(stride & -stride, TN_L1_WAY_BYTES) / TN_CACHE_LINE);
+}
+
+/* A batch tile reads one vector from each of its rows and terms, and leaves the rest of each line
+ * to the next. Whether those lines crowd each other out of L1 before that. */
+static bool loses_lines(const tn_blocking *blocking, int input, int loads, int64_t term_stride) {
+    const tn_order *rows = &blocking->walk[input == TN_A ? TN_M : TN_N];
+    if (blocking->kind != TN_TILE_BATCH || rows->count == 0)
+        return false;
+    const int64_t row_stride = tn_abs(tn_stride_bytes(&blocking->view->nest, rows->axis[0], input));
+    return loads * blocking->size[TN_K] * crowding_of(term_stride | row_stride) * TN_CACHE_LINE >=
+           TN_L1_BYTES;
+}
+
 /* What a term of the sum adds if the tiles read an input where it lies. The lines that one tile
  * touches should stay in L1 for the next, but strides with many factors of two crowd them into a
  * few of its sets, and lines that are far apart are not prefetched. */
@@ -155,6 +171,8 @@ static double in_place_cycles(const tn_blocking *blocking, const tn_tiling *tili
                                  : 0;
     if (stride < TN_CACHE_LINE && blocking->stretch_bytes[input] >= TN_CACHE_LINE)
         return unaligned;
+    if (loses_lines(blocking, input, loads, stride))
+        return unaligned + loads * tn_model.in_place.lost_line_cycles;
     const int group = scalars ? TN_N : blocking->lanes_group;
     const tn_walk across = tn_blocking_walk(blocking, group);
     const int64_t load_bytes = (int64_t)bytes * (scalars ? 1 : view->kernels->lanes);
@@ -165,8 +183,8 @@ static double in_place_cycles(const tn_blocking *blocking, const tn_tiling *tili
     const double lines =
         (double)(loads * load_bytes) *
         (1.0 / TN_CACHE_LINE + tn_model.in_place.straddled_lines / (double)adjacent);
-    const int64_t crowding = tn_max(1, tn_min(stride & -stride, TN_L1_WAY_BYTES) / TN_CACHE_LINE);
-    const double footprint = (double)blocking->size[TN_K] * larger(lines, (double)crowding);
+    const double footprint =
+        (double)blocking->size[TN_K] * larger(lines, (double)crowding_of(stride));
     const double l1_share = footprint * TN_CACHE_LINE / TN_L1_BYTES;
     const double line_cycles =
         l1_share < tn_model.in_place.near_l1_share  ? tn_model.in_place.near_line_cycles

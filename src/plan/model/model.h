@@ -47,7 +47,8 @@ static const struct {
     } pack;
     struct {
         double vector_load_cycles, element_load_cycles, converting_load_cycles, straddled_lines;
-        double near_l1_share, far_l1_share, near_line_cycles, middle_line_cycles, far_line_cycles;
+        double near_l1_share, far_l1_share, near_line_cycles, middle_line_cycles, far_line_cycles,
+            lost_line_cycles;
         double free_tracks_share, lost_fetch_share, most_lost_fetch_share;
     } in_place;
     struct {
@@ -154,6 +155,7 @@ static const struct {
     .in_place.near_line_cycles = 0.1,
     .in_place.middle_line_cycles = 0.6,
     .in_place.far_line_cycles = 1.5,
+    .in_place.lost_line_cycles = 4, /* for each load whose line was crowded out since the last */
     /* Where each term is a track of its own, so many times TN_TRACKS are free. Each further
      * TN_TRACKS slows the fetch by a share, up to a limit. */
     .in_place.free_tracks_share = 1.5,

@@ -2,6 +2,7 @@
 
 #include "plan/blocking/split.h"
 #include "plan/model/fetch.h"
+#include "plan/tables/crowding.h"
 #include "plan/tables/vectors.h"
 
 static double smaller(double x, double y) {
@@ -130,11 +131,6 @@ static double pack_cycles(const tn_blocking *blocking, const extents *e, int inp
                 forms * strips * tn_model.pack.strip_cycles);
 }
 
-/* Lines this far apart fall into that many times fewer sets of L1. */
-static int64_t crowding_of(int64_t stride) {
-    return tn_max(1, tn_min(stride & -stride, TN_L1_WAY_BYTES) / TN_CACHE_LINE);
-}
-
 /* A batch tile reads one vector from each of its rows and terms, and leaves the rest of each line
  * to the next. Whether those lines crowd each other out of L1 before that. */
 static bool loses_lines(const tn_blocking *blocking, int input, int loads, int64_t term_stride) {
@@ -142,7 +138,7 @@ static bool loses_lines(const tn_blocking *blocking, int input, int loads, int64
     if (blocking->kind != TN_TILE_BATCH || rows->count == 0)
         return false;
     const int64_t row_stride = tn_abs(tn_stride_bytes(&blocking->view->nest, rows->axis[0], input));
-    return loads * blocking->size[TN_K] * crowding_of(term_stride | row_stride) * TN_CACHE_LINE >=
+    return loads * blocking->size[TN_K] * tn_crowding(term_stride | row_stride) * TN_CACHE_LINE >=
            TN_L1_BYTES;
 }
 
@@ -184,7 +180,7 @@ static double in_place_cycles(const tn_blocking *blocking, const tn_tiling *tili
         (double)(loads * load_bytes) *
         (1.0 / TN_CACHE_LINE + tn_model.in_place.straddled_lines / (double)adjacent);
     const double footprint =
-        (double)blocking->size[TN_K] * larger(lines, (double)crowding_of(stride));
+        (double)blocking->size[TN_K] * larger(lines, (double)tn_crowding(stride));
     const double l1_share = footprint * TN_CACHE_LINE / TN_L1_BYTES;
     const double line_cycles =
         l1_share < tn_model.in_place.near_l1_share  ? tn_model.in_place.near_line_cycles

@@ -1,6 +1,7 @@
 #include "plan/engines/map_vectors.h"
 
 #include "plan/model/model.h"
+#include "plan/tables/crowding.h"
 #include "plan/tables/vectors.h"
 
 #include <math.h>
@@ -69,6 +70,21 @@ static bool is_whole(const tn_walk *along, int input, const tn_vectors *vectors)
     return vectors->stretch >= vectors->lanes && tn_walk_stretch(along, input) >= vectors->stretch;
 }
 
+/* Where a move comes back to lines of an input that have crowded each other out of L1. */
+typedef enum crowding { NOT_CROWDED, WITHIN_A_ROW, IN_THE_NEXT_ROW } crowding;
+
+static crowding crowding_of(const tn_map_shape *shape, const tn_dealing *dealing, int input) {
+    if (tn_nest_elements(shape->nest, input) * shape->nest->bytes[input] <= TN_L2_BYTES / 2)
+        return NOT_CROWDED;
+    const tn_walk along = walk_of(shape, &dealing->along), rows = walk_of(shape, &dealing->rows);
+    const int depth = tn_line_depth(&along, input);
+    if (!tn_is_crowded(&along, depth, input, INT64_MAX))
+        return NOT_CROWDED;
+    if (depth < along.axes->count)
+        return WITHIN_A_ROW;
+    return tn_line_depth(&rows, input) < rows.axes->count ? IN_THE_NEXT_ROW : NOT_CROWDED;
+}
+
 /* What packing an input adds to each of the box's vectors. */
 static double pack_cycles(const tn_map_shape *shape, const tn_dealing *dealing,
                           const tn_vectors *vectors, int input, bool dense) {
@@ -84,10 +100,11 @@ static double pack_cycles(const tn_map_shape *shape, const tn_dealing *dealing,
     const bool is_kept = input != dealing->lead || !dealing->pack[TN_B - input];
     for (int axis = 0; is_kept && axis < shape->nest->rank; axis++)
         share /= shape->nest->axes[axis].stride[input] ? 1 : (double)shape->cuts[axis].count;
+    const bool crowded = crowding_of(shape, dealing, input) == WITHIN_A_ROW;
     const double sharing = fmax(row_count, (double)alike_vectors(shape, dealing, vectors));
     return share *
            (tn_read_cycles(&along, input, vectors, tn_walk_stretch(&rows, input)) +
-            tn_model.map.panel_vector_cycles +
+            (crowded ? tn_model.map.crowded_cycles : 0) + tn_model.map.panel_vector_cycles +
             tn_model.map.vector_start_cycles / fmin(sharing, tn_model.map.start_sharing_rows));
 }
 
@@ -99,9 +116,15 @@ static void price(const tn_map_shape *shape, tn_dealing *dealing) {
     const int64_t sharing =
         tn_max(elements_of(shape, &dealing->rows), alike_vectors(shape, dealing, &vectors));
     double read = tn_read_cycles(&along, lead, &vectors, tn_walk_stretch(&rows, lead));
+    /* Going down the rows with one vector spares the lead's lines, but then D's may be crowded. A
+     * panel between the two lets each go its own way. */
+    const crowding lines = crowding_of(shape, dealing, lead);
+    const bool needs_panel =
+        lines == IN_THE_NEXT_ROW && tn_is_crowded(&rows, rows.axes->count, TN_D, shape->row_block);
+    read += needs_panel || lines == WITHIN_A_ROW ? tn_model.map.crowded_cycles : 0;
     dealing->pack[lead] = false;
     dealing->pack[other] = shape->orders[other].count && !is_whole(&along, other, &vectors);
-    if (tn_nest_elements(shape->nest, lead) < tn_nest_elements(shape->nest, TN_D)) {
+    if (needs_panel || tn_nest_elements(shape->nest, lead) < tn_nest_elements(shape->nest, TN_D)) {
         const double packed =
             pack_cycles(shape, dealing, &vectors, lead, false) + tn_model.read.whole_cycles;
         dealing->pack[lead] = packed + tn_model.map.least_packing_gain_cycles < read;

@@ -1,0 +1,18 @@
+/* Strides with many factors of two send an operand's lines to a few sets of L1. There they crowd
+ * each other out, however empty the cache is. */
+#ifndef TENON_PLAN_TABLES_CROWDING_H
+#define TENON_PLAN_TABLES_CROWDING_H
+
+#include "plan/tables/tables.h"
+
+/* Lines so many bytes apart have that many times fewer sets. Several strides may be ORed. */
+int64_t tn_crowding(int64_t stride);
+
+/* The walk's first axis along which the operand moves within a line, or the count of its axes. */
+int tn_line_depth(const tn_walk *walk, int operand);
+
+/* Whether the operand's lines along the first `depth` axes, or the first `most` of those lines,
+ * overfill a few sets. */
+bool tn_is_crowded(const tn_walk *walk, int depth, int operand, int64_t most);
+
+#endif

@@ -119,7 +119,13 @@ static double pack_cycles(const tn_blocking *blocking, const extents *e, int inp
                                blocking->view->nest.bytes[input];
     const bool is_exposed =
         tn_is_wide(blocking->view->kernels) && tn_is_memory_bound(blocking, input);
+    /* Lines are used up at once only if the rows go along them. */
+    const int depth = tn_line_depth(&along, input);
+    const bool is_crowded = blocking->view->bytes[input] > TN_CROWDED_BYTES &&
+                            tn_is_crowded(&along, depth, input, INT64_MAX) &&
+                            (depth < along.axes->count || tn_line_depth(&rows, input) > 0);
     const double each =
+        (is_crowded ? tn_model.read.crowded_cycles : 0) +
         (is_exposed ? tn_model.pack.exposed_wide_cycles : 0) +
         tn_read_cycles(&along, input, &vectors, tn_walk_stretch(&rows, input)) +
         (panel_bytes > tn_model.pack.near_panel_bytes ? tn_model.pack.far_vector_cycles

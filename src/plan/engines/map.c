@@ -152,7 +152,8 @@ static double deal_vectors(builder *b) {
     b->loops = tn_map_loop_order(&shape, dealing);
     if (dealing->dense) {
         b->map->kind = TN_MAP_STRETCHES;
-        b->map->b_lies = TN_ADJACENT;
+        if (b->map->multiplies)
+            b->map->b_lies = dealing->pack[TN_B] ? TN_ADJACENT : TN_CONSTANT;
     }
     return dealing->cycles;
 }

@@ -74,7 +74,7 @@ static bool is_whole(const tn_walk *along, int input, const tn_vectors *vectors)
 typedef enum crowding { NOT_CROWDED, WITHIN_A_ROW, IN_THE_NEXT_ROW } crowding;
 
 static crowding crowding_of(const tn_map_shape *shape, const tn_dealing *dealing, int input) {
-    if (tn_nest_elements(shape->nest, input) * shape->nest->bytes[input] <= TN_L2_BYTES / 2)
+    if (tn_nest_elements(shape->nest, input) * shape->nest->bytes[input] <= TN_CROWDED_BYTES)
         return NOT_CROWDED;
     const tn_walk along = walk_of(shape, &dealing->along), rows = walk_of(shape, &dealing->rows);
     const int depth = tn_line_depth(&along, input);
@@ -97,15 +97,32 @@ static double pack_cycles(const tn_map_shape *shape, const tn_dealing *dealing,
         share *= fmin(1, (double)(shape->lanes * elements_of(shape, &own_along)) /
                              (double)elements_of(shape, &dealing->along));
     /* One panel serves all the boxes along the axes that its input lacks. */
-    const bool is_kept = input != dealing->lead || !dealing->pack[TN_B - input];
+    const bool is_kept = dense || input != dealing->lead || !dealing->pack[TN_B - input];
     for (int axis = 0; is_kept && axis < shape->nest->rank; axis++)
         share /= shape->nest->axes[axis].stride[input] ? 1 : (double)shape->cuts[axis].count;
     const bool crowded = crowding_of(shape, dealing, input) == WITHIN_A_ROW;
     const double sharing = fmax(row_count, (double)alike_vectors(shape, dealing, vectors));
     return share *
            (tn_read_cycles(&along, input, vectors, tn_walk_stretch(&rows, input)) +
-            (crowded ? tn_model.map.crowded_cycles : 0) + tn_model.map.panel_vector_cycles +
+            (crowded ? tn_model.read.crowded_cycles : 0) + tn_model.map.panel_vector_cycles +
             tn_model.map.vector_start_cycles / fmin(sharing, tn_model.map.start_sharing_rows));
+}
+
+/* The input whose panel, laid out as D is, would make each row one stretch; or -1. The other input
+ * must lie so too, or be constant along a row. */
+static int dense_input(const tn_map_shape *shape, const tn_dealing *dealing,
+                       const tn_vectors *vectors) {
+    const tn_walk along = walk_of(shape, &dealing->along);
+    const int lead = dealing->lead, other = TN_B - lead;
+    const int64_t length = elements_of(shape, &dealing->along);
+    if (vectors->stretch != length || length < TN_LONG_STRETCH_VECTORS * (int64_t)shape->lanes ||
+        !is_whole(&along, TN_D, vectors))
+        return -1;
+    if (dealing->pack[other] && is_whole(&along, lead, vectors))
+        return other;
+    const bool is_reused =
+        tn_nest_elements(shape->nest, lead) < tn_nest_elements(shape->nest, TN_D);
+    return is_reused && !own_axes(shape, &dealing->along, other).count ? lead : -1;
 }
 
 /* Decides what is packed, and sets the cycles. */
@@ -121,7 +138,7 @@ static void price(const tn_map_shape *shape, tn_dealing *dealing) {
     const crowding lines = crowding_of(shape, dealing, lead);
     const bool needs_panel =
         lines == IN_THE_NEXT_ROW && tn_is_crowded(&rows, rows.axes->count, TN_D, shape->row_block);
-    read += needs_panel || lines == WITHIN_A_ROW ? tn_model.map.crowded_cycles : 0;
+    read += needs_panel || lines == WITHIN_A_ROW ? tn_model.read.crowded_cycles : 0;
     dealing->pack[lead] = false;
     dealing->pack[other] = shape->orders[other].count && !is_whole(&along, other, &vectors);
     if (needs_panel || tn_nest_elements(shape->nest, lead) < tn_nest_elements(shape->nest, TN_D)) {
@@ -136,16 +153,14 @@ static void price(const tn_map_shape *shape, tn_dealing *dealing) {
         tn_model.map.vector_start_cycles / fmin((double)sharing, tn_model.map.start_sharing_rows);
     cycles += dealing->pack[other] ? tn_model.map.factor_cycles : 0;
     const int64_t length = elements_of(shape, &dealing->along);
-    dealing->dense = false;
-    if (dealing->pack[other] && vectors.stretch == length &&
-        length >= TN_LONG_STRETCH_VECTORS * (int64_t)shape->lanes &&
-        is_whole(&along, lead, &vectors) && is_whole(&along, TN_D, &vectors)) {
-        const double dense =
-            tn_model.map.stretch_vector_cycles + pack_cycles(shape, dealing, &vectors, other, true);
-        dealing->dense = dense < cycles;
-        dealing->pack[lead] &= !dealing->dense;
-        cycles = fmin(cycles, dense);
-    }
+    const int panel = dense_input(shape, dealing, &vectors);
+    const double dense = panel < 0 ? INFINITY
+                                   : tn_model.map.stretch_vector_cycles +
+                                         pack_cycles(shape, dealing, &vectors, panel, true);
+    dealing->dense = dense < cycles;
+    for (int input = 0; dealing->dense && input < TN_INPUTS; input++)
+        dealing->pack[input] = input == panel;
+    cycles = fmin(cycles, dense);
     /* Narrow rows use only a part of D's cache lines, which costs even within the cache. */
     const double row_bytes = (double)length * shape->nest->bytes[TN_D];
     dealing->cycles = cycles * (double)tn_ceil_div(vectors.stretch, shape->lanes) /
@@ -276,8 +291,9 @@ void tn_make_vector_box(tn_arena *arena, const tn_map_shape *shape, const tn_dea
         if (operand == TN_B && !map->multiplies)
             continue;
         /* At an edge, vectors may be too short to be read whole. */
-        if (operand != TN_D &&
-            (dealing->pack[operand] || (operand == TN_B && !is_whole(&along, TN_B, &vectors)))) {
+        const bool too_short =
+            operand == TN_B && !dealing->dense && !is_whole(&along, TN_B, &vectors);
+        if (operand != TN_D && (dealing->pack[operand] || too_short)) {
             map->panel_bytes[operand] =
                 tn_max(map->panel_bytes[operand], make_panel(arena, shape, dealing, operand, box));
             continue;

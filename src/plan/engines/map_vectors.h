@@ -19,8 +19,8 @@ typedef struct tn_dealing {
     tn_order along, rows; /* the axes of a box's vectors, and its other axes */
     int stretch_depth;    /* the axes of `along` that no vector crosses */
     bool pack[TN_INPUTS];
-    /* The other input's panel has all of the box's elements, side by side as they are in D and in
-     * the lead. So the box is made of stretches. */
+    /* The one panel has all of a row's elements, side by side as they are in D. So the box is made
+     * of stretches. */
     bool dense;
     int lead;      /* the input that the kernel takes for its A, and may read in any form */
     double cycles; /* for each element */

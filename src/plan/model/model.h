@@ -30,6 +30,7 @@ static const struct {
     struct {
         double whole_cycles, partial_cycles, gather_cycles, piece_cycles, window_cycles;
         double wide_window_cycles, quad_load_cycles, quad_lane_cycles;
+        double crowded_cycles;
     } read;
     struct {
         double whole_cycles, partial_cycles, scatter_cycles, piece_cycles, spill_cycles;
@@ -57,7 +58,7 @@ static const struct {
     struct {
         double jump_bytes, far_input_jump_bytes, stretch_vector_cycles, copied_element_cycles;
         double shared_store_cycles, vector_start_cycles, start_sharing_rows, row_waste_bytes;
-        double panel_vector_cycles, least_packing_gain_cycles, factor_cycles, crowded_cycles;
+        double panel_vector_cycles, least_packing_gain_cycles, factor_cycles;
     } map;
     struct {
         double fma_bytes_per_cycle;
@@ -100,6 +101,7 @@ static const struct {
     .read.wide_window_cycles = 2.2, /* the same if it is as long as a line, and so crosses one */
     .read.quad_load_cycles = 0.4,   /* for each quad that is transposed, and ... */
     .read.quad_lane_cycles = 0.25,  /* ... for each lane in a quad */
+    .read.crowded_cycles = 8,       /* more, if L1 has lost its lines since their last use */
 
     /* One vector that is written. */
     .write.whole_cycles = 1.2,
@@ -173,15 +175,14 @@ static const struct {
     .map.jump_bytes = 256, /* a jump to a new stretch, as bytes moved */
     /* The next box goes on with D's stretches, but not with an input's. */
     .map.far_input_jump_bytes = 512,
-    .map.stretch_vector_cycles = 1, /* for each vector of a loop with no table */
-    .map.copied_element_cycles = 1, /* for each element that no vector kernel serves */
-    .map.shared_store_cycles = 1,   /* the store that both `read` and `write` count */
-    .map.vector_start_cycles = 14,  /* to start on a vector, which is shared among ... */
-    .map.start_sharing_rows = 32,   /* ... at most so many rows */
-    .map.row_waste_bytes = 8,       /* what a row loses by using a part of D's cache lines */
-    .map.panel_vector_cycles = 1,   /* for each vector that is packed, besides reading it */
-    .map.factor_cycles = 0.5,       /* to look a vector up in a panel */
-    .map.crowded_cycles = 8, /* for each vector whose lines L1 has lost since their last use */
+    .map.stretch_vector_cycles = 1,       /* for each vector of a loop with no table */
+    .map.copied_element_cycles = 1,       /* for each element that no vector kernel serves */
+    .map.shared_store_cycles = 1,         /* the store that both `read` and `write` count */
+    .map.vector_start_cycles = 14,        /* to start on a vector, which is shared among ... */
+    .map.start_sharing_rows = 32,         /* ... at most so many rows */
+    .map.row_waste_bytes = 8,             /* what a row loses by using a part of D's cache lines */
+    .map.panel_vector_cycles = 1,         /* for each vector that is packed, besides reading it */
+    .map.factor_cycles = 0.5,             /* to look a vector up in a panel */
     .map.least_packing_gain_cycles = 0.5, /* for each vector, or an input is read where it lies */
 
     /* OpenBLAS does real multiply-adds on so many bytes of D in a cycle. */

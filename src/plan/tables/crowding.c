@@ -1,7 +1,5 @@
 #include "plan/tables/crowding.h"
 
-#include "plan/model/model.h"
-
 /* With less, the lines that L1 loses come back from L2 in time. */
 enum { LEAST_CROWDING = 16 };
 

@@ -3,7 +3,11 @@
 #ifndef TENON_PLAN_TABLES_CROWDING_H
 #define TENON_PLAN_TABLES_CROWDING_H
 
+#include "plan/model/model.h"
 #include "plan/tables/tables.h"
+
+/* A smaller operand has too few lines for that to matter. */
+enum { TN_CROWDED_BYTES = TN_L2_BYTES / 2 };
 
 /* Lines so many bytes apart have that many times fewer sets. Several strides may be ORed. */
 int64_t tn_crowding(int64_t stride);

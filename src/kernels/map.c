@@ -151,7 +151,8 @@ static int64_t map_boxes(const map_call *call, int64_t box, int64_t end, char *b
     const tn_map *map = call->map;
     const char *const base[TN_OPERANDS] = {call->data.a, call->data.b, call->data.d};
     tn_spot next = tn_locate(&map->loops, box);
-    held h = {.buffers = buffers, .variant = -1};
+    _Alignas(TN_CACHE_LINE) char own[TN_MAP_STACK_BYTES];
+    held h = {.buffers = call->worker_bytes ? buffers : own, .variant = -1};
     do {
         const tn_spot spot = next;
         tn_ahead entries[TN_OPERANDS], *ahead = call->data.ahead;
@@ -189,8 +190,13 @@ int64_t tn_map_turns(const tn_map *map) {
     return map->loops.boxes * turns_of(map, map->boxes);
 }
 
-int64_t tn_map_scratch(const tn_map *map) {
+int64_t tn_map_buffers(const tn_map *map) {
     return buffer_bytes(map, TN_A) + buffer_bytes(map, TN_B) + buffer_bytes(map, TN_D);
+}
+
+int64_t tn_map_scratch(const tn_map *map) {
+    const int64_t bytes = tn_map_buffers(map);
+    return bytes > TN_MAP_STACK_BYTES ? bytes : 0;
 }
 
 /* alpha*op(B), for a B of one element. A real factor scales each part on its own. */
@@ -217,7 +223,11 @@ static tn_scalar times_b(const tn_map *map, tn_scalar alpha, const char *b) {
 }
 
 bool tn_map_run(const tn_map *map, const tn_operands *data, tn_team *team, char *scratch) {
-    map_call call = {.map = map, .data = *data, .items = 1, .scratch = scratch};
+    map_call call = {.map = map,
+                     .data = *data,
+                     .items = 1,
+                     .scratch = scratch,
+                     .worker_bytes = tn_map_scratch(map)};
     if (map->b_scales)
         call.data.alpha = times_b(map, data->alpha, data->b);
     call.scaling = tn_first_scaling(&call.data, map->dtype, map->staging[TN_D]);
@@ -229,7 +239,6 @@ bool tn_map_run(const tn_map *map, const tn_operands *data, tn_team *team, char 
         map_boxes(&call, 0, map->loops.boxes, scratch, 0);
         return true;
     }
-    call.worker_bytes = tn_map_scratch(map);
     call.items = workers;
     if (map->cycles > 32.0 * TN_CYCLES_PER_WORKER * workers)
         call.items = tn_min(map->loops.boxes, (int64_t)workers * ITEMS_PER_WORKER);

@@ -63,7 +63,11 @@ int tn_map_workers(const tn_map *map, int limit);
 /* Roughly how many turns to prefetch it takes. */
 int64_t tn_map_turns(const tn_map *map);
 
-/* What each worker needs: a multiple of 64 bytes. */
+/* A worker's buffers up to this size lie on its stack, so that a plain copy takes no scratch. */
+enum { TN_MAP_STACK_BYTES = 24 << 10 };
+
+/* The bytes of a worker's buffers, and what it needs of scratch for them. Multiples of 64. */
+int64_t tn_map_buffers(const tn_map *map);
 int64_t tn_map_scratch(const tn_map *map);
 
 /* A zero alpha is a number like any other here. A may be exactly D. `scratch` is 64-byte aligned

@@ -27,7 +27,9 @@ typedef struct tn_target {
     tn_engine engine;
     tn_tuning tuning;
     bool without_blas;
-    bool frugal; /* memory is short: nothing is fused, and sums are split for accuracy alone */
+    /* Memory is short: nothing is fused, sums are split for accuracy alone, and some temporaries
+     * and panels that only save time are left out. */
+    bool frugal;
     bool same_factors; /* a pair's inputs begin at one address, and D may be mirrored */
 } tn_target;
 

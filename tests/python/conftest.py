@@ -7,6 +7,8 @@ import sys
 import numpy as np
 import pytest
 
+import tenon
+
 SEED = 20240229
 
 
@@ -19,6 +21,19 @@ def rng():
 @pytest.fixture(params=["float32", "float64", "complex64", "complex128"])
 def dtype(request):
     return np.dtype(request.param)
+
+
+def _usable_isas():
+    for isa in ("generic", "neon", "avx2", "avx512"):
+        try:
+            yield tenon.Session(isa=isa).info()["isa"]
+        except ValueError:
+            continue
+
+
+@pytest.fixture(params=list(_usable_isas()))
+def session(request):
+    return tenon.Session(isa=request.param, threads=3)
 
 
 @pytest.fixture

@@ -32,19 +32,6 @@ EQUATIONS = [
 ]
 
 
-def usable_isas():
-    for isa in ("generic", "neon", "avx2", "avx512"):
-        try:
-            yield tenon.Session(isa=isa).info()["isa"]
-        except ValueError:
-            continue
-
-
-@pytest.fixture(params=list(usable_isas()))
-def session(request):
-    return tenon.Session(isa=request.param, threads=3)
-
-
 def draw(rng, shape, dtype, small=False):
     """Integers have any bits, unless they are to meet floats."""
     steps = rng.choice([1, 1, 1, 1, 1, 1, -1, 2], len(shape))

@@ -12,6 +12,8 @@ enum {
     BOX_BYTES = 32 << 10,
     /* Memory rewards longer stretches yet. */
     FAR_BOX_BYTES = 64 << 10,
+    /* A panel that is read once stays in L1, and with its padding fits on the stack. */
+    PASSING_BOX_BYTES = TN_MAP_STACK_BYTES * 2 / 3,
     /* Vectors in a stretch from which loops with no table win. */
     LONG_STRETCH = 2,
     /* Elements in a stretch from which it is worth a call to copy. */
@@ -37,7 +39,7 @@ typedef struct builder {
     tn_cut cuts[TN_NEST_RANK];
     int64_t block[TN_NEST_RANK];
     unsigned direct; /* as in tn_staged_nest */
-    bool swapped;
+    bool swapped, frugal;
 } builder;
 
 static double tensor_bytes(const tn_nest *nest, int operand) {
@@ -63,7 +65,8 @@ static tn_map_shape shape_of(const builder *b, const int64_t *block) {
                           b->cuts,
                           block,
                           b->map->kernels->lanes,
-                          is_far(b) ? FAR_ROW_BLOCK : ROW_BLOCK};
+                          is_far(b) ? FAR_ROW_BLOCK : ROW_BLOCK,
+                          b->frugal};
 }
 
 static bool makes_stretches(const builder *b) {
@@ -86,12 +89,12 @@ static tn_map_kind choose_kind(builder *b) {
     return makes_stretches(b) ? TN_MAP_STRETCHES : TN_MAP_VECTORS;
 }
 
-static void choose_box(builder *b) {
+static void choose_box(builder *b, int64_t bytes) {
     static const tn_order none;
     static const uint8_t one_group[TN_NEST_RANK]; /* TN_G */
     const tn_nest *nest = &b->nest;
     const int lanes = b->map->kernels->lanes;
-    const int64_t limit = tn_max(1, (is_far(b) ? FAR_BOX_BYTES : BOX_BYTES) / nest->bytes[TN_D]);
+    const int64_t limit = tn_max(1, bytes / nest->bytes[TN_D]);
     tn_growth growth = {
         .nest = nest,
         .orders = b->orders,
@@ -118,6 +121,7 @@ static void choose_box(builder *b) {
                                nest->bytes[operand];
     }
     tn_grow_box(&growth, b->cuts, b->block);
+    tn_staged_nest(&b->stored, b->direct, b->cuts, &b->nest);
 }
 
 /* Returns the cycles for each element. */
@@ -139,10 +143,22 @@ static double deal_stretches(builder *b) {
                                      : tn_model.map.stretch_vector_cycles / map->kernels->lanes;
 }
 
+/* Chooses the box again if the lead only passes through its panel. */
+static void choose_dealing(builder *b) {
+    const tn_map_shape shape = shape_of(b, b->block);
+    tn_choose_dealing(&shape, &b->dealing);
+    const int lead = b->dealing.lead;
+    if (b->dealing.pack[lead] &&
+        tn_nest_elements(&b->nest, lead) == tn_nest_elements(&b->nest, TN_D)) {
+        choose_box(b, PASSING_BOX_BYTES);
+        tn_choose_dealing(&shape, &b->dealing);
+    }
+}
+
 static double deal_vectors(builder *b) {
     const tn_map_shape shape = shape_of(b, b->block);
     tn_dealing *dealing = &b->dealing;
-    tn_choose_dealing(&shape, dealing);
+    choose_dealing(b);
     if (dealing->lead == TN_B) {
         const bool packs_lead = dealing->pack[TN_B];
         dealing->pack[TN_B] = dealing->pack[TN_A];
@@ -282,13 +298,13 @@ const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
     const tn_nest *nest = &b.nest;
     const tn_isa isa = target->isa;
     b.arena = arena;
+    b.frugal = target->frugal;
     b.swapped = b.dealing.dense = false;
     tn_map *map = b.map = TN_NEW(arena, tn_map, 1);
     tn_nest_copy(&b.stored, stored);
     widen_short_stretches(&b.stored);
     choose_kernels(&b, has_b, isa);
-    choose_box(&b);
-    tn_staged_nest(&b.stored, b.direct, b.cuts, &b.nest);
+    choose_box(&b, is_far(&b) ? FAR_BOX_BYTES : BOX_BYTES);
     const double element_cycles =
         map->kind == TN_MAP_VECTORS ? deal_vectors(&b) : deal_stretches(&b);
     map->conjugate[TN_A] = nest->conjugate[TN_A];
@@ -310,7 +326,7 @@ const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
                   tn_nest_reach(nest, TN_D) >= (double)tuning->bypass_output_bytes &&
                   bytes > (double)tuning->bypass_bytes &&
                   map->boxes->length * nest->bytes[TN_D] >= PAGE_BYTES;
-    map->joins = map->kind == TN_MAP_STRETCHES && !tn_map_scratch(map) && nest->rank > 0 &&
+    map->joins = map->kind == TN_MAP_STRETCHES && !tn_map_buffers(map) && nest->rank > 0 &&
                  b.cuts[b.orders[TN_D].axis[0]].count > 1 && map->boxes->rows[TN_D].count == 1;
     *swapped = b.swapped;
     return map;

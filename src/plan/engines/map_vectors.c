@@ -122,7 +122,8 @@ static int dense_input(const tn_map_shape *shape, const tn_dealing *dealing,
         return other;
     const bool is_reused =
         tn_nest_elements(shape->nest, lead) < tn_nest_elements(shape->nest, TN_D);
-    return is_reused && !own_axes(shape, &dealing->along, other).count ? lead : -1;
+    return is_reused && !shape->frugal && !own_axes(shape, &dealing->along, other).count ? lead
+                                                                                         : -1;
 }
 
 /* Decides what is packed, and sets the cycles. */
@@ -136,8 +137,8 @@ static void price(const tn_map_shape *shape, tn_dealing *dealing) {
     /* Going down the rows with one vector spares the lead's lines, but then D's may be crowded. A
      * panel between the two lets each go its own way. */
     const crowding lines = crowding_of(shape, dealing, lead);
-    const bool needs_panel =
-        lines == IN_THE_NEXT_ROW && tn_is_crowded(&rows, rows.axes->count, TN_D, shape->row_block);
+    const bool needs_panel = !shape->frugal && lines == IN_THE_NEXT_ROW &&
+                             tn_is_crowded(&rows, rows.axes->count, TN_D, shape->row_block);
     read += needs_panel || lines == WITHIN_A_ROW ? tn_model.read.crowded_cycles : 0;
     dealing->pack[lead] = false;
     dealing->pack[other] = shape->orders[other].count && !is_whole(&along, other, &vectors);

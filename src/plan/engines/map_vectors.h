@@ -13,6 +13,7 @@ typedef struct tn_map_shape {
     const int64_t *block;
     int lanes;
     int64_t row_block; /* as tn_move has it */
+    bool frugal;       /* as tn_target has it */
 } tn_map_shape;
 
 typedef struct tn_dealing {

@@ -391,7 +391,8 @@ static void lower(lowering *l, tn_nest *nest, tn_places at) {
     } else if (mixed || tn_repeats_sums(nest)) {
         tn_order_by_inputs(nest, -1, &order);
         lower_through_temporary(l, nest, at, &order);
-    } else if (at.of[TN_D].value == l->output && tn_find_detour(nest, &order)) {
+    } else if (at.of[TN_D].value == l->output && !l->target->frugal &&
+               tn_find_detour(nest, &order)) {
         if (!lower_product(l, nest, at, &order))
             lower_through_temporary(l, nest, at, &order);
     } else if (tn_find_fold(nest, &folded, &parts)) {

@@ -95,6 +95,7 @@ static void choose_box(builder *b, int64_t bytes) {
     const tn_nest *nest = &b->nest;
     const int lanes = b->map->kernels->lanes;
     const int64_t limit = tn_max(1, bytes / nest->bytes[TN_D]);
+    const int shortest = b->map->kind == TN_MAP_STRETCHES ? LONG_STRETCH * lanes : lanes;
     tn_growth growth = {
         .nest = nest,
         .orders = b->orders,
@@ -103,7 +104,7 @@ static void choose_box(builder *b, int64_t bytes) {
         .operand_limit = {limit, limit, limit},
         .volume_limit = limit,
         .walk = {&b->orders[TN_D], &none, &none, &none},
-        .tile = {tn_min(lanes, limit), 1, 1, 1},
+        .tile = {tn_min(shortest, limit), 1, 1, 1},
         .lanes_group = TN_G,
         .lanes = lanes,
     };

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* A small plan fits in the first chunk. Later ones grow with the arena, up to a point. */
-enum { FIRST_CHUNK_BYTES = 3584, LARGEST_CHUNK_BYTES = 32 << 10, GROWTH_SHARE = 8, ALIGNMENT = 8 };
+enum { FIRST_CHUNK_BYTES = 5120, LARGEST_CHUNK_BYTES = 32 << 10, GROWTH_SHARE = 8, ALIGNMENT = 8 };
 
 typedef struct tn_arena_chunk {
     struct tn_arena_chunk *previous;

@@ -115,3 +115,12 @@ def test_tensordot_takes_its_arguments_by_name():
     for arguments, keywords, text in [((a,), {}, "'b'"), ((a, a), {"a": a}, "multiple values")]:
         with pytest.raises(TypeError, match=text):
             tenon.tensordot(*arguments, **keywords)
+
+
+@pytest.mark.parametrize("equation", ["ij,jk->ik", "ij,ij->ij"])
+def test_the_cache_holds_10000_small_plans(equation):
+    session, x = tenon.Session(), np.ones((4, 4))
+    for _ in range(2):
+        for i in range(10_000):
+            session.einsum(equation.replace("j", chr(0x4E00 + i)), x, x)
+    assert session.stats()["plan_misses"] == 10_000

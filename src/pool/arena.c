@@ -5,8 +5,15 @@
 
 #include <stdlib.h>
 
-/* A small plan fits in the first chunk. Later ones grow with the arena, up to a point. */
-enum { FIRST_CHUNK_BYTES = 5120, LARGEST_CHUNK_BYTES = 32 << 10, GROWTH_SHARE = 8, ALIGNMENT = 8 };
+/* A small plan fits in the first chunk, and pays little for outgrowing it. Later ones grow with the
+ * arena, up to a point. */
+enum {
+    FIRST_CHUNK_BYTES = 4096,
+    SMALLEST_CHUNK_BYTES = 2048,
+    LARGEST_CHUNK_BYTES = 32 << 10,
+    GROWTH_SHARE = 8,
+    ALIGNMENT = 8,
+};
 
 typedef struct tn_arena_chunk {
     struct tn_arena_chunk *previous;
@@ -32,8 +39,9 @@ static char *add_chunk(tn_arena *arena, size_t bytes) {
 void *tn_arena_take(tn_arena *arena, size_t bytes) {
     bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
-        const size_t chunk = (size_t)tn_max(
-            FIRST_CHUNK_BYTES, tn_min((int64_t)arena->bytes / GROWTH_SHARE, LARGEST_CHUNK_BYTES));
+        const size_t chunk =
+            (size_t)tn_max(arena->next ? SMALLEST_CHUNK_BYTES : FIRST_CHUNK_BYTES,
+                           tn_min((int64_t)arena->bytes / GROWTH_SHARE, LARGEST_CHUNK_BYTES));
         if (bytes > chunk / 2)
             return add_chunk(arena, bytes);
         arena->next = add_chunk(arena, chunk);

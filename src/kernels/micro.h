@@ -22,20 +22,21 @@ typedef enum tn_form_kind {
     TN_PIECES_4,
 } tn_form_kind;
 
-enum { TN_MAX_WINDOWS = 4 };
+enum { TN_MAX_WINDOWS = 5 };
 
-/* A quicker way to read a vector in small pieces, where axes of extent 2, 3 or 4 keep them close
- * together: load a few whole vectors that cover them, and shuffle. */
+/* A quicker way to read a vector in small pieces, where short axes keep them close together: load a
+ * few whole vectors that cover them, merge those, and shuffle once. The windows are placed so that
+ * no two have a wanted element in the same lane. */
 typedef struct tn_windows {
     int64_t count;
-    int64_t at[TN_MAX_WINDOWS]; /* distances from lane 0 */
-    /* For each 4 bytes of the result: the window that they come from, and which 4 of its bytes. */
-    int32_t window[TN_MAX_LANES], word[TN_MAX_LANES];
+    int64_t at[TN_MAX_WINDOWS];   /* distances from lane 0 */
+    int32_t window[TN_MAX_LANES]; /* for each 4 bytes of the merged vector: where they come from */
+    int32_t word[TN_MAX_LANES];   /* for each 4 bytes of the result: which of the merged ones */
 } tn_windows;
 
-/* A window costs about as much as two pieces. */
+/* A window costs about one and a half times as much as a piece. */
 static inline bool tn_windows_pay(int windows, int pieces) {
-    return windows <= TN_MAX_WINDOWS && 2 * windows < pieces;
+    return windows <= TN_MAX_WINDOWS && 3 * windows <= 2 * pieces && pieces > 2;
 }
 
 /* The vector's own lanes are those from `skip` to below `count`. */

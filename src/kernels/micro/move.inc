@@ -182,11 +182,10 @@ INLINE void shuffle_strip(move_kind k, int count, const scales *s, const strip *
         for (int64_t inner = 0; inner < p->inner.count; inner++) {
             vec_words x = {0};
             UNROLL for (int i = 0; i < count; i++) {
-                const vec loaded = vec_load(e.from + p->inner.from[inner] + at[i]);
-                const vec_words y = vec_permute((vec_words)loaded, word);
+                const vec_words y = (vec_words)vec_load(e.from + p->inner.from[inner] + at[i]);
                 x |= count == 1 ? y : y & (window == i);
             }
-            put_whole(k, s, p, e, inner, (vec)x);
+            put_whole(k, s, p, e, inner, (vec)vec_permute(x, word));
         }
     }
 }
@@ -210,6 +209,8 @@ INLINE void read_strip(move_kind k, const scales *s, const strip *p) {
         shuffle_strip(k, 3, s, p);
     else if (tn_windows_pay(4, LANES) && windows == 4)
         shuffle_strip(k, 4, s, p);
+    else if (tn_windows_pay(5, LANES) && windows == 5)
+        shuffle_strip(k, 5, s, p);
     else if (kind == TN_PARTIAL)
         move_strip(k, TN_PARTIAL, TN_WHOLE, s, p);
     else if (transposes && p->by_rows)

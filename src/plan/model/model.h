@@ -97,7 +97,7 @@ static const struct {
     .read.partial_cycles = 1.4,
     .read.gather_cycles = 0.7,      /* if it lies in pieces, plus one of: */
     .read.piece_cycles = 0.65,      /* for each piece that is loaded alone */
-    .read.window_cycles = 1.3,      /* for each window that is shuffled */
+    .read.window_cycles = 1.0,      /* for each window that is merged */
     .read.wide_window_cycles = 2.2, /* the same if it is as long as a line, and so crosses one */
     .read.quad_load_cycles = 0.4,   /* for each quad that is transposed, and ... */
     .read.quad_lane_cycles = 0.25,  /* ... for each lane in a quad */

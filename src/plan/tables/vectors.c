@@ -52,32 +52,55 @@ static range range_of(const tn_walk *walk, int operand) {
     return r;
 }
 
+/* Of the lanes that are `left`, those that a window at `at` has in places that are not `taken`. */
+static unsigned covered(const int64_t *lanes, int width, int bytes, unsigned left, unsigned taken,
+                        int64_t at) {
+    unsigned found = 0;
+    for (; left; left &= left - 1) {
+        const int lane = __builtin_ctz(left);
+        const uint64_t place = (uint64_t)(lanes[lane] - at) >> __builtin_ctz(bytes);
+        found |= (unsigned)(place < (uint64_t)width && !(taken >> place & 1)) << lane;
+    }
+    return found;
+}
+
 /* Covers `width` lanes with whole vectors inside `safe`, from the lowest up. False if that does
  * not pay. */
 static bool find_windows(const int64_t *lanes, int width, int bytes, range safe, int pieces,
                          tn_windows *windows) {
-    const int64_t size = (int64_t)width * bytes;
     const int words = bytes / 4;
-    if (safe.end - safe.begin < size)
-        return false;
     *windows = (tn_windows){0};
-    for (unsigned left = (1U << width) - 1; left; windows->count++) {
+    for (unsigned left = (1U << width) - 1, taken = 0; left; windows->count++) {
         if (!tn_windows_pay((int)windows->count + 1, pieces))
             return false;
-        int64_t at = safe.end - size;
+        int64_t lowest = INT64_MAX, *best = &windows->at[windows->count];
         for (int i = 0; i < width; i++)
-            at = left >> i & 1 ? tn_min(at, lanes[i]) : at;
-        windows->at[windows->count] = at;
-        for (int i = 0; i < width; i++) {
-            if (!(left >> i & 1) || lanes[i] >= at + size)
-                continue;
-            left &= ~(1U << i);
+            lowest = left >> i & 1 ? tn_min(lowest, lanes[i]) : lowest;
+        unsigned most = 0;
+        for (int64_t at = tn_min(lowest, safe.end - (int64_t)width * bytes);
+             at >= safe.begin && at > lowest - (int64_t)width * bytes; at -= bytes) {
+            const unsigned found = covered(lanes, width, bytes, left, taken, at);
+            if (__builtin_popcount(found) > __builtin_popcount(most)) {
+                most = found;
+                *best = at;
+            }
+        }
+        for (left &= ~most; most; most &= most - 1) {
+            const int lane = __builtin_ctz(most), place = (int)(lanes[lane] - *best) / bytes;
+            taken |= 1U << place;
             for (int word = 0; word < words; word++) {
-                windows->window[i * words + word] = (int32_t)windows->count;
-                windows->word[i * words + word] = (int32_t)(lanes[i] - at) / 4 + word;
+                windows->window[place * words + word] = (int32_t)windows->count;
+                windows->word[lane * words + word] = place * words + word;
             }
         }
     }
+    return true;
+}
+
+static bool lie_within(const tn_windows *windows, int64_t size, range safe) {
+    for (int i = 0; i < windows->count; i++)
+        if (windows->at[i] < safe.begin || windows->at[i] + size > safe.end)
+            return false;
     return true;
 }
 
@@ -178,7 +201,8 @@ tn_table tn_vector_table(tn_arena *arena, const tn_walk *walk, int operand,
     int64_t *offset = TN_NEW(arena, int64_t, count);
     tn_form *form = TN_NEW(arena, tn_form, count);
     const int64_t period = tn_max(vectors->period, 1);
-    const void *last_lanes[LONGEST_PERIOD], *last_windows[LONGEST_PERIOD];
+    const void *last_lanes[LONGEST_PERIOD];
+    const tn_windows *last_windows[LONGEST_PERIOD];
     for (int64_t phase = 0; phase < period; phase++)
         last_lanes[phase] = last_windows[phase] = NULL;
     int64_t at[TN_MAX_LANES] = {0}, lanes[TN_MAX_LANES] = {0};
@@ -200,13 +224,23 @@ tn_table tn_vector_table(tn_arena *arena, const tn_walk *walk, int operand,
         const int piece = classify(own, lanes, width, bytes);
         if (!piece)
             continue;
+        const void *lanes_before = last_lanes[phase];
         own->lanes = share(arena, &last_lanes[phase], lanes, (size_t)width * sizeof *lanes);
         own->repeats = are_zero(lanes, width);
-        tn_windows windows;
+        if (!row_stretch || own->repeats || transposes(piece, bytes, row_stretch))
+            continue;
+        /* Lanes that lie as the last ones did have their windows too, but at an end. */
         const range around = {safe.begin - at[0], safe.end - at[0]};
-        if (row_stretch && !own->repeats && !transposes(piece, bytes, row_stretch) &&
-            find_windows(lanes, width, bytes, around, width / piece, &windows))
-            own->windows = share(arena, &last_windows[phase], &windows, sizeof windows);
+        const tn_windows **last = &last_windows[phase];
+        if (own->lanes != lanes_before || v < 2 * period ||
+            (*last && !lie_within(*last, (int64_t)width * bytes, around))) {
+            tn_windows windows;
+            if (find_windows(lanes, width, bytes, around, width / piece, &windows))
+                *last = share(arena, &(const void *){*last}, &windows, sizeof windows);
+            else
+                *last = NULL;
+        }
+        own->windows = *last;
     }
     return (tn_table){count, offset, form, 1, compare_forms(form, count)};
 }

@@ -49,6 +49,9 @@ extern "C" {
 #define TENON_MAX_TENSORS 32768 /* inputs of an einsum */
 #define TENON_MAX_INPUTS 4096   /* those that every release takes */
 #define TENON_MAX_SLICES 48
+#define TENON_MAX_BLOCKS 4194304   /* inputs of a group, or its outputs */
+#define TENON_MAX_MEMBERS 16777216 /* of a group; pairs of blocks in one step */
+#define TENON_MAX_MEMBER_INPUTS 64
 #define TENON_MAX_SUBSCRIPT_BYTES 2097152
 
 typedef int32_t tenon_status;
@@ -209,7 +212,9 @@ enum {
 enum {
     /* The plan only tells its order and cannot run. It is made however large the network is, and no
      * slices are added, so it may exceed `max_elements` where the search finds no other way. */
-    TENON_ORDER_ONLY = 1
+    TENON_ORDER_ONLY = 1,
+    /* For tenon_plan_gradients: the other inputs are conjugated, which is PyTorch's convention. */
+    TENON_ADJOINT = 2
 };
 
 /* A loop over the label of an input's axis, with `block` of its indices in each pass. */
@@ -265,7 +270,42 @@ typedef struct tenon_plan_info {
     double peak_bytes;       /* of the intermediates that are alive at once */
     const tenon_slice *slices;
     int64_t slice_count;
+    uint64_t tape_bytes; /* of a plan from tenon_plan_gradients */
+    /* Of a plan from tenon_plan_blocks: the result's blocks. Then `sectors`, `shape` and `strides`
+     * have `rank` entries for each in turn. */
+    int64_t block_count;
+    const int64_t *sectors;
 } tenon_plan_info;
+
+/* ---- Groups and blocks ---- */
+
+/* A list of einsums, the members. Each output gets alpha*(the sum of its members) + beta*itself.
+ * The outputs count as one dtype, and no output may overlap another or an input. */
+typedef struct tenon_group_spec {
+    uint32_t size;
+    int32_t factors; /* inputs of each member: 1 to TENON_MAX_MEMBER_INPUTS */
+    int64_t count;   /* members */
+    /* For each member in turn: the indices of its inputs, and then that of its output. */
+    const int64_t *members;
+    const char *subscripts; /* of every member, or NULL to use the operands' labels */
+    const tenon_operand *const *inputs;
+    int64_t input_count;
+    const tenon_operand *const *outputs;
+    int64_t output_count;
+} tenon_group_spec;
+
+/* An einsum of block-sparse tensors. Each axis is cut into sectors, and a block is the dense part
+ * that has one sector of each. A missing block is zero, and blocks with the same sectors add up. */
+typedef struct tenon_blocks_spec {
+    uint32_t size;
+    int32_t count; /* tensors: 1 to TENON_MAX_TENSORS */
+    const char *subscripts;
+    const int64_t *ranks, *block_counts; /* of each tensor */
+    const tenon_operand *const *blocks;  /* of each tensor in turn */
+    const int64_t *sectors;              /* for each axis of each block in turn; any values */
+    DLDataType dtype;                    /* of the result */
+    uint32_t reserved;                   /* 0 */
+} tenon_blocks_spec;
 
 /* ---- Functions ---- */
 
@@ -384,6 +424,42 @@ TENON_EXPORT tenon_status tenon_plan_einsum_with(tenon_session *session,
                                                  const tenon_operand *out, tenon_plan **plan,
                                                  const tenon_call_options *options);
 
+/* Plans an einsum together with its gradients. That of an input is the einsum of the other inputs
+ * and a cotangent, which has the output's shape. `gradients` has an entry for each input: a tensor
+ * of its shape, or NULL if none is wanted. A real one gets the real part.
+ *
+ * Both plans are the caller's. They take alpha 1 and beta 0, and tenon_plan_run_all runs them:
+ *
+ *   forward   inputs: the spec's                               outputs: the output, the tape
+ *   backward  inputs: the spec's, the cotangent, the tape      outputs: one for each of the spec's
+ * inputs
+ *
+ * The tape is `tape_bytes` of memory, 16-byte aligned, that carries intermediates from one to the
+ * other. `out` is as for tenon_plan_einsum, and the cotangent is laid out as the output. If
+ * `forward` is NULL there is no tape, and `out` describes the cotangent alone, which may be any
+ * input. */
+TENON_EXPORT tenon_status tenon_plan_gradients(tenon_session *session,
+                                               const tenon_einsum_spec *spec,
+                                               const tenon_operand *out,
+                                               const tenon_operand *const *gradients,
+                                               tenon_plan **forward, tenon_plan **backward,
+                                               const tenon_call_options *options);
+
+/* Runs a group. All its members are checked before any output is written. */
+TENON_EXPORT tenon_status tenon_group(tenon_session *session, tenon_scalar alpha,
+                                      const tenon_group_spec *spec, tenon_scalar beta,
+                                      const tenon_call_options *options);
+
+/* Plans one, for tenon_plan_run_all with the spec's inputs and outputs. */
+TENON_EXPORT tenon_status tenon_plan_group(tenon_session *session, const tenon_group_spec *spec,
+                                           tenon_plan **plan, const tenon_call_options *options);
+
+/* Matches the blocks, and plans their products. tenon_plan_query tells the result's blocks, which
+ * are row-major. tenon_plan_run_all takes the spec's blocks as inputs, and the result's as outputs.
+ */
+TENON_EXPORT tenon_status tenon_plan_blocks(tenon_session *session, const tenon_blocks_spec *spec,
+                                            tenon_plan **plan, const tenon_call_options *options);
+
 /* Fills `info`, whose `size` the caller sets. With the offset of `scratch_bytes` for its size, only
  * the fields before that are filled, which is much quicker. */
 TENON_EXPORT tenon_status tenon_plan_query(const tenon_plan *plan, tenon_plan_info *info);
@@ -394,6 +470,13 @@ TENON_EXPORT tenon_status tenon_plan_query(const tenon_plan *plan, tenon_plan_in
 TENON_EXPORT tenon_status tenon_plan_run(const tenon_plan *plan, tenon_scalar alpha,
                                          const void *const *inputs, tenon_scalar beta, void *output,
                                          const tenon_call_options *options);
+
+/* The same for any plan, also one with several outputs. No output of such a plan may overlap
+ * another or an input. The address of an empty or unwanted tensor is ignored. */
+TENON_EXPORT tenon_status tenon_plan_run_all(const tenon_plan *plan, tenon_scalar alpha,
+                                             const void *const *inputs, tenon_scalar beta,
+                                             void *const *outputs,
+                                             const tenon_call_options *options);
 
 /* Gives up a plan; NULL is ignored. */
 TENON_EXPORT void tenon_plan_destroy(tenon_plan *plan);
@@ -448,6 +531,17 @@ typedef struct tenon_api {
                                      const tenon_call_options *);
     tenon_status (*read_versioned)(const struct DLManagedTensorVersioned *, tenon_operand *);
     tenon_status (*make_versioned)(DLManagedTensor *, struct DLManagedTensorVersioned **);
+    tenon_status (*plan_run_all)(const tenon_plan *, tenon_scalar, const void *const *,
+                                 tenon_scalar, void *const *, const tenon_call_options *);
+    tenon_status (*plan_gradients)(tenon_session *, const tenon_einsum_spec *,
+                                   const tenon_operand *, const tenon_operand *const *,
+                                   tenon_plan **, tenon_plan **, const tenon_call_options *);
+    tenon_status (*group)(tenon_session *, tenon_scalar, const tenon_group_spec *, tenon_scalar,
+                          const tenon_call_options *);
+    tenon_status (*plan_group)(tenon_session *, const tenon_group_spec *, tenon_plan **,
+                               const tenon_call_options *);
+    tenon_status (*plan_blocks)(tenon_session *, const tenon_blocks_spec *, tenon_plan **,
+                                const tenon_call_options *);
 } tenon_api;
 
 /* The table for a major version of the ABI, or NULL if this library does not serve it. The table

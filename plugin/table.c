@@ -31,6 +31,11 @@ static const tenon_api api = {
     .plan_einsum_with = tenon_plan_einsum_with,
     .read_versioned = tenon_read_versioned,
     .make_versioned = tenon_make_versioned,
+    .plan_run_all = tenon_plan_run_all,
+    .plan_gradients = tenon_plan_gradients,
+    .group = tenon_group,
+    .plan_group = tenon_plan_group,
+    .plan_blocks = tenon_plan_blocks,
 };
 
 const tenon_api *tenon_get_api(uint32_t major) {

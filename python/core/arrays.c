@@ -32,6 +32,7 @@ bool tn_view_array(PyObject *object, tn_view *view) {
     if (stride_bits & ((1 << log_size) - 1))
         return false;
 
+    view->array = object;
     view->count = (double)count;
     view->tensor = (DLTensor){.data = PyArray_DATA(source),
                               .device = {kDLCPU, 0},
@@ -64,6 +65,13 @@ static PyObject *pooled_buffer(tenon_session *session, DLDataType dtype, int64_t
     return owner;
 }
 
+bool tn_is_pooled(PyArray_Descr *type, int rank, const int64_t *shape) {
+    double bytes = (double)PyDataType_ELSIZE(type);
+    for (int i = 0; i < rank; i++)
+        bytes *= (double)shape[i];
+    return bytes >= POOLED_BYTES;
+}
+
 PyObject *tn_array_new(tenon_session *session, PyArray_Descr *type, int rank, const int64_t *shape,
                        const int64_t *element_strides) {
     const DLDataType dtype = tn_library_dtype(type);
@@ -77,7 +85,7 @@ PyObject *tn_array_new(tenon_session *session, PyArray_Descr *type, int rank, co
 
     void *data = NULL;
     PyObject *owner = NULL;
-    if (count * size >= POOLED_BYTES) {
+    if (tn_is_pooled(type, rank, shape)) {
         owner = pooled_buffer(session, dtype, (int64_t)count, &data);
         if (!owner)
             return NULL;

@@ -8,12 +8,16 @@
 typedef struct tn_view {
     tenon_operand operand;
     DLTensor tensor;
+    PyObject *array;
     double count; /* elements */
     int64_t shape[TENON_MAX_RANK], strides[TENON_MAX_RANK];
 } tn_view;
 
 /* False, with no exception, unless `object` is a plain ndarray that Tenon can use where it lies. */
 bool tn_view_array(PyObject *object, tn_view *view);
+
+/* Whether a new array of this shape borrows its memory from the pool. */
+bool tn_is_pooled(PyArray_Descr *type, int rank, const int64_t *shape);
 
 /* An uninitialized, dense ndarray of a type that has kernels. */
 PyObject *tn_array_new(tenon_session *session, PyArray_Descr *type, int rank, const int64_t *shape,

@@ -1,11 +1,16 @@
 #include "call.h"
 
+const char *const tn_keyword_names[TN_KEYWORDS + 1] = {
+    "out", "dtype", "order", "casting", "optimize", "alpha", "beta", "effort", "progress"};
+
 void tn_start_call(tn_call *call, PyObject *const given[TN_KEYWORDS]) {
     call->given = given;
     call->subscripts.heap = NULL;
     call->count = 0;
     call->inputs = call->few;
-    call->any_foreign = call->any_tensor = false;
+    call->any_foreign = call->any_tensor = call->below = false;
+    call->tracking = TN_UNTRACKED;
+    call->threads = 0;
     call->target = NULL;
     call->writes_target = false;
     call->dtype = NULL;
@@ -28,21 +33,41 @@ void tn_end_call(tn_call *call) {
     tn_end_order(&call->order);
 }
 
-/* Sets the input's array to one that it owns. */
+bool tn_track(tn_call *call, PyObject *argument) {
+    if (call->below || !argument || !tn_is_tensor(argument))
+        return true;
+    const int thread = call->any_tensor ? TN_UNTRACKED : tn_tracking_of_thread();
+    const int tracking = thread ? thread : tn_tracking_of(argument);
+    call->tracking = tracking > (int)call->tracking ? (tn_tracking)tracking : call->tracking;
+    return tracking >= 0;
+}
+
+/* A tensor whose memory cannot be read may wrap others, as under vmap, so the dispatcher gets it.
+ */
+static bool read_tensor(tn_call *call, PyObject *tensor, tn_input *input) {
+    if (!tn_track(call, tensor))
+        return false;
+    input->array =
+        call->tracking == TN_DISPATCHED ? NULL : tn_array_of_tensor(tensor, &input->conjugate);
+    if (input->array && !call->any_tensor)
+        call->threads = tn_threads_for((PyObject *)input->array);
+    call->any_tensor = true;
+    if (input->array || call->below ||
+        (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)))
+        return input->array != NULL;
+    PyErr_Clear();
+    call->tracking = TN_DISPATCHED;
+    return true;
+}
+
+/* Sets the input's array to one that it owns, unless the call is TN_DISPATCHED. */
 static bool read_foreign(tn_call *call, const char *function, PyObject *object, tn_input *input) {
-    PyObject *array, *found = tn_call_python("tenon._arrays", "read_operand", "(siO)", function,
-                                             call->count, object);
-    int conjugate, is_tensor;
-    const bool read =
-        found && PyArg_ParseTuple(found, "O!pp", &PyArray_Type, &array, &conjugate, &is_tensor);
-    if (read) {
-        input->array = (PyArrayObject *)Py_NewRef(array);
-        input->conjugate = conjugate;
-        call->any_foreign = true;
-        call->any_tensor |= is_tensor;
-    }
-    Py_XDECREF(found);
-    return read;
+    call->any_foreign = true;
+    if (tn_is_tensor(object))
+        return read_tensor(call, object, input);
+    input->array = (PyArrayObject *)tn_call_python("tenon._arrays", "read_operand", "(siO)",
+                                                   function, call->count, object);
+    return input->array != NULL;
 }
 
 bool tn_read_operands(tn_call *call, const char *function, tn_operand_list operands) {
@@ -58,6 +83,7 @@ bool tn_read_operands(tn_call *call, const char *function, tn_operand_list opera
     const void **data =
         input == call->few ? call->few_data : (const void **)(list + operands.count);
     PyArray_Descr *only = NULL;
+    call->operands = operands;
     for (int i = 0; i < operands.count; i++, input++) {
         PyObject *object = operands.first[i * operands.stride];
         input->conjugate = false;
@@ -67,6 +93,8 @@ bool tn_read_operands(tn_call *call, const char *function, tn_operand_list opera
             object = (PyObject *)input->array;
         else
             return false;
+        if (!object)
+            return true;
         call->count = i + 1;
         input->viewed = tn_view_array(object, &input->view);
         PyArray_Descr *dtype = PyArray_DESCR((PyArrayObject *)object);
@@ -76,7 +104,6 @@ bool tn_read_operands(tn_call *call, const char *function, tn_operand_list opera
     }
     /* PyTorch widens some sums of integers. */
     call->only = only && call->any_tensor && only->type_num <= NPY_ULONGLONG ? NULL : only;
-    call->operands = operands;
     call->spec.inputs = list;
     call->data = data;
     return true;
@@ -98,6 +125,8 @@ static bool read_out(tn_call *call) {
     if (!call->target)
         return false;
     call->any_foreign |= (PyObject *)call->target != out;
+    if ((PyObject *)call->target != out && !call->threads)
+        call->threads = tn_threads_for((PyObject *)call->target);
     call->writes_target = tn_view_array((PyObject *)call->target, &call->output);
     if (!call->writes_target || PyArray_DESCR(call->target) != call->only)
         call->only = NULL;
@@ -149,9 +178,9 @@ static PyArray_Descr *dtype_of(const tn_call *call, int index) {
     return PyArray_DESCR(index < call->count ? call->inputs[index].array : call->target);
 }
 
-static PyObject *given_operands(const tn_call *call) {
-    PyObject *operands = PyTuple_New(call->count);
-    for (int i = 0; operands && i < call->count; i++)
+PyObject *tn_given_operands(const tn_call *call) {
+    PyObject *operands = PyTuple_New(call->operands.count);
+    for (int i = 0; operands && i < call->operands.count; i++)
         PyTuple_SET_ITEM(operands, i, Py_NewRef(call->operands.first[i * call->operands.stride]));
     return operands;
 }
@@ -161,7 +190,7 @@ static PyArray_Descr *promote_foreign(const tn_call *call, int count) {
     for (int i = 0; dtypes && i < count; i++)
         PyTuple_SET_ITEM(dtypes, i, Py_NewRef(dtype_of(call, i)));
     return (PyArray_Descr *)tn_call_python(
-        "tenon._dtypes", "einsum_dtype", "(NNz)", given_operands(call), dtypes,
+        "tenon._dtypes", "einsum_dtype", "(NNz)", tn_given_operands(call), dtypes,
         call->casting < NPY_SAFE_CASTING ? NULL : call->subscripts.text);
 }
 
@@ -187,7 +216,7 @@ static bool read_dtype(tn_call *call) {
     if (casting && !PyArray_CastingConverter(casting, &call->casting))
         return false;
     if (is_given(call, TN_DTYPE))
-        return PyArray_DescrConverter(call->given[TN_DTYPE], &call->dtype);
+        return tn_read_dtype(call->given[TN_DTYPE], &call->dtype);
     call->dtype = promote(call);
     if (!call->dtype || (!call->scalars[0] && !call->scalars[1]))
         return call->dtype != NULL;
@@ -211,8 +240,8 @@ static bool check_cast(const tn_call *call, PyArray_Descr *from, PyArray_Descr *
     PyObject *allowed =
         call->casting < NPY_SAFE_CASTING
             ? Py_NewRef(Py_False)
-            : tn_call_python("tenon._dtypes", "can_cast", "(NOOi)", given_operands(call), from, to,
-                             call->casting > NPY_SAFE_CASTING);
+            : tn_call_python("tenon._dtypes", "can_cast", "(NOOi)", tn_given_operands(call), from,
+                             to, call->casting > NPY_SAFE_CASTING);
     const bool passes = allowed == Py_True;
     if (allowed && !passes)
         PyErr_Format(PyExc_TypeError, refusal, from, to,
@@ -341,11 +370,13 @@ static bool state_scalar(PyObject *number, double otherwise, tenon_scalar *scala
 bool tn_state_call(tn_call *call) {
     if (call->dtype != call->only && !convert_operands(call))
         return false;
+    /* PyTorch's operations are at their best on row-major tensors. */
+    const uint64_t layout = !call->layout && call->any_tensor ? TENON_ROW_MAJOR : call->layout;
     call->spec = (tenon_einsum_spec){.size = sizeof call->spec,
                                      .count = call->count,
                                      .inputs = call->spec.inputs,
                                      .subscripts = call->subscripts.text,
-                                     .output_layout = call->target ? 0 : call->layout};
+                                     .output_layout = call->target ? 0 : layout};
     return tn_state_order(&call->order, &call->spec) &&
            state_scalar(call->scalars[0], 1, &call->alpha) &&
            state_scalar(call->writes_target ? call->scalars[1] : NULL, 0, &call->beta);

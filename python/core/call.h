@@ -5,6 +5,7 @@
 #include "arrays.h"
 #include "order.h"
 #include "subscripts.h"
+#include "tensors.h"
 
 /* einsum's keywords, in the order of its signature. A list of their values has NULL for a default.
  */
@@ -20,6 +21,8 @@ enum {
     TN_PROGRESS,
     TN_KEYWORDS
 };
+
+extern const char *const tn_keyword_names[TN_KEYWORDS + 1]; /* and then NULL */
 
 typedef struct tn_input {
     PyArrayObject *array; /* owned */
@@ -39,8 +42,13 @@ typedef struct tn_call {
     tn_input *inputs;
     PyArray_Descr
         *only; /* the dtype of every array, if Tenon can use all just as they are; borrowed */
-    bool any_foreign;      /* input or `out` is no plain ndarray */
-    bool any_tensor;       /* of PyTorch's is among the inputs */
+    bool any_foreign; /* input or `out` is no plain ndarray */
+    bool any_tensor;  /* of PyTorch's is among the inputs */
+    /* Unless this is TN_UNTRACKED, the operands may have been read only in part. A call that is
+     * `below` autograd and the dispatcher does not ask. */
+    tn_tracking tracking;
+    bool below;
+    int threads;           /* PyTorch's, or 0 */
     PyArrayObject *target; /* the memory of `out`, or NULL */
     bool writes_target;    /* the library does, through `output`; or else it makes a new array */
     tn_view output;
@@ -68,8 +76,14 @@ void tn_end_call(tn_call *call);
 /* Takes the operands as arrays. `function` is for messages. */
 bool tn_read_operands(tn_call *call, const char *function, tn_operand_list operands);
 
+/* Raises the call's tracking to what an argument asks for, which may be NULL or no tensor. */
+bool tn_track(tn_call *call, PyObject *argument);
+
 /* Checks the keywords against the operands, and finds the dtype. */
 bool tn_read_given(tn_call *call);
+
+/* A tuple of them, as they were given. */
+PyObject *tn_given_operands(const tn_call *call);
 
 /* A tuple with a tuple for each operand. */
 PyObject *tn_operand_shapes(const tn_call *call);

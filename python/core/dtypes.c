@@ -65,6 +65,13 @@ PyArray_Descr *tn_native_dtype(PyArray_Descr *dtype) {
                                        : PyArray_DescrFromType(dtype->type_num);
 }
 
+bool tn_read_dtype(PyObject *object, PyArray_Descr **dtype) {
+    if (PyArray_DescrCheck(object) || strcmp(Py_TYPE(object)->tp_name, "torch.dtype") != 0)
+        return PyArray_DescrConverter(object, dtype);
+    *dtype = (PyArray_Descr *)tn_call_python("tenon._tensors", "numpy_dtype", "(O)", object);
+    return *dtype != NULL;
+}
+
 PyObject *tn_kernel_dtype(PyObject *Py_UNUSED(module), PyObject *args) {
     PyArray_Descr *dtype;
     PyObject *alpha = NULL, *beta = NULL;

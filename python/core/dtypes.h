@@ -30,6 +30,9 @@ bool tn_takes_scalar(DLDataType dtype, PyObject *number);
 /* A new reference to a dtype that has kernels, in the machine's byte order. */
 PyArray_Descr *tn_native_dtype(PyArray_Descr *dtype);
 
+/* Takes what `numpy.dtype` does, or one of PyTorch's. */
+bool tn_read_dtype(PyObject *object, PyArray_Descr **dtype);
+
 tn_function tn_kernel_dtype;
 
 #endif

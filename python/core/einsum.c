@@ -3,46 +3,78 @@
 #include "keywords.h"
 #include "run.h"
 
+/* Whether it may be a list of operands, which PyTorch's einsum takes. */
+static bool lists_tensors(PyObject *object) {
+    return (PyList_Check(object) || PyTuple_Check(object)) &&
+           PySequence_Fast_GET_SIZE(object) > 0 &&
+           tn_is_tensor(PySequence_Fast_GET_ITEM(object, 0));
+}
+
 static PyObject *einsum(PyObject *session, PyObject *const *args, Py_ssize_t nargs,
-                        PyObject *const given[TN_KEYWORDS]) {
+                        PyObject *const given[TN_KEYWORDS], bool below) {
+    PyObject *unpacked = NULL;
+    if (nargs == 2 && lists_tensors(args[1])) {
+        unpacked = tn_call_python("tenon._labels", "unpacked", "(OO)", args[0], args[1]);
+        if (!unpacked)
+            return NULL;
+        args = PySequence_Fast_ITEMS(unpacked);
+        nargs = PyTuple_GET_SIZE(unpacked);
+    }
     tn_call call;
     tn_operand_list operands;
     tn_start_call(&call, given);
+    call.below = below;
     const bool read = tn_split_arguments(args, nargs, &call.subscripts, &operands) &&
                       tn_read_operands(&call, "einsum", operands);
     PyObject *result = read ? tn_evaluate(session, &call) : NULL;
     tn_end_call(&call);
+    Py_XDECREF(unpacked);
     return result;
 }
 
 /* Inlining all that it calls shortens a small call. */
 __attribute__((flatten)) PyObject *tn_einsum(PyObject *Py_UNUSED(module), PyObject *const *args,
                                              Py_ssize_t nargs, PyObject *keywords) {
-    static const char *const names[TN_KEYWORDS + 1] = {
-        "out", "dtype", "order", "casting", "optimize", "alpha", "beta", "effort", "progress"};
     PyObject *given[TN_KEYWORDS] = {NULL};
-    return tn_read_keywords("einsum", args + nargs, keywords, names, given)
-               ? einsum(Py_None, args, nargs, given)
+    return tn_read_keywords("einsum", args + nargs, keywords, tn_keyword_names, given)
+               ? einsum(Py_None, args, nargs, given, false)
                : NULL;
 }
 
-PyObject *tn_einsum_in(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs) {
-    if (nargs != 2 + TN_KEYWORDS || !PyTuple_Check(args[1]))
+PyObject *tn_einsum_below(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs) {
+    if (nargs < 3)
         return PyErr_BadArgument(), NULL;
-    return einsum(args[0], PySequence_Fast_ITEMS(args[1]), PyTuple_GET_SIZE(args[1]), args + 2);
+    PyObject *const given[TN_KEYWORDS] = {[TN_OPTIMIZE] = args[1] == Py_False ? NULL : args[1],
+                                          [TN_EFFORT] = args[2] == Py_None ? NULL : args[2]};
+    return einsum(args[0], args + 3, nargs - 3, given, true);
 }
 
-/* `args` has a, b and the axes, which may be NULL. NumPy's gives an array even with no axes. */
-static PyObject *tensordot(PyObject *session, PyObject *const *args) {
-    PyObject *const given[TN_KEYWORDS] = {[TN_OPTIMIZE] = Py_True};
+PyObject *tn_einsum_in(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs,
+                       PyObject *keywords) {
+    if (keywords || nargs != 2 + TN_KEYWORDS || !PyTuple_Check(args[1]))
+        return PyErr_BadArgument(), NULL;
+    return einsum(args[0], PySequence_Fast_ITEMS(args[1]), PyTuple_GET_SIZE(args[1]), args + 2,
+                  false);
+}
+
+enum { A, B, AXES, DIMS, OUT, TENSORDOT_ARGUMENTS };
+
+/* All but a and b may be NULL. NumPy's gives an array even with no axes. */
+static PyObject *tensordot(PyObject *session, PyObject *const args[TENSORDOT_ARGUMENTS]) {
+    PyObject *const given[TN_KEYWORDS] = {[TN_OUT] = args[OUT], [TN_OPTIMIZE] = Py_True};
+    PyObject *axes = args[DIMS] && args[DIMS] != Py_None ? args[DIMS] : args[AXES], *result = NULL;
     tn_call call;
     tn_start_call(&call, given);
-    const bool read =
-        tn_read_operands(&call, "tensordot", (tn_operand_list){args, 2, 1}) &&
-        tn_tensordot_subscripts((PyArrayObject *[]){call.inputs[0].array, call.inputs[1].array},
-                                args[2], &call.subscripts);
-    PyObject *result = read ? tn_evaluate(session, &call) : NULL;
-    if (result && !PyArray_CheckExact(result) && !call.any_tensor)
+    const bool read = tn_read_operands(&call, "tensordot", (tn_operand_list){args, 2, 1});
+    if (read && call.tracking == TN_DISPATCHED)
+        result = tn_call_python("tenon._torch", "tensordot", "(OOONOO)", session, args[A], args[B],
+                                axes ? Py_NewRef(axes) : PyLong_FromLong(2), Py_None,
+                                args[OUT] ? args[OUT] : Py_None);
+    else if (read && tn_tensordot_subscripts(
+                         (PyArrayObject *[]){call.inputs[0].array, call.inputs[1].array}, axes,
+                         call.any_tensor, &call.subscripts))
+        result = tn_evaluate(session, &call);
+    if (result && !PyArray_CheckExact(result) && !call.any_tensor && result != args[OUT])
         Py_SETREF(result,
                   PyArray_IsScalar(result, Generic) && call.dtype->type_num != NPY_OBJECT
                       ? PyArray_FromScalar(result, NULL)
@@ -53,8 +85,8 @@ static PyObject *tensordot(PyObject *session, PyObject *const *args) {
 
 PyObject *tn_tensordot(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs,
                        PyObject *keywords) {
-    static const char *const names[] = {"a", "b", "axes", NULL};
-    PyObject *given[3] = {NULL};
+    static const char *const names[] = {"a", "b", "axes", "dims", "out", NULL};
+    PyObject *given[TENSORDOT_ARGUMENTS] = {NULL};
     if (nargs > 3)
         return PyErr_Format(PyExc_TypeError, "tensordot() takes at most 3 arguments, not %zd",
                             nargs);
@@ -62,12 +94,14 @@ PyObject *tn_tensordot(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ss
         given[i] = args[i];
     if (!tn_read_keywords("tensordot", args + nargs, keywords, names, given))
         return NULL;
-    if (!given[0] || !given[1])
+    if (!given[A] || !given[B])
         return PyErr_Format(PyExc_TypeError, "tensordot() lacks the argument '%s'",
-                            names[given[0] != NULL]);
+                            names[given[A] != NULL]);
     return tensordot(Py_None, given);
 }
 
-PyObject *tn_tensordot_in(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs) {
-    return nargs == 4 ? tensordot(args[0], args + 1) : (PyErr_BadArgument(), NULL);
+PyObject *tn_tensordot_in(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs,
+                          PyObject *keywords) {
+    return !keywords && nargs == 1 + TENSORDOT_ARGUMENTS ? tensordot(args[0], args + 1)
+                                                         : (PyErr_BadArgument(), NULL);
 }

@@ -4,7 +4,7 @@
 
 #include "base.h"
 
-tn_keyword_function tn_einsum, tn_tensordot;
-tn_fast_function tn_einsum_in, tn_tensordot_in;
+tn_keyword_function tn_einsum, tn_tensordot, tn_einsum_in, tn_tensordot_in;
+tn_fast_function tn_einsum_below;
 
 #endif

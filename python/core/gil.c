@@ -46,10 +46,11 @@ static void draw(void *context, tenon_stage stage, double fraction) {
     gil->drawn = now();
 }
 
-const tenon_call_options *tn_release_gil(tn_gil *gil, bool anytime, PyObject *bars) {
+const tenon_call_options *tn_release_gil(tn_gil *gil, bool anytime, PyObject *bars, int threads) {
     *gil = (tn_gil){.looked = now(),
                     .bars = bars,
                     .options = {.size = sizeof gil->options,
+                                .max_threads = threads,
                                 .cancel = interrupted,
                                 .cancel_context = gil,
                                 .flags = anytime ? TENON_CANCEL_ANYTIME : 0,

@@ -15,16 +15,17 @@ typedef struct tn_gil {
 
 /* Returns the options of a call that looks for signals. With `anytime`, one may stop it while it
  * writes its output. */
-const tenon_call_options *tn_release_gil(tn_gil *gil, bool anytime, PyObject *bars);
+const tenon_call_options *tn_release_gil(tn_gil *gil, bool anytime, PyObject *bars, int threads);
 
 /* A call releases the GIL from a few microseconds of work on. Under contention, taking it back
  * costs a whole switch interval. The multiply-adds come squared, which spares a pair a root. */
 static inline const tenon_call_options *tn_release_gil_if_long(tn_gil *gil, double elements,
                                                                double squared_multiply_adds,
-                                                               bool anytime, PyObject *bars) {
+                                                               bool anytime, PyObject *bars,
+                                                               int threads) {
     gil->state = NULL;
     const bool is_long = elements >= 0x1p14 || squared_multiply_adds >= 0x1p36;
-    return is_long || bars ? tn_release_gil(gil, anytime, bars) : NULL;
+    return is_long || bars ? tn_release_gil(gil, anytime, bars, threads) : NULL;
 }
 
 /* Takes the GIL back after a call that ended with this status, and raises what that calls for. */

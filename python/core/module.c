@@ -3,12 +3,17 @@
 #include "base.h"
 
 #include "arrays.h"
+#include "blocks.h"
 #include "capsules.h"
 #include "einsum.h"
+#include "function.h"
+#include "gradients.h"
+#include "groups.h"
 #include "library.h"
 #include "plan.h"
 #include "session.h"
 #include "subscripts.h"
+#include "tensors.h"
 #include "vectors.h"
 
 PyDoc_STRVAR(einsum_doc,
@@ -27,8 +32,10 @@ PyDoc_STRVAR(axpby_doc,
              "`x` is broadcast and cast to `y` as in `y += x`, and may overlap it. A zero scalar\n"
              "drops its term, NaN and Inf included.");
 
-PyDoc_STRVAR(tensordot_doc, "tensordot(a, b, axes=2)\n--\n\n"
-                            "Sum over pairs of axes, as `numpy.tensordot` does.");
+PyDoc_STRVAR(
+    tensordot_doc,
+    "tensordot(a, b, axes=2, *, dims=None, out=None)\n--\n\n"
+    "Sum over pairs of axes, as `numpy.tensordot` does. `dims` is PyTorch's name for them.");
 
 #define FAST(function) ((PyCFunction)(void (*)(void))(function))
 
@@ -37,8 +44,14 @@ static PyMethodDef functions[] = {
     {"einsum", FAST(tn_einsum), METH_FASTCALL | METH_KEYWORDS, einsum_doc},
     {"tensordot", FAST(tn_tensordot), METH_FASTCALL | METH_KEYWORDS, tensordot_doc},
     {"axpby", FAST(tn_axpby), METH_FASTCALL | METH_KEYWORDS, axpby_doc},
-    {"einsum_in", FAST(tn_einsum_in), METH_FASTCALL, NULL},
-    {"tensordot_in", FAST(tn_tensordot_in), METH_FASTCALL, NULL},
+    {"einsum_in", FAST(tn_einsum_in), METH_FASTCALL | METH_KEYWORDS, NULL},
+    {"tensordot_in", FAST(tn_tensordot_in), METH_FASTCALL | METH_KEYWORDS, NULL},
+    {"einsum_below", FAST(tn_einsum_below), METH_FASTCALL, NULL},
+    {"forward", FAST(tn_forward), METH_FASTCALL, NULL},
+    {"backward", FAST(tn_backward), METH_FASTCALL, NULL},
+    {"group", tn_group, METH_VARARGS, NULL},
+    {"blocks", tn_blocks, METH_VARARGS, NULL},
+    {"read_tensor", tn_read_tensor, METH_O, NULL},
     {"plan", tn_plan, METH_VARARGS, NULL},
     {"split_arguments", tn_split, METH_O, NULL},
     {"add", tn_add, METH_VARARGS, NULL},
@@ -56,7 +69,8 @@ static PyMethodDef functions[] = {
 
 static int execute(PyObject *module) {
     import_array1(-1);
-    if (!tn_load_library(module) || PyModule_AddType(module, &tn_held_plan_type) < 0)
+    if (!tn_load_library(module) || PyModule_AddType(module, &tn_held_plan_type) < 0 ||
+        PyModule_AddType(module, &tn_function_type) < 0)
         return -1;
     return PyModule_AddStringConstant(module, "version", tn_api->version());
 }

@@ -90,6 +90,16 @@ static bool check_scalars(const tn_call *call) {
                      call->dtype->type_num == NPY_BOOL ? "0 and 1" : "whole numbers below 2**53");
 }
 
+static PyObject *run_tracked(const held_plan *self, const tn_call *call) {
+    PyObject *given[TN_KEYWORDS];
+    memcpy((void *)given, (const void *)call->given, sizeof given);
+    given[TN_OPTIMIZE] = self->recipe[PATH];
+    const char *subscripts = PyUnicode_AsUTF8(self->recipe[SUBSCRIPTS]);
+    const bool fits = call->tracking == TN_DISPATCHED || check_shapes(self, call);
+    return subscripts && fits ? tn_run_tracked(self->recipe[SESSION], call, subscripts, given)
+                              : NULL;
+}
+
 static PyObject *run(PyObject *object, PyObject *const *args, Py_ssize_t nargs) {
     held_plan *self = (held_plan *)object;
     if (nargs != 5 || !PyTuple_Check(args[0]))
@@ -104,8 +114,10 @@ static PyObject *run(PyObject *object, PyObject *const *args, Py_ssize_t nargs) 
     tn_call call;
     tn_start_call(&call, given);
     call.subscripts.text = NULL;
-    if (tn_read_operands(&call, "einsum", operands) && tn_read_given(&call) &&
-        check_scalars(&call) && tn_state_call(&call))
+    const int tracked = tn_read_operands(&call, "einsum", operands) ? tn_is_tracked(&call) : -1;
+    if (tracked > 0)
+        result = run_tracked(self, &call);
+    else if (!tracked && tn_read_given(&call) && check_scalars(&call) && tn_state_call(&call))
         result =
             self->plan && sign(self, &call, false) ? run_held(self, &call) : run_anew(self, &call);
     tn_end_call(&call);
@@ -244,6 +256,7 @@ PyObject *tn_plan(PyObject *Py_UNUSED(module), PyObject *args) {
     tn_operand_list operands;
     tn_call call;
     tn_start_call(&call, given);
+    call.below = true; /* a plan reads no data */
     if (session &&
         tn_split_arguments(PySequence_Fast_ITEMS(arguments), PyTuple_GET_SIZE(arguments),
                            &call.subscripts, &operands) &&

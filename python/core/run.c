@@ -1,6 +1,5 @@
 #include "run.h"
 
-#include "gil.h"
 #include "library.h"
 #include "session.h"
 
@@ -9,7 +8,7 @@ bool tn_plan_call(tenon_session *session, const tn_call *call, tenon_plan **plan
     tn_gil gil;
     gil.state = NULL;
     const tenon_call_options *options =
-        call->count > TN_FEW_INPUTS ? tn_release_gil(&gil, false, call->bars) : NULL;
+        call->count > TN_FEW_INPUTS ? tn_release_gil(&gil, false, call->bars, call->threads) : NULL;
     tenon_status status = tn_api->plan_einsum_with(
         session, &call->spec, call->writes_target ? &call->output.operand : NULL, plan, options);
     return tn_restore_gil(&gil, status ? status : tn_api->plan_query(*plan, info));
@@ -33,31 +32,46 @@ static PyObject *deliver(const tn_call *call, PyObject *result) {
                                          scalar_or(call, 1, Py_False)));
     if (result && call->target)
         Py_SETREF(result, written(call));
-    else if (result && call->any_tensor)
-        Py_SETREF(result, tn_call_python("tenon._arrays", "as_tensor", "(O)", result));
+    else if (result && call->any_tensor && !tn_is_tensor(result))
+        Py_SETREF(result, tn_call_python("tenon._tensors", "as_tensor", "(O)", result));
     return result;
+}
+
+PyObject *tn_result_new(tenon_session *session, const tn_call *call, PyArray_Descr *dtype, int rank,
+                        const int64_t *shape, const int64_t *strides, void **data) {
+    if (call->any_tensor && !call->target)
+        return tn_tensor_new(session, dtype, rank, shape, strides, data);
+    PyObject *array = tn_array_new(session, dtype, rank, shape, strides);
+    *data = array ? PyArray_DATA((PyArrayObject *)array) : NULL;
+    return array;
+}
+
+const tenon_call_options *tn_release_gil_for(tn_gil *gil, const tn_call *call, double elements,
+                                             double flops) {
+    for (int i = 0; i < call->count; i++)
+        elements += call->inputs[i].view.count;
+    return tn_release_gil_if_long(gil, elements, flops * flops / 4, !call->writes_target,
+                                  call->bars, call->threads);
 }
 
 PyObject *tn_run_plan(tenon_session *session, const tn_call *call, const tenon_plan *plan,
                       const tenon_plan_info *info) {
+    void *output = call->writes_target ? call->output.tensor.data : NULL;
     PyObject *result = call->writes_target ? Py_NewRef(call->target)
-                                           : tn_array_new(session, call->dtype, info->rank,
-                                                          info->shape, info->strides);
+                                           : tn_result_new(session, call, call->dtype, info->rank,
+                                                           info->shape, info->strides, &output);
     if (!result)
         return NULL;
-    PyArrayObject *array = (PyArrayObject *)result;
-    double elements = (double)PyArray_SIZE(array);
-    for (int i = 0; i < call->count; i++)
-        elements += call->inputs[i].view.count;
-    void *output = call->writes_target ? call->output.tensor.data : PyArray_DATA(array);
+    double elements = 1;
+    for (int axis = 0; axis < info->rank; axis++)
+        elements *= (double)info->shape[axis];
     tn_gil gil;
-    const tenon_call_options *options = tn_release_gil_if_long(
-        &gil, elements, info->flops * info->flops / 4, !call->writes_target, call->bars);
+    const tenon_call_options *options = tn_release_gil_for(&gil, call, elements, info->flops);
     if (!tn_restore_gil(
             &gil, tn_api->plan_run(plan, call->alpha, call->data, call->beta, output, options)))
         Py_CLEAR(result);
-    else if (!call->target)
-        result = PyArray_Return(array);
+    else if (!call->target && !call->any_tensor)
+        result = PyArray_Return((PyArrayObject *)result);
     return deliver(call, result);
 }
 
@@ -67,8 +81,9 @@ static PyObject *run_pair_into_target(tenon_session *session, const tn_call *cal
     const double a = call->inputs[0].view.count,
                  b = call->count > 1 ? call->inputs[1].view.count : 1;
     tn_gil gil;
-    const tenon_call_options *options = tn_release_gil_if_long(
-        &gil, a + b + call->output.count, a * b * call->output.count, false, call->bars);
+    const tenon_call_options *options =
+        tn_release_gil_if_long(&gil, a + b + call->output.count, a * b * call->output.count, false,
+                               call->bars, call->threads);
     const tenon_status status = tn_api->einsum(session, call->alpha, &call->spec, call->beta,
                                                &call->output.operand, options);
     return tn_restore_gil(&gil, status) ? written(call) : NULL;
@@ -103,7 +118,7 @@ static bool may_be_view(const tn_call *call) {
     const DLDataType dtype = tn_library_dtype(call->dtype);
     const bool copies = tn_is_floating(dtype) && call->dtype->type_num != NPY_HALF;
     PyObject *alpha = call->scalars[0];
-    return !copies && !call->layout &&
+    return !copies && !call->layout && !call->below &&
            PyArray_CanCastTypeTo(call->dtype, PyArray_DESCR(call->inputs->array),
                                  NPY_EQUIV_CASTING) &&
            (!alpha || PyObject_RichCompareBool(alpha, Py_True, Py_EQ) == 1);
@@ -117,7 +132,51 @@ static bool ends_as_floats(const tn_call *call) {
            !(call->target && PyArray_ISINTEGER(call->target));
 }
 
+/* PyTorch sums the axes of an ellipsis that the output lacks, and NumPy refuses to. */
+static bool sums_ellipsis(const char *subscripts) {
+    const char *dots = subscripts ? strchr(subscripts, '.') : NULL;
+    const char *arrow = dots ? strchr(dots, '>') : NULL;
+    return arrow && !strchr(arrow, '.');
+}
+
+int tn_is_tracked(tn_call *call) {
+    static const int keywords[] = {TN_OUT, TN_ALPHA, TN_BETA};
+    for (int i = 0; i < 3; i++) {
+        PyObject *value = call->given[keywords[i]];
+        if (value && value != Py_None && !PyArray_CheckExact(value) && !PyLong_CheckExact(value) &&
+            !PyFloat_CheckExact(value) && !tn_track(call, value))
+            return -1;
+    }
+    return call->tracking ||
+           (call->any_tensor && !call->below && sums_ellipsis(call->subscripts.text));
+}
+
+PyObject *tn_run_tracked(PyObject *session, const tn_call *call, const char *subscripts,
+                         PyObject *const given[TN_KEYWORDS]) {
+    static PyObject *function;
+    function =
+        function ? function : tn_attribute(PyImport_ImportModule("tenon._torch"), "evaluate");
+    PyObject *operands = function ? tn_given_operands(call) : NULL, *keywords = NULL,
+             *result = NULL;
+    keywords = operands ? PyDict_New() : NULL;
+    for (int i = 0; keywords && i < TN_KEYWORDS; i++)
+        if (given[i] && PyDict_SetItemString(keywords, tn_keyword_names[i], given[i]) < 0)
+            Py_CLEAR(keywords);
+    if (keywords)
+        result =
+            PyObject_CallFunction(function, "OsOOO", session, subscripts, operands,
+                                  call->tracking == TN_DISPATCHED ? Py_False : Py_True, keywords);
+    Py_XDECREF(operands);
+    Py_XDECREF(keywords);
+    return result;
+}
+
 PyObject *tn_evaluate(PyObject *session_object, tn_call *call) {
+    const int tracked = tn_is_tracked(call);
+    if (tracked)
+        return tracked < 0
+                   ? NULL
+                   : tn_run_tracked(session_object, call, call->subscripts.text, call->given);
     if (!tn_read_given(call))
         return NULL;
     if (call->count == 1 && !call->target && may_be_view(call)) {

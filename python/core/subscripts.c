@@ -1,5 +1,7 @@
 #include "subscripts.h"
 
+#include "tensors.h"
+
 /* Integer labels are the 52 letters, and then code points that sort as the integers do. */
 enum { LETTERS = 26, FIRST_SYMBOL = 0x10000, SYMBOLS = 0x100000, LABEL_BYTES = 4 };
 
@@ -195,7 +197,7 @@ static bool check_extents(PyArrayObject *const arrays[2], const axis_list lists[
 }
 
 /* The implicit output is the labels that occur once, in order: a's, then b's. */
-bool tn_tensordot_subscripts(PyArrayObject *const arrays[2], PyObject *axes,
+bool tn_tensordot_subscripts(PyArrayObject *const arrays[2], PyObject *axes, bool broadcasts,
                              tn_subscripts *subscripts) {
     axis_list lists[2];
     for (int side = 0; side < 2; side++) {
@@ -203,7 +205,13 @@ bool tn_tensordot_subscripts(PyArrayObject *const arrays[2], PyObject *axes,
         lists[side].count = 0;
         lists[side].taken = 0;
     }
-    if (!read_axes(axes, lists) || !check_extents(arrays, lists))
+    PyObject *listed = axes && broadcasts && tn_is_tensor(axes)
+                           ? tn_call_python("tenon._labels", "listed_axes", "(O)", axes)
+                           : Py_XNewRef(axes);
+    const bool read = (listed || !axes) && read_axes(listed, lists);
+    Py_XDECREF(listed);
+    if (!read ||
+        !((broadcasts && lists[0].count == lists[1].count) || check_extents(arrays, lists)))
         return false;
     char *to = subscripts->buffer;
     for (int axis = 0; axis < lists[0].rank; axis++)

@@ -23,8 +23,9 @@ typedef struct tn_operand_list {
 bool tn_split_arguments(PyObject *const *args, Py_ssize_t nargs, tn_subscripts *subscripts,
                         tn_operand_list *operands);
 
-/* Reads tensordot's `axes`, which is NULL for the default, for these two arrays. */
-bool tn_tensordot_subscripts(PyArrayObject *const arrays[2], PyObject *axes,
+/* Reads tensordot's `axes`, which is NULL for the default, for these two arrays. A summed axis of
+ * extent 1 `broadcasts` in PyTorch's. */
+bool tn_tensordot_subscripts(PyArrayObject *const arrays[2], PyObject *axes, bool broadcasts,
                              tn_subscripts *subscripts);
 
 tn_function tn_split;

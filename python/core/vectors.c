@@ -4,12 +4,25 @@
 #include "gil.h"
 #include "library.h"
 #include "session.h"
+#include "tensors.h"
+
+static int threads_for(const tn_view *x, const tn_view *y) {
+    const int threads = tn_threads_for(x->array);
+    return threads ? threads : tn_threads_for(y->array);
+}
 
 static bool read_scalar(const char *name, PyObject *object, const tn_view *y,
                         tenon_scalar *scalar) {
     if (PyFloat_CheckExact(object)) {
         *scalar = (tenon_scalar){PyFloat_AS_DOUBLE(object), 0};
         return true;
+    }
+    if (!PyLong_CheckExact(object) && tn_is_tensor(object)) { /* it may need a gradient */
+        PyObject *read = tn_call_python("tenon._arrays", "read", "(NO)",
+                                        PyUnicode_FromFormat("axpby: %s", name), object);
+        if (!read)
+            return false;
+        Py_DECREF(read);
     }
     Py_complex value = PyLong_CheckExact(object) ? (Py_complex){PyLong_AsDouble(object), 0}
                                                  : PyComplex_AsCComplex(object);
@@ -41,8 +54,10 @@ static PyObject *run_axpby(tenon_session *session, PyObject *alpha_object, const
         !read_scalar("beta", beta_object, y, &beta))
         return NULL;
     tn_gil gil;
-    tn_release_gil_if_long(&gil, x->count + y->count, 0, false, NULL);
-    const tenon_status status = tn_api->axpby(session, alpha, &x->operand, beta, &y->operand, NULL);
+    const tenon_call_options *options =
+        tn_release_gil_if_long(&gil, x->count + y->count, 0, false, NULL, threads_for(x, y));
+    const tenon_status status =
+        tn_api->axpby(session, alpha, &x->operand, beta, &y->operand, options);
     return tn_restore_gil(&gil, status) ? Py_NewRef(result) : NULL;
 }
 
@@ -99,8 +114,9 @@ PyObject *tn_copy(PyObject *Py_UNUSED(module), PyObject *args) {
                           &y))
         return NULL;
     tn_gil gil;
-    tn_release_gil_if_long(&gil, x.count + y.count, 0, false, NULL);
-    const tenon_status status = tn_api->copy(session, &x.operand, &y.operand, NULL);
+    const tenon_call_options *options =
+        tn_release_gil_if_long(&gil, x.count + y.count, 0, false, NULL, threads_for(&x, &y));
+    const tenon_status status = tn_api->copy(session, &x.operand, &y.operand, options);
     return tn_restore_gil(&gil, status) ? Py_NewRef(Py_None) : NULL;
 }
 
@@ -115,7 +131,8 @@ PyObject *tn_dot(PyObject *Py_UNUSED(module), PyObject *args) {
     const bool alone = PyTuple_GET_SIZE(args) == 3;
     x.operand.as_dtype = y.operand.as_dtype = tn_library_dtype(type);
     tn_gil gil;
-    const tenon_call_options *options = tn_release_gil_if_long(&gil, 2 * x.count, 0, true, NULL);
+    const tenon_call_options *options =
+        tn_release_gil_if_long(&gil, 2 * x.count, 0, true, NULL, threads_for(&x, alone ? &x : &y));
     const tenon_status status = alone
                                     ? tn_api->norm_squared(session, &x.operand, &sum.re, options)
                                     : tn_api->vdot(session, &x.operand, &y.operand, &sum, options);

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tenon import _core
-from tenon._dtypes import BFLOAT16, DType, is_bfloat16, is_tensor, real_dtype
+from tenon._dtypes import BFLOAT16, DType, is_tensor, real_dtype
 from tenon._types import Casting
 
 Array = NDArray[Any]
@@ -21,17 +21,11 @@ _HOST_DEVICES = (1, 3, 11, 13)  # DLPack's numbers for CPU, pinned and managed m
 
 
 def _read_tensor(name: str, tensor: Any) -> Input:
-    torch = sys.modules["torch"]
-    if tensor.requires_grad and torch.is_grad_enabled():
-        raise TypeError(f"{name} requires gradients, which Tenon cannot record; use .detach()")
-    if tensor.device.type != "cpu":
-        raise TypeError(f"{name} is on the device '{tensor.device}', but Tenon runs on the CPU")
-    tensor = tensor.detach().resolve_neg()
-    conjugate = tensor.is_conj()
+    from tenon._tensors import check_untracked
+
+    check_untracked(name, tensor)
     try:
-        if tensor.dtype is torch.bfloat16:
-            return tensor.view(torch.int16).numpy().view(BFLOAT16), False
-        return (tensor.conj() if conjugate else tensor).numpy(), conjugate
+        return _core.read_tensor(tensor)
     except (TypeError, RuntimeError) as error:
         raise TypeError(f"{name} cannot be read: {error}") from None
 
@@ -100,16 +94,22 @@ def read(name: str, value: Any) -> Input:
     return _Export(value.__dlpack__).array(name), False
 
 
-def read_operand(function: str, index: int, value: Any) -> tuple[Array, bool, bool]:
-    """For the extension: an `Input`, and whether the value is a PyTorch tensor."""
+def read_operand(function: str, index: int, value: Any) -> Array:
+    """For the extension, which reads tensors itself."""
     name = "ab"[index] if function == "tensordot" else f"operand {index}"
-    return *read(f"{function}: {name}", value), is_tensor(value)
+    return read(f"{function}: {name}", value)[0]
 
 
 def read_output(name: str, value: Any) -> Array:
     """A writable view of the caller's memory."""
     if is_tensor(value) and (value.is_conj() or value.is_neg()):
         raise ValueError(f"{name} has its conjugate or negative bit set; resolve that first")
+    if (
+        is_tensor(value)
+        and value.is_inference()
+        and not sys.modules["torch"].is_inference_mode_enabled()
+    ):
+        raise RuntimeError(f"{name} is an inference tensor, which only inference mode may write")
     if is_tensor(value) or isinstance(value, np.ndarray):
         array = read(name, value)[0]
     elif hasattr(value, "__dlpack__"):
@@ -179,13 +179,10 @@ def written(out: Any) -> Any:
     return out
 
 
-def as_tensor(result: Any) -> Any:
-    torch, array = sys.modules["torch"], np.asarray(result)
-    if is_bfloat16(array.dtype):
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
-    return torch.from_numpy(array)
-
-
 def like_inputs(result: Any, values: Iterable[object]) -> Any:
     """A new result as a PyTorch tensor, if any of the values is one."""
-    return as_tensor(result) if any(map(is_tensor, values)) else result
+    if not any(map(is_tensor, values)):
+        return result
+    from tenon._tensors import as_tensor
+
+    return as_tensor(result)

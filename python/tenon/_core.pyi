@@ -40,9 +40,60 @@ def einsum(
     progress: bool = False,
 ) -> _Out: ...
 def axpby(alpha: Scalar, x: object, beta: Scalar, y: _Out) -> _Out: ...
-def tensordot(a: object, b: object, axes: Axes = 2) -> Any: ...
+def tensordot(
+    a: object, b: object, axes: Axes = 2, *, dims: Axes | None = None, out: object = None
+) -> Any: ...
 def einsum_in(session: _Session, operands: tuple[object, ...], /, *keywords: object) -> Any: ...
-def tensordot_in(session: _Session, a: object, b: object, axes: Axes, /) -> Any: ...
+def tensordot_in(
+    session: _Session, a: object, b: object, axes: Axes, dims: Axes | None, out: object, /
+) -> Any: ...
+
+# These take `optimize` and `effort` after the session. A call that is below PyTorch's dispatcher does
+# not ask whether PyTorch is tracking it. `backward` otherwise gives NotImplemented if it is.
+def einsum_below(
+    session: _Session, optimize: Optimize, effort: Effort | None, /, *operands: object
+) -> Any: ...
+def forward(
+    session: _Session,
+    optimize: Optimize,
+    effort: Effort | None,
+    subscripts: str,
+    operands: tuple[object, ...],
+    wanted: tuple[bool, ...],
+    adjoint: bool,
+    /,
+) -> tuple[Any, Any]: ...
+def backward(
+    session: _Session,
+    optimize: Optimize,
+    effort: Effort | None,
+    subscripts: str,
+    operands: tuple[object, ...],
+    wanted: tuple[bool, ...],
+    adjoint: bool,
+    cotangent: object,
+    tape: object,
+    below: bool,
+    /,
+) -> Any: ...
+
+# With no dtype, these give NotImplemented unless all arrays are plain and have the same.
+def group(
+    session: _Session,
+    subscripts: str,
+    lists: tuple[tuple[object, ...], ...],
+    count: int,
+    out: tuple[object, ...] | None,
+    /,
+    *rank_sources_scalars_dtype: object,
+) -> Any: ...
+def blocks(
+    session: _Session, subscripts: str, operands: tuple[object, ...], dtype: _DType | None, /
+) -> Any: ...
+def read_tensor(tensor: object, /) -> _Input: ...
+
+class Function: ...
+
 def split_arguments(arguments: Sequence[object], /) -> tuple[str, tuple[Any, ...]]: ...
 
 class HeldPlan:

@@ -3,7 +3,8 @@
 import collections
 import itertools
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 
 def symbols() -> Iterator[str]:
@@ -23,3 +24,18 @@ def spell_out(subscripts: str, ranks: list[int]) -> tuple[list[str], str]:
         output = "..." + "".join(sorted(label for label in counts if counts[label] == 1))
     inputs = [t.replace("...", dots[len(dots) - n :]) for t, n in zip(terms, widths, strict=True)]
     return inputs, output.replace("...", dots)
+
+
+def unpacked(subscripts: Any, tensors: Sequence[Any]) -> tuple[Any, ...]:
+    """einsum's arguments, if its second is a list of tensors. Like any other list, that is a single
+    operand where the subscripts give it one axis more than its items have."""
+    if not isinstance(subscripts, str):
+        return subscripts, tensors
+    term = subscripts.replace(" ", "").partition("->")[0]
+    stacks = len(tensors) > 1 or ("." not in term and len(term) == tensors[0].ndim + 1)
+    return (subscripts, tensors) if "," not in term and stacks else (subscripts, *tensors)
+
+
+def listed_axes(axes: Any) -> Any:
+    """tensordot's axes, from a tensor that has a count or two rows."""
+    return axes.tolist() if axes.numel() > 1 else axes.item()

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from tenon import _arrays, _core, _dtypes, _numpy, _orders
+from tenon import _arrays, _core, _dtypes, _entries, _gradients, _groups, _numpy, _orders
 from tenon._plan import Plan
 from tenon._types import Axes, Casting, Effort, Optimize, Order, Path, Scalar
 
@@ -85,7 +85,7 @@ class Session:
         progress: bool = False,
     ) -> Any:
         """Evaluate alpha*einsum(...) + beta*out in this session; see `tenon.einsum`."""
-        return _core.einsum_in(
+        return _entries.einsum_in(
             self._handle,
             operands,
             out,
@@ -154,9 +154,44 @@ class Session:
         """A path and a report, as `numpy.einsum_path` gives them, from Tenon's search."""
         return _orders.einsum_path(self._handle, operands, optimize, effort)
 
-    def tensordot(self, a: Any, b: Any, axes: Axes = 2) -> Any:
-        """Sum over pairs of axes, as `numpy.tensordot` does."""
-        return _core.tensordot_in(self._handle, a, b, axes)
+    def tensordot(
+        self, a: Any, b: Any, axes: Axes = 2, *, dims: Axes | None = None, out: Any = None
+    ) -> Any:
+        """Sum over pairs of axes, as `numpy.tensordot` does. `dims` is PyTorch's name for them."""
+        return _entries.tensordot_in(self._handle, a, b, axes, dims, out)
+
+    def value_and_grad(
+        self,
+        *operands: Any,
+        argnums: int | Sequence[int] | None = None,
+        cotangent: Any = None,
+        optimize: Optimize = False,
+        effort: Effort = "auto",
+    ) -> tuple[Any, Any]:
+        """An einsum's value, and its gradients with respect to the operands that `argnums` names.
+
+        The gradients are a tuple, by default for all operands, or a single array if `argnums` is an
+        integer. Each is its operand's environment: the einsum of the other operands and `cotangent`,
+        with nothing conjugated. `cotangent` has the value's shape, and for a scalar is 1 by default.
+        """
+        return _gradients.value_and_grad(
+            self._handle, operands, argnums, cotangent, optimize, effort
+        )
+
+    def grouped_einsum(
+        self,
+        subscripts: str,
+        *operands: Any,
+        out: Sequence[Any] | None = None,
+        alpha: Scalar = 1,
+        beta: Scalar = 0,
+    ) -> Any:
+        """A list of einsums, whose shapes may differ, in one call. Returns the list of results.
+
+        Each operand is a list with an array for each einsum, or one array that all share. Einsums
+        that have the same array in `out` add up there: it gets alpha*(their sum) + beta*itself.
+        """
+        return _groups.grouped_einsum(self._handle, subscripts, operands, out, alpha, beta)
 
     def _copy(self, x: _arrays.Input, column_major: bool) -> _arrays.Array:
         dtype = _core.kernel_dtype(x[0].dtype)

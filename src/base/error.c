@@ -25,6 +25,12 @@ __attribute__((constructor)) static void make_key(void) {
     have_key = pthread_key_create(&key, free_message) == 0;
 }
 
+void tn_prefix_numbered(const char *name, int64_t number) {
+    char context[48];
+    (void)snprintf(context, sizeof context, "%s %lld", name, (long long)number);
+    tn_prefix_message(context);
+}
+
 const char *tn_last_error(void) {
     const char *message = have_key ? pthread_getspecific(key) : no_buffer;
     return message ? message : "";

@@ -16,6 +16,14 @@ static inline tenon_status tn_fail_in(const char *context, tenon_status status) 
     return status;
 }
 
+/* The same for one of a list, as in "input 3: ". */
+__attribute__((cold)) void tn_prefix_numbered(const char *name, int64_t number);
+
+static inline tenon_status tn_fail_at(const char *name, int64_t number, tenon_status status) {
+    tn_prefix_numbered(name, number);
+    return status;
+}
+
 /* Returns `status`. If it is a failure, the name of a function or an operand goes before the
  * message. */
 static inline tenon_status tn_finish(const char *name, tenon_status status) {

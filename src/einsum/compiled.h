@@ -10,8 +10,14 @@ typedef struct tn_late_input {
     bool in_place;   /* it needs no copy if it starts where the output does */
 } tn_late_input;
 
+typedef struct tn_backward {
+    tn_schedule schedule;
+    int64_t tape_bytes;
+} tn_backward;
+
 typedef struct tn_compiled {
     tn_schedule schedule;
+    const tn_backward *backward; /* for an expression that has gradients */
     /* These tell under which conditions a call needs another schedule. There is an entry for each
      * input, unless the schedule is empty. */
     tn_late_input *late;

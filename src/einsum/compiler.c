@@ -1,6 +1,7 @@
 #include "einsum/compiler.h"
 
 #include "base/error.h"
+#include "einsum/backward.h"
 #include "einsum/fusion.h"
 #include "einsum/layouts.h"
 
@@ -47,7 +48,7 @@ tenon_status tn_lower_steps(tn_compiling *c, bool has_product, bool gathers, int
     const tn_network_order *order = has_product && c->labels.graph.count > 2 ? &c->order : NULL;
     for (int32_t node = c->labels.graph.count; node < steps.output; node++)
         tn_lay_out_for_writer(&steps, node);
-    if (order && !compiler->target.frugal)
+    if (order && !compiler->target.frugal && !c->expression->gradients)
         tn_fuse_steps(&compiler->work, &compiler->trial, &steps, &order->sequence,
                       &compiler->target);
     if (steps.terms[steps.output].region && should_gather(c, &steps, spare_bytes)) {
@@ -56,8 +57,14 @@ tenon_status tn_lower_steps(tn_compiling *c, bool has_product, bool gathers, int
     }
     tn_lay_out_steps(&steps, order ? &order->sequence : NULL, &compiler->target, &compiler->trial,
                      c->output_order);
-    tn_emit((tn_builder){.arena = &compiler->kept, .spare_bytes = spare_bytes}, &compiler->work,
-            &steps, order, c->conditions, &compiler->target, c->compiled);
+    *c->compiled = (tn_compiled){0};
+    const tn_emitter emitter = {.builder = {.arena = &compiler->kept, .spare_bytes = spare_bytes},
+                                .steps = &steps,
+                                .order = order,
+                                .conditions = c->conditions,
+                                .target = &compiler->target,
+                                .compiled = c->compiled};
+    (c->expression->gradients ? tn_emit_with_gradients : tn_emit)(emitter, &compiler->work);
     tn_arena_rewind(&compiler->work, &before);
     return TENON_OK;
 }

@@ -2,11 +2,9 @@
 
 #include "einsum/regions.h"
 
-static const tn_event *emit_events(tn_emitter *e, const tn_event *event);
-
 /* The passes from `first` to before `end` of a loop. Returns the event that ends it. */
-static const tn_event *emit_passes(tn_emitter *e, const tn_event *begin, int64_t first,
-                                   int64_t end) {
+static const tn_event *emit_passes(tn_emitter *e, const tn_event *begin, int64_t first, int64_t end,
+                                   tn_body_fn *body) {
     const tn_slice slice = e->order->slicing.of[begin->slice];
     const bool sums = !e->steps->labels->graph.labels[slice.label].in_output;
     tn_label_loop loop = {
@@ -16,37 +14,48 @@ static const tn_event *emit_passes(tn_emitter *e, const tn_event *begin, int64_t
         e->loop};
     tn_begin_loop(&e->builder, &loop.open);
     e->loop = &loop;
-    const tn_event *last = emit_events(e, begin + 1);
+    const tn_event *last = body(e, begin + 1);
     e->loop = loop.outer;
     tn_end_loop(&e->builder);
     return last;
 }
 
 /* A last block that is shorter gets operations of its own, on the same layouts. */
-static const tn_event *emit_loop(tn_emitter *e, const tn_event *begin) {
+const tn_event *tn_emit_loop(tn_emitter *e, const tn_event *begin, tn_body_fn *body) {
     const tn_slice slice = e->order->slicing.of[begin->slice];
     const int64_t extent = e->steps->whole_extents[slice.label], passes = extent / slice.block;
-    const tn_event *last = emit_passes(e, begin, 0, passes);
+    const tn_event *last = emit_passes(e, begin, 0, passes, body);
     if (extent % slice.block) {
         e->steps->extents[slice.label] = extent % slice.block;
-        emit_passes(e, begin, passes, passes + 1);
+        emit_passes(e, begin, passes, passes + 1, body);
         e->steps->extents[slice.label] = slice.block;
     }
     return last;
 }
 
-/* Up to the end of the innermost loop or of the sequence, which it returns. */
-static const tn_event *emit_events(tn_emitter *e, const tn_event *event) {
+const tn_event *tn_last_event(const tn_event *event) {
+    const tn_event *last = event;
+    while (event->kind == TN_BEGIN_LOOP &&
+           (last->kind != TN_END_LOOP || last->slice != event->slice))
+        last++;
+    return last;
+}
+
+const tn_event *tn_emit_events(tn_emitter *e, const tn_event *event) {
     const tn_sequence *sequence = &e->order->sequence;
     for (; event < sequence->events + sequence->event_count && event->kind != TN_END_LOOP;
          event++) {
         tn_region *region = e->steps->terms[event->node].region;
         if (tn_is_local(e->steps, event->node))
             continue;
+        if (event->node == e->home || (e->needed && !e->needed[event->node])) {
+            event = tn_last_event(event);
+            continue;
+        }
         if (tn_starts_result(sequence, event))
             tn_add_result(e, event->node);
         if (event->kind != TN_STEP)
-            event = emit_loop(e, event);
+            event = tn_emit_loop(e, event, tn_emit_events);
         else if (region)
             tn_emit_region(e, region);
         else
@@ -55,26 +64,28 @@ static const tn_event *emit_events(tn_emitter *e, const tn_event *event) {
     return event;
 }
 
-void tn_emit(tn_builder builder, tn_arena *work, tn_steps *steps, const tn_network_order *order,
-             tn_conditions conditions, const tn_target *target, tn_compiled *compiled) {
-    *compiled = (tn_compiled){0};
-    builder.schedule = &compiled->schedule;
-    tn_emitter e = {.builder = builder,
-                    .steps = steps,
-                    .order = order,
-                    .values = TN_NEW(work, tn_value *, steps->output + 1),
-                    .sizes = TN_NEW(work, double, steps->output),
-                    .conditions =
-                        steps->gathers ? conditions & ~(tn_conditions)TN_ANY_OVERLAP : conditions,
-                    .target = target,
-                    .compiled = compiled};
+void tn_start_emitter(tn_emitter *e, tn_arena *work, tn_schedule *schedule) {
+    const tn_steps *steps = e->steps;
+    *schedule = (tn_schedule){0};
+    e->builder.schedule = schedule;
+    e->home = -1;
+    e->values = TN_NEW(work, tn_value *, steps->output + 1);
+    e->sizes = TN_NEW(work, double, steps->output);
+    for (int32_t node = 0; node <= steps->output; node++)
+        e->values[node] = NULL;
     for (int32_t node = steps->labels->graph.count; node < steps->output; node++)
-        e.sizes[node] = tn_term_size(steps, node);
-    if (order)
-        emit_events(&e, order->sequence.events);
-    if (!order || steps->gathers) {
-        tn_add_result(&e, steps->output);
-        tn_emit_step(&e, steps->output);
+        e->sizes[node] = tn_term_size(steps, node);
+    if (steps->gathers)
+        e->conditions &= ~(tn_conditions)TN_ANY_OVERLAP;
+}
+
+void tn_emit(tn_emitter e, tn_arena *work) {
+    tn_start_emitter(&e, work, &e.compiled->schedule);
+    if (e.order)
+        tn_emit_events(&e, e.order->sequence.events);
+    if (!e.order || e.steps->gathers) {
+        tn_add_result(&e, e.steps->output);
+        tn_emit_step(&e, e.steps->output);
     }
     tn_end_schedule(&e.builder);
 }

@@ -1,22 +1,30 @@
 #include "einsum/emitter.h"
 
 void tn_add_result(tn_emitter *e, int32_t node) {
-    e->values[node] = node == e->steps->output
-                          ? tn_output_value(&e->builder)
-                          : tn_scratch_value(&e->builder, (int64_t)e->sizes[node],
-                                             tn_dtype_bytes(e->steps->terms[node].stored));
+    if (node == e->steps->output) {
+        e->values[node] = tn_output_value(&e->builder, 0);
+    } else if (e->tape && e->tape[node] >= 0) {
+        e->values[node] = tn_output_value(&e->builder, 1);
+        e->values[node]->offset = e->tape[node];
+    } else {
+        e->values[node] = tn_scratch_value(&e->builder, (int64_t)e->sizes[node],
+                                           tn_dtype_bytes(e->steps->terms[node].stored));
+    }
 }
 
-/* Has the open loops move through an operand of the next step. */
-static void set_moves(const tn_emitter *e, int operand, int32_t node, tn_value *value) {
-    const tn_term *term = &e->steps->terms[node];
+void tn_set_moves(const tn_emitter *e, int operand, const tn_term *term, bool whole, bool local,
+                  tn_value *value) {
     for (tn_label_loop *loop = e->loop; loop; loop = loop->outer) {
-        const bool has_all =
-            loop->fused ? !tn_is_local(e->steps, node) : tn_is_whole(e->steps, node);
+        const bool has_all = loop->fused ? !local : whole;
         const int i = has_all ? tn_set_find(term->set, loop->slice.label) : -1;
         const int64_t elements = i < 0 ? 0 : loop->slice.block * term->strides[i];
         loop->open.moves.of[operand] = (tn_place){value, elements * tn_dtype_bytes(term->stored)};
     }
+}
+
+static void set_moves(const tn_emitter *e, int operand, int32_t node, tn_value *value) {
+    tn_set_moves(e, operand, &e->steps->terms[node], tn_is_whole(e->steps, node),
+                 tn_is_local(e->steps, node), value);
 }
 
 static void note_late_inputs(const tn_emitter *e, const tn_problem *problem) {

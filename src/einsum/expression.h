@@ -12,8 +12,15 @@ typedef struct tn_wishes {
     int path_steps, slice_count;
     uint64_t max_elements;
     tenon_effort effort;
-    bool order_only;
+    bool order_only, adjoint;
 } tn_wishes;
+
+/* Which gradients are planned beside the product, as tenon_plan_gradients has them. */
+typedef struct tn_gradients {
+    tn_tensor_layout *of; /* for each factor; one that is not wanted has the rank -1 */
+    bool adjoint;
+    bool has_forward; /* or else the output stands for the cotangent alone */
+} tn_gradients;
 
 typedef struct tn_expression {
     tn_tensor *tensors; /* the factors, then C if there is one, then the output */
@@ -24,8 +31,9 @@ typedef struct tn_expression {
     tn_dtype dtype; /* the compute type, or TN_OPAQUE for a copy that keeps every bit */
     bool is_exact;  /* the result is of integers or bool */
 
-    tn_wishes wishes; /* checked */
-    bool is_settled;  /* the path and the slices are whole, and no longer the caller's */
+    const tn_gradients *gradients; /* or NULL */
+    tn_wishes wishes;              /* checked */
+    bool is_settled; /* the path and the slices are whole, and no longer the caller's */
 
     /* The output's arrays. With `open_layout` the strides are yet to be chosen, in the way that
      * tenon_einsum_spec.output_layout says. The layout's own have 0 where an extent is 1. */

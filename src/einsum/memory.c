@@ -20,7 +20,8 @@ static double hard_limit(const tn_compiler *compiler) {
     return fmin((double)compiler->memory_limit, (double)compiler->memory_bytes);
 }
 
-/* What is left beside the operands. An output that is left open may come from the pool. */
+/* What is left beside the operands. An output that is left open may come from the pool, as may
+ * gradients. */
 static double soft_limit(const tn_compiling *c, bool new_output) {
     const tn_compiler *compiler = c->compiler;
     const tn_tensor *output = tn_output_of(c->expression);
@@ -28,9 +29,15 @@ static double soft_limit(const tn_compiling *c, bool new_output) {
     for (const tn_tensor *tensor = c->expression->tensors; tensor <= output; tensor++)
         operands += fmin((double)tensor->layout.bytes,
                          (double)(tensor->layout.span.end - tensor->layout.span.begin));
+    const tn_gradients *gradients = c->expression->gradients;
+    double pooled = new_output ? (double)tn_pool_block_bytes((size_t)output->layout.bytes) : 0;
+    for (int i = 0; gradients && i < c->expression->factors; i++) {
+        const size_t bytes = gradients->of[i].rank < 0 ? 0 : (size_t)gradients->of[i].bytes;
+        operands += (double)bytes;
+        pooled += bytes ? (double)tn_pool_block_bytes(bytes) : 0;
+    }
     const double process = (double)compiler->memory_bytes * (1 - 1.0 / SPARE_SHARE) - operands;
-    const size_t pooled = new_output ? tn_pool_block_bytes((size_t)output->layout.bytes) : 0;
-    return fmin(process, (double)compiler->memory_limit - (double)pooled);
+    return fmin(process, (double)compiler->memory_limit - pooled);
 }
 
 /* The bytes in which loops at the last step would gather the output, or 0 if they would write it.
@@ -42,6 +49,16 @@ static double gathered_bytes(const tn_compiling *c) {
     return must || bytes <= hard_limit(c->compiler) / SPARE_SHARE ? bytes : 0;
 }
 
+/* What a run takes from the pool with one worker, and the tape that is held meanwhile. */
+static double run_bytes(const tn_compiled *compiled) {
+    const double bytes = (double)tn_pooled_bytes(&compiled->schedule, 1);
+    const tn_backward *backward = compiled->backward;
+    if (!backward)
+        return bytes;
+    return fmax(bytes, (double)tn_pooled_bytes(&backward->schedule, 1)) +
+           (backward->tape_bytes ? (double)tn_pool_block_bytes((size_t)backward->tape_bytes) : 0);
+}
+
 /* Tries a frugal schedule if the fastest takes more than the limit. `bytes` gets what the plan and
  * a run of it take from the pool. */
 static tenon_status lower_to_fit(tn_compiling *c, bool gathers, double limit, double *bytes) {
@@ -51,7 +68,7 @@ static tenon_status lower_to_fit(tn_compiling *c, bool gathers, double limit, do
     for (compiler->target.frugal = false;; compiler->target.frugal = true) {
         const tenon_status status = tn_lower_steps(c, true, gathers, (int64_t)spare);
         const double plan_bytes = (double)compiler->kept.bytes * 1.25; /* it has no path yet */
-        *bytes = (double)tn_pooled_bytes(&c->compiled->schedule, 1) + plan_bytes;
+        *bytes = run_bytes(c->compiled) + plan_bytes;
         if (status || *bytes <= limit || compiler->target.frugal)
             return status;
         tn_arena_rewind(&compiler->kept, &before);

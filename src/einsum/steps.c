@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-static void read_strides(const tn_steps *steps, const tn_tensor *tensor, tn_label_set set,
-                         int64_t *strides) {
+void tn_read_strides(const tn_steps *steps, const tn_tensor *tensor, tn_label_set set,
+                     int64_t *strides) {
     memset(strides, 0, (size_t)set.count * sizeof *strides);
     for (int axis = 0; axis < tensor->layout.rank; axis++) {
         const int i = tn_set_find(set, tn_label_number(steps->labels, tensor->labels[axis]));
@@ -34,7 +34,7 @@ static void add_factors(tn_arena *arena, tn_steps *steps) {
         const tn_tensor *factor = &steps->expression->tensors[i];
         const tn_term *term =
             start_term(arena, steps, i, graph->inputs[i], factor->layout.dtype, (tn_pair){-1, -1});
-        read_strides(steps, factor, term->set, term->strides);
+        tn_read_strides(steps, factor, term->set, term->strides);
         bytes += (double)factor->layout.bytes;
     }
     steps->cold = bytes > 2 * TN_PREFETCH_BYTES;
@@ -62,7 +62,7 @@ static void add_output(tn_arena *arena, tn_steps *steps, tn_pair factors) {
     }
     const tn_term *term =
         start_term(arena, steps, steps->output, set, output->layout.dtype, factors);
-    read_strides(steps, output, set, term->strides);
+    tn_read_strides(steps, output, set, term->strides);
 }
 
 void tn_steps_make(tn_arena *arena, const tn_expression *expression, const tn_labels *labels,
@@ -160,7 +160,7 @@ static void add_factor(const tn_steps *steps, int32_t factor, int input, int32_t
 static void add_c(const tn_steps *steps, tn_label_set set, tn_problem *problem) {
     const tn_tensor *c = &steps->expression->tensors[steps->expression->factors];
     int64_t strides[TENON_MAX_RANK];
-    read_strides(steps, c, set, strides);
+    tn_read_strides(steps, c, set, strides);
     for (int i = 0; i < set.count; i++)
         problem->axes[i].stride[TN_C] = strides[i];
     problem->has_c = true;

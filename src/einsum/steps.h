@@ -61,6 +61,10 @@ static inline bool tn_is_local(const tn_steps *steps, int32_t node) {
 int64_t tn_term_extent(const tn_steps *steps, int32_t node, int32_t label);
 double tn_term_size(const tn_steps *steps, int32_t node);
 
+/* For each label of a set: its stride in a tensor, which is the sum over the axes that have it. */
+void tn_read_strides(const tn_steps *steps, const tn_tensor *tensor, tn_label_set set,
+                     int64_t *strides);
+
 /* The passes of a region's loop, where a shorter block counts as a part of one. 1 for NULL. */
 double tn_region_passes(const tn_steps *steps, const tn_region *region);
 

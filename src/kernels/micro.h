@@ -199,6 +199,9 @@ typedef struct tn_sweep {
 
 typedef void tn_tile_fn(const tn_sweep *sweep);
 
+typedef struct tn_small tn_small; /* see small.h */
+typedef void tn_small_fn(tn_small *small);
+
 /* Converts two terms of a sum, `second` bytes apart, into the 16-bit halves of a word. */
 typedef void tn_convert_two_fn(const tn_conversion *conversion, int64_t second);
 
@@ -219,6 +222,7 @@ typedef struct tn_kernels {
     void (*move_product)(const tn_move *move);
     void (*move_stretches)(const tn_stretches *stretches);
     void (*fence)(void);
+    tn_small_fn *small;
     /* By kind, rows - 1 and columns - 1; NULL where the registers do not suffice. Every shape
      * within one that exists exists too, and a kind that exists has every number of rows. */
     tn_tile_fn *tile[TN_TILE_KINDS][TN_MAX_TILE_ROWS][TN_MAX_TILE_COLUMNS];

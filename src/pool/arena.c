@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A small plan fits in the first chunk, and pays little for outgrowing it. Later ones grow with the
  * arena, up to a point. */
@@ -49,6 +50,11 @@ void *tn_arena_take(tn_arena *arena, size_t bytes) {
     }
     arena->next += bytes;
     return arena->next - bytes;
+}
+
+void *tn_arena_copy(tn_arena *arena, const void *from, size_t bytes) {
+    void *to = tn_arena_take(arena, bytes);
+    return bytes ? memcpy(to, from, bytes) : to;
 }
 
 void tn_arena_rewind(tn_arena *arena, const tn_arena *earlier) {

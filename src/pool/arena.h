@@ -22,6 +22,9 @@ void *tn_arena_take(tn_arena *arena, size_t bytes);
 
 #define TN_NEW(arena, type, count) ((type *)tn_arena_take(arena, sizeof(type) * (size_t)(count)))
 
+/* `from` may be NULL if there are no bytes. */
+void *tn_arena_copy(tn_arena *arena, const void *from, size_t bytes);
+
 /* Frees what was taken since the arena was a copy of `earlier`. */
 void tn_arena_rewind(tn_arena *arena, const tn_arena *earlier);
 

@@ -12,11 +12,11 @@ static tn_value *add_value(tn_builder *builder, tn_value value) {
 }
 
 tn_value *tn_input_value(tn_builder *builder, int input) {
-    return add_value(builder, (tn_value){.kind = TN_INPUT_VALUE, .input = input});
+    return add_value(builder, (tn_value){.kind = TN_INPUT_VALUE, .index = input});
 }
 
-tn_value *tn_output_value(tn_builder *builder) {
-    return add_value(builder, (tn_value){.kind = TN_OUTPUT_VALUE});
+tn_value *tn_output_value(tn_builder *builder, int output) {
+    return add_value(builder, (tn_value){.kind = TN_OUTPUT_VALUE, .index = output});
 }
 
 tn_value *tn_constant_value(tn_builder *builder, const void *data) {
@@ -86,6 +86,16 @@ tn_operation *tn_add_tiled(tn_builder *builder, const tn_tiled *tiled, tn_places
     operation->by_rounds = tiled->rounds > 1;
     operation->worker_bytes = tiled->buffers.end;
     builder->schedule->cycles += operation->cycles * tn_repeats(builder);
+    return operation;
+}
+
+tn_operation *tn_add_group(tn_builder *builder, const tn_group *group, tn_places at) {
+    tn_operation *operation = append_at(builder, at);
+    operation->group = group;
+    operation->engine = TN_ENGINE_DIRECT;
+    operation->cycles = group->tasks[group->count].start;
+    operation->worker_bytes = group->worker_bytes;
+    builder->schedule->cycles += operation->cycles;
     return operation;
 }
 

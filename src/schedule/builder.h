@@ -3,7 +3,7 @@
 #define TENON_SCHEDULE_BUILDER_H
 
 #include "pool/arena.h"
-#include "schedule/schedule.h"
+#include "schedule/group.h"
 
 typedef struct tn_places {
     tn_place of[TN_OPERANDS];
@@ -35,7 +35,7 @@ typedef struct tn_builder {
 } tn_builder;
 
 tn_value *tn_input_value(tn_builder *builder, int input);
-tn_value *tn_output_value(tn_builder *builder);
+tn_value *tn_output_value(tn_builder *builder, int output);
 tn_value *tn_constant_value(tn_builder *builder, const void *data);
 
 /* Room for `count` things of so many bytes each. */
@@ -45,6 +45,8 @@ tn_value *tn_scratch_value(tn_builder *builder, int64_t count, int64_t bytes);
 tn_operation *tn_add_map(tn_builder *builder, const tn_map *map, tn_places at);
 tn_operation *tn_add_tiled(tn_builder *builder, const tn_tiled *tiled, tn_places at,
                            tn_engine engine);
+/* The places are the values in scratch that it uses. That of D must be there. */
+tn_operation *tn_add_group(tn_builder *builder, const tn_group *group, tn_places at);
 
 /* The operations that are added between these two are the loop's body. */
 void tn_begin_loop(tn_builder *builder, tn_open_loop *loop);

@@ -1,5 +1,7 @@
 #include "schedule/describe.h"
 
+#include "schedule/group.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -39,6 +41,10 @@ static void describe_tiled(const tn_tiled *tiled, tn_text *text) {
 static void describe_operation(const tn_operation *operation, tn_text *text) {
     static const char *const map_kinds[] = {"stretches", "vectors", "elements"};
     const tn_map *map = operation->map;
+    if (operation->group) {
+        tn_append(text, "group of %" PRId64 " tasks", operation->group->count);
+        return;
+    }
     tn_append(text, "%s", tn_engine_name(operation->engine));
     if (map)
         tn_append(text, " of %s in %" PRId64 " boxes", map_kinds[map->kind], map->loops.boxes);

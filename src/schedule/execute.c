@@ -1,6 +1,7 @@
 #include "schedule/execute.h"
 
 #include "base/error.h"
+#include "schedule/group.h"
 #include "schedule/scratch.h"
 #include "threads/watch.h"
 
@@ -60,9 +61,9 @@ static inline char *address_in(block where, const tn_value *value) {
 static inline char *address_of(const execution *e, const tn_value *value) {
     switch (value->kind) {
     case TN_INPUT_VALUE:
-        return (char *)tn_input_address(e->arguments, value->input);
+        return (char *)tn_input_address(e->arguments, value->index) + value->offset;
     case TN_OUTPUT_VALUE:
-        return e->arguments->output;
+        return (char *)e->arguments->outputs[value->index] + value->offset;
     case TN_CONSTANT_VALUE:
         return (char *)value->data;
     case TN_SCRATCH_VALUE:
@@ -111,7 +112,8 @@ static bool is_cancelled(execution *e, const tn_operation *operation) {
     }
     e->unasked_cycles += operation->cycles;
     const tn_value *written = (operation->fusion ? operation->last : operation)->place[TN_D].value;
-    if (!e->cancel_anytime && written && written->kind == TN_OUTPUT_VALUE)
+    if (!e->cancel_anytime && (operation->group ? operation->group->writes_output
+                                                : written && written->kind == TN_OUTPUT_VALUE))
         team->cancel = NULL;
     return false;
 }
@@ -194,6 +196,37 @@ static bool run_fused(const execution *e, const tn_operation *loop, char *buffer
     return tn_team_run_watched(e->team, workers, call.items, loop->cycles, run_passes, &call);
 }
 
+static inline void start_execution(execution *e, const tn_arguments *arguments, tn_team *team,
+                                   block scratch, bool cancel_anytime) {
+    e->arguments = arguments;
+    e->scratch = e->own = scratch;
+    e->ahead = NULL;
+    e->team = team;
+    e->threads = team->limit;
+    e->cancel_anytime = cancel_anytime;
+    e->unasked_cycles = 0;
+    e->later = 0;
+}
+
+/* A tn_routine_fn. Whether the host may still be asked is the group's to say. */
+static bool run_routine(const tn_schedule *routine, const tn_arguments *arguments, tn_team *team,
+                        char *scratch, int64_t bytes) {
+    execution e; /* its passes need no clearing */
+    start_execution(&e, arguments, team, (block){scratch, bytes}, true);
+    const bool done = run_until(&e, routine->first, NULL);
+    team->limit = e.threads;
+    return done;
+}
+
+static __attribute__((noinline)) bool run_group(const execution *e, const tn_operation *operation,
+                                                block buffers) {
+    tn_group_run run = {e->arguments, {NULL}, buffers.start, buffers.bytes, run_routine};
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        if (operation->place[operand].value)
+            run.places[operand] = address_of(e, operation->place[operand].value);
+    return tn_run_group(operation->group, &run, e->team);
+}
+
 static bool run_operation(execution *e, const tn_operation *operation) {
     const int64_t room = e->own.bytes - operation->held_bytes;
     char *buffers = e->own.start + operation->buffers_offset;
@@ -203,6 +236,8 @@ static bool run_operation(execution *e, const tn_operation *operation) {
         e->team->limit = (int)(room / operation->worker_bytes);
     if (operation->fusion)
         return run_fused(e, operation, buffers);
+    if (operation->group)
+        return run_group(e, operation, (block){buffers, room});
     const tn_operands operands = find_operands(e, operation);
     if (operation->map)
         return tn_map_run(operation->map, &operands, e->team, buffers);
@@ -236,14 +271,7 @@ static bool run_loop(execution *e, const tn_operation *loop) {
 tenon_status tn_execute(const tn_schedule *schedule, const tn_arguments *arguments, tn_team *team,
                         bool cancel_anytime, tn_pool *pool, tn_scratch *scratch) {
     execution e; /* its passes need no clearing */
-    e.arguments = arguments;
-    e.scratch = e.own = (block){scratch->start, scratch->bytes};
-    e.ahead = NULL;
-    e.team = team;
-    e.threads = team->limit;
-    e.cancel_anytime = cancel_anytime;
-    e.unasked_cycles = 0;
-    e.later = 0;
+    start_execution(&e, arguments, team, (block){scratch->start, scratch->bytes}, cancel_anytime);
     tn_begin_stage(team, TENON_STAGE_CONTRACT, schedule->cycles);
     const bool done = run_until(&e, schedule->first, NULL);
     if (done)

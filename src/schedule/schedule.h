@@ -1,8 +1,8 @@
 /* A schedule: all that one call does, laid out before anything runs.
  *
- * It is a list of operations over values. An operation is one map or tiled product, or a loop that
- * repeats the operations after it. Workers share out each map and product in turn, or else the
- * passes of a fused loop. Many threads may run one schedule at once. */
+ * It is a list of operations over values. An operation is one map, tiled product or group, or a
+ * loop that repeats the operations after it. Workers share out each of the former in turn, or else
+ * the passes of a fused loop. Many threads may run one schedule at once. */
 #ifndef TENON_SCHEDULE_SCHEDULE_H
 #define TENON_SCHEDULE_SCHEDULE_H
 
@@ -21,10 +21,10 @@ typedef enum tn_value_kind {
 /* The memory of one tensor. How it is laid out is known to the operations that use it. */
 typedef struct tn_value {
     tn_value_kind kind;
-    int input;        /* which one */
+    int index;        /* which input or output */
     const void *data; /* of a constant */
-    /* In scratch, the offset is from its start, or from its end if negative. The value lives from
-     * one operation to another, by their numbers. */
+    /* The offset is into the input or output. In scratch it is from the start, or from the end if
+     * negative, and the value lives from one operation to another, by their numbers. */
     int64_t bytes, offset;
     int first, last;
     /* For placing it. */
@@ -66,8 +66,9 @@ typedef struct tn_fusion {
 
 typedef struct tn_operation {
     struct tn_operation *next;
-    const tn_map *map; /* a loop has neither of these */
+    const tn_map *map; /* a loop has none of these three */
     const tn_tiled *tiled;
+    const struct tn_group *group;
     tn_place place[TN_OPERANDS]; /* a map may have no value for B */
     tn_value *c;                 /* is laid out as D */
     tn_scalars scalars;
@@ -104,7 +105,7 @@ typedef struct tn_operation {
 } tn_operation;
 
 static inline bool tn_is_loop(const tn_operation *operation) {
-    return !operation->map && !operation->tiled;
+    return !operation->map && !operation->tiled && !operation->group;
 }
 
 static inline int tn_fused_workers(const tn_operation *loop, int limit) {
@@ -116,6 +117,8 @@ static inline int tn_fused_workers(const tn_operation *loop, int limit) {
 static inline int64_t tn_buffer_bytes(const tn_operation *operation, int threads) {
     if (operation->tiled)
         return tn_tiled_scratch(operation->tiled, threads);
+    if (operation->group)
+        return operation->worker_bytes * tn_workers_for(operation->cycles, threads, threads);
     return operation->worker_bytes * (operation->map ? tn_map_workers(operation->map, threads)
                                                      : tn_fused_workers(operation, threads));
 }

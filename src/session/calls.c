@@ -2,6 +2,7 @@
 #include "session/run.h"
 
 #include "session/dtypes.h"
+#include "session/gradients.h"
 #include "tensor/sized.h"
 
 tenon_status tenon_axpby(tenon_session *session, tenon_scalar alpha, const tenon_operand *x,
@@ -68,7 +69,8 @@ tenon_status tenon_contract(tenon_session *session, tenon_scalar alpha, const te
     return tn_finish(call.function, tn_run_request(session, &request, &call));
 }
 
-static tenon_status read_wishes(const tenon_einsum_spec *spec, tn_wishes *wishes) {
+static tenon_status read_wishes(const tenon_einsum_spec *spec, uint32_t known_flags,
+                                tn_wishes *wishes) {
     if (spec->path_steps < 0 || spec->path_steps >= spec->count)
         return tn_fail(TENON_ERROR_ARGUMENT,
                        "the path has %lld steps; allowed for %d inputs: 0 to %d",
@@ -83,16 +85,17 @@ static tenon_status read_wishes(const tenon_einsum_spec *spec, tn_wishes *wishes
     if (spec->effort < 0 || spec->effort > TENON_EFFORT_HIGH)
         return tn_fail(TENON_ERROR_ARGUMENT,
                        "the effort is %d; allowed: TENON_EFFORT_AUTO, _QUICK, _HIGH", spec->effort);
-    if (spec->flags & ~(uint32_t)TENON_ORDER_ONLY)
+    if (spec->flags & ~known_flags)
         return tn_fail(TENON_ERROR_UNSUPPORTED, "tenon_einsum_spec has the unknown flags %#x",
-                       spec->flags & ~(uint32_t)TENON_ORDER_ONLY);
+                       spec->flags & ~known_flags);
     *wishes = (tn_wishes){.path = spec->path,
                           .slices = spec->slices,
                           .path_steps = (int)spec->path_steps,
                           .slice_count = (int)spec->slice_count,
                           .max_elements = spec->max_elements,
                           .effort = spec->effort,
-                          .order_only = spec->flags & TENON_ORDER_ONLY};
+                          .order_only = spec->flags & TENON_ORDER_ONLY,
+                          .adjoint = spec->flags & TENON_ADJOINT};
     return TENON_OK;
 }
 
@@ -122,7 +125,8 @@ static inline tenon_status read_spec(const tenon_einsum_spec *given, tn_request 
           spec->max_elements))
         return TENON_OK;
     request->wishes = wishes;
-    return read_wishes(spec, wishes);
+    return read_wishes(
+        spec, request->kind == TN_REQUEST_GRADIENTS ? TENON_ADJOINT : TENON_ORDER_ONLY, wishes);
 }
 
 tenon_status tenon_einsum(tenon_session *session, tenon_scalar alpha, const tenon_einsum_spec *spec,
@@ -140,7 +144,7 @@ static tenon_status plan_request(tenon_session *session, tn_request *request, te
     if (!plan)
         return tn_refuse_null("pointer for the plan");
     request->planning = true;
-    return tn_plan_get(session, request, options, plan);
+    return tn_plan_get(session, request, tn_plan_expression, options, plan);
 }
 
 tenon_status tenon_plan_contract(tenon_session *session, const tenon_operand *a,
@@ -168,7 +172,34 @@ tenon_status tenon_plan_einsum(tenon_session *session, const tenon_einsum_spec *
     return tenon_plan_einsum_with(session, spec, out, plan, NULL);
 }
 
+tenon_status tenon_plan_gradients(tenon_session *session, const tenon_einsum_spec *spec,
+                                  const tenon_operand *out, const tenon_operand *const *gradients,
+                                  tenon_plan **forward, tenon_plan **backward,
+                                  const tenon_call_options *options) {
+    tn_lists lists = {.outputs = gradients, .reads_output = !forward};
+    tn_request request = {
+        .kind = TN_REQUEST_GRADIENTS, .output = out, .lists = &lists, .planning = true};
+    tn_wishes wishes;
+    tenon_plan *plan = NULL;
+    tenon_status status = read_spec(spec, &request, &wishes);
+    if (!status && (!gradients || !backward))
+        status = tn_refuse_null(gradients ? "pointer for the backward plan" : "list of gradients");
+    if (!status && options)
+        status = tn_read_call_options(options, &(tenon_call_options){0});
+    lists.output_count = request.count;
+    status =
+        status ? status : tn_plan_get(session, &request, tn_plan_with_gradients, options, &plan);
+    if (status)
+        return tn_fail_in("plan_gradients", status);
+    if (forward) {
+        atomic_fetch_add_explicit(&plan->entry.references, 1, memory_order_relaxed);
+        *forward = plan;
+    }
+    *backward = plan->many->backward;
+    return TENON_OK;
+}
+
 void tenon_plan_destroy(tenon_plan *plan) {
     if (plan)
-        tn_plan_release(plan);
+        tn_plan_release(plan->many && plan->many->forward ? plan->many->forward : plan);
 }

@@ -17,8 +17,11 @@ void tn_describe_run(const tenon_plan *plan, const tn_schedule *schedule, char *
     tn_append(text, "%s", tn_type_name(output->counts_as).text);
     if (is_network)
         tn_append(text, " network of %d inputs", expression->factors);
-    for (const tn_tensor *tensor = is_network ? output : expression->tensors; tensor <= output;
-         tensor++) {
+    if (!expression->factors)
+        tn_append(text, " %" PRId64 " blocks -> %" PRId64, plan->many->inputs.blocks.count,
+                  plan->many->outputs.blocks.count);
+    for (const tn_tensor *tensor = is_network ? output : expression->tensors;
+         expression->factors && tensor <= output; tensor++) {
         tn_append(text, "%s (", tensor == output ? " ->" : "");
         for (int axis = 0; axis < tensor->layout.rank; axis++)
             tn_append(text, "%s%" PRId64, axis ? "," : "", tensor->layout.shape[axis]);
@@ -63,15 +66,18 @@ static tenon_status query(const tenon_plan *plan, tenon_plan_info *info) {
         return tn_refuse_null("plan");
     const tn_expression *expression = &plan->expression;
     const tn_schedule *schedule = &plan->usual.schedule;
+    const tn_many *many = plan->many;
+    const bool has_blocks = plan->kind == TN_REQUEST_BLOCKS;
+    const int rank = has_blocks ? many->rank : tn_output_of(expression)->layout.rank;
     if (info && info->size == offsetof(tenon_plan_info, scratch_bytes)) {
-        info->rank = tn_output_of(expression)->layout.rank;
+        info->rank = rank;
         info->shape = expression->output_shape;
         info->strides = expression->output_strides;
         info->flops = flops_of(plan);
         return TENON_OK;
     }
     const tenon_plan_info value = {
-        .rank = tn_output_of(expression)->layout.rank,
+        .rank = rank,
         .shape = expression->output_shape,
         .strides = expression->output_strides,
         .flops = flops_of(plan),
@@ -83,7 +89,10 @@ static tenon_status query(const tenon_plan *plan, tenon_plan_info *info) {
         .cost = plan->order.cost,
         .peak_bytes = plan->order.peak_bytes,
         .slices = expression->wishes.slices,
-        .slice_count = expression->wishes.slice_count};
+        .slice_count = expression->wishes.slice_count,
+        .tape_bytes = many ? (uint64_t)many->tape_bytes : 0,
+        .block_count = has_blocks ? many->outputs.blocks.count : 0,
+        .sectors = has_blocks ? many->sectors : NULL};
     return tn_sized_write(info, TN_SIZED_PLAN_INFO, &value);
 }
 

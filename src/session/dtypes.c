@@ -23,7 +23,7 @@ void tn_imply_output_dtype(const tn_request *request, DLDataType *stored, DLData
     const tn_dtype promoted = tn_promote_inputs(request),
                    dtype = promoted == TN_OPAQUE ? TN_C128 : promoted;
     *stored = *counts_as = tn_dtypes[dtype].type;
-    if (request->kind != TN_REQUEST_EINSUM)
+    if (request->kind < TN_REQUEST_EINSUM)
         *stored = tn_dtypes[tn_dtypes[dtype].compute].type;
 }
 

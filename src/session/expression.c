@@ -113,6 +113,8 @@ static tenon_status read_output(reader *r) {
         copy_axes(expression->output_strides, given.strides, given.ndim);
     else
         tn_order_row_major(&output->layout, expression->output_strides);
+    if (request->lists && request->lists->reads_output)
+        return TENON_OK;
     return tn_finish(output->name, tn_overlap_check_output(&output->layout));
 }
 
@@ -134,7 +136,7 @@ tenon_status tn_read_expression(tn_arena *arena, const tn_request *request,
         .factors = request->count - request->has_c,
         .has_c = request->has_c,
         .squares = request->kind == TN_REQUEST_NORM_SQUARED,
-        .rules = (request->kind == TN_REQUEST_EINSUM ? TN_LABELS_BROADCAST : 0) |
+        .rules = (request->kind >= TN_REQUEST_EINSUM ? TN_LABELS_BROADCAST : 0) |
                  (request->subscripts ? TN_LABELS_SYMBOLIC : 0),
         .wishes = request->wishes ? *request->wishes : (tn_wishes){0},
         .output_layout = request->output_layout,

@@ -1,6 +1,7 @@
 /* The life of a plan. */
 #include "session/plan.h"
 
+#include "group/lower.h"
 #include "session/expression.h"
 
 typedef tenon_status compile_fn(tn_compiler *compiler, void *context);
@@ -50,9 +51,16 @@ static void destroy(tn_cache_entry *entry) {
 typedef struct new_plan {
     tenon_session *session;
     const tn_request *request;
+    tn_planner_fn *planner;
     const tn_key *key;
     tenon_plan *plan;
 } new_plan;
+
+tenon_status tn_plan_expression(tn_compiler *compiler, const tn_request *request,
+                                tenon_plan *plan) {
+    const tenon_status status = tn_read_expression(&compiler->kept, request, &plan->expression);
+    return status ? status : tn_compile(compiler, &plan->expression, 0, &plan->usual, &plan->order);
+}
 
 static tenon_status compile_plan(tn_compiler *compiler, void *context) {
     new_plan *job = context;
@@ -63,20 +71,17 @@ static tenon_status compile_plan(tn_compiler *compiler, void *context) {
         .entry = {.key = *job->key, .key_words = key_words, .references = 1, .destroy = destroy},
         .session = job->session,
         .kind = job->request->kind};
-    tenon_status status = tn_read_expression(&compiler->kept, job->request, &plan->expression);
-    status =
-        status ? status : tn_compile(compiler, &plan->expression, 0, &plan->usual, &plan->order);
+    const tenon_status status = job->planner(compiler, job->request, plan);
     if (!status)
         plan->description = TN_NEW(&compiler->kept, char, TN_DESCRIPTION_BYTES);
     return status;
 }
 
 /* Not inlined, so that a hit in the cache does not pay for this frame. */
-__attribute__((noinline)) static tenon_status create(tenon_session *session,
-                                                     const tn_request *request, const tn_key *key,
-                                                     const tenon_call_options *options,
-                                                     tenon_plan **plan) {
-    new_plan job = {session, request, key, NULL};
+__attribute__((noinline)) static tenon_status
+create(tenon_session *session, const tn_request *request, tn_planner_fn *planner, const tn_key *key,
+       const tenon_call_options *options, tenon_plan **plan) {
+    new_plan job = {session, request, planner, key, NULL};
     tn_arena arena;
     tn_team team;
     tenon_status status = tn_session_team(session, options, &team, &(bool){false});
@@ -91,7 +96,7 @@ __attribute__((noinline)) static tenon_status create(tenon_session *session,
     return TENON_OK;
 }
 
-tenon_status tn_plan_get(tenon_session *session, const tn_request *request,
+tenon_status tn_plan_get(tenon_session *session, const tn_request *request, tn_planner_fn *planner,
                          const tenon_call_options *options, tenon_plan **plan) {
     if (!session)
         return tn_refuse_null("session");
@@ -101,13 +106,14 @@ tenon_status tn_plan_get(tenon_session *session, const tn_request *request,
         return status;
     tn_cache_entry *found = tn_cache_find(&session->cache, request, &key);
     if (!found)
-        return create(session, request, &key, options, plan);
+        return create(session, request, planner, &key, options, plan);
     *plan = (tenon_plan *)found;
     return TENON_OK;
 }
 
 typedef struct new_alternative {
     tn_expression expression;
+    const tn_many *many;
     tn_conditions conditions;
     tn_alternative *alternative;
 } new_alternative;
@@ -116,6 +122,13 @@ static tenon_status compile_alternative(tn_compiler *compiler, void *context) {
     new_alternative *job = context;
     job->alternative = TN_NEW(&compiler->kept, tn_alternative, 1);
     job->alternative->conditions = job->conditions;
+    if (job->many) { /* only alpha can be unusual, and then no member counts */
+        const tn_members none = {.dtype = job->expression.dtype,
+                                 .is_exact = job->expression.is_exact,
+                                 .factors = 1,
+                                 .outputs = job->many->outputs.blocks};
+        return tn_compile_members(compiler, &none, &job->alternative->compiled.schedule);
+    }
     return tn_compile(compiler, &job->expression, job->conditions, &job->alternative->compiled,
                       NULL);
 }
@@ -128,7 +141,7 @@ tenon_status tn_plan_alternative(const tenon_plan *plan, tn_conditions condition
     while (found && found->conditions != conditions)
         found = found->next;
     if (!found) {
-        new_alternative job = {plan->expression, conditions, NULL};
+        new_alternative job = {plan->expression, plan->many, conditions, NULL};
         tn_arena arena;
         const tenon_status status =
             with_compiler(plan->session, &(tn_team){.limit = 1}, compile_alternative, &job, &arena);

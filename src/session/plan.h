@@ -3,6 +3,7 @@
 #define TENON_SESSION_PLAN_H
 
 #include "einsum/compile.h"
+#include "session/operands.h"
 #include "session/session.h"
 
 enum { TN_DESCRIPTION_BYTES = 400 };
@@ -15,6 +16,17 @@ typedef struct tn_alternative {
     tn_arena arena; /* that it lies in */
 } tn_alternative;
 
+/* What a plan has whose request has lists. */
+typedef struct tn_many {
+    tn_operand_list inputs, outputs;
+    /* Of gradients: the backward plan lies in the forward one, and shares its references. */
+    tenon_plan *forward, *backward;
+    int64_t tape_bytes;
+    /* Of blocks, as tenon_plan_info has them. */
+    int rank;
+    const int64_t *sectors;
+} tn_many;
+
 /* Once a plan is made, only its entry, its alternatives and its description change. */
 struct tenon_plan {
     tn_cache_entry entry;
@@ -23,15 +35,23 @@ struct tenon_plan {
     tn_expression expression;
     tn_order_report order;
     tn_compiled usual;
+    const tn_many *many; /* or NULL */
     _Atomic(tn_alternative *) alternatives;
     atomic_bool described;
     char *description;
     tn_arena arena; /* that it lies in */
 };
 
+/* Fills in a plan that has its session and its kind. */
+typedef tenon_status tn_planner_fn(tn_compiler *compiler, const tn_request *request,
+                                   tenon_plan *plan);
+
+/* That of every request without lists. */
+tn_planner_fn tn_plan_expression;
+
 /* A new reference to the request's plan, which is made if the session has none. Only then are the
  * options read, which may be NULL. */
-tenon_status tn_plan_get(tenon_session *session, const tn_request *request,
+tenon_status tn_plan_get(tenon_session *session, const tn_request *request, tn_planner_fn *planner,
                          const tenon_call_options *options, tenon_plan **plan);
 
 static inline void tn_plan_release(tenon_plan *plan) {

@@ -76,7 +76,7 @@ INLINE void put_text(walker *w, const char *text, size_t bytes) {
 
 INLINE void put_wishes(walker *w, const tn_wishes *wishes) {
     put(w, (uint64_t)wishes->path_steps << 32 | (uint64_t)wishes->slice_count << 8 |
-               (uint64_t)wishes->effort << 1 | wishes->order_only);
+               (uint64_t)wishes->effort << 2 | wishes->adjoint << 1 | wishes->order_only);
     put(w, wishes->max_elements);
     if (differs(w))
         return;
@@ -89,11 +89,26 @@ INLINE void put_wishes(walker *w, const tn_wishes *wishes) {
     }
 }
 
+INLINE void put_lists(walker *w, const tn_lists *lists, bool labelled) {
+    put(w, (uint64_t)lists->output_count << 1 | lists->reads_output);
+    put(w, lists->flags);
+    for (int64_t i = 0; i < lists->output_count && !differs(w); i++) {
+        put(w, !lists->outputs[i]);
+        if (lists->outputs[i] && !differs(w))
+            put_operand(w, lists->outputs[i], labelled);
+    }
+    for (const tn_words *list = lists->words; list < lists->words + 3 && !differs(w); list++) {
+        put(w, (uint64_t)list->count);
+        for (int64_t i = 0, count = differs(w) ? 0 : list->count; i < count; i++)
+            put(w, (uint64_t)list->of[i]);
+    }
+}
+
 INLINE void walk(walker *w, const tn_request *request, size_t subscript_bytes) {
     bool labelled = tn_request_labelled(request);
-    put(w, (uint64_t)subscript_bytes << 32 | (uint64_t)request->count << 9 | !request->wishes << 8 |
-               request->output_layout << 6 | (uint64_t)request->kind << 3 | request->has_c << 2 |
-               labelled << 1 | !request->output);
+    put(w, (uint64_t)subscript_bytes << 40 | (uint64_t)request->count << 10 |
+               !request->wishes << 9 | request->output_layout << 7 | (uint64_t)request->kind << 3 |
+               request->has_c << 2 | labelled << 1 | !request->output);
     if (differs(w))
         return;
     if (request->subscripts)
@@ -104,6 +119,8 @@ INLINE void walk(walker *w, const tn_request *request, size_t subscript_bytes) {
         put_operand(w, request->output, labelled);
     if (request->wishes && !differs(w))
         put_wishes(w, request->wishes);
+    if (request->lists && !differs(w))
+        put_lists(w, request->lists, labelled && request->kind == TN_REQUEST_GROUP);
 }
 
 void tn_request_name(const tn_request *request, int index, char *name, size_t bytes) {
@@ -112,7 +129,7 @@ void tn_request_name(const tn_request *request, int index, char *name, size_t by
     if (request->kind == TN_REQUEST_CONTRACT) {
         bool c = request->has_c && index == request->count - 1;
         text = index == request->count ? "d" : c ? "c" : index == 0 ? "a" : "b";
-    } else if (request->kind == TN_REQUEST_EINSUM) {
+    } else if (request->kind >= TN_REQUEST_EINSUM) {
         text = index == request->count ? "out" : index < 2 ? first_inputs[index] : NULL;
     }
     if (text)
@@ -121,13 +138,18 @@ void tn_request_name(const tn_request *request, int index, char *name, size_t by
         (void)snprintf(name, bytes, "input %d", index);
 }
 
+INLINE tenon_status check_operand(const tenon_operand *operand, tn_role role, bool labelled) {
+    const tenon_status status =
+        operand ? tn_operand_check(operand, role) : tn_refuse_null("tenon_operand");
+    if (!status && labelled && !operand->labels && operand->tensor->ndim > 0)
+        return tn_fail(TENON_ERROR_ARGUMENT, "the labels are NULL, with rank %d",
+                       operand->tensor->ndim);
+    return status;
+}
+
 INLINE tenon_status check(const tn_request *request, int index, const tenon_operand *operand,
                           tn_role role) {
-    tenon_status status =
-        operand ? tn_operand_check(operand, role) : tn_refuse_null("tenon_operand");
-    if (!status && tn_request_labelled(request) && !operand->labels && operand->tensor->ndim > 0)
-        status = tn_fail(TENON_ERROR_ARGUMENT, "the labels are NULL, with rank %d",
-                         operand->tensor->ndim);
+    const tenon_status status = check_operand(operand, role, tn_request_labelled(request));
     if (!status)
         return TENON_OK;
     char name[32];
@@ -135,15 +157,35 @@ INLINE tenon_status check(const tn_request *request, int index, const tenon_oper
     return tn_fail_in(name, status);
 }
 
+static tenon_status check_listed_outputs(const tn_request *request) {
+    const bool is_group = request->kind == TN_REQUEST_GROUP;
+    for (int64_t i = 0; i < request->lists->output_count; i++) {
+        const tenon_operand *output = request->lists->outputs[i];
+        const tenon_status status =
+            output || is_group
+                ? check_operand(output, TN_OUTPUT, is_group && tn_request_labelled(request))
+                : TENON_OK;
+        if (status)
+            return tn_fail_at(is_group ? "output" : "gradient", i, status);
+    }
+    return TENON_OK;
+}
+
 tenon_status tn_request_check(const tn_request *request, tn_key *key) {
     tenon_status status = TENON_OK;
     for (int i = 0; !status && i < request->count; i++)
         status = check(request, i, request->inputs[i], TN_INPUT);
+    const bool is_read = request->lists && request->lists->reads_output;
     bool optional = request->kind == TN_REQUEST_VDOT || request->kind == TN_REQUEST_NORM_SQUARED ||
-                    (request->planning && request->subscripts);
+                    request->kind >= TN_REQUEST_GROUP ||
+                    (request->planning && request->subscripts && !is_read);
     if (!status && (request->output || !optional))
         status = check(request, request->count, request->output,
-                       request->planning ? TN_PLANNED_OUTPUT : TN_OUTPUT);
+                       is_read             ? TN_INPUT
+                       : request->planning ? TN_PLANNED_OUTPUT
+                                           : TN_OUTPUT);
+    if (!status && request->lists)
+        status = check_listed_outputs(request);
     if (status)
         return status;
     size_t bytes =

@@ -12,8 +12,27 @@ typedef enum tn_request_kind {
     TN_REQUEST_VDOT,
     TN_REQUEST_NORM_SQUARED,
     TN_REQUEST_CONTRACT,
-    TN_REQUEST_EINSUM
+    TN_REQUEST_EINSUM,
+    /* These have tn_lists. */
+    TN_REQUEST_GRADIENTS,
+    TN_REQUEST_GROUP,
+    TN_REQUEST_BLOCKS
 } tn_request_kind;
+
+typedef struct tn_words {
+    const int64_t *of;
+    int64_t count;
+} tn_words;
+
+/* What else a request with many outputs depends on. */
+typedef struct tn_lists {
+    const tenon_operand *const *outputs; /* of gradients, some may be NULL */
+    int64_t output_count;
+    tn_words words[3];
+    uint64_t flags;
+    bool reads_output; /* the request's output is a cotangent */
+    const void *spec;  /* that all this comes from */
+} tn_lists;
 
 typedef struct tn_request {
     tn_request_kind kind;
@@ -22,6 +41,7 @@ typedef struct tn_request {
     const tenon_operand *output; /* NULL if it is a scalar result, or is all left to the planner */
     const char *subscripts;
     const tn_wishes *wishes; /* NULL for none */
+    const tn_lists *lists;   /* or NULL */
     uint32_t output_layout;
     bool has_c;    /* the last input is C */
     bool planning; /* no data comes with it, and the output's layout may be left open */

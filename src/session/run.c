@@ -18,15 +18,17 @@ static bool needs_copy(const tenon_plan *plan, const tn_arguments *arguments, in
     const tn_tensor_layout *input = &plan->expression.tensors[i].layout;
     const tn_tensor_layout *output = &tn_output_of(&plan->expression)->layout;
     const void *address = tn_input_address(arguments, i);
-    return tn_spans_meet(input->span, address, output->span, arguments->output) &&
+    return tn_spans_meet(input->span, address, output->span, *arguments->outputs) &&
            !tn_is_zero(late.operand == TN_C ? arguments->beta : arguments->alpha) &&
-           !(late.in_place && address == arguments->output) &&
-           tn_may_overlap(input, address, output, arguments->output);
+           !(late.in_place && address == *arguments->outputs) &&
+           tn_may_overlap(input, address, output, *arguments->outputs);
 }
 
 static tn_conditions conditions_of(const tenon_plan *plan, const tn_arguments *arguments) {
     const tn_compiled *usual = &plan->usual;
     tn_conditions conditions = 0;
+    if (plan->many)
+        return tn_is_zero(arguments->alpha) ? TN_ALPHA_IS_ZERO : 0;
     for (int i = 0; i < usual->late_count; i++)
         if (needs_copy(plan, arguments, i))
             conditions |= 1U << usual->late[i].operand;
@@ -102,7 +104,8 @@ static tenon_status run_plan(const tenon_plan *plan, const tn_call *call, tn_arg
 
 /* Checks the operands' addresses, and enters them. Those of a few inputs go to `inputs`. */
 static tenon_status check_operands(const tenon_plan *plan, const tn_request *request,
-                                   const void *inputs[FEW_INPUTS], tn_arguments *arguments) {
+                                   const void *inputs[FEW_INPUTS], void **output,
+                                   tn_arguments *arguments) {
     const tn_tensor *tensor = plan->expression.tensors;
     for (int i = 0; i < request->count; i++, tensor++) {
         void *address;
@@ -116,19 +119,19 @@ static tenon_status check_operands(const tenon_plan *plan, const tn_request *req
     arguments->operands = request->inputs;
     if (!request->output)
         return TENON_OK;
-    return tn_finish(tensor->name,
-                     tn_operand_address(request->output, &tensor->layout, &arguments->output));
+    return tn_finish(tensor->name, tn_operand_address(request->output, &tensor->layout, output));
 }
 
 tenon_status tn_run_request(tenon_session *session, const tn_request *request,
                             const tn_call *call) {
     tenon_plan *plan = NULL;
-    tenon_status status = tn_plan_get(session, request, call->options, &plan);
+    tenon_status status = tn_plan_get(session, request, tn_plan_expression, call->options, &plan);
     if (status)
         return status;
-    tn_arguments arguments = {.output = call->result};
+    void *output = call->result;
+    tn_arguments arguments = {.outputs = &output};
     const void *inputs[FEW_INPUTS];
-    status = check_operands(plan, request, inputs, &arguments);
+    status = check_operands(plan, request, inputs, &output, &arguments);
     status = status ? status : run_plan(plan, call, &arguments);
     tn_plan_release(plan);
     return status;
@@ -138,6 +141,9 @@ static tenon_status check_addresses(const tenon_plan *plan, const void *const *i
                                     const void *output) {
     if (!plan || !inputs)
         return tn_refuse_null(plan ? "list of inputs" : "plan");
+    if (plan->many)
+        return tn_fail(TENON_ERROR_ARGUMENT,
+                       "the plan has a list of outputs; use tenon_plan_run_all");
     const int count = tn_input_count(&plan->expression);
     for (int i = 0; i <= count; i++) {
         const tn_tensor *tensor = &plan->expression.tensors[i];
@@ -151,7 +157,30 @@ static tenon_status check_addresses(const tenon_plan *plan, const void *const *i
 tenon_status tenon_plan_run(const tenon_plan *plan, tenon_scalar alpha, const void *const *inputs,
                             tenon_scalar beta, void *output, const tenon_call_options *options) {
     const tn_call call = {.function = "plan_run", .alpha = alpha, .beta = beta, .options = options};
-    tn_arguments arguments = {.inputs = inputs, .output = output};
+    tn_arguments arguments = {.inputs = inputs, .outputs = &output};
     const tenon_status status = check_addresses(plan, inputs, output);
     return tn_finish(call.function, status ? status : run_plan(plan, &call, &arguments));
+}
+
+tenon_status tn_run_all(const tenon_plan *plan, const tn_call *call, const void *const *inputs,
+                        void *const *outputs) {
+    tn_arguments arguments = {.inputs = inputs, .outputs = outputs};
+    const tn_many *many = plan ? plan->many : NULL;
+    if (many && many->backward &&
+        (call->alpha.re != 1 || call->alpha.im != 0 || call->beta.re != 0 || call->beta.im != 0))
+        return tn_fail(TENON_ERROR_UNSUPPORTED,
+                       "a plan of gradients takes only alpha 1 and beta 0");
+    const tenon_status status = many ? tn_check_addresses(&many->inputs, inputs, &many->outputs,
+                                                          outputs, plan->session->pool)
+                                : outputs ? check_addresses(plan, inputs, *outputs)
+                                          : tn_refuse_null("list of outputs");
+    return status ? status : run_plan(plan, call, &arguments);
+}
+
+tenon_status tenon_plan_run_all(const tenon_plan *plan, tenon_scalar alpha,
+                                const void *const *inputs, tenon_scalar beta, void *const *outputs,
+                                const tenon_call_options *options) {
+    const tn_call call = {
+        .function = "plan_run_all", .alpha = alpha, .beta = beta, .options = options};
+    return tn_finish(call.function, tn_run_all(plan, &call, inputs, outputs));
 }

@@ -15,4 +15,8 @@ typedef struct tn_call {
 /* Finds or makes the request's plan, checks the operands' addresses, and runs it. */
 tenon_status tn_run_request(tenon_session *session, const tn_request *request, const tn_call *call);
 
+/* The same for a plan, as tenon_plan_run_all does. */
+tenon_status tn_run_all(const tenon_plan *plan, const tn_call *call, const void *const *inputs,
+                        void *const *outputs);
+
 #endif

@@ -55,14 +55,18 @@ static inline DLDataType tn_operand_counts_as(const tenon_operand *operand) {
     return set ? operand->as_dtype : operand->tensor->dtype;
 }
 
-/* Checks the address of element 0. */
+/* Whether a tensor may have its element 0 there. */
+static inline bool tn_is_address_of(tn_span span, int alignment, const void *address) {
+    const uintptr_t at = (uintptr_t)address;
+    return (!(at & (uintptr_t)(alignment - 1)) && at > (uintptr_t)-span.begin &&
+            at <= UINTPTR_MAX - (uintptr_t)span.end) ||
+           span.end == 0;
+}
+
 static inline tenon_status tn_address_check(const tn_tensor_layout *layout, const void *address) {
-    uintptr_t at = (uintptr_t)address;
-    if ((!(at & (uintptr_t)(layout->alignment - 1)) && at > (uintptr_t)-layout->span.begin &&
-         at <= UINTPTR_MAX - (uintptr_t)layout->span.end) ||
-        layout->span.end == 0)
-        return TENON_OK;
-    return tn_address_refuse(layout, address);
+    return tn_is_address_of(layout->span, layout->alignment, address)
+               ? TENON_OK
+               : tn_address_refuse(layout, address);
 }
 
 /* Finds and checks the address of element 0 of an operand that has this layout. */

@@ -28,7 +28,9 @@ typedef struct tn_sized {
 #define TN_SIZED_SESSION_OPTIONS TN_SIZED(tenon_session_options, executor, executor)
 #define TN_SIZED_SESSION_INFO TN_SIZED(tenon_session_info, plan_misses, plan_misses)
 #define TN_SIZED_EINSUM_SPEC TN_SIZED(tenon_einsum_spec, path_steps, slice_count)
-#define TN_SIZED_PLAN_INFO TN_SIZED(tenon_plan_info, path, slice_count)
+#define TN_SIZED_PLAN_INFO TN_SIZED(tenon_plan_info, path, sectors)
+#define TN_SIZED_GROUP_SPEC TN_SIZED(tenon_group_spec, output_count, output_count)
+#define TN_SIZED_BLOCKS_SPEC TN_SIZED(tenon_blocks_spec, dtype, dtype)
 
 static inline tenon_status tn_refuse_null(const char *name) {
     return tn_fail(TENON_ERROR_ARGUMENT, "the %s is NULL", name);

@@ -47,9 +47,10 @@ def test_out_is_written_in_place_and_autograd_notices():
 
 def test_gradients_are_refused_only_where_they_would_be_recorded():
     x = torch.ones(3, requires_grad=True)
-    with pytest.raises(TypeError, match="operand 0 requires gradients"):
-        tenon.einsum("i->", x)
+    with pytest.raises(TypeError, match="a requires gradients"):
+        tenon.norm_squared(x)
     with torch.no_grad():
+        assert tenon.norm_squared(x) == 3
         assert tenon.einsum("i->", x) == 3
 
 

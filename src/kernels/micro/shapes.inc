@@ -10,6 +10,8 @@
 #define SHAPES(f, kind, one, two, three, four)                                                     \
     UP_TO_##one(f, kind, 1) UP_TO_##two(f, kind, 2) UP_TO_##three(f, kind, 3)                      \
         UP_TO_##four(f, kind, 4)
+#define THREE_ROWS(f, one, two, three)                                                             \
+    UP_TO_##one(f, OUTER, 1) UP_TO_##two(f, OUTER, 2) UP_TO_##three(f, OUTER, 3)
 #define ONE_COLUMN(f, kind) SHAPES(f, kind, 1, 1, 1, 1)
 
 /* A tile needs rows*columns*SUMS registers to sum in, one for each row of A, and one for B.
@@ -17,24 +19,31 @@
  * reuse, so they stop short of that. */
 #if REGISTERS == 32 && PARTS == 1
 #define OUTER_SHAPES(f) SHAPES(f, OUTER, 8, 8, 8, 6)
+#define SMALL_SHAPES(f) THREE_ROWS(f, 6, 6, 6)
 #define VECTOR_SHAPES(f, kind) SHAPES(f, kind, 4, 4, 4, 4)
 #elif REGISTERS == 32
 #define OUTER_SHAPES(f) SHAPES(f, OUTER, 6, 6, 4, 3)
+#define SMALL_SHAPES(f) THREE_ROWS(f, 4, 4, 4)
 #define VECTOR_SHAPES(f, kind) SHAPES(f, kind, 3, 3, 3, 2)
 #elif MULTIPLIES_SLOWLY
 #define OUTER_SHAPES(f) SHAPES(f, OUTER, 2, 2, 1, 1)
+#define SMALL_SHAPES(f) THREE_ROWS(f, 1, 1, 1)
 #define VECTOR_SHAPES(f, kind) ONE_COLUMN(f, kind)
 #elif defined(SPLITS_PRODUCTS)
 #define OUTER_SHAPES(f) SHAPES(f, OUTER, 4, 3, 1, 1)
+#define SMALL_SHAPES(f) THREE_ROWS(f, 2, 2, 1)
 #define VECTOR_SHAPES(f, kind) SHAPES(f, kind, 2, 2, 1, 1)
 #elif INTEGER
 #define OUTER_SHAPES(f) SHAPES(f, OUTER, 8, 6, 3, 2)
+#define SMALL_SHAPES(f) THREE_ROWS(f, 4, 4, 3)
 #define VECTOR_SHAPES(f, kind) SHAPES(f, kind, 4, 4, 3, 2)
 #elif PARTS == 1
 #define OUTER_SHAPES(f) SHAPES(f, OUTER, 8, 6, 4, 2)
+#define SMALL_SHAPES(f) THREE_ROWS(f, 6, 6, 4)
 #define VECTOR_SHAPES(f, kind) SHAPES(f, kind, 4, 4, 4, 2)
 #else
 #define OUTER_SHAPES(f) SHAPES(f, OUTER, 4, 3, 2, 1)
+#define SMALL_SHAPES(f) THREE_ROWS(f, 3, 3, 2)
 #define VECTOR_SHAPES(f, kind) SHAPES(f, kind, 2, 2, 1, 1)
 #endif
 

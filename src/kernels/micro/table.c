@@ -1,5 +1,5 @@
 /* The microkernels of one ISA and compute type, and their table. The build compiles this file once
- * for each pair, with ISA_HEADER, REAL_BYTES, PARTS, INTEGER and TABLE_NAME set. */
+ * for each pair, with ISA_HEADER, REAL_BYTES, PARTS, INTEGER, TABLE_NAME and SMALL_NAME set. */
 #include "base/arith.h"
 #include "kernels/micro.h"
 #include "kernels/simd/stored.h"
@@ -35,6 +35,7 @@ EACH_TILE(DEFINE_TILE)
 EACH_SUM_TILE(DEFINE_SUM)
 
 extern const tn_kernels TABLE_NAME;
+tn_small_fn SMALL_NAME;
 
 /* Shorter vectors serve a single lane at least as well. */
 #if VECTOR_BYTES < 64
@@ -60,6 +61,7 @@ const tn_kernels TABLE_NAME = {.lanes = LANES,
                                .move_product = move_product,
                                .move_stretches = move_stretches,
                                .fence = fence,
+                               .small = SMALL_NAME,
                                .tile = {EACH_TILE(LIST_TILE)},
 #if VECTOR_BYTES < 64
                                .single_lane = &single_lane,

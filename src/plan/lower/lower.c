@@ -203,7 +203,7 @@ void tn_lower(tn_builder *builder, tn_problem *problem, tn_value *values[TN_PROB
 double tn_problem_cycles(tn_arena *arena, tn_problem *problem, const tn_target *target) {
     tn_schedule schedule = {0};
     tn_builder builder = {.arena = arena, .schedule = &schedule, .in_fusion = problem->alone};
-    tn_value *d = tn_output_value(&builder);
+    tn_value *d = tn_output_value(&builder, 0);
     tn_value *values[] = {tn_input_value(&builder, 0), tn_input_value(&builder, 1), d, d};
     tn_lower(&builder, problem, values, 0, target);
     tn_arena_clear(arena);

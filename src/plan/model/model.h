@@ -78,6 +78,11 @@ static const struct {
         double most_element_fmas, shared_cycles_per_byte, operation_cycles, split_cycles_per_byte;
         double idle_passes;
     } fusion;
+    struct {
+        double start_cycles, tile_cycles, least_term_cycles, routine_cycles;
+        double least_fill, most_cycles, most_unfilled_cycles;
+        double member_fmas, least_split_fmas, split_element_fmas, shared_member_fmas;
+    } small;
 } tn_model = {
     /* Bringing a tensor in from the smallest level that holds it. */
     .fetch.l1_bytes_per_cycle = 256,
@@ -227,6 +232,23 @@ static const struct {
     .fusion.operation_cycles = 300,        /* to start an operation, in each pass */
     .fusion.split_cycles_per_byte = 0.2,   /* to write and add up the splits' results */
     .fusion.idle_passes = 2,               /* that workers lose waiting for the last */
+
+    /* The members of a group. */
+    .small.start_cycles = 80,
+    .small.tile_cycles = 12,      /* for each of its products */
+    .small.least_term_cycles = 4, /* of a tile: the latency of a multiply-add */
+    .small.routine_cycles = 300,  /* to start a member that has a schedule instead */
+    /* Up to these times a small product is preferred, if its rows fill so much of their vectors,
+     * and if they do not. */
+    .small.least_fill = 0.6,
+    .small.most_cycles = 100000,
+    .small.most_unfilled_cycles = 3000,
+    .small.member_fmas = 600, /* that take as long as starting one */
+    /* A split of an output's members has so many multiply-adds, in all and for each element.
+     * Members with more than the last figure are not split, since workers can share each. */
+    .small.least_split_fmas = 1e6,
+    .small.split_element_fmas = 256,
+    .small.shared_member_fmas = 8e6,
 };
 
 #endif

@@ -1,0 +1,51 @@
+"""einsum and tensordot, which call the extension with no Python code in between.
+
+torch.compile cannot look into an extension. It reads `__call__` instead, and finds the operator.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from tenon import _core
+from tenon._dtypes import is_tensor
+
+_Builtin = TypeVar("_Builtin", bound=Callable[..., Any])
+
+
+def _has_tensor(values: Any) -> bool:
+    for value in values:
+        if is_tensor(value) or (isinstance(value, (list, tuple)) and _has_tensor(value)):
+            return True
+    return False
+
+
+class _Entry(_core.Function):
+    __name__: str
+
+    def __init__(self, builtin: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, builtin)
+        self.builtin, self.__module__ = builtin, __name__
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if not _has_tensor(arguments):
+            return self.builtin(*arguments, **keywords)
+        from tenon import _torch
+
+        return _torch.ENTRIES[self.__name__](*arguments, **keywords)
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+    def __repr__(self) -> str:
+        return f"<function tenon.{self.__name__}>"
+
+
+def _entry(builtin: _Builtin) -> _Builtin:
+    return cast(_Builtin, _Entry(builtin))
+
+
+einsum = _entry(_core.einsum)
+einsum_in = _entry(_core.einsum_in)
+tensordot = _entry(_core.tensordot)
+tensordot_in = _entry(_core.tensordot_in)

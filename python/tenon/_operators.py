@@ -1,0 +1,184 @@
+"""Registers tenon::einsum and tenon::einsum_backward with PyTorch's dispatcher.
+
+Exported programs name them, so their schemas may only gain arguments that have defaults.
+"""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch._C._functorch import is_legacy_batchedtensor
+from torch._functorch.utils import enable_single_level_autograd_function
+from torch.autograd import forward_ad
+
+from tenon import _core, _dtypes, _tensors
+from tenon._autograd import Call, Einsum, for_library, gradients_as_einsums, terms_for, terms_of
+from tenon._labels import symbols
+
+_library = torch.library.Library("tenon", "DEF")
+_tags = (torch.Tag.pt2_compliant_tag,)
+_library.define("einsum(str subscripts, Tensor[] operands, int[] path) -> Tensor", tags=_tags)
+_library.define(
+    "einsum_backward(str subscripts, Tensor[] operands, Tensor cotangent, bool[] wanted, int[] path)"
+    " -> Tensor[]",
+    tags=_tags,
+)
+einsum = torch.ops.tenon.einsum.default
+einsum_backward = torch.ops.tenon.einsum_backward.default
+
+
+def _optimize(path: Sequence[int]) -> Any:
+    return list(zip(path[::2], path[1::2], strict=True)) or False
+
+
+def _compute(subscripts: str, operands: Sequence[Any], path: Sequence[int]) -> Any:
+    subscripts = for_library(subscripts, operands)
+    return _core.einsum_below(None, _optimize(path), None, subscripts, *operands)
+
+
+def _compute_backward(
+    subscripts: str,
+    operands: Sequence[Any],
+    cotangent: Any,
+    wanted: Sequence[bool],
+    path: Sequence[int],
+) -> list[Any]:
+    problem = for_library(subscripts, operands), tuple(operands), tuple(wanted), True
+    gradients = _core.backward(None, _optimize(path), None, *problem, cotangent, None, True)
+    return [x for x in gradients if x is not None]
+
+
+def _fake(subscripts: str, operands: Sequence[Any], path: Sequence[int]) -> Any:
+    terms, output = terms_of(subscripts, operands)
+    extents: dict[str, Any] = {}
+    for term, x in zip(terms, operands, strict=True):
+        for label, extent in zip(term, x.shape, strict=True):
+            if _is_one(extents.get(label, 1)):
+                extents[label] = extent
+            elif not _is_one(extent):
+                message = f"einsum: the label {label!r} has two extents"
+                torch._check(extent == extents[label], lambda text=message: text)
+    dtypes = [_tensors.numpy_dtype(x.dtype) for x in operands]
+    dtype = _tensors.TORCH_DTYPES[_dtypes.einsum_dtype(operands, dtypes, subscripts)]
+    return operands[0].new_empty([extents[label] for label in output], dtype=dtype)
+
+
+def _is_one(extent: Any) -> bool:
+    """PyTorch makes an extent of 1 a constant, unless that depends on data."""
+    return isinstance(extent, int) and extent == 1
+
+
+def _fake_backward(
+    subscripts: str, operands: Sequence[Any], cotangent: Any, wanted: Sequence[bool], path: Any
+) -> list[Any]:
+    return [x.new_empty(x.shape) for x in itertools.compress(operands, wanted)]
+
+
+def _needs_gradient(tensors: Sequence[Any]) -> bool:
+    return torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
+
+
+def _has_tangent(tensors: Sequence[Any]) -> bool:
+    return forward_ad._current_level >= 0 and any(
+        forward_ad.unpack_dual(x).tangent is not None for x in tensors
+    )
+
+
+def _record(subscripts: str, operands: Sequence[Any], path: Sequence[int]) -> Any:
+    with enable_single_level_autograd_function():
+        return Einsum.apply(Call(subscripts, False, None, path, None), *operands)
+
+
+def _differentiate(subscripts: str, operands: Sequence[Any], path: Sequence[int]) -> Any:
+    if _has_tangent(operands):
+        primals, tangents = zip(*map(forward_ad.unpack_dual, operands), strict=True)
+        terms = [
+            einsum(subscripts, [*primals[:i], tangent, *primals[i + 1 :]], path)
+            for i, tangent in enumerate(tangents)
+            if tangent is not None
+        ]
+        # The graph gets the duals, since the gradients have tangents too.
+        with forward_ad._set_fwd_grad_enabled(False):
+            primal = _record(subscripts, operands, path)
+        return forward_ad.make_dual(primal, functools.reduce(torch.add, terms))
+    if _needs_gradient(operands):
+        return _record(subscripts, operands, path)
+    with torch._C._AutoDispatchBelowAutograd():
+        return einsum(subscripts, operands, path)
+
+
+def _differentiate_backward(
+    subscripts: str, operands: list[Any], cotangent: Any, *rest: Any
+) -> Any:
+    if _needs_gradient([cotangent, *operands]) or _has_tangent([cotangent, *operands]):
+        return gradients_as_einsums(subscripts, operands, cotangent, *rest)
+    with torch._C._AutoDispatchBelowAutograd():
+        return einsum_backward(subscripts, operands, cotangent, *rest)
+
+
+def _with_batch(subscripts: str, ranks: Sequence[int], batched: Sequence[bool]) -> str:
+    """The subscripts with one more label, at the front of these operands and of the output."""
+    terms, output = terms_for(subscripts, tuple(ranks))
+    label = next(x for x in symbols() if not any(x in term for term in terms))
+    terms = [label * has + term for has, term in zip(batched, terms, strict=True)]
+    return f"{','.join(terms)}->{label}{output}"
+
+
+def _vmap(
+    info: Any, dims: Sequence[Any], subscripts: str, operands: Sequence[Any], path: Sequence[int]
+) -> tuple[Any, int]:
+    batched = [dim is not None for dim in dims[1]]
+    moved = [
+        x if dim is None else x.movedim(dim, 0) for x, dim in zip(operands, dims[1], strict=True)
+    ]
+    ranks = [x.ndim - has for x, has in zip(moved, batched, strict=True)]
+    return einsum(_with_batch(subscripts, ranks, batched), moved, path), 0
+
+
+def _legacy_vmap(subscripts: str, operands: Sequence[Any], path: Sequence[int]) -> Any:
+    """For the vmap behind `is_grads_batched`, whose levels count from 1. A tensor that lacks one gets
+    an axis of extent 1."""
+    levels = 0
+    while any(map(is_legacy_batchedtensor, operands)):
+        levels += 1
+        subscripts = _with_batch(subscripts, [x.ndim for x in operands], [True] * len(operands))
+        operands = [torch._remove_batch_dim(x, levels, 1, 0) for x in operands]
+    result = einsum(subscripts, operands, path)
+    for level in range(levels, 0, -1):
+        result = torch._add_batch_dim(result, 0, level)
+    return result
+
+
+def _autocast(subscripts: str, operands: Sequence[Any], path: Sequence[int]) -> Any:
+    """As for torch.einsum, it takes a sum of products to lower the precision."""
+    terms, output = terms_of(subscripts, operands)
+    summed = [
+        {label for label, extent in zip(term, x.shape, strict=True) if not _is_one(extent)}
+        - set(output)
+        for term, x in zip(terms, operands, strict=True)
+    ]
+    if sum(map(len, summed)) > len(set().union(*summed)):
+        dtype = torch.get_autocast_dtype("cpu")
+        operands = [
+            x.to(dtype) if x.is_floating_point() and x.itemsize < 8 else x for x in operands
+        ]
+    with torch._C._ExcludeDispatchKeyGuard(
+        torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastCPU)
+    ):
+        return einsum(subscripts, operands, path)
+
+
+_library.impl("einsum", _compute, "CPU")
+_library.impl("einsum", _differentiate, "Autograd")
+_library.impl("einsum", _autocast, "AutocastCPU")
+_library.impl("einsum", _legacy_vmap, "Batched")
+torch.library.register_vmap(einsum, _vmap, lib=_library)
+torch.library.register_fake(einsum, _fake, lib=_library)
+
+_library.impl("einsum_backward", _compute_backward, "CPU")
+_library.impl("einsum_backward", _differentiate_backward, "Autograd")
+_library.impl("einsum_backward", gradients_as_einsums, "Batched")
+_library.impl("einsum_backward", gradients_as_einsums, "FuncTorchBatched")
+torch.library.register_fake(einsum_backward, _fake_backward, lib=_library)

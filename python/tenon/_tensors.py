@@ -1,0 +1,77 @@
+"""What the extension needs of PyTorch. It is imported when Tenon first meets a tensor."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import empty_strided, get_num_threads, is_grad_enabled
+from torch._C import (
+    _are_functorch_transforms_active,
+    _get_tracing_state,
+    _is_any_autocast_enabled,
+    _is_torch_function_mode_enabled,
+    _len_torch_dispatch_stack,
+)
+from torch.autograd import forward_ad
+
+from tenon._dtypes import BFLOAT16, DType, is_bfloat16
+
+__all__ = ["empty_strided", "get_num_threads", "is_grad_enabled"]
+
+PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+
+_NAMES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
+DTYPES: dict[Any, DType] = {
+    getattr(torch, name): np.dtype(name)
+    for name in (*_NAMES.split(), "complex64", "complex128")
+    if hasattr(torch, name)
+} | {torch.bfloat16: BFLOAT16}
+TORCH_DTYPES = {dtype: own for own, dtype in DTYPES.items()}
+
+
+def numpy_dtype(dtype: Any) -> DType:
+    if dtype not in DTYPES:
+        raise TypeError(f"the dtype {dtype} is not supported")
+    return DTYPES[dtype]
+
+
+def is_eager() -> bool:
+    """Whether nothing but reverse-mode autograd may stand between a call and its kernel."""
+    return not (
+        _len_torch_dispatch_stack()
+        or _are_functorch_transforms_active()
+        or _get_tracing_state()
+        or _is_torch_function_mode_enabled()
+        or _is_any_autocast_enabled()
+        or forward_ad._current_level >= 0
+    )
+
+
+def check_device(name: str, tensor: Any) -> None:
+    if tensor.device.type != "cpu":
+        raise TypeError(f"{name} is on the device '{tensor.device}', but Tenon runs on the CPU")
+
+
+def check_untracked(name: str, tensor: Any) -> None:
+    """For the functions that are no operators of PyTorch's."""
+    check_device(name, tensor)
+    hint = "which only einsum and tensordot support"
+    if tensor.requires_grad and is_grad_enabled():
+        raise TypeError(f"{name} requires gradients, {hint}; use .detach()")
+    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
+        raise TypeError(f"{name} has a tangent, {hint}")
+    if _are_functorch_transforms_active() or _get_tracing_state() or _is_in_graph():
+        raise TypeError(f"{name} is being traced or transformed, {hint}")
+
+
+def _is_in_graph() -> bool:
+    """Other modes only watch, as a counter of flops does."""
+    keys = torch._C._TorchDispatchModeKey
+    return bool(_len_torch_dispatch_stack() and torch._C._get_dispatch_mode(keys.PROXY))
+
+
+def as_tensor(result: Any) -> Any:
+    array = np.asarray(result)
+    if is_bfloat16(array.dtype):
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)

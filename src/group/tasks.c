@@ -1,0 +1,147 @@
+#include "group/tasks.h"
+
+#include "plan/model/model.h"
+
+#include <stdlib.h>
+
+/* The hardware prefetches a longer tensor by itself. */
+enum { MOST_FETCHED_BYTES = 16 << 10 };
+
+tn_tasks tn_start_tasks(tn_compiler *compiler, tn_dtype dtype, int64_t parts) {
+    return (tn_tasks){
+        .compiler = compiler,
+        .group = {.kernels = tn_kernels_for(compiler->target.isa, dtype), .dtype = dtype},
+        .tasks = TN_NEW(&compiler->work, tn_task, parts + 1),
+        .parts = TN_NEW(&compiler->work, tn_part, parts),
+        .open = TN_NEW(&compiler->work, tn_sited_product, TN_SMALL_PRODUCTS)};
+}
+
+static void close_part(tn_tasks *t) {
+    if (!t->terms)
+        return;
+    tn_part *part = &t->parts[t->part_count - 1];
+    part->products = tn_arena_copy(&t->compiler->kept, t->open, part->count * sizeof *t->open);
+    t->terms = 0;
+}
+
+void tn_begin_task(tn_tasks *t) {
+    close_part(t);
+    t->tasks[t->group.count++] = (tn_task){0, t->part_count};
+}
+
+static tn_part *add_part(tn_tasks *t, tn_site d) {
+    close_part(t);
+    t->group.writes_output |= d.kind == TN_IN_OUTPUT;
+    t->parts[t->part_count] =
+        (tn_part){.d = d, .adds = t->part_count > t->tasks[t->group.count - 1].first};
+    return &t->parts[t->part_count++];
+}
+
+void tn_add_routine(tn_tasks *t, const tn_member *member, const tn_schedule *routine) {
+    tn_part *part = add_part(t, member->blocks[member->factors]->site);
+    tn_site *factors = TN_NEW(&t->compiler->kept, tn_site, member->factors);
+    for (int i = 0; i < member->factors; i++)
+        factors[i] = member->blocks[i]->site;
+    part->routine = routine;
+    part->factors = factors;
+    part->count = member->factors;
+    t->group.worker_bytes = tn_max(t->group.worker_bytes, routine->least_scratch);
+    t->tasks[t->group.count - 1].start += routine->cycles + tn_model.small.routine_cycles;
+    t->flops += routine->flops;
+}
+
+static bool have_one_shape(const tn_small_shape *x, const tn_small_shape *y) {
+    return x->rows == y->rows && x->columns == y->columns && x->planes == y->planes &&
+           x->column_stride == y->column_stride && x->plane_stride == y->plane_stride &&
+           x->conjugate[TN_A] == y->conjugate[TN_A] && x->conjugate[TN_B] == y->conjugate[TN_B];
+}
+
+static uint16_t fetched_bytes(const tn_tensor_layout *layout) {
+    const bool is_dense = layout->span.begin == 0 && layout->span.end <= layout->bytes;
+    return is_dense ? (uint16_t)tn_min(layout->span.end, MOST_FETCHED_BYTES) : 0;
+}
+
+void tn_add_small(tn_tasks *t, const tn_member *member, const tn_nest *nest,
+                  const tn_small_plan *plan) {
+    const tn_block *const blocks[TN_OPERANDS] = {
+        member->blocks[plan->swapped], member->blocks[!plan->swapped], member->blocks[TN_D]};
+    const int64_t terms = plan->count * plan->strides.terms;
+    tn_part *part = t->terms ? &t->parts[t->part_count - 1] : NULL;
+    if (!part || !have_one_shape(&part->shape, &plan->shape) ||
+        part->count + plan->count > TN_SMALL_PRODUCTS || t->terms + terms > TN_SMALL_TERMS) {
+        part = add_part(t, blocks[TN_D]->site);
+        part->d.offset += nest->origin[TN_D];
+        part->shape = plan->shape;
+        for (int operand = 0; operand < TN_OPERANDS; operand++)
+            part->fetch[operand] =
+                nest->origin[operand] ? 0 : fetched_bytes(&blocks[operand]->layout);
+    }
+    for (int i = 0; i < plan->count; i++) {
+        tn_sited_product *product = &t->open[part->count++];
+        product->strides = plan->strides;
+        for (int input = 0; input < TN_INPUTS; input++) {
+            product->input[input] = blocks[input]->site;
+            product->input[input].offset += nest->origin[input] + plan->offset[i][input];
+        }
+    }
+    t->terms += terms;
+    t->tasks[t->group.count - 1].start += plan->cycles;
+    t->flops += (tn_is_complex(nest->dtype) ? 8 : 2) * (double)tn_nest_volume(nest);
+}
+
+/* A task with its number, for sorting. */
+typedef struct ranked {
+    double cycles;
+    int64_t task;
+} ranked;
+
+static int compare_ranked(const void *first, const void *second) {
+    const ranked *x = first, *y = second;
+    if (x->cycles != y->cycles)
+        return x->cycles > y->cycles ? -1 : 1;
+    return (x->task > y->task) - (x->task < y->task);
+}
+
+/* Whether it has a routine that several workers can share. */
+static bool is_large(const tn_tasks *t, int64_t task) {
+    for (int64_t i = t->tasks[task].first; i < t->tasks[task + 1].first; i++)
+        if (t->parts[i].routine && tn_workers_for(t->parts[i].routine->cycles, 2, 2) > 1)
+            return true;
+    return false;
+}
+
+/* The large tasks go first. The others keep their order, which is likely that of their data. */
+static const ranked *rank_tasks(tn_tasks *t) {
+    ranked *order = TN_NEW(&t->compiler->work, ranked, t->group.count), *next = order;
+    for (int large = 1; large >= 0; large--) {
+        for (int64_t task = 0; task < t->group.count; task++)
+            if (is_large(t, task) == large)
+                *next++ = (ranked){t->tasks[task].start, task};
+        t->group.large = large ? next - order : t->group.large;
+    }
+    qsort(order, (size_t)t->group.large, sizeof *order, compare_ranked);
+    return order;
+}
+
+void tn_end_tasks(tn_tasks *t, tn_builder *builder, tn_places at) {
+    if (!t->group.count)
+        return;
+    close_part(t);
+    t->tasks[t->group.count].first = t->part_count;
+    const ranked *order = rank_tasks(t);
+    tn_task *tasks = TN_NEW(builder->arena, tn_task, t->group.count + 1);
+    tn_part *parts = TN_NEW(builder->arena, tn_part, t->part_count);
+    tasks[0] = (tn_task){0, 0};
+    for (int64_t i = 0; i < t->group.count; i++) {
+        const tn_task *task = &t->tasks[order[i].task];
+        tasks[i + 1] = (tn_task){tasks[i].start + task->start, tasks[i].first};
+        for (int64_t part = task->first; part < task[1].first; part++)
+            parts[tasks[i + 1].first++] = t->parts[part];
+    }
+    t->group.tasks = tasks;
+    t->group.parts = parts;
+    tn_operation *operation =
+        tn_add_group(builder, tn_arena_copy(builder->arena, &t->group, sizeof t->group), at);
+    operation->flops = t->flops;
+    operation->is_product = operation->starts_step = true;
+}

@@ -1,0 +1,150 @@
+#include "schedule/group.h"
+
+#include "threads/watch.h"
+
+enum {
+    /* More let a worker that is ahead relieve one that is behind. */
+    ITEMS_PER_WORKER = 16,
+    /* A task that is over this part of one worker's share would leave the others idle. */
+    LARGE_SHARE = 4,
+};
+
+typedef struct group_call {
+    const tn_group *group;
+    const tn_group_run *run;
+    tn_scaling scalings[2][2]; /* by whether D is an output, and whether the part adds */
+    int64_t first, items;      /* the first task that is dealt out, and into how many items */
+} group_call;
+
+static inline char *address_of(const tn_group_run *run, const tn_site *site) {
+    static const double zero[2];
+    const void *start = site->kind == TN_IN_INPUT    ? run->arguments->inputs[site->index]
+                        : site->kind == TN_IN_OUTPUT ? run->arguments->outputs[site->index]
+                        : site->kind == TN_IN_PLACE  ? run->places[site->index]
+                                                     : (const void *)zero;
+    return (char *)start + site->offset;
+}
+
+static const tn_scaling *scaling_of(const group_call *call, const tn_part *part) {
+    return &call->scalings[part->d.kind == TN_IN_OUTPUT][part->adds];
+}
+
+/* `next` is the part after it, or NULL. */
+static void run_products(const group_call *call, const tn_part *part, const tn_part *next) {
+    const tn_group_run *run = call->run;
+    tn_small small; /* its products need no clearing */
+    small.shape = &part->shape;
+    small.d = address_of(run, &part->d);
+    small.scaling = scaling_of(call, part);
+    small.count = part->count;
+    for (int i = 0; i < part->count; i++) {
+        const tn_sited_product *product = &part->products[i];
+        small.products[i] = (tn_small_product){
+            {address_of(run, &product->input[TN_A]), address_of(run, &product->input[TN_B])},
+            &product->strides};
+    }
+    for (int operand = 0; operand < TN_OPERANDS; operand++) {
+        const int bytes = next ? next->fetch[operand] : 0;
+        const char *start =
+            !bytes ? small.d
+                   : address_of(run, operand == TN_D ? &next->d : &next->products->input[operand]);
+        small.ahead[operand] = (tn_small_ahead){start, start + (bytes ? bytes - 1 : 0)};
+    }
+    call->group->kernels->small(&small);
+}
+
+static bool run_routine(const group_call *call, const tn_part *part, tn_team *team, char *scratch,
+                        int64_t bytes) {
+    const void *inputs[TENON_MAX_MEMBER_INPUTS];
+    for (int i = 0; i < part->count; i++)
+        inputs[i] = address_of(call->run, &part->factors[i]);
+    void *output = address_of(call->run, &part->d);
+    const tn_arguments *given = call->run->arguments;
+    const bool scaled = part->d.kind == TN_IN_OUTPUT;
+    const tn_arguments arguments = {
+        .inputs = inputs,
+        .outputs = &output,
+        .alpha = scaled && part->factors->kind != TN_IN_ZERO ? given->alpha : TN_ONE,
+        .beta = part->adds ? TN_ONE
+                : scaled   ? given->beta
+                           : TN_ZERO};
+    return call->run->run_routine(part->routine, &arguments, team, scratch, bytes);
+}
+
+/* The first task of an item. Items are of equal cost, as far as the tasks allow. */
+static int64_t item_start(const group_call *call, int64_t item) {
+    const tn_task *tasks = call->group->tasks;
+    int64_t low = call->first, high = call->group->count;
+    if (item == call->items)
+        return high;
+    const double start = tasks[low].start + (tasks[high].start - tasks[low].start) * (double)item /
+                                                (double)call->items;
+    while (low < high) {
+        const int64_t middle = (low + high) / 2;
+        if ((tasks[middle].start + tasks[middle + 1].start) / 2 < start)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* A tn_resumable_fn, whose cursor is a part's number. */
+static int64_t run_item(void *context, int worker, int64_t item, int64_t cursor,
+                        tn_deadline deadline) {
+    enum { PARTS_PER_CLOCK = 16 };
+    const group_call *call = context;
+    const tn_group *group = call->group;
+    const tn_part *part =
+        group->parts + (cursor ? cursor : group->tasks[item_start(call, item)].first);
+    const tn_part *end = group->parts + group->tasks[item_start(call, item + 1)].first;
+    for (int done = 1; part < end; part++, done++) {
+        if (part->routine)
+            run_routine(call, part, &(tn_team){.limit = 1},
+                        call->run->buffers + worker * group->worker_bytes, group->worker_bytes);
+        else
+            run_products(call, part, part + 1 < end ? part + 1 : NULL);
+        if ((part->routine || done % PARTS_PER_CLOCK == 0) && part + 1 < end &&
+            tn_is_past(deadline))
+            return part + 1 - group->parts;
+    }
+    return 0;
+}
+
+/* Whether the whole team should work on this task, before those after it are dealt out. */
+static bool needs_team(const tn_group *group, int64_t task, const tn_team *team) {
+    const tn_task *tasks = group->tasks;
+    const double cycles = tasks[task + 1].start - tasks[task].start;
+    return cycles * LARGE_SHARE * team->limit > tasks[group->count].start - tasks[task].start ||
+           tn_is_watched(team, cycles);
+}
+
+bool tn_run_group(const tn_group *group, const tn_group_run *run, tn_team *team) {
+    const tn_task *tasks = group->tasks;
+    group_call call = {.group = group, .run = run};
+    for (int i = 0; i < 4; i++) {
+        const bool scaled = i / 2, adds = i % 2;
+        const tn_operands data = {.alpha = scaled ? run->arguments->alpha : TN_ONE,
+                                  .beta = adds     ? TN_ONE
+                                          : scaled ? run->arguments->beta
+                                                   : TN_ZERO};
+        call.scalings[scaled][adds] = tn_first_scaling(&data, group->dtype, false);
+    }
+    team->ahead = 0;
+    for (; call.first < group->large && needs_team(group, call.first, team); call.first++)
+        for (int64_t i = tasks[call.first].first; i < tasks[call.first + 1].first; i++)
+            if (!group->parts[i].routine)
+                run_products(&call, &group->parts[i], NULL);
+            else if (!run_routine(&call, &group->parts[i], team, run->buffers, run->buffer_bytes))
+                return false;
+    const int64_t left = group->count - call.first;
+    if (!left)
+        return true;
+    const double cycles = tasks[group->count].start - tasks[call.first].start;
+    const int workers = tn_workers_for(cycles, left, team->limit);
+    const bool is_short = cycles < (double)ITEMS_PER_WORKER * TN_CYCLES_PER_WORKER * workers;
+    call.items = tn_min(left, (int64_t)workers * (is_short ? 2 : ITEMS_PER_WORKER));
+    team->done += team->ahead;
+    team->ahead = cycles;
+    return tn_team_run_watched(team, workers, call.items, cycles, run_item, &call);
+}

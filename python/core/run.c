@@ -151,12 +151,34 @@ int tn_is_tracked(tn_call *call) {
            (call->any_tensor && !call->below && sums_ellipsis(call->subscripts.text));
 }
 
+/* Whether a call is eager, and has only tensors and the keywords' defaults. */
+static bool is_plain(const tn_call *call, PyObject *const given[TN_KEYWORDS]) {
+    bool plain = call->tracking != TN_DISPATCHED && call->count <= TN_FEW_INPUTS;
+    for (int i = 0; plain && i < TN_KEYWORDS; i++)
+        plain = !given[i] || (i == TN_OPTIMIZE && PyBool_Check(given[i]));
+    for (int i = 0; plain && i < call->count; i++)
+        plain = tn_is_tensor(call->operands.first[i * call->operands.stride]);
+    return plain;
+}
+
+/* A small call would notice the way through Python. */
+static PyObject *record(PyObject *session, const tn_call *call, const char *subscripts) {
+    static PyObject *function;
+    function = function ? function : tn_attribute(PyImport_ImportModule("tenon._torch"), "record");
+    PyObject *args[1 + TN_FEW_INPUTS] = {
+        function ? Py_BuildValue("sOOOO", subscripts, Py_True, session, Py_False, Py_None) : NULL};
+    for (int i = 0; i < call->count; i++)
+        args[1 + i] = call->operands.first[i * call->operands.stride];
+    PyObject *result = *args ? PyObject_Vectorcall(function, args, 1 + (size_t)call->count, NULL) : NULL;
+    Py_XDECREF(*args);
+    return result;
+}
+
 PyObject *tn_run_tracked(PyObject *session, const tn_call *call, const char *subscripts,
                          PyObject *const given[TN_KEYWORDS]) {
-    static PyObject *function;
-    function =
-        function ? function : tn_attribute(PyImport_ImportModule("tenon._torch"), "evaluate");
-    PyObject *operands = function ? tn_given_operands(call) : NULL, *keywords = NULL,
+    if (is_plain(call, given))
+        return record(session, call, subscripts);
+    PyObject *operands = tn_given_operands(call), *keywords = NULL,
              *result = NULL;
     keywords = operands ? PyDict_New() : NULL;
     for (int i = 0; keywords && i < TN_KEYWORDS; i++)
@@ -164,7 +186,7 @@ PyObject *tn_run_tracked(PyObject *session, const tn_call *call, const char *sub
             Py_CLEAR(keywords);
     if (keywords)
         result =
-            PyObject_CallFunction(function, "OsOOO", session, subscripts, operands,
+            tn_call_python("tenon._torch", "evaluate", "(OsOOO)", session, subscripts, operands,
                                   call->tracking == TN_DISPATCHED ? Py_False : Py_True, keywords);
     Py_XDECREF(operands);
     Py_XDECREF(keywords);

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch.autograd import forward_ad
@@ -12,13 +12,11 @@ from tenon import _core, _orders
 from tenon._labels import spell_out
 
 
-class Call(NamedTuple):
-    subscripts: str
-    eager: bool
-    """Otherwise it came through the dispatcher, and `optimize` is the operator's flat path."""
-    session: object
-    optimize: Any
-    effort: Any
+_CPU = torch.device("cpu")
+
+Call = tuple[str, bool, object, Any, Any]
+"""The subscripts, whether the call is eager, the session, `optimize` and `effort`. One that is not
+eager came through the dispatcher, and has the operator's flat path for `optimize`."""
 
 
 @functools.lru_cache(maxsize=1024)
@@ -80,8 +78,10 @@ class Einsum(_SingleLevelFunction):  # type: ignore[misc]
 
     @staticmethod
     def forward(ctx: Any, call: Call, *operands: Any) -> Any:
-        ctx.call, tape = call, None
         subscripts, eager, session, optimize, effort = call
+        wanted, tape, layouts = ctx.needs_input_grad[1:], None, None
+        if eager and "." in subscripts:
+            subscripts = for_library(subscripts, operands)
         if not eager:
             with (
                 torch.enable_grad(),
@@ -89,47 +89,41 @@ class Einsum(_SingleLevelFunction):  # type: ignore[misc]
                 torch._C._AutoDispatchBelowAutograd(),
             ):
                 result = torch.ops.tenon.einsum.default(subscripts, operands, optimize)
-        elif len(operands) < 3 or not any(ctx.needs_input_grad):
-            subscripts = for_library(subscripts, operands)
+        elif len(operands) < 3 or True not in wanted:
             result = _core.einsum_below(session, optimize, effort, subscripts, *operands)
         else:
-            subscripts, wanted = for_library(subscripts, operands), ctx.needs_input_grad[1:]
-            result, tape = _core.forward(
-                session, optimize, effort, subscripts, operands, wanted, True
-            )
-            ctx.strides = [x.stride() for x in operands]
-        wanted = ctx.needs_input_grad[1:]
-        if sum(wanted) == 1 and tape is None:
-            # It is not read, so it may be freed or changed. Its shape and dtype still count.
-            ctx.stand_in = i = wanted.index(True)
-            ctx.shape, ctx.dtype = operands[i].shape, operands[i].dtype
-            ctx.save_for_backward(*operands[:i], None, *operands[i + 1 :], None)
-        else:
-            ctx.stand_in = None
-            ctx.save_for_backward(*operands, tape)
+            problem = subscripts, operands, wanted, True
+            result, tape = _core.forward(session, optimize, effort, *problem)
+            layouts = [x.stride() for x in operands]
+        if tape is None and wanted.count(True) == 1:
+            # That operand is not read again, so it may be freed or changed.
+            i = wanted.index(True)
+            layouts = i, operands[i].shape, operands[i].dtype
+            operands = operands[:i] + operands[i + 1 :]
+        ctx.save_for_backward(*operands, tape)
+        ctx.state = call, subscripts, wanted, layouts
         return result
 
     @staticmethod
     def backward(ctx: Any, cotangent: Any) -> tuple[Any, ...]:
-        subscripts, eager, session, optimize, effort = ctx.call
-        *operands, tape = ctx.saved_tensors
-        wanted = ctx.needs_input_grad[1:]
-        if ctx.stand_in is not None:
-            operands[ctx.stand_in] = torch.empty_strided(
-                ctx.shape, [0] * len(ctx.shape), dtype=ctx.dtype, device="cpu"
-            )
+        (_, eager, session, optimize, effort), subscripts, wanted, layouts = ctx.state
+        saved = ctx.saved_tensors
+        operands, tape = saved[:-1], saved[-1]
+        if len(operands) < len(wanted):
+            i, shape, dtype = layouts
+            stand_in = torch.empty_strided(shape, [0] * len(shape), dtype=dtype, device=_CPU)
+            operands = (*operands[:i], stand_in, *operands[i:])
+        elif tape is not None and layouts == [x.stride() for x in operands]:
+            cotangent = cotangent.resolve_conj().contiguous()
+        else:  # hooks may have laid the operands out anew, and then the tape is another plan's
+            tape = None
         if eager:
-            # Hooks may have laid the operands out anew, and then the tape is another plan's.
-            if tape is not None and ctx.strides == [x.stride() for x in operands]:
-                cotangent = cotangent.resolve_conj().contiguous()
-            else:
-                tape = None
-            problem = for_library(subscripts, operands), tuple(operands), wanted, True
-            gradients = _core.backward(session, optimize, effort, *problem, cotangent, tape, False)
+            gradients = _core.backward(
+                session, optimize, effort, subscripts, operands, wanted, True, cotangent, tape, False
+            )
             if gradients is not NotImplemented:
                 return None, *gradients
         path = [] if eager else optimize
-        found = iter(
-            torch.ops.tenon.einsum_backward.default(subscripts, operands, cotangent, wanted, path)
-        )
+        operator = torch.ops.tenon.einsum_backward.default
+        found = iter(operator(subscripts, operands, cotangent, wanted, path))
         return None, *(next(found) if is_wanted else None for is_wanted in wanted)

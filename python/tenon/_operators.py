@@ -14,7 +14,7 @@ from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 
 from tenon import _core, _dtypes, _tensors
-from tenon._autograd import Call, Einsum, for_library, gradients_as_einsums, terms_for, terms_of
+from tenon._autograd import Einsum, for_library, gradients_as_einsums, terms_for, terms_of
 from tenon._labels import symbols
 
 _library = torch.library.Library("tenon", "DEF")
@@ -88,7 +88,7 @@ def _has_tangent(tensors: Sequence[Any]) -> bool:
 
 def _record(subscripts: str, operands: Sequence[Any], path: Sequence[int]) -> Any:
     with enable_single_level_autograd_function():
-        return Einsum.apply(Call(subscripts, False, None, path, None), *operands)
+        return Einsum.apply((subscripts, False, None, path, None), *operands)
 
 
 def _differentiate(subscripts: str, operands: Sequence[Any], path: Sequence[int]) -> Any:

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from tenon import _labels, _operators, _tensors
-from tenon._autograd import Call, Einsum
+from tenon._autograd import Einsum
 
 _SPARE_LABELS = 0x10000  # from here on, as the extension names integer labels
 
@@ -72,7 +72,7 @@ def _with_keywords(
             _check_cast(x.dtype, dtype, casting)
         operands = [x.to(dtype) for x in operands]
     if eager:
-        result = Einsum.apply(Call(subscripts, True, session, optimize, effort), *operands)
+        result = Einsum.apply((subscripts, True, session, optimize, effort), *operands)
     else:
         result = _operators.einsum(subscripts, operands, _flat_path(optimize))
     result = result if dtype is None else result.to(dtype)
@@ -95,10 +95,12 @@ def evaluate(
     session: object, subscripts: str, operands: Sequence[Any], eager: bool, keywords: dict[str, Any]
 ) -> Any:
     """An `eager` call goes around the dispatcher, and its tensors are known to be readable."""
-    if eager and not keywords and all(isinstance(x, torch.Tensor) for x in operands):
-        return Einsum.apply(Call(subscripts, True, session, False, None), *operands)
     tensors = [_as_operand(index, value) for index, value in enumerate(operands)]
     return _with_keywords(session, subscripts, tensors, eager, **keywords)
+
+
+record = Einsum.apply
+"""For the extension, on an eager call that has only tensors and no keywords."""
 
 
 def _label(number: Any) -> str:

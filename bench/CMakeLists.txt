@@ -20,8 +20,8 @@ add_executable(tenon-bench
   measure/check.c measure/machine.c measure/plugin.c measure/timing.c measure/workload.c
   report/table.c report/tally.c
   baseline/baseline.c baseline/blas.c baseline/permute.c
-  commands/info.c commands/main.c commands/overhead.c commands/regret.c commands/request.c
-  commands/run.c commands/simulate.c
+  commands/group.c commands/info.c commands/main.c commands/overhead.c commands/regret.c
+  commands/request.c commands/run.c commands/simulate.c
   ${CMAKE_CURRENT_BINARY_DIR}/suites.c)
 target_include_directories(tenon-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tenon-bench PRIVATE tenon_headers OpenMP::OpenMP_C ${CMAKE_DL_LIBS} m)

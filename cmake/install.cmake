@@ -11,6 +11,8 @@ install(TARGETS tenon tenon_tapp tenon_headers EXPORT tenon-targets
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES include/tenon.h TYPE INCLUDE)
 install(FILES plugin/tapp/tapp.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tenon)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/plugin/tapp/include/tapp
+        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tenon)
 if(TARGET tenon_ort)
   install(TARGETS tenon_ort LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()

@@ -9,6 +9,7 @@ int run_cases(const case_list *list, double seconds);
 int measure_regret(const case_list *list, double seconds);
 int simulate(const case_list *list, double seconds);
 int measure_overhead(double seconds);
+int measure_group(double seconds, int budget);
 int show_info(const tenon_session_info *settings);
 
 /* Notes the machine's FMA peak and bandwidth at each thread count that the cases use. */

@@ -17,7 +17,7 @@
 
 static const char help[] =
     "Usage: tenon-bench [regret | simulate] (CASE | SUITE | FILE) [OPTION]...\n"
-    "       tenon-bench (info | overhead) [OPTION]...\n"
+    "       tenon-bench (info | overhead | group) [OPTION]...\n"
     "\n"
     "Times Tenon beside OpenBLAS and this machine's roofline, and checks each result.\n"
     "  tenon-bench 'abk,kj->bja' a=168 b=160 k=168 j=24 --dtype f64 --threads 1,2\n"
@@ -25,6 +25,7 @@ static const char help[] =
     "Commands:\n"
     "  info       the library, its settings, the baseline, the FMA peak and the bandwidth\n"
     "  overhead   the cost of a 4x4x4 product through the ABI, against cblas_dgemm\n"
+    "  group      10,000 products of mixed sizes in one call, against a loop over cblas_dgemm\n"
     "  regret     the planner's choice against each engine that can be forced\n"
     "  simulate   parallel efficiency on 16 and 64 simulated workers\n"
     "\n"
@@ -138,6 +139,8 @@ static int measure(const request *r, case_list *list) {
         return show_info(&settings);
     case OVERHEAD:
         return measure_overhead(seconds);
+    case GROUP:
+        return measure_group(seconds, settings.threads);
     case REGRET:
         return measure_regret(list, seconds);
     case SIMULATE:
@@ -170,7 +173,7 @@ int main(int argc, char **argv) {
     if (r.help) {
         fputs(help, stdout);
         print_suites(" ", "");
-    } else if (r.command == INFO || r.command == OVERHEAD) {
+    } else if (r.command == INFO || r.command == OVERHEAD || r.command == GROUP) {
         if (names_cases || r.list || (r.command == INFO && (r.csv || r.time)))
             refuse(NULL, "%s takes only %s--plugin", command_names[r.command],
                    r.command == INFO ? "" : "--time, --csv and ");

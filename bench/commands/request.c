@@ -4,7 +4,7 @@
 #include "base/messages.h"
 #include <string.h>
 
-const char *const command_names[COMMANDS] = {"", "regret", "simulate", "overhead", "info"};
+const char *const command_names[COMMANDS] = {"", "regret", "simulate", "overhead", "group", "info"};
 
 static void set_once(const char **field, const argument *option) {
     const char *value = value_of(option, NULL);

@@ -4,7 +4,7 @@
 
 #include "base/arguments.h"
 
-typedef enum command { RUN, REGRET, SIMULATE, OVERHEAD, INFO, COMMANDS } command;
+typedef enum command { RUN, REGRET, SIMULATE, OVERHEAD, GROUP, INFO, COMMANDS } command;
 extern const char *const command_names[COMMANDS];
 
 typedef struct request {

@@ -243,15 +243,24 @@ static bool present(OrtStatus *status) {
     return !status;
 }
 
+/* ONNX Runtime drops every space, even one within an arrow or an ellipsis. */
+static OrtStatus *read_equation(const OrtKernelInfo *info, kernel *op) {
+    size_t size = 0;
+    TRY(ort->KernelInfoGetAttribute_string(info, "equation", NULL, &size));
+    char *end = op->equation = malloc(size);
+    if (!end)
+        return refuse("no memory for an equation");
+    TRY(ort->KernelInfoGetAttribute_string(info, "equation", op->equation, &size));
+    for (const char *next = op->equation; next < op->equation + size; next++)
+        if (*next != ' ')
+            *end++ = *next;
+    return NULL;
+}
+
 static OrtStatus *read_attributes(const OrtKernelInfo *info, kernel *op) {
     size_t size = 0;
-    if (op->source.kind == EINSUM) {
-        TRY(ort->KernelInfoGetAttribute_string(info, "equation", NULL, &size));
-        op->equation = malloc(size);
-        return op->equation
-                   ? ort->KernelInfoGetAttribute_string(info, "equation", op->equation, &size)
-                   : refuse("no memory for an equation");
-    }
+    if (op->source.kind == EINSUM)
+        return read_equation(info, op);
     if (op->source.kind == GEMM) {
         present(ort->KernelInfoGetAttribute_float(info, "alpha", &op->alpha));
         present(ort->KernelInfoGetAttribute_float(info, "beta", &op->beta));

@@ -11,6 +11,11 @@ typedef struct provider {
     tenon_session *session;
     OrtKernelRegistry *registry;
     kernel_source sources[OP_KINDS];
+    unsigned ops; /* a bit for each op_kind that it is to take */
+    /* Of the nodes that it has seen: whether it took one or said that it took none, and for each
+     * kind of op, how many it left. */
+    bool has_spoken;
+    size_t left[OP_KINDS];
 } provider;
 
 enum { OPTION_BYTES = 128 };
@@ -130,16 +135,19 @@ static OrtStatus *check_limits(const OrtNode *node, bool *fits) {
 }
 
 /* The registry has kernels for just the ops that the provider is to take. */
-static OrtStatus *consider(const provider *self, const OrtNode *node,
-                           OrtEpGraphSupportInfo *support) {
+static OrtStatus *consider(provider *self, const OrtNode *node, OrtEpGraphSupportInfo *support) {
     const OrtKernelDef *kernel = NULL;
     const char *name = "";
     bool fits = false;
     TRY(ort_ep->EpGraphSupportInfo_LookUpKernel(support, node, &kernel));
     if (kernel)
         TRY(check_limits(node, &fits));
+    TRY(ort->Node_GetOperatorType(node, &name));
+    for (int kind = 0; kind < OP_KINDS; kind++)
+        self->left[kind] += !fits && strcmp(name, op_types[kind].name) == 0;
     if (!fits)
         return NULL;
+    self->has_spoken = true;
     TRY(ort_ep->EpGraphSupportInfo_AddSingleNode(support, node));
     TRY(ort->Node_GetName(node, &name));
     char message[300];
@@ -149,19 +157,41 @@ static OrtStatus *consider(const provider *self, const OrtNode *node,
                                   __LINE__, __func__);
 }
 
+/* ONNX Runtime asks about a graph after those within it, and may ask again. */
+static OrtStatus *warn_if_idle(provider *self, const OrtGraph *graph) {
+    const OrtNode *parent = NULL;
+    TRY(ort->Graph_GetParentNode(graph, &parent));
+    if (parent || self->has_spoken)
+        return NULL;
+    self->has_spoken = true;
+    char message[800] = PROVIDER_NAME " takes no node of this model.";
+    const size_t start = strlen(message);
+    size_t length = start;
+    for (int kind = 0; kind < OP_KINDS; kind++)
+        if (self->left[kind])
+            length += (size_t)snprintf(
+                message + length, sizeof message - length, " Its %zu %s nodes %s.",
+                self->left[kind], op_types[kind].name,
+                self->ops >> kind & 1 ? "have a type, an opset or a size that Tenon does not serve"
+                                      : "are not among those that the option `ops` names");
+    if (length == start)
+        (void)snprintf(message + length, sizeof message - length,
+                       " It has no Einsum, MatMul, Gemm or Transpose.");
+    return ort->Logger_LogMessage(self->logger, ORT_LOGGING_LEVEL_WARNING, message, "provider.c",
+                                  __LINE__, __func__);
+}
+
 static OrtStatus *get_capability(OrtEp *ep, const OrtGraph *graph, OrtEpGraphSupportInfo *support) {
     size_t count = 0;
     TRY(ort->Graph_GetNumNodes(graph, &count));
-    if (count == 0)
-        return NULL;
-    const OrtNode **nodes = calloc(count, sizeof(const OrtNode *));
+    const OrtNode **nodes = calloc(count + 1, sizeof(const OrtNode *));
     if (!nodes)
         return refuse("no memory for a list of %zu nodes", count);
     OrtStatus *status = ort->Graph_GetNodes(graph, nodes, count);
     for (size_t i = 0; !status && i < count; i++)
-        status = consider((const provider *)ep, nodes[i], support);
+        status = consider((provider *)ep, nodes[i], support);
     free((void *)nodes);
-    return status;
+    return status ? status : warn_if_idle((provider *)ep, graph);
 }
 
 static const char *get_name(const OrtEp *ep) {
@@ -175,12 +205,11 @@ static OrtStatus *get_registry(OrtEp *ep, const OrtKernelRegistry **registry) {
 }
 
 static OrtStatus *set_up(provider *self, const OrtSessionOptions *options) {
-    unsigned ops = 0;
-    TRY(read_ops(options, &ops));
+    TRY(read_ops(options, &self->ops));
     TRY(create_session(options, &self->session));
     TRY(ort_ep->CreateKernelRegistry(&self->registry));
     for (int kind = 0; kind < OP_KINDS; kind++)
-        if (ops >> kind & 1)
+        if (self->ops >> kind & 1)
             TRY(register_kernel(self, (op_kind)kind));
     return NULL;
 }

@@ -5,7 +5,7 @@
 
 static TAPP_error create_nothing(intptr_t *object) {
     if (!object)
-        return tapp_fail(TENON_ERROR_ARGUMENT, "the pointer for the new object is NULL");
+        return tapp_fail(ERROR_ARGUMENT, "the pointer for the new object is NULL");
     *object = 1; /* not 0, which a program may take for a failure */
     return TENON_OK;
 }
@@ -37,7 +37,7 @@ TAPP_error TAPP_destroy_status(TAPP_status status) {
 
 TAPP_error TAPP_attr_clear(TAPP_attr attr, TAPP_key key) {
     (void)attr;
-    return tapp_fail(TENON_ERROR_UNSUPPORTED, "the attribute key %d is not defined", key);
+    return tapp_fail(ERROR_KEY, "the attribute key %d is not defined", key);
 }
 
 TAPP_error TAPP_attr_set(TAPP_attr attr, TAPP_key key, void *value) {
@@ -51,7 +51,7 @@ TAPP_error TAPP_attr_get(TAPP_attr attr, TAPP_key key, void **value) {
 }
 
 static TAPP_error refuse_no_info(void) {
-    return tapp_fail(TENON_ERROR_ARGUMENT, "the tensor info was never created");
+    return tapp_fail(ERROR_ARGUMENT, "the tensor info was never created");
 }
 
 TAPP_error TAPP_set_nmodes(TAPP_tensor_info info, int nmodes) {
@@ -59,8 +59,8 @@ TAPP_error TAPP_set_nmodes(TAPP_tensor_info info, int nmodes) {
     if (!tensor)
         return refuse_no_info();
     if (nmodes < 0 || nmodes > TENON_MAX_RANK)
-        return tapp_fail(TENON_ERROR_ARGUMENT, "the number of modes is %d; allowed: 0 to %d",
-                         nmodes, TENON_MAX_RANK);
+        return tapp_fail(nmodes < 0 ? ERROR_NEGATIVE_RANK : ERROR_ARGUMENT,
+                         "the number of modes is %d; allowed: 0 to %d", nmodes, TENON_MAX_RANK);
     for (int mode = tensor->rank; mode < nmodes; mode++) {
         tensor->extents[mode] = 1;
         tensor->strides[mode] = 0;
@@ -74,10 +74,10 @@ static TAPP_error set_modes(TAPP_tensor_info info, bool strides, const int64_t *
     if (!tensor)
         return refuse_no_info();
     if (tensor->rank > 0 && !values)
-        return tapp_fail(TENON_ERROR_ARGUMENT, "the %s are NULL", strides ? "strides" : "extents");
+        return tapp_fail(ERROR_ARGUMENT, "the %s are NULL", strides ? "strides" : "extents");
     for (int mode = 0; !strides && mode < tensor->rank; mode++)
         if (values[mode] < 0)
-            return tapp_fail(TENON_ERROR_ARGUMENT, "mode %d has the negative extent %lld", mode,
+            return tapp_fail(ERROR_NEGATIVE_EXTENT, "mode %d has the negative extent %lld", mode,
                              (long long)values[mode]);
     for (int mode = 0; mode < tensor->rank; mode++)
         (strides ? tensor->strides : tensor->extents)[mode] = values[mode];
@@ -95,13 +95,13 @@ TAPP_error TAPP_set_strides(TAPP_tensor_info info, const int64_t *strides) {
 TAPP_error TAPP_create_tensor_info(TAPP_tensor_info *info, TAPP_datatype type, int nmode,
                                    const int64_t *extents, const int64_t *strides) {
     if (!info)
-        return tapp_fail(TENON_ERROR_ARGUMENT, "the pointer for the new tensor info is NULL");
+        return tapp_fail(ERROR_ARGUMENT, "the pointer for the new tensor info is NULL");
     *info = 0;
     if (type < TAPP_F32 || type > TAPP_BF16)
-        return tapp_fail(TENON_ERROR_DTYPE, "the datatype %d is not defined", type);
+        return tapp_fail(ERROR_DTYPE, "the datatype %d is not defined", type);
     tensor_info *tensor = calloc(1, sizeof *tensor);
     if (!tensor)
-        return tapp_fail(TENON_ERROR_MEMORY, "no memory for a tensor info");
+        return tapp_fail(ERROR_MEMORY, "no memory for a tensor info");
     tensor->type = type;
     TAPP_error error = TAPP_set_nmodes((intptr_t)tensor, nmode);
     error = error ? error : TAPP_set_extents((intptr_t)tensor, extents);

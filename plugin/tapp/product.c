@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { A, B, C, D, TENSORS };
 
@@ -57,14 +58,15 @@ typedef struct argument {
 
 /* A repeated label becomes one axis along the diagonal, in an output too. */
 static TAPP_error read_tensor(char name, argument given, tensor *t) {
+    static const TAPP_error two_extents[TENSORS] = {ERROR_TWO_EXTENTS_IN_A, ERROR_TWO_EXTENTS_IN_B,
+                                                    ERROR_EXTENTS_CD, ERROR_TWO_EXTENTS_IN_D};
     const tensor_info *info = given.info;
     if (!info)
-        return tapp_fail(TENON_ERROR_ARGUMENT, "%c: the tensor info was never created", name);
+        return tapp_fail(ERROR_ARGUMENT, "%c: the tensor info was never created", name);
     if (given.op != TAPP_IDENTITY && given.op != TAPP_CONJUGATE)
-        return tapp_fail(TENON_ERROR_ARGUMENT, "%c: the element op %d is not defined", name,
-                         given.op);
+        return tapp_fail(ERROR_ARGUMENT, "%c: the element op %d is not defined", name, given.op);
     if (info->rank > 0 && !given.labels)
-        return tapp_fail(TENON_ERROR_ARGUMENT, "%c: the labels are NULL", name);
+        return tapp_fail(ERROR_ARGUMENT, "%c: the labels are NULL", name);
     int rank = 0;
     for (int mode = 0; mode < info->rank; mode++) {
         int axis = 0;
@@ -75,13 +77,13 @@ static TAPP_error read_tensor(char name, argument given, tensor *t) {
             t->shape[rank++] = info->extents[mode];
         }
         if (t->shape[axis] != info->extents[mode])
-            return tapp_fail(TENON_ERROR_SHAPE, "%c: the label %lld has the extents %lld and %lld",
-                             name, (long long)t->labels[axis], (long long)t->shape[axis],
+            return tapp_fail(two_extents[name - 'A'],
+                             "%c: the label %lld has the extents %lld and %lld", name,
+                             (long long)t->labels[axis], (long long)t->shape[axis],
                              (long long)info->extents[mode]);
         if (t->shape[axis] > 1 &&
             __builtin_add_overflow(t->strides[axis], info->strides[mode], &t->strides[axis]))
-            return tapp_fail(TENON_ERROR_ARGUMENT, "%c: the stride of mode %d overflows", name,
-                             mode);
+            return tapp_fail(ERROR_ARGUMENT, "%c: the stride of mode %d overflows", name, mode);
     }
     t->given = (DLTensor){.device = {kDLCPU, 0},
                           .ndim = rank,
@@ -95,7 +97,7 @@ static TAPP_error read_tensor(char name, argument given, tensor *t) {
 static TAPP_error choose_dtype(product *p, TAPP_prectype precision) {
     const bool half = precision >= TAPP_F16F16_ACCUM_F16 && precision <= TAPP_BF16BF16_ACCUM_F32;
     if (!half && (precision < TAPP_DEFAULT_PREC || precision > TAPP_F64F64_ACCUM_F64))
-        return tapp_fail(TENON_ERROR_DTYPE, "the precision %d is not defined", precision);
+        return tapp_fail(ERROR_DTYPE, "the precision %d is not defined", precision);
     bool any_complex = false, any_double = precision == TAPP_F64F64_ACCUM_F64;
     for (int i = 0; i < TENSORS; i++) {
         any_complex |= is_complex(p->tensors[i].given.dtype);
@@ -124,6 +126,30 @@ static tenon_status make_plan(product *p, const argument given[TENSORS]) {
                                         &operands[D], &p->plan);
 }
 
+static bool disagree(const tensor *x, const tensor *y) {
+    for (int i = 0; i < x->given.ndim; i++)
+        for (int j = 0; j < y->given.ndim; j++)
+            if (x->labels[i] == y->labels[j] && x->shape[i] != y->shape[j])
+                return true;
+    return false;
+}
+
+/* The first fault that the reference implementation would find in a product that Tenon refuses. */
+static TAPP_error number_of(const tensor t[TENSORS], tenon_status status) {
+    if (status == TENON_ERROR_OUTPUT)
+        return ERROR_D_ALIASES;
+    if (status != TENON_ERROR_SHAPE && status != TENON_ERROR_ARGUMENT)
+        return ERROR_OF_TENON + status;
+    const int rank = t[D].given.ndim;
+    return disagree(&t[A], &t[B])                                             ? ERROR_EXTENTS_AB
+           : disagree(&t[A], &t[D])                                           ? ERROR_EXTENTS_AD
+           : disagree(&t[B], &t[D])                                           ? ERROR_EXTENTS_BD
+           : t[C].given.ndim != rank                                          ? ERROR_RANK_OF_C
+           : memcmp(t[C].labels, t[D].labels, (size_t)rank * sizeof(int64_t)) ? ERROR_LABELS_OF_C
+           : disagree(&t[C], &t[D])                                           ? ERROR_EXTENTS_CD
+                                    : ERROR_OF_TENON + status;
+}
+
 TAPP_error
 TAPP_create_tensor_product(TAPP_tensor_product *plan, TAPP_handle handle, TAPP_element_op op_A,
                            TAPP_tensor_info info_A, const int64_t *idx_A, TAPP_element_op op_B,
@@ -132,22 +158,26 @@ TAPP_create_tensor_product(TAPP_tensor_product *plan, TAPP_handle handle, TAPP_e
                            TAPP_tensor_info info_D, const int64_t *idx_D, TAPP_prectype prec) {
     (void)handle;
     if (!plan)
-        return tapp_fail(TENON_ERROR_ARGUMENT, "the pointer for the new product is NULL");
+        return tapp_fail(ERROR_ARGUMENT, "the pointer for the new product is NULL");
     *plan = 0;
     const argument given[TENSORS] = {{op_A, object_of(info_A), idx_A},
                                      {op_B, object_of(info_B), idx_B},
                                      {op_C, object_of(info_C), idx_C},
                                      {op_D, object_of(info_D), idx_D}};
     product *p = calloc(1, sizeof *p);
-    TAPP_error error = p ? TENON_OK : tapp_fail(TENON_ERROR_MEMORY, "no memory for a product");
+    TAPP_error error = p ? TENON_OK : tapp_fail(ERROR_MEMORY, "no memory for a product");
     for (int i = 0; !error && i < TENSORS; i++)
         error = read_tensor((char)('A' + i), given[i], &p->tensors[i]);
     error = error ? error : choose_dtype(p, prec);
-    error = error ? error : tapp_pass_on(make_plan(p, given));
-    if (error)
+    const tenon_status status = error ? TENON_OK : make_plan(p, given);
+    if (status)
+        error = tapp_fail(number_of(p->tensors, status), "%s", tenon_last_error());
+    if (error) {
+        tapp_keep_refusal();
         free(p);
-    else
+    } else {
         *plan = (intptr_t)p;
+    }
     return error;
 }
 
@@ -208,7 +238,8 @@ static TAPP_error check_entry(const product *p, int entry, tenon_scalar alpha, t
         const tenon_status status =
             used ? tenon_inspect(&operand, i == D ? TENON_WRITE : TENON_READ, NULL) : TENON_OK;
         if (status)
-            return tapp_fail(status, "%c of product %d: %s", 'A' + i, entry, tenon_last_error());
+            return tapp_fail(i == C && !data[i] ? ERROR_NO_C : ERROR_OF_TENON + status,
+                             "%c of product %d: %s", 'A' + i, entry, tenon_last_error());
     }
     return TENON_OK;
 }
@@ -222,11 +253,11 @@ TAPP_error TAPP_execute_batched_product(TAPP_tensor_product plan, TAPP_executor 
     if (status)
         *status = 0;
     if (!p)
-        return tapp_fail(TENON_ERROR_ARGUMENT, "the product was never created");
+        return tapp_refuse_again();
     if (num_batches < 0)
-        return tapp_fail(TENON_ERROR_ARGUMENT, "the number of batches is %d", num_batches);
+        return tapp_fail(ERROR_ARGUMENT, "the number of batches is %d", num_batches);
     if (!alpha || !beta)
-        return tapp_fail(TENON_ERROR_ARGUMENT, "%s is NULL", alpha ? "beta" : "alpha");
+        return tapp_fail(ERROR_ARGUMENT, "%s is NULL", alpha ? "beta" : "alpha");
     tenon_scalar a, b = {0, 0};
     TAPP_error error = tapp_pass_on(read_scalar(p, alpha, &a));
     error = error ? error : tapp_pass_on(read_scalar(p, beta, &b));

@@ -22,7 +22,10 @@ typedef int TAPP_error, TAPP_datatype, TAPP_prectype, TAPP_element_op, TAPP_key;
 
 enum { TAPP_IDENTITY = 0, TAPP_CONJUGATE = 1 };
 
-/* The number is the bits of one part. Products refuse the last two. */
+/* For C, where beta is 0. */
+#define TAPP_IN_PLACE NULL
+
+/* The number is the bits of one part. */
 enum {
     TAPP_F32 = 0,
     TAPP_F64 = 1,
@@ -36,8 +39,7 @@ enum {
     TAPP_DCOMPLEX = TAPP_C64
 };
 
-/* A product is computed in the highest of this precision and its tensors'. It refuses the last
- * three. */
+/* A product is computed in the highest of this precision and its tensors'. */
 enum {
     TAPP_DEFAULT_PREC = -1,
     TAPP_F32F32_ACCUM_F32 = 0,

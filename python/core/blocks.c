@@ -1,5 +1,6 @@
 /* A tensor is a dict from tuples of keys to arrays, or else a pair: a matrix of sectors that are
- * integers already, and a list of arrays. The result has the form of the operands. */
+ * integers already, and a list of arrays. The result has the form of the operands, and after such a
+ * pair come the flops. */
 #include "blocks.h"
 
 #include "dtypes.h"
@@ -153,7 +154,7 @@ static PyObject *result_pair(const job *j) {
         2, ((npy_intp[]){j->outputs.count, j->info.rank}), NPY_INT64);
     if (matrix)
         memcpy(PyArray_DATA(matrix), j->info.sectors, (size_t)PyArray_NBYTES(matrix));
-    return matrix ? Py_BuildValue("NO", matrix, j->outputs.arrays) : NULL;
+    return matrix ? Py_BuildValue("NOd", matrix, j->outputs.arrays, j->info.flops) : NULL;
 }
 
 PyObject *tn_blocks(PyObject *Py_UNUSED(module), PyObject *args) {

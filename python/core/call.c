@@ -60,14 +60,19 @@ static bool read_tensor(tn_call *call, PyObject *tensor, tn_input *input) {
     return true;
 }
 
-/* Sets the input's array to one that it owns, unless the call is TN_DISPATCHED. */
+/* Sets the input's array to one that it owns, unless the call is TN_DISPATCHED or TN_OVERRIDDEN. */
 static bool read_foreign(tn_call *call, const char *function, PyObject *object, tn_input *input) {
     call->any_foreign = true;
     if (tn_is_tensor(object))
         return read_tensor(call, object, input);
-    input->array = (PyArrayObject *)tn_call_python("tenon._arrays", "read_operand", "(siO)",
-                                                   function, call->count, object);
-    return input->array != NULL;
+    PyObject *array = tn_call_python("tenon._arrays", "read_operand", "(siOi)", function,
+                                     call->count, object, call->below);
+    input->array = array == Py_None ? NULL : (PyArrayObject *)array;
+    if (array == Py_None) {
+        call->tracking = TN_OVERRIDDEN;
+        Py_DECREF(array);
+    }
+    return array != NULL;
 }
 
 bool tn_read_operands(tn_call *call, const char *function, tn_operand_list operands) {

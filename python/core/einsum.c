@@ -60,13 +60,19 @@ PyObject *tn_einsum_in(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ss
 enum { A, B, AXES, DIMS, OUT, TENSORDOT_ARGUMENTS };
 
 /* All but a and b may be NULL. NumPy's gives an array even with no axes. */
-static PyObject *tensordot(PyObject *session, PyObject *const args[TENSORDOT_ARGUMENTS]) {
-    PyObject *const given[TN_KEYWORDS] = {[TN_OUT] = args[OUT], [TN_OPTIMIZE] = Py_True};
+static PyObject *tensordot(PyObject *session, PyObject *const args[TENSORDOT_ARGUMENTS],
+                           PyObject *order) {
+    PyObject *const given[TN_KEYWORDS] = {
+        [TN_OUT] = args[OUT], [TN_ORDER] = order, [TN_OPTIMIZE] = Py_True};
     PyObject *axes = args[DIMS] && args[DIMS] != Py_None ? args[DIMS] : args[AXES], *result = NULL;
     tn_call call;
     tn_start_call(&call, given);
     const bool read = tn_read_operands(&call, "tensordot", (tn_operand_list){args, 2, 1});
-    if (read && call.tracking == TN_DISPATCHED)
+    if (read && call.tracking == TN_OVERRIDDEN)
+        result = tn_call_python("tenon._numpy", "overridden_tensordot", "(OONO)", args[A], args[B],
+                                axes ? Py_NewRef(axes) : PyLong_FromLong(2),
+                                args[OUT] ? args[OUT] : Py_None);
+    else if (read && call.tracking == TN_DISPATCHED)
         result = tn_call_python("tenon._torch", "tensordot", "(OOONOO)", session, args[A], args[B],
                                 axes ? Py_NewRef(axes) : PyLong_FromLong(2), Py_None,
                                 args[OUT] ? args[OUT] : Py_None);
@@ -74,7 +80,8 @@ static PyObject *tensordot(PyObject *session, PyObject *const args[TENSORDOT_ARG
                          (PyArrayObject *[]){call.inputs[0].array, call.inputs[1].array}, axes,
                          call.any_tensor, &call.subscripts))
         result = tn_evaluate(session, &call);
-    if (result && !PyArray_CheckExact(result) && !call.any_tensor && result != args[OUT])
+    if (result && !PyArray_CheckExact(result) && !call.any_tensor && !call.tracking &&
+        result != args[OUT])
         Py_SETREF(result,
                   PyArray_IsScalar(result, Generic) && call.dtype->type_num != NPY_OBJECT
                       ? PyArray_FromScalar(result, NULL)
@@ -97,11 +104,22 @@ PyObject *tn_tensordot(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ss
     if (!given[A] || !given[B])
         return PyErr_Format(PyExc_TypeError, "tensordot() lacks the argument '%s'",
                             names[given[A] != NULL]);
-    return tensordot(Py_None, given);
+    return tensordot(Py_None, given, NULL);
 }
 
 PyObject *tn_tensordot_in(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs,
                           PyObject *keywords) {
-    return !keywords && nargs == 1 + TENSORDOT_ARGUMENTS ? tensordot(args[0], args + 1)
+    return !keywords && nargs == 1 + TENSORDOT_ARGUMENTS ? tensordot(args[0], args + 1, NULL)
                                                          : (PyErr_BadArgument(), NULL);
+}
+
+PyObject *tn_row_major_tensordot(PyObject *Py_UNUSED(module), PyObject *const *args,
+                                 Py_ssize_t nargs) {
+    PyObject *order = nargs == 3 ? PyUnicode_FromOrdinal('C') : (PyErr_BadArgument(), NULL);
+    PyObject *result =
+        order ? tensordot(Py_None, (PyObject *[TENSORDOT_ARGUMENTS]){args[A], args[B], args[AXES]},
+                          order)
+              : NULL;
+    Py_XDECREF(order);
+    return result;
 }

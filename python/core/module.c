@@ -10,6 +10,7 @@
 #include "gradients.h"
 #include "groups.h"
 #include "library.h"
+#include "openblas.h"
 #include "plan.h"
 #include "session.h"
 #include "subscripts.h"
@@ -47,11 +48,13 @@ static PyMethodDef functions[] = {
     {"einsum_in", FAST(tn_einsum_in), METH_FASTCALL | METH_KEYWORDS, NULL},
     {"tensordot_in", FAST(tn_tensordot_in), METH_FASTCALL | METH_KEYWORDS, NULL},
     {"einsum_below", FAST(tn_einsum_below), METH_FASTCALL, NULL},
+    {"row_major_tensordot", FAST(tn_row_major_tensordot), METH_FASTCALL, NULL},
     {"forward", FAST(tn_forward), METH_FASTCALL, NULL},
     {"backward", FAST(tn_backward), METH_FASTCALL, NULL},
     {"group", tn_group, METH_VARARGS, NULL},
     {"blocks", tn_blocks, METH_VARARGS, NULL},
     {"read_tensor", tn_read_tensor, METH_O, NULL},
+    {"restart_openblas", tn_restart_openblas, METH_NOARGS, NULL},
     {"plan", tn_plan, METH_VARARGS, NULL},
     {"split_arguments", tn_split, METH_O, NULL},
     {"add", tn_add, METH_VARARGS, NULL},

@@ -95,7 +95,7 @@ static PyObject *run_tracked(const held_plan *self, const tn_call *call) {
     memcpy((void *)given, (const void *)call->given, sizeof given);
     given[TN_OPTIMIZE] = self->recipe[PATH];
     const char *subscripts = PyUnicode_AsUTF8(self->recipe[SUBSCRIPTS]);
-    const bool fits = call->tracking == TN_DISPATCHED || check_shapes(self, call);
+    const bool fits = call->tracking >= TN_DISPATCHED || check_shapes(self, call);
     return subscripts && fits ? tn_run_tracked(self->recipe[SESSION], call, subscripts, given)
                               : NULL;
 }

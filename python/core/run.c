@@ -153,7 +153,7 @@ int tn_is_tracked(tn_call *call) {
 
 /* Whether a call is eager, and has only tensors and the keywords' defaults. */
 static bool is_plain(const tn_call *call, PyObject *const given[TN_KEYWORDS]) {
-    bool plain = call->tracking != TN_DISPATCHED && call->count <= TN_FEW_INPUTS;
+    bool plain = call->tracking < TN_DISPATCHED && call->count <= TN_FEW_INPUTS;
     for (int i = 0; plain && i < TN_KEYWORDS; i++)
         plain = !given[i] || (i == TN_OPTIMIZE && PyBool_Check(given[i]));
     for (int i = 0; plain && i < call->count; i++)
@@ -169,7 +169,8 @@ static PyObject *record(PyObject *session, const tn_call *call, const char *subs
         function ? Py_BuildValue("sOOOO", subscripts, Py_True, session, Py_False, Py_None) : NULL};
     for (int i = 0; i < call->count; i++)
         args[1 + i] = call->operands.first[i * call->operands.stride];
-    PyObject *result = *args ? PyObject_Vectorcall(function, args, 1 + (size_t)call->count, NULL) : NULL;
+    PyObject *result =
+        *args ? PyObject_Vectorcall(function, args, 1 + (size_t)call->count, NULL) : NULL;
     Py_XDECREF(*args);
     return result;
 }
@@ -178,16 +179,18 @@ PyObject *tn_run_tracked(PyObject *session, const tn_call *call, const char *sub
                          PyObject *const given[TN_KEYWORDS]) {
     if (is_plain(call, given))
         return record(session, call, subscripts);
-    PyObject *operands = tn_given_operands(call), *keywords = NULL,
-             *result = NULL;
+    PyObject *operands = tn_given_operands(call), *keywords = NULL, *result = NULL;
     keywords = operands ? PyDict_New() : NULL;
     for (int i = 0; keywords && i < TN_KEYWORDS; i++)
         if (given[i] && PyDict_SetItemString(keywords, tn_keyword_names[i], given[i]) < 0)
             Py_CLEAR(keywords);
-    if (keywords)
+    if (keywords && call->tracking == TN_OVERRIDDEN)
+        result =
+            tn_call_python("tenon._numpy", "overridden", "(sOO)", subscripts, operands, keywords);
+    else if (keywords)
         result =
             tn_call_python("tenon._torch", "evaluate", "(OsOOO)", session, subscripts, operands,
-                                  call->tracking == TN_DISPATCHED ? Py_False : Py_True, keywords);
+                           call->tracking == TN_DISPATCHED ? Py_False : Py_True, keywords);
     Py_XDECREF(operands);
     Py_XDECREF(keywords);
     return result;

@@ -26,11 +26,12 @@ const tenon_call_options *tn_release_gil_for(tn_gil *gil, const tn_call *call, d
 PyObject *tn_run_plan(tenon_session *session, const tn_call *call, const tenon_plan *plan,
                       const tenon_plan_info *info);
 
-/* Whether PyTorch must see a call whose operands have been read: 1 or 0, or -1 with an exception.
+/* Whether another library must see a call whose operands have been read: 1 or 0, or -1 with an
+ * exception.
  */
 int tn_is_tracked(tn_call *call);
 
-/* Hands such a call to tenon._torch. */
+/* Hands such a call over. */
 PyObject *tn_run_tracked(PyObject *session, const tn_call *call, const char *subscripts,
                          PyObject *const given[TN_KEYWORDS]);
 

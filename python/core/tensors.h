@@ -8,8 +8,9 @@
 /* What PyTorch is doing with a call, in rising order of what that asks of Tenon. */
 typedef enum tn_tracking {
     TN_UNTRACKED,
-    TN_RECORDED,  /* by autograd, in plain eager mode */
-    TN_DISPATCHED /* anything else, which only an operator can serve */
+    TN_RECORDED,   /* by autograd, in plain eager mode */
+    TN_DISPATCHED, /* anything else, which only an operator can serve */
+    TN_OVERRIDDEN  /* not PyTorch's doing: an operand has an __array_function__ of its own */
 } tn_tracking;
 
 /* There can be none until the program imports PyTorch. Sets no exception. */

@@ -4,13 +4,16 @@
 `Session` has the same ones, with a thread budget and a buffer pool of its own.
 """
 
-# _numpy is imported now, so that it finds numpy.einsum before a program can replace it.
-from tenon import _core, _numpy, _threadpoolctl, blocks  # noqa: F401
-from tenon._core import axpby
-from tenon._entries import einsum, tensordot
-from tenon._finder import find_path
-from tenon._plan import Plan
-from tenon._session import Session, default_session
+import importlib
+import sys
+from typing import TYPE_CHECKING, Any
+
+from tenon._patch import patch
+
+if TYPE_CHECKING:
+    from tenon import blocks
+    from tenon._api import *  # noqa: F403
+    from tenon._api import version as __version__
 
 __all__ = [
     "Plan",
@@ -27,23 +30,35 @@ __all__ = [
     "info",
     "materialize",
     "norm_squared",
+    "patch",
     "plan",
     "tensordot",
     "transpose",
     "value_and_grad",
     "vdot",
 ]
-__version__: str = _core.version
 
-einsum_path = default_session().einsum_path
-explain = default_session().explain
-grouped_einsum = default_session().grouped_einsum
-info = default_session().info
-materialize = default_session().materialize
-norm_squared = default_session().norm_squared
-plan = default_session().plan
-transpose = default_session().transpose
-value_and_grad = default_session().value_and_grad
-vdot = default_session().vdot
+_FROM_NUMPY = "abs array asarray astype conj log10 matmul max multiply reshape stack sum".split()  # noqa: SIM905
+"""What cotengra and quimb ask of a backend, beside its contractions."""
+_AS_PROGRAM = ("tenon", "-mtenon")
 
-_threadpoolctl.register()
+
+def _load() -> None:
+    api = importlib.import_module("tenon._api")
+    globals().update({name: getattr(api, name) for name in __all__ if hasattr(api, name)})
+    globals()["__version__"] = api.version
+
+
+def __getattr__(name: str) -> Any:
+    if name in _FROM_NUMPY:
+        return getattr(importlib.import_module("numpy"), name)
+    if name not in __all__:
+        raise AttributeError(f"module 'tenon' has no attribute {name!r}")
+    _load()
+    return globals()[name]
+
+
+# Under `python -m tenon`, NumPy waits for the program, which may first set up its environment.
+if getattr(sys, "argv", [""])[:1] != ["-m"] or sys.orig_argv[-len(sys.argv)] not in _AS_PROGRAM:
+    _load()
+    importlib.import_module("tenon._threadpoolctl").register()

@@ -94,10 +94,16 @@ def read(name: str, value: Any) -> Input:
     return _Export(value.__dlpack__).array(name), False
 
 
-def read_operand(function: str, index: int, value: Any) -> Array:
-    """For the extension, which reads tensors itself."""
+def overrides(*values: object) -> bool:
+    """Whether one has NumPy's functions done its own way, as Pint's quantities and Dask's arrays do."""
+    plain = np.ndarray.__array_function__
+    return any(getattr(type(x), "__array_function__", plain) is not plain for x in values)
+
+
+def read_operand(function: str, index: int, value: Any, anyway: bool) -> Array | None:
+    """For the extension, which reads tensors itself. None if the value overrides the function."""
     name = "ab"[index] if function == "tensordot" else f"operand {index}"
-    return read(f"{function}: {name}", value)[0]
+    return read(f"{function}: {name}", value)[0] if anyway or not overrides(value) else None
 
 
 def read_output(name: str, value: Any) -> Array:

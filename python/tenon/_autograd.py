@@ -11,7 +11,6 @@ from torch.autograd.function import _SingleLevelFunction
 from tenon import _core, _orders
 from tenon._labels import spell_out
 
-
 _CPU = torch.device("cpu")
 
 Call = tuple[str, bool, object, Any, Any]
@@ -119,7 +118,16 @@ class Einsum(_SingleLevelFunction):  # type: ignore[misc]
             tape = None
         if eager:
             gradients = _core.backward(
-                session, optimize, effort, subscripts, operands, wanted, True, cotangent, tape, False
+                session,
+                optimize,
+                effort,
+                subscripts,
+                operands,
+                wanted,
+                True,
+                cotangent,
+                tape,
+                False,
             )
             if gradients is not NotImplemented:
                 return None, *gradients

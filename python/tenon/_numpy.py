@@ -113,3 +113,28 @@ def einsum(
     if target is not None:
         return add_into(target, result, beta)
     return result[()] if isinstance(result, np.ndarray) and not result.ndim else result
+
+
+def overridden(subscripts: str, operands: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """NumPy's einsum, which passes the call on to an operand's library."""
+    alpha, beta, out = keywords.get("alpha", 1), keywords.get("beta", 0), keywords.get("out")
+    if out is not None and (alpha != 1 or beta != 0):
+        raise TypeError("einsum: an operand overrides NumPy's einsum, which has no alpha or beta")
+    if beta != 0:
+        raise ValueError("einsum: beta is not 0, but there is no out")
+    defaults = {"out": None, "dtype": None, "order": "K", "casting": "safe", "optimize": False}
+    given = {
+        name: keywords[name]
+        for name, default in defaults.items()
+        if keywords.get(name, default) is not default
+        and not (isinstance(keywords[name], str) and keywords[name] == default)
+    }
+    if isinstance(given.get("optimize"), list) and "einsum_path" not in given["optimize"]:
+        given["optimize"] = ["einsum_path", *given["optimize"]]
+    return scaled(alpha, numpy_einsum(subscripts, *operands, **given))
+
+
+def overridden_tensordot(a: Any, b: Any, axes: Any, out: Any) -> Any:
+    if out is not None:
+        raise TypeError("tensordot: an operand overrides NumPy's tensordot, which has no out")
+    return np.tensordot(a, b, axes)

@@ -203,6 +203,8 @@ class Session:
 
     def transpose(self, a: Any, axes: Sequence[int] | None = None) -> Any:
         """A row-major copy of `a` with its axes permuted, or reversed if `axes` is None."""
+        if type(a) is not np.ndarray and _arrays.overrides(a):
+            return np.transpose(a, axes).copy()
         array, conjugate = _arrays.read("transpose: a", a)
         return _arrays.like_inputs(self._copy((array.transpose(axes), conjugate), False), [a])
 
@@ -266,6 +268,8 @@ class Session:
 
     def vdot(self, a: Any, b: Any) -> Any:
         """sum(conj(a)*b). As in NumPy, operands of different shapes are flattened."""
+        if not type(a) is type(b) is np.ndarray and _arrays.overrides(a, b):
+            return np.sum(np.conjugate(np.ravel(a)) * np.ravel(b))
         x, (y, conjugate) = _arrays.read("vdot: a", a), _arrays.read("vdot: b", b)
         if x[0].size != y.size:
             raise ValueError(f"vdot: a has {x[0].size} elements, but b has {y.size}")
@@ -275,6 +279,8 @@ class Session:
 
     def norm_squared(self, a: Any) -> Any:
         """sum(abs(a)**2), as a real number."""
+        if type(a) is not np.ndarray and _arrays.overrides(a):
+            return np.sum(np.abs(a) ** 2)
         x = _arrays.read("norm_squared: a", a)[0]
         return _arrays.like_inputs(self._dot(x.dtype, True, (x, False)), [a])
 

@@ -1,8 +1,11 @@
 """Lets threadpoolctl list and limit the default session."""
 
+import functools
+
 from tenon import _core
 
 
+@functools.cache
 def register() -> None:
     """Does nothing unless threadpoolctl 3.2 or later is installed."""
     try:

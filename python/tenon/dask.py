@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 import tenon
 from tenon._core import split_arguments
 from tenon._labels import spell_out
-from tenon._types import Optimize
+from tenon._types import Casting, Optimize, Order
 
 __all__ = ["einsum"]
 
@@ -67,6 +67,8 @@ def einsum(
     optimize: Optimize = False,
     split_every: int | None = None,
     threads: int | None = None,
+    order: Order = "K",
+    casting: Casting = "safe",
 ) -> da.Array:
     """A lazy einsum of Dask arrays, and of anything that `dask.array.asarray` takes.
 
@@ -78,7 +80,12 @@ def einsum(
         raise ValueError(f"threads must be at least 1, not {threads}")
     subscripts, values = split_arguments(operands)
     arrays = [da.asarray(value) for value in values]
-    options: dict[str, Any] = {"dtype": dtype, "optimize": optimize}
+    options: dict[str, Any] = {
+        "dtype": dtype,
+        "optimize": optimize,
+        "order": order,
+        "casting": casting,
+    }
     # A trial on one element checks the arguments, and tells the result's dtype.
     trial = tenon.einsum(subscripts, *(np.zeros((1,) * x.ndim, x.dtype) for x in arrays), **options)
     inputs, output = spell_out(subscripts, [x.ndim for x in arrays])

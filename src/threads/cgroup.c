@@ -41,9 +41,40 @@ static int64_t cpu_limit(const char *directory) {
                         read_number(directory, "cpu.cfs_period_us", 0)));
 }
 
+/* In v1 this tells the limit of an ancestor too, which a container may have no way to see. */
+static int64_t inherited_memory_limit(const char *directory) {
+    static const char name[] = "hierarchical_memory_limit ";
+    FILE *file = open_in(directory, "memory.stat");
+    int64_t limit = 0;
+    for (char line[128]; file && fgets(line, sizeof line, file);)
+        if (strncmp(line, name, strlen(name)) == 0)
+            limit = strtoll(line + strlen(name), NULL, 10);
+    if (file)
+        (void)fclose(file);
+    return ratio(limit, 1);
+}
+
+/* Above memory.high a process is throttled, and its pages are taken away. */
 static int64_t memory_limit(const char *directory) {
-    return tn_min(ratio(read_number(directory, "memory.max", 0), 1),
-                  ratio(read_number(directory, "memory.limit_in_bytes", 0), 1));
+    static const char *const names[] = {"memory.max", "memory.high", "memory.limit_in_bytes"};
+    int64_t limit = inherited_memory_limit(directory);
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        limit = tn_min(limit, ratio(read_number(directory, names[i], 0), 1));
+    return limit;
+}
+
+/* mountinfo writes a space, tab, newline or backslash in a path as a backslash and 3 octal digits.
+ */
+static const char *unescape(char *path) {
+    char *to = path;
+    for (const char *from = path; *from; from++) {
+        const bool escaped = *from == '\\' && strspn(from + 1, "01234567") >= 3;
+        *to++ =
+            (char)(escaped ? (from[1] - '0') * 64 + (from[2] - '0') * 8 + from[3] - '0' : *from);
+        from += escaped ? 3 : 0;
+    }
+    *to = '\0';
+    return path;
 }
 
 /* Whether a comma-separated list has this word. */
@@ -92,7 +123,7 @@ static int64_t group_limit(const char *root, const char *controller, const char 
             continue;
         if (controller ? strcmp(type, "cgroup") == 0 && has_word(options, controller)
                        : strcmp(type, "cgroup2") == 0)
-            limit = tn_min(limit, walk_up(root, mount, top, group, limit_of));
+            limit = tn_min(limit, walk_up(root, unescape(mount), unescape(top), group, limit_of));
     }
     (void)fclose(mounts);
     return limit;

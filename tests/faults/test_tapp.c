@@ -49,7 +49,8 @@ START_TEST(any_request_may_fail_once_or_from_then_on) {
     if (error) {
         char message[600];
         TAPP_explain_error(error, sizeof message, message);
-        ck_assert_msg(error == TENON_ERROR_MEMORY && strstr(message, "memory"), "%s", message);
+        ck_assert_msg(error == 100 + TENON_ERROR_MEMORY && strstr(message, "memory"), "%s",
+                      message);
         assert_d(1);
         ck_assert_int_eq(square_and_add(), 0);
     }

@@ -194,3 +194,60 @@ def test_registering_and_running_50_times_from_c_leaks_nothing(library, tmp_path
     in_use = [int(n) for n in re.findall(r"y\[0\] = 142; (\d+) bytes", report.stdout)]
     assert len(in_use) == 50
     assert min(in_use[40:]) <= max(in_use[5:15])
+
+
+def test_spaces_count_for_nothing_in_an_equation():
+    x = np.arange(6, dtype="float32").reshape(2, 3)
+    for equation in ("ij - > ji", ". ..j -> j.. ."):
+        assert_array_equal(runner("Einsum", 1, equation=equation)(x), x.T)
+
+
+def test_gemm_with_an_alpha_of_0_reads_neither_factor():
+    nan, one = np.full((2, 2), np.nan, "float32"), np.ones((2, 2), "float32")
+    assert_array_equal(runner("Gemm", 3, alpha=0.0)(nan, one, one), one)
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "ops", "reason"),
+    [
+        (
+            "MatMul",
+            "float32",
+            None,
+            "1 MatMul nodes are not among those that the option `ops` names",
+        ),
+        ("Transpose", "str", "all", "1 Transpose nodes have a type"),
+        ("Add", "float32", "all", "It has no Einsum"),
+        ("MatMul", "float32", "all", None),
+    ],
+)
+def test_a_provider_that_takes_no_node_says_why(capfd, op, dtype, ops, reason):
+    names = ["a"] if op == "Transpose" else ["a", "b"]
+    model = make_model(
+        [helper.make_node(op, names, ["y"])], names, object if dtype == "str" else dtype
+    )
+    tenon.onnxruntime.session(model, ops=ops)
+    log = capfd.readouterr().err
+    assert log.count("takes no node") == (reason is not None)
+    assert (reason or "") in log
+
+
+def test_naming_the_provider_is_enough_from_1_32_on():
+    version = tuple(map(int, onnxruntime.__version__.split(".")[:2]))
+    if version == (1, 31):
+        pytest.skip("the manual says nothing of this version")
+    model = make_model([helper.make_node("Einsum", ["x"], ["y"], equation="ij->ji")], ["x"])
+    on_tenon_alone(model)  # which registers it
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            names = ["TenonExecutionProvider"]
+            onnxruntime.InferenceSession(
+                model.SerializeToString(), options, names, enable_fallback=0
+            )
+        except Exception:
+            assert version <= (1, 30)
+        else:
+            assert version >= (1, 32)

@@ -170,6 +170,31 @@ START_TEST(v1_limits_are_found_where_a_container_mounts_its_own_group) {
 }
 END_TEST
 
+START_TEST(memory_high_is_a_limit) {
+    mount_v2();
+    put("sys/fs/cgroup/jobs/one/memory.max", "4194304\n");
+    put("sys/fs/cgroup/jobs/memory.high", "1048576\n");
+    ck_assert_uint_eq(on_cpus(0, 128).memory_bytes, 1048576);
+}
+END_TEST
+
+START_TEST(a_v1_limit_on_a_parent_counts_though_it_is_not_mounted) {
+    put("proc/self/cgroup", "4:memory:/box/7\n");
+    put("proc/self/mountinfo", "33 20 0:29 /box/7 /cg rw - cgroup cgroup rw,memory\n");
+    put("cg/memory.limit_in_bytes", "9223372036854771712\n");
+    put("cg/memory.stat", "cache 0\nhierarchical_memory_limit 2097152\ntotal_cache 0\n");
+    ck_assert_uint_eq(on_cpus(0, 128).memory_bytes, 2097152);
+}
+END_TEST
+
+START_TEST(paths_in_mountinfo_are_unescaped) {
+    put("proc/self/cgroup", "0::/a\\x2db.scope\n");
+    put("proc/self/mountinfo", "30 20 0:26 /a\\134x2db.scope /my\\040cg rw - cgroup2 cgroup2 rw\n");
+    put("my cg/cpu.max", "300000 100000\n");
+    ck_assert_int_eq(on_cpus(0, 128).threads, 3);
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tests = tcase_create("topology");
     tcase_add_checked_fixture(tests, set_up, tear_down);
@@ -181,6 +206,9 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, a_v2_quota_caps_the_budget, 0, COUNT(quotas));
     tcase_add_test(tests, the_tightest_ancestor_counts);
     tcase_add_test(tests, v1_limits_are_found_where_a_container_mounts_its_own_group);
+    tcase_add_test(tests, memory_high_is_a_limit);
+    tcase_add_test(tests, a_v1_limit_on_a_parent_counts_though_it_is_not_mounted);
+    tcase_add_test(tests, paths_in_mountinfo_are_unescaped);
     Suite *suite = suite_create("topology");
     suite_add_tcase(suite, tests);
     return suite;

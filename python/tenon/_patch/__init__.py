@@ -1,0 +1,91 @@
+"""Puts Tenon behind other libraries' contractions. Nothing here imports one, or NumPy, before the
+program has."""
+
+import importlib
+import sys
+import threading
+from collections.abc import Callable
+from types import ModuleType
+
+from tenon._patch import diversion, imports
+from tenon._patch.report import Report
+
+Undo = Callable[[], None]
+
+_HOSTS = {
+    "numpy": ("numpy", "einsum", "tensordot"),
+    "opt_einsum.contract": ("opt_einsum", "contract", "ContractExpression._contract"),
+    "cotengra.contract": ("cotengra", "einsum", "tensordot"),
+    "cotengra.interface": ("cotengra", "array_contract"),
+    "pyscf.lib.numpy_helper": ("pyscf", "einsum", "contract"),
+    "pyscf.cc.rccsdt": ("pyscf", "_einsum"),
+    "tenpy.linalg.np_conserved": ("tenpy", "tensordot"),
+    "torch.functional": ("torch", "einsum", "tensordot"),
+}
+"""For each module: the file in `hosts` that has its adapters, and the functions that they are for."""
+
+_BRING_OPENBLAS = ("numpy", "scipy.linalg")
+
+_lock = threading.RLock()
+_patches: list["Patch"] = []
+_undos: list[Undo] = []
+
+
+def _adapt(module: ModuleType) -> None:
+    """A version of a library that lacks a function is left as it is."""
+    name = module.__name__
+    host, *functions = _HOSTS.get(name, ("",))
+    # Outside the lock, which a thread that is importing these may be waiting for.
+    adapters = importlib.import_module(f"tenon._patch.hosts.{host}") if host else None
+    pools = importlib.import_module("tenon._patch.pools")
+    with _lock:
+        if not _patches:
+            return
+        for path in functions:
+            owner, _, function = path.rpartition(".")
+            target = getattr(getattr(module, owner, None) if owner else module, function, None)
+            adapter = getattr(adapters, f"{owner.lower()}{function}")
+            if undo := diversion.divert(target, f"{host}.{path}", adapter):
+                _undos.append(undo)
+        if name in _BRING_OPENBLAS:
+            _undos.append(pools.quieten())
+        if "threadpoolctl" in sys.modules:
+            importlib.import_module("tenon._threadpoolctl").register()
+
+
+def _on_import(module: ModuleType) -> None:
+    if "numpy" in sys.modules:
+        _adapt(module)
+
+
+class Patch:
+    """Holds from when it is made until `undo`, or the end of a `with` block. Patches may overlap."""
+
+    def __init__(self, report: Report | None = None) -> None:
+        with _lock:
+            _patches.append(self)
+            if len(_patches) == 1:
+                diversion.report = report
+                _undos.append(
+                    imports.watch([*_HOSTS, *_BRING_OPENBLAS, "threadpoolctl"], _on_import)
+                )
+
+    def undo(self) -> None:
+        """Gives the libraries their own functions back, unless another patch still holds."""
+        with _lock:
+            if self in _patches:
+                _patches.remove(self)
+            while _undos and not _patches:
+                _undos.pop()()
+
+    def __enter__(self) -> "Patch":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.undo()
+
+
+def patch() -> Patch:
+    """Puts Tenon behind the contractions of NumPy, PyTorch, opt_einsum, cotengra, quimb, PySCF and
+    TeNPy, whenever the program imports them. It is a context manager, and has `undo()`."""
+    return Patch()

@@ -1,0 +1,81 @@
+"""cotengra's contractions of NumPy arrays, which are quimb's too.
+
+A network whose order is left to a quick preset is one call. Any other is run pair by pair.
+"""
+
+import sys
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tenon._labels import symbols
+from tenon._patch import recipes
+from tenon._patch.diversion import Outcome
+from tenon._patch.probe import Result, probe
+
+_BACKENDS = (None, "numpy")
+
+
+def tensordot(
+    original: Any, a: Any, b: Any, axes: Any = 2, *, backend: str | None = None
+) -> Outcome:
+    if backend not in _BACKENDS:
+        return f"the backend is {backend}"
+    if not isinstance(axes, tuple | list) or not len(axes[0]):
+        return "nothing is summed"
+    return recipes.tensordot(a, b, axes)
+
+
+def einsum(original: Any, eq: str, a: Any, b: Any = None, *, backend: str | None = None) -> Outcome:
+    if backend not in _BACKENDS or b is None:
+        return "it has one operand, or another backend"
+
+    def learn() -> recipes.Recipe | str:
+        return recipes.make(
+            eq, (a, b), probe(("cotengra", eq), lambda x, y: original(eq, x, y), (a, b))
+        )
+
+    return recipes.follow(recipes.find(("cotengra", eq), (a, b), learn), (a, b))
+
+
+def array_contract(
+    original: Any,
+    arrays: Sequence[Any],
+    inputs: Sequence[Sequence[Hashable]],
+    output: Sequence[Hashable] | None = None,
+    optimize: Any = "auto",
+    strip_exponent: bool = False,
+    *,
+    check_zero: bool = False,
+    backend: str | None = None,
+    **others: Any,
+) -> Outcome:
+    if strip_exponent is not False or others or backend not in _BACKENDS or output is None:
+        return "it has options of its own"
+    if len(arrays) < 2 or not isinstance(optimize, str) or optimize not in ("auto", "greedy"):
+        return "it has one operand, or an order of its own"
+    letters: dict[Hashable, str] = {}
+    spare = symbols()
+    *terms, result = (
+        "".join([letters.get(x) or letters.setdefault(x, next(spare)) for x in term])
+        for term in (*inputs, output)
+    )
+    subscripts = f"{','.join(terms)}->{result}"
+
+    def learn() -> recipes.Recipe | str:
+        if len(result) < 2 and len(arrays) > 2:
+            axes = tuple(range(len(result)))
+            return recipes.make(
+                subscripts, arrays, Result(np.result_type(*arrays), True, False, axes)
+            )
+        find_path = sys.modules["cotengra.interface"].array_contract_path
+        path = tuple(find_path(terms, result, shapes=[x.shape for x in arrays], optimize=optimize))
+        if len(letters) > 20:
+            return "the result's layout is not known"
+        like = probe(
+            ("cotengra", subscripts, path), lambda *x: original(x, terms, result, path), arrays
+        )
+        return recipes.make(subscripts, arrays, like)
+
+    return recipes.follow(recipes.find(("network", subscripts, optimize), arrays, learn), arrays)

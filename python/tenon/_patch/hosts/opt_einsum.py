@@ -1,0 +1,70 @@
+"""opt_einsum's contractions of NumPy arrays, each as one call. Others reach Tenon pair by pair."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from tenon._patch import recipes
+from tenon._patch.diversion import Outcome
+from tenon._patch.probe import probe
+
+
+def _objection(backend: str | None, others: Any) -> str | None:
+    if backend not in ("auto", "numpy", None):
+        return f"the backend is {backend}"
+    if sys.modules["opt_einsum.sharing"].currently_sharing():
+        return "intermediates are shared"
+    return f"it is given {', '.join(others)}" if others else None
+
+
+def _learn(
+    subscripts: str, operands: Sequence[Any], path: Any, follows: bool
+) -> recipes.Recipe | str:
+    def call(*small: Any) -> Any:
+        return sys.modules["opt_einsum"].contract(subscripts, *small, optimize=path)
+
+    like = probe(("opt_einsum", subscripts, *map(tuple, path)), call, operands)
+    return recipes.make(subscripts, operands, like, path if follows else False)
+
+
+def contract(
+    original: Any,
+    subscripts: Any,
+    *operands: Any,
+    out: Any = None,
+    optimize: Any = True,
+    backend: str = "auto",
+    **others: Any,
+) -> Outcome:
+    if (
+        not isinstance(subscripts, str)
+        or not isinstance(optimize, bool | str | list)
+        or not optimize
+    ):
+        return "it is interleaved, or has an optimizer of its own or none"
+
+    def learn() -> recipes.Recipe | str:
+        path = sys.modules["opt_einsum"].contract_path(subscripts, *operands, optimize=optimize)[0]
+        return _learn(subscripts, operands, path, optimize not in (True, "auto", "greedy"))
+
+    key = "opt_einsum", subscripts, repr(optimize)
+    recipe = _objection(backend, others) or recipes.find(key, operands, learn)
+    return recipes.follow(recipe, operands, out)
+
+
+def contractexpression_contract(
+    original: Any,
+    self: Any,
+    arrays: Sequence[Any],
+    out: Any = None,
+    backend: str | None = "auto",
+    evaluate_constants: bool = False,
+) -> Outcome:
+    if self._constants_dict or evaluate_constants:
+        return "it has constants"
+    path = [step[0] for step in self.contraction_list]
+    key = "expression", self.contraction, *path
+    recipe = _objection(backend, self.kwargs) or recipes.find(
+        key, arrays, lambda: _learn(self.contraction, arrays, path, True)
+    )
+    return recipes.follow(recipe, arrays, out)

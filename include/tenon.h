@@ -430,9 +430,8 @@ TENON_EXPORT tenon_status tenon_plan_einsum_with(tenon_session *session,
  *
  * Both plans are the caller's. They take alpha 1 and beta 0, and tenon_plan_run_all runs them:
  *
- *   forward   inputs: the spec's                               outputs: the output, the tape
- *   backward  inputs: the spec's, the cotangent, the tape      outputs: one for each of the spec's
- * inputs
+ *   forward   inputs: the spec's                            outputs: the output, the tape
+ *   backward  inputs: the spec's, the cotangent, the tape   outputs: the gradients, in that order
  *
  * The tape is `tape_bytes` of memory, 16-byte aligned, that carries intermediates from one to the
  * other. `out` is as for tenon_plan_einsum, and the cotangent is laid out as the output. If
@@ -455,8 +454,7 @@ TENON_EXPORT tenon_status tenon_plan_group(tenon_session *session, const tenon_g
                                            tenon_plan **plan, const tenon_call_options *options);
 
 /* Matches the blocks, and plans their products. tenon_plan_query tells the result's blocks, which
- * are row-major. tenon_plan_run_all takes the spec's blocks as inputs, and the result's as outputs.
- */
+ * are row-major. tenon_plan_run_all reads the spec's blocks and writes those. */
 TENON_EXPORT tenon_status tenon_plan_blocks(tenon_session *session, const tenon_blocks_spec *spec,
                                             tenon_plan **plan, const tenon_call_options *options);
 

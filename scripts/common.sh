@@ -14,7 +14,8 @@ test_packages=("${build_packages[@]}" g++ binutils check libomp-dev python3-dev 
 # shellcheck disable=SC2034
 lint_packages=("${test_packages[@]}" clang-format clang-tidy)
 
-conda_packages=(python=3.12 pytorch-cpu 'onnxruntime-cpp=1.24.2=*cpu*')
+onnxruntime_package='onnxruntime-cpp=1.24.2=*cpu*'
+conda_packages=(python=3.12 pytorch-cpu "$onnxruntime_package")
 
 say() {
     printf '==> %s\n' "$*"
@@ -88,15 +89,22 @@ need() {
     ) 9<scripts/common.sh
 }
 
-# Makes build/conda with these packages from conda-forge. Fails if there is no tool for that.
-need_conda() {
+# conda_create PREFIX ARGUMENT... makes an environment from conda-forge, one script at a time. Fails
+# if there is no tool for that.
+conda_create() {
     local tool
     tool=$(command -v micromamba || command -v conda) || return
+    flock scripts/requirements.txt "$tool" create --yes --quiet --prefix "$1" --override-channels \
+        --channel conda-forge "${@:2}" || exit
+}
+
+# Makes build/conda with these packages, likewise.
+need_conda() {
     [[ $(cat "$conda/packages.txt" 2>/dev/null) == "$*" ]] && return
+    command -v micromamba >/dev/null || command -v conda >/dev/null || return
     say "Installing into build/conda: $*"
     rm -rf "$conda" "$venv"
-    "$tool" create --yes --quiet --prefix "$conda" --override-channels --channel conda-forge "$@" ||
-        exit
+    conda_create "$conda" "$@"
     echo "$*" >"$conda/packages.txt"
 }
 

@@ -42,8 +42,7 @@ bool tn_track(tn_call *call, PyObject *argument) {
     return tracking >= 0;
 }
 
-/* A tensor whose memory cannot be read may wrap others, as under vmap, so the dispatcher gets it.
- */
+/* A tensor with no memory to read may wrap others, as under vmap, so the dispatcher gets it. */
 static bool read_tensor(tn_call *call, PyObject *tensor, tn_input *input) {
     if (!tn_track(call, tensor))
         return false;

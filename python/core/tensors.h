@@ -1,5 +1,4 @@
-/* PyTorch's tensors as NumPy arrays, and new ones for results. It needs none of PyTorch's headers.
- */
+/* PyTorch's tensors as NumPy arrays, and new ones for results. It needs no header of PyTorch's. */
 #ifndef TENON_PYTHON_TENSORS_H
 #define TENON_PYTHON_TENSORS_H
 

@@ -12,7 +12,25 @@ from tenon._patch import patch
 
 if TYPE_CHECKING:
     from tenon import blocks
-    from tenon._api import *  # noqa: F403
+    from tenon._api import (
+        Plan,
+        Session,
+        axpby,
+        default_session,
+        einsum,
+        einsum_path,
+        explain,
+        find_path,
+        grouped_einsum,
+        info,
+        materialize,
+        norm_squared,
+        plan,
+        tensordot,
+        transpose,
+        value_and_grad,
+        vdot,
+    )
     from tenon._api import version as __version__
 
 __all__ = [
@@ -44,6 +62,7 @@ _AS_PROGRAM = ("tenon", "-mtenon")
 
 
 def _load() -> None:
+    importlib.import_module("numpy")  # first, since patching it needs the package's other modules
     api = importlib.import_module("tenon._api")
     globals().update({name: getattr(api, name) for name in __all__ if hasattr(api, name)})
     globals()["__version__"] = api.version

@@ -69,6 +69,8 @@ def _run(options: argparse.Namespace) -> None:
     threads and exit handlers still need it."""
     main = sys.modules["__main__"] = types.ModuleType("__main__")
     vars(main)["__builtins__"] = builtins
+    if "__annotations__" in globals():  # the interpreter put it there, up to Python 3.13
+        main.__annotations__ = {}
     run_as_main = vars(runpy)["_run_module_as_main"]
     sys.argv[:] = [
         "-m" if options.m else "-c" if options.c else options.program,

@@ -95,7 +95,7 @@ def read(name: str, value: Any) -> Input:
 
 
 def overrides(*values: object) -> bool:
-    """Whether one has NumPy's functions done its own way, as Pint's quantities and Dask's arrays do."""
+    """Whether one overrides NumPy's functions, as Pint's quantities and Dask's arrays do."""
     plain = np.ndarray.__array_function__
     return any(getattr(type(x), "__array_function__", plain) is not plain for x in values)
 

@@ -78,7 +78,8 @@ class Einsum(_SingleLevelFunction):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, call: Call, *operands: Any) -> Any:
         subscripts, eager, session, optimize, effort = call
-        wanted, tape, layouts = ctx.needs_input_grad[1:], None, None
+        wanted, tape = ctx.needs_input_grad[1:], None
+        layouts: Any = None
         if eager and "." in subscripts:
             subscripts = for_library(subscripts, operands)
         if not eager:

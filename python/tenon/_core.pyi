@@ -48,8 +48,8 @@ def tensordot_in(
     session: _Session, a: object, b: object, axes: Axes, dims: Axes | None, out: object, /
 ) -> Any: ...
 
-# These take `optimize` and `effort` after the session. A call that is below PyTorch's dispatcher does
-# not ask whether PyTorch is tracking it. `backward` otherwise gives NotImplemented if it is.
+# These take `optimize` and `effort` after the session. A call that is below PyTorch's dispatcher
+# does not ask whether PyTorch is tracking it. `backward` otherwise gives NotImplemented if it is.
 def einsum_below(
     session: _Session, optimize: Optimize, effort: Effort | None, /, *operands: object
 ) -> Any: ...

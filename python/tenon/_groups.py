@@ -1,5 +1,5 @@
-"""Lists of einsums, and block-sparse ones. The extension takes plain arrays of one dtype as they are,
-and this makes any others so."""
+"""Lists of einsums, and block-sparse ones. The extension takes plain arrays of one dtype as they
+are, and this makes any others so."""
 
 import functools
 import re

@@ -21,8 +21,8 @@ _library = torch.library.Library("tenon", "DEF")
 _tags = (torch.Tag.pt2_compliant_tag,)
 _library.define("einsum(str subscripts, Tensor[] operands, int[] path) -> Tensor", tags=_tags)
 _library.define(
-    "einsum_backward(str subscripts, Tensor[] operands, Tensor cotangent, bool[] wanted, int[] path)"
-    " -> Tensor[]",
+    "einsum_backward(str subscripts, Tensor[] operands, Tensor cotangent, bool[] wanted,"
+    " int[] path) -> Tensor[]",
     tags=_tags,
 )
 einsum = torch.ops.tenon.einsum.default
@@ -138,8 +138,8 @@ def _vmap(
 
 
 def _legacy_vmap(subscripts: str, operands: Sequence[Any], path: Sequence[int]) -> Any:
-    """For the vmap behind `is_grads_batched`, whose levels count from 1. A tensor that lacks one gets
-    an axis of extent 1."""
+    """For the vmap behind `is_grads_batched`, whose levels count from 1. A tensor that lacks one
+    gets an axis of extent 1."""
     levels = 0
     while any(map(is_legacy_batchedtensor, operands)):
         levels += 1

@@ -171,8 +171,9 @@ class Session:
         """An einsum's value, and its gradients with respect to the operands that `argnums` names.
 
         The gradients are a tuple, by default for all operands, or a single array if `argnums` is an
-        integer. Each is its operand's environment: the einsum of the other operands and `cotangent`,
-        with nothing conjugated. `cotangent` has the value's shape, and for a scalar is 1 by default.
+        integer. Each is its operand's environment: the einsum of the other operands and
+        `cotangent`, with nothing conjugated. `cotangent` has the value's shape, and for a scalar is
+        1 by default.
         """
         return _gradients.value_and_grad(
             self._handle, operands, argnums, cotangent, optimize, effort

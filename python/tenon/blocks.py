@@ -1,7 +1,7 @@
 """einsum on block-sparse tensors, as symmetries give them.
 
-Each axis of a tensor is cut into sectors, which have keys of any hashable kind. The tensor is a dict
-from a tuple of keys, one for each axis, to the dense block there. A missing block is zero.
+Each axis of a tensor is cut into sectors, which have keys of any hashable kind. The tensor is a
+dict from a tuple of keys, one for each axis, to the dense block there. A missing block is zero.
 """
 
 from collections.abc import Hashable, Mapping

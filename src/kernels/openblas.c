@@ -121,8 +121,7 @@ static const char *adopt(void *program, void *library) {
 
 static const char *search(void *program) {
     /* A second copy would have its symbols bound to those of a copy that the program exports. One
-     * that has renamed its functions, as SciPy's has, still exports its insides, and cannot serve.
-     */
+     * with renamed functions, like SciPy's, still exports its insides, and cannot serve. */
     Dl_info exported;
     void *symbol = dlsym(program, "openblas_get_parallel");
     symbol = symbol ? symbol : dlsym(program, "blas_memory_alloc");

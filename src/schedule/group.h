@@ -9,8 +9,7 @@
 
 typedef enum tn_site_kind { TN_IN_INPUT, TN_IN_OUTPUT, TN_IN_PLACE, TN_IN_ZERO } tn_site_kind;
 
-/* Where a tensor begins: so many bytes into an input, an output, or one of the operation's places.
- */
+/* Where a tensor begins: so many bytes into an input, an output, or a place of the operation. */
 typedef struct tn_site {
     tn_site_kind kind;
     int32_t index;

@@ -92,8 +92,7 @@ static tenon_status check_outputs(checker *c) {
     return status;
 }
 
-/* How many outputs begin before an address. Inputs tend to lie in turn, so `guess` is often near.
- */
+/* How many outputs begin before an address. Inputs tend to lie in turn, so `guess` is close. */
 static inline int64_t count_before(const checker *c, uintptr_t address, int64_t guess) {
     int64_t low = 0, high = c->count;
     if (guess == 0 || c->ranges[guess - 1].begin < address) {

@@ -63,8 +63,7 @@ static int64_t memory_limit(const char *directory) {
     return limit;
 }
 
-/* mountinfo writes a space, tab, newline or backslash in a path as a backslash and 3 octal digits.
- */
+/* mountinfo writes a space, tab, newline or backslash as a backslash and 3 octal digits. */
 static const char *unescape(char *path) {
     char *to = path;
     for (const char *from = path; *from; from++) {

@@ -144,6 +144,19 @@ START_TEST(overhead_is_relative_to_dgemm) {
 }
 END_TEST
 
+START_TEST(a_group_is_relative_to_a_loop) {
+    setenv("TENON_NUM_THREADS", "2", 1);
+    output o = bench("group" QUICK, 0);
+    unsetenv("TENON_NUM_THREADS");
+    for (int row = 1; row < 3; row++) {
+        ck_assert_double_eq(number(o.out, row, "threads"), row);
+        assert_close(number(o.out, row, "ratio"),
+                     number(o.out, 0, "seconds") / number(o.out, row, "seconds"));
+    }
+    ASSERT_CONTAINS(o.err, "group: ");
+}
+END_TEST
+
 START_TEST(regret_counts_only_engines_that_serve) {
     output o = bench("regret 'ik,kj->ij' ijk=100" QUICK, 0);
     ck_assert_str_eq(cell(o.out, 0, "map_seconds"), "");
@@ -193,6 +206,7 @@ Suite *test_suite(void) {
         tcase_add_test(tests, fallback_kernels_are_never_the_baseline);
 #endif
     tcase_add_test(tests, overhead_is_relative_to_dgemm);
+    tcase_add_test(tests, a_group_is_relative_to_a_loop);
     tcase_add_test(tests, regret_counts_only_engines_that_serve);
     tcase_add_test(tests, a_call_with_no_tasks_is_simulated_as_serial);
     tcase_add_test(tests, tasks_shorten_the_simulated_makespan);

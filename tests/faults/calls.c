@@ -139,6 +139,50 @@ static tenon_status plan_einsum(const stage *s) {
     return status ? status : query_run_and_destroy(s, plan);
 }
 
+static tenon_status run_all_and_destroy(const stage *s, tenon_plan *plan,
+                                        const void *const *inputs) {
+    const tenon_status status = tenon_plan_run_all(plan, REAL(1), inputs, REAL(0),
+                                                   (void *[]){s->out->dl.data, NULL, NULL}, NULL);
+    tenon_plan_destroy(plan);
+    return status;
+}
+
+static tenon_status gradient(const stage *s) {
+    const tenon_operand *inputs[] = {&s->a->operand, &s->b->operand, &s->real->operand};
+    const tenon_einsum_spec spec = {
+        .size = sizeof spec, .count = 3, .inputs = inputs, .subscripts = "ij,jk,kl->il"};
+    tenon_plan *plan = NULL;
+    const tenon_status status = tenon_plan_gradients(
+        s->session, &spec, &s->a->operand, (const tenon_operand *[]){&s->out->operand, NULL, NULL},
+        NULL, &plan, NULL);
+    const void *data[] = {s->a->dl.data, s->b->dl.data, s->real->dl.data, s->a->dl.data, NULL};
+    return status ? status : run_all_and_destroy(s, plan, data);
+}
+
+static tenon_status group(const stage *s) {
+    const tenon_operand *inputs[] = {&s->a->operand, &s->b->operand, &s->real->operand};
+    const tenon_operand *output = &s->out->operand;
+    const tenon_group_spec spec = {sizeof spec, 2,       2, INTS(0, 1, 0, 0, 2, 0), NULL, inputs,
+                                   3,           &output, 1};
+    return tenon_group(s->session, REAL(2), &spec, REAL(3), NULL);
+}
+
+static tenon_status blocks(const stage *s) {
+    const tenon_operand *a = &s->a->operand, *inputs[] = {a, a, a, &s->real->operand, a};
+    const tenon_blocks_spec spec = {sizeof spec,
+                                    3,
+                                    "ij,jk,kl",
+                                    INTS(2, 2, 2),
+                                    INTS(2, 2, 1),
+                                    inputs,
+                                    INTS(0, 0, 0, 1, 0, 0, 1, 0, 0, 0),
+                                    COMPLEX128};
+    tenon_plan *plan = NULL;
+    const tenon_status status = tenon_plan_blocks(s->session, &spec, &plan, NULL);
+    const void *x = s->a->dl.data, *data[] = {x, x, x, s->real->dl.data, x};
+    return status ? status : run_all_and_destroy(s, plan, data);
+}
+
 static tenon_status create_session(const stage *s) {
     const tenon_session_options options = {.size = sizeof options, .threads = 2, .bind = "cores"};
     stage own = *s;
@@ -175,4 +219,7 @@ const staged_call staged_calls[STAGED_CALLS] = {
     CALL(long_network, "auto"),
     CALL(plan_contract, "auto"),
     CALL(plan_einsum, "auto"),
+    CALL(gradient, "auto"),
+    CALL(group, "auto"),
+    CALL(blocks, "auto"),
 };

@@ -18,7 +18,7 @@ typedef struct staged_call {
     tenon_status (*run)(const stage *s); /* asserts nothing, and so takes no memory of its own */
 } staged_call;
 
-enum { STAGED_CALLS = 21 };
+enum { STAGED_CALLS = 24 };
 extern const staged_call staged_calls[STAGED_CALLS];
 
 #endif

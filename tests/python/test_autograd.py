@@ -307,7 +307,8 @@ def test_pytorchs_thread_count_is_a_cap(run_python):
             return 0
         torch.set_num_threads(2)
         work()
-        list(torch.utils.data.DataLoader([0], num_workers=1, collate_fn=work, multiprocessing_context="fork"))
+        options = {"num_workers": 1, "collate_fn": work, "multiprocessing_context": "fork"}
+        list(torch.utils.data.DataLoader([0], **options))
         torch.set_num_threads(1)
         work()
     """

@@ -154,7 +154,8 @@ def test_too_many_pairs_are_refused_before_they_are_listed():
 
 def test_blocks_that_disagree_are_both_named():
     a, b = {("x", 0): np.ones((2, 2)), ("x", 1): np.ones((2, 3))}, {(1, "y"): np.ones((4, 2))}
-    message = r"block \(1, 'y'\) of operand 1 has extent 4 .* block \('x', 1\) of operand 0 has extent 3 .* 'j'"
+    message = r"block \(1, 'y'\) of operand 1 has extent 4 .* "
+    message += r"block \('x', 1\) of operand 0 has extent 3 .* 'j'"
     with pytest.raises(ValueError, match=message):
         tenon.blocks.einsum("ij,jk", a, b)
 

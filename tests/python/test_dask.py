@@ -31,6 +31,16 @@ def test_chunked_arrays_give_the_result_of_whole_ones(integers, dtype, subscript
     assert_array_equal(lazy.compute(scheduler="threads"), expected, strict=True)
 
 
+def test_order_and_casting_are_as_in_dasks_einsum():
+    x = da.ones((4, 4), chunks=2)
+    keywords = {"dtype": "float32", "order": "F", "casting": "same_kind"}
+    expected = da.einsum("ij,jk", x, x, **keywords).compute()
+    actual = tenon.dask.einsum("ij,jk", x, x, **keywords).compute()
+    assert_array_equal(actual, expected, strict=True)
+    with pytest.raises(TypeError, match="cast"):
+        tenon.dask.einsum("ij,jk", x, x, dtype="float32", casting="safe").compute()
+
+
 def test_bad_arguments_are_refused_before_anything_runs():
     with pytest.raises(ValueError, match="position 4"):
         tenon.dask.einsum("ij->k", da.ones((2, 3)))

@@ -36,9 +36,9 @@ def test_products_of_every_small_size(rng, integers, session, name):
         assert_array_equal(got, a @ b, strict=True)
 
 
-@pytest.mark.parametrize("factors", [1, 2, 2, 2, 3])
+@pytest.mark.parametrize("factors", [1, 2, 3])
 def test_random_members_add_into_shared_outputs(rng, integers, strided, session, factors):
-    for _ in range(40):
+    for _ in range(120 if factors == 2 else 40):
         terms, output, _ = equations.draw(rng, factors)
         subscripts, name = f"{','.join(terms)}->{output}", rng.choice(DTYPES[:6])
         make = strided if rng.random() < 0.5 else integers

@@ -33,6 +33,12 @@ RELEASED = {
     "tenon:find_path": "inputs, output, size_dict, memory_limit=None, effort='auto'",
     "tenon:einsum_path": "*operands, optimize='greedy', effort='auto'",
     "tenon:Plan.svg": "self",
+    "tenon:value_and_grad": "*operands, argnums=None, cotangent=None, optimize=False, "
+    "effort='auto'",
+    "tenon:grouped_einsum": "subscripts, *operands, out=None, alpha=1, beta=0",
+    "tenon.blocks:einsum": "subscripts, *operands, session=None",
+    "tenon.tenpy:tensordot": "a, b, axes=2",
+    "tenon:patch": "",
     "tenon.dask:einsum": "*operands, dtype=None, optimize=False, split_every=None, threads=None",
     "tenon.onnxruntime:library_path": "",
     "tenon.onnxruntime:session": "model, sess_options=None, ops=None, threads=None, "

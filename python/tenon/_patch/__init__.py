@@ -22,7 +22,7 @@ _HOSTS = {
     "tenpy.linalg.np_conserved": ("tenpy", "tensordot"),
     "torch.functional": ("torch", "einsum", "tensordot"),
 }
-"""For each module: the file in `hosts` that has its adapters, and the functions that they are for."""
+"""For each module: the file in `hosts` with its adapters, and the functions that they serve."""
 
 _BRING_OPENBLAS = ("numpy", "scipy.linalg")
 
@@ -59,7 +59,7 @@ def _on_import(module: ModuleType) -> None:
 
 
 class Patch:
-    """Holds from when it is made until `undo`, or the end of a `with` block. Patches may overlap."""
+    """Holds until `undo`, or the end of a `with` block. Patches may overlap."""
 
     def __init__(self, report: Report | None = None) -> None:
         with _lock:
@@ -78,7 +78,7 @@ class Patch:
             while _undos and not _patches:
                 _undos.pop()()
 
-    def __enter__(self) -> "Patch":
+    def __enter__(self) -> "Patch":  # noqa: PYI034 (Python 3.10 has no typing.Self)
         return self
 
     def __exit__(self, *_: object) -> None:

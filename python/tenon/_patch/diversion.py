@@ -17,7 +17,7 @@ Outcome = tuple[Any, float] | str
 """The result with its flops, or else the reason to leave the call to the original."""
 
 Adapter = Callable[..., Outcome]
-"""Takes the original function, and then a call's arguments. If it raises, nothing has been written."""
+"""Takes the original function, then a call's arguments. If it raises, it has written nothing."""
 
 report: Report | None = None
 

@@ -20,8 +20,7 @@ static int64_t bytes_along(const tn_nest *nest, const tn_axis *axis, int operand
     return axis ? axis->stride[operand] * nest->bytes[operand] : 0;
 }
 
-/* The axis along which D's elements and one input's lie side by side, and the other's are the same.
- */
+/* The axis along which D and one input are contiguous, and the other input is constant. */
 static const tn_axis *find_rows(const tn_nest *nest) {
     for (const tn_axis *axis = nest->axes; axis < nest->axes + nest->rank; axis++) {
         const int64_t *s = axis->stride;

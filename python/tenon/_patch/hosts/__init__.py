@@ -1,1 +1,1 @@
-"""The adapters for each library. Each has the name of its function, and a `diversion.Adapter`'s form."""
+"""A `diversion.Adapter` for each function of each library, under that function's name."""

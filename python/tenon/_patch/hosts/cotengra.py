@@ -15,6 +15,7 @@ from tenon._patch.diversion import Outcome
 from tenon._patch.probe import Result, probe
 
 _BACKENDS = (None, "numpy")
+_MOST_PROBED_LABELS = 20
 
 
 def tensordot(
@@ -22,7 +23,7 @@ def tensordot(
 ) -> Outcome:
     if backend not in _BACKENDS:
         return f"the backend is {backend}"
-    if not isinstance(axes, tuple | list) or not len(axes[0]):
+    if not isinstance(axes, tuple | list) or all(a.shape[axis] == 1 for axis in axes[0]):
         return "nothing is summed"
     return recipes.tensordot(a, b, axes)
 
@@ -64,15 +65,11 @@ def array_contract(
     subscripts = f"{','.join(terms)}->{result}"
 
     def learn() -> recipes.Recipe | str:
-        if len(result) < 2 and len(arrays) > 2:
-            axes = tuple(range(len(result)))
-            return recipes.make(
-                subscripts, arrays, Result(np.result_type(*arrays), True, False, axes)
-            )
+        if len(letters) > _MOST_PROBED_LABELS:
+            simple = Result(np.result_type(*arrays), True, False, tuple(range(len(result))))
+            return recipes.make(subscripts, arrays, simple if len(result) < 2 else None)
         find_path = sys.modules["cotengra.interface"].array_contract_path
         path = tuple(find_path(terms, result, shapes=[x.shape for x in arrays], optimize=optimize))
-        if len(letters) > 20:
-            return "the result's layout is not known"
         like = probe(
             ("cotengra", subscripts, path), lambda *x: original(x, terms, result, path), arrays
         )

@@ -1,5 +1,6 @@
 """numpy.einsum and numpy.tensordot. A call gets here once no operand has overridden it."""
 
+import string
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,6 +38,16 @@ def _loop_layout(subscripts: str, operands: Sequence[Array]) -> tuple[int, ...]:
     return slowest_first(iterator.operands[-1].strides)
 
 
+def _by_extent(subscripts: str, operands: Sequence[Array]) -> str:
+    """NumPy sorts an intermediate's labels by extent and then by letter. With letters that rise
+    with the extents, a probe's tiny arrays get the same order."""
+    terms, output = spell_out(subscripts, [x.ndim for x in operands])
+    axes = zip([n for x in operands for n in x.shape], "".join(terms), strict=True)
+    rising = [*dict.fromkeys(label for _, label in sorted(axes, reverse=True))][::-1]
+    letters = dict(zip(map(ord, rising), sorted(string.ascii_letters), strict=False))
+    return f"{','.join(terms)}->{output}".translate(letters)
+
+
 def einsum(
     original: Any, *arguments: Any, out: Any = None, optimize: Any = False, **keywords: Any
 ) -> Outcome:
@@ -55,16 +66,17 @@ def einsum(
     def learn() -> recipes.Recipe | str:
         if isinstance(optimize, tuple):
             return "optimize has a memory limit"
-        path = optimize
-        if optimize is not False and not is_path and len(operands) > 2:
+        path, probed = optimize, subscripts
+        if optimize is not False and len(operands) > 2:
             path = np.einsum_path(subscripts, *operands, optimize=optimize)[0]
+            probed = _by_extent(subscripts, operands)
 
         def call(*small: Array) -> Any:
-            return original(subscripts, *small, optimize=path, **keywords)
+            return original(probed, *small, optimize=path, **keywords)
 
         # With `out`, the layout is given. The plain loop's is not worth a run of it.
         by_loop = optimize is False and keywords.get("order", "K") in ("K", "k")
-        key = "numpy", subscripts, repr(path), *keywords.items()
+        key = "numpy", probed, repr(path), *keywords.items()
         like = probe(key, call, operands, 1 if by_loop or out is not None else 2)
         if like and like.dtype != np.result_type(*operands):
             return "dtype asks for a cast"

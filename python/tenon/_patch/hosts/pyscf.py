@@ -1,4 +1,4 @@
-"""PySCF's lib.einsum, and the one of its CCSDT code. What they leave to NumPy reaches Tenon there."""
+"""PySCF's lib.einsum, and its CCSDT code's. What they leave to NumPy reaches Tenon there."""
 
 from types import FunctionType
 from typing import Any

@@ -1,4 +1,4 @@
-"""torch.einsum and torch.tensordot, in eager mode. A trace or a compiled graph keeps PyTorch's own."""
+"""torch.einsum and torch.tensordot, in eager mode. Traces and graphs keep PyTorch's own."""
 
 import math
 from collections.abc import Sequence

@@ -2,5 +2,5 @@
 
 import quimb.tensor as qtn
 
-states = [qtn.PEPS.rand(5, 5, bond_dim=4, seed=seed) for seed in range(4)]
-print(sum(abs((a.H & b).contract(all, optimize="greedy")) for a in states for b in states))
+states = [qtn.PEPS.rand(5, 5, bond_dim=4, seed=seed) for seed in range(2)]
+print(sum(abs((a.H & b).contract(all)) for a in states for b in states))

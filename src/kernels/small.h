@@ -23,15 +23,15 @@ typedef struct tn_small_product {
     const tn_small_strides *strides;
 } tn_small_product;
 
-/* Memory that is prefetched, a few lines with each tile. */
+/* Memory that later products need. Each tile prefetches a few lines. */
 typedef struct tn_small_ahead {
-    const char *next, *last;
+    intptr_t next, end;
 } tn_small_ahead;
 
 enum { TN_SMALL_PRODUCTS = 32, TN_SMALL_ROWS = 3 /* vectors in a tile */ };
 
 /* D = scaling(the sum of the products, D). Each tile stays in registers through all of them, and
- * each lane adds its terms in their order. */
+ * each lane adds its terms in their order. The kernel moves the addresses on as it works. */
 struct tn_small {
     const tn_small_shape *shape;
     char *d;

@@ -7,6 +7,9 @@ enum {
     ITEMS_PER_WORKER = 16,
     /* A task that is over this part of one worker's share would leave the others idle. */
     LARGE_SHARE = 4,
+    /* Blocks are prefetched so many parts early, and the parts themselves before that. */
+    PARTS_AHEAD = 3,
+    MOST_LAG_BYTES = 8 << 10,
 };
 
 typedef struct group_call {
@@ -29,28 +32,41 @@ static const tn_scaling *scaling_of(const group_call *call, const tn_part *part)
     return &call->scalings[part->d.kind == TN_IN_OUTPUT][part->adds];
 }
 
-/* `next` is the part after it, or NULL. */
-static void run_products(const group_call *call, const tn_part *part, const tn_part *next) {
+/* Blocks that follow each other in memory make one stream, which may fall behind for a while. */
+static void look_ahead(const tn_group_run *run, const tn_part *part, tn_small_ahead *ahead) {
+    for (int operand = 0; operand < TN_OPERANDS && !part->routine; operand++, ahead++) {
+        const intptr_t start =
+            (intptr_t)address_of(run, operand == TN_D ? &part->d : &part->products->input[operand]);
+        const bool follows = (uintptr_t)(start - ahead->end) < TN_CACHE_LINE;
+        ahead->next = follows ? tn_max(ahead->next, start - MOST_LAG_BYTES) : start;
+        ahead->end = start + part->fetch[operand];
+    }
+}
+
+static void prefetch_record(const void *record) {
+    __builtin_prefetch(record);
+    __builtin_prefetch((const char *)record + TN_CACHE_LINE);
+}
+
+/* Prefetching memory that is not mapped is slow, so this names some that is near. */
+static void stop_prefetching(tn_small *small) {
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        small->ahead[operand] = (tn_small_ahead){(intptr_t)small, (intptr_t)small};
+}
+
+static void run_products(const group_call *call, const tn_part *part, tn_small *small) {
     const tn_group_run *run = call->run;
-    tn_small small; /* its products need no clearing */
-    small.shape = &part->shape;
-    small.d = address_of(run, &part->d);
-    small.scaling = scaling_of(call, part);
-    small.count = part->count;
+    small->shape = &part->shape;
+    small->d = address_of(run, &part->d);
+    small->scaling = scaling_of(call, part);
+    small->count = part->count;
     for (int i = 0; i < part->count; i++) {
         const tn_sited_product *product = &part->products[i];
-        small.products[i] = (tn_small_product){
+        small->products[i] = (tn_small_product){
             {address_of(run, &product->input[TN_A]), address_of(run, &product->input[TN_B])},
             &product->strides};
     }
-    for (int operand = 0; operand < TN_OPERANDS; operand++) {
-        const int bytes = next ? next->fetch[operand] : 0;
-        const char *start =
-            !bytes ? small.d
-                   : address_of(run, operand == TN_D ? &next->d : &next->products->input[operand]);
-        small.ahead[operand] = (tn_small_ahead){start, start + (bytes ? bytes - 1 : 0)};
-    }
-    call->group->kernels->small(&small);
+    call->group->kernels->small(small);
 }
 
 static bool run_routine(const group_call *call, const tn_part *part, tn_team *team, char *scratch,
@@ -98,12 +114,20 @@ static int64_t run_item(void *context, int worker, int64_t item, int64_t cursor,
     const tn_part *part =
         group->parts + (cursor ? cursor : group->tasks[item_start(call, item)].first);
     const tn_part *end = group->parts + group->tasks[item_start(call, item + 1)].first;
+    tn_small small; /* its products need no clearing */
+    stop_prefetching(&small);
     for (int done = 1; part < end; part++, done++) {
+        if (end - part > 4 * PARTS_AHEAD) {
+            prefetch_record(&part[4 * PARTS_AHEAD]);
+            prefetch_record(part[2 * PARTS_AHEAD].products);
+        }
+        if (end - part > PARTS_AHEAD)
+            look_ahead(call->run, &part[PARTS_AHEAD], small.ahead);
         if (part->routine)
             run_routine(call, part, &(tn_team){.limit = 1},
                         call->run->buffers + worker * group->worker_bytes, group->worker_bytes);
         else
-            run_products(call, part, part + 1 < end ? part + 1 : NULL);
+            run_products(call, part, &small);
         if ((part->routine || done % PARTS_PER_CLOCK == 0) && part + 1 < end &&
             tn_is_past(deadline))
             return part + 1 - group->parts;
@@ -130,11 +154,13 @@ bool tn_run_group(const tn_group *group, const tn_group_run *run, tn_team *team)
                                                    : TN_ZERO};
         call.scalings[scaled][adds] = tn_first_scaling(&data, group->dtype, false);
     }
+    tn_small small;
+    stop_prefetching(&small);
     team->ahead = 0;
     for (; call.first < group->large && needs_team(group, call.first, team); call.first++)
         for (int64_t i = tasks[call.first].first; i < tasks[call.first + 1].first; i++)
             if (!group->parts[i].routine)
-                run_products(&call, &group->parts[i], NULL);
+                run_products(&call, &group->parts[i], &small);
             else if (!run_routine(&call, &group->parts[i], team, run->buffers, run->buffer_bytes))
                 return false;
     const int64_t left = group->count - call.first;

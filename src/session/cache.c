@@ -1,12 +1,13 @@
 /* The plan cache: a chained hash table and a list by last use, under one lock. */
 #include "session/cache.h"
 
-/* The part of a memory limit that cached plans may take. */
-enum { LIMIT_SHARE = 8 };
+/* The parts of the limits that cached plans may take. Only groups and huge networks fill that. */
+enum { POOL_SHARE = 2, LIMIT_SHARE = 8 };
 
-void tn_cache_init(tn_cache *cache, uint64_t memory_limit) {
-    uint64_t share = memory_limit / LIMIT_SHARE;
-    cache->byte_limit = share < TN_CACHE_BYTES ? share : TN_CACHE_BYTES;
+void tn_cache_init(tn_cache *cache, uint64_t pool_limit, uint64_t memory_limit) {
+    const uint64_t idle = pool_limit / POOL_SHARE, share = memory_limit / LIMIT_SHARE;
+    const uint64_t wanted = idle > TN_CACHE_BYTES ? idle : TN_CACHE_BYTES;
+    cache->byte_limit = share < wanted ? share : wanted;
     tn_lock_init(&cache->lock, NULL, NULL);
     tn_list_init(&cache->by_use);
 }

@@ -39,8 +39,8 @@ typedef struct tn_cache {
     tn_cache_entry *buckets[1 << TN_CACHE_BUCKET_BITS];
 } tn_cache;
 
-/* For a cache that is all zeros. It keeps to a small part of the session's memory limit. */
-void tn_cache_init(tn_cache *cache, uint64_t memory_limit);
+/* For a cache that is all zeros. It keeps to a small part of the session's limits. */
+void tn_cache_init(tn_cache *cache, uint64_t pool_limit, uint64_t memory_limit);
 
 /* A new reference to the request's entry; or NULL, with the key completed. */
 tn_cache_entry *tn_cache_find(tn_cache *cache, const tn_request *request, tn_key *key);

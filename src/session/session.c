@@ -53,7 +53,7 @@ static tenon_status start(tenon_session *session, const tenon_session_options *g
         return TENON_ERROR_MEMORY;
     }
     atomic_init(&session->references, 1);
-    tn_cache_init(&session->cache, settings->memory_limit);
+    tn_cache_init(&session->cache, settings->pool_limit, settings->memory_limit);
     tn_pool_set_reclaim(session->pool, drop_plans, &session->cache);
     return TENON_OK;
 }

@@ -140,7 +140,10 @@ def test_matching_is_cached_by_structure():
 def test_a_hundred_thousand_blocks():
     one = np.ones((2, 2))
     x = {(i, i + 1): one for i in range(100_000)}
-    result = tenon.blocks.einsum("ij,jk,kl", x, x, x)
+    session = tenon.Session(pool_limit="1G")
+    for _ in range(2):
+        result = tenon.blocks.einsum("ij,jk,kl", x, x, x, session=session)
+    assert session.stats()["plan_hits"] == 1
     assert list(result) == [(i, i + 3) for i in range(99_998)]
     assert (np.array(list(result.values())) == 4).all()
 

@@ -65,7 +65,7 @@ static PyObject *pooled_buffer(tenon_session *session, DLDataType dtype, int64_t
     return owner;
 }
 
-bool tn_is_pooled(PyArray_Descr *type, int rank, const int64_t *shape) {
+static bool is_pooled(PyArray_Descr *type, int rank, const int64_t *shape) {
     double bytes = (double)PyDataType_ELSIZE(type);
     for (int i = 0; i < rank; i++)
         bytes *= (double)shape[i];
@@ -85,7 +85,7 @@ PyObject *tn_array_new(tenon_session *session, PyArray_Descr *type, int rank, co
 
     void *data = NULL;
     PyObject *owner = NULL;
-    if (tn_is_pooled(type, rank, shape)) {
+    if (is_pooled(type, rank, shape)) {
         owner = pooled_buffer(session, dtype, (int64_t)count, &data);
         if (!owner)
             return NULL;

@@ -16,9 +16,6 @@ typedef struct tn_view {
 /* False, with no exception, unless `object` is a plain ndarray that Tenon can use where it lies. */
 bool tn_view_array(PyObject *object, tn_view *view);
 
-/* Whether a new array of this shape borrows its memory from the pool. */
-bool tn_is_pooled(PyArray_Descr *type, int rank, const int64_t *shape);
-
 /* An uninitialized, dense ndarray of a type that has kernels. */
 PyObject *tn_array_new(tenon_session *session, PyArray_Descr *type, int rank, const int64_t *shape,
                        const int64_t *element_strides);

@@ -2,6 +2,11 @@
 
 #include "arrays.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { HUGE_BYTES = 4 << 20 };
+
 /* What tenon._tensors has under these names, and then names of a tensor's attributes. */
 enum {
     PLAIN_TYPES,
@@ -159,13 +164,20 @@ int tn_threads_of_owner(PyObject *array) {
     return threads > 0 && threads < TENON_MAX_THREADS ? (int)threads : 0;
 }
 
-/* A large one borrows from the pool. A small one is PyTorch's own, and so can be resized. */
+/* As NumPy does for its own large arrays: it spares most of the faults of fresh memory. */
+static void ask_for_huge_pages(void *data, size_t bytes) {
+    const size_t page = (size_t)getpagesize(), head = -(uintptr_t)data % page;
+    if (bytes >= HUGE_BYTES)
+        (void)madvise((char *)data + head, (bytes - head) / page * page, MADV_HUGEPAGE);
+}
+
+/* The memory is PyTorch's own, since no other can be resized. */
 PyObject *tn_tensor_new(tenon_session *session, PyArray_Descr *type, int rank, const int64_t *shape,
                         const int64_t *strides, void **data) {
     if (!load())
         return NULL;
     PyObject *dtype = PyDict_GetItem(known[TORCH_DTYPES], (PyObject *)type), *tensor = NULL;
-    if (!dtype || tn_is_pooled(type, rank, shape)) {
+    if (!dtype) {
         PyObject *array = tn_array_new(session, type, rank, shape, strides);
         tensor = array ? PyObject_CallOneArg(known[AS_TENSOR], array) : NULL;
         Py_XDECREF(array);
@@ -180,5 +192,8 @@ PyObject *tn_tensor_new(tenon_session *session, PyArray_Descr *type, int rank, c
     *data = tensor ? data_of(tensor) : NULL;
     if (PyErr_Occurred())
         Py_CLEAR(tensor);
+    if (tensor)
+        ask_for_huge_pages(*data,
+                           (size_t)(PyArray_MultiplyList(shape, rank) * PyDataType_ELSIZE(type)));
     return tensor;
 }

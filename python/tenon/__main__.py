@@ -6,6 +6,7 @@ import builtins
 import importlib.machinery
 import os
 import pkgutil
+import re
 import runpy
 import sys
 import types
@@ -16,7 +17,7 @@ from tenon._patch.report import Report
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    usage = "python -m tenon [--report] (program.py | -m module | -c code) [argument ...]"
+    usage = "python -m tenon [--report] (program.py | -m module | -c code | -) [argument ...]"
     parser = argparse.ArgumentParser("python -m tenon", usage, __doc__, allow_abbrev=False)
     parser.add_argument("--report", action="store_true", help="end with the costliest contractions")
     kind = parser.add_mutually_exclusive_group()
@@ -24,7 +25,9 @@ def _parse(words: list[str]) -> argparse.Namespace:
     kind.add_argument("-c", action="store_true", help="the program is code")
     parser.add_argument("program")
     # All that follows the program is its own, even `--`, which argparse would drop.
-    end = next((i + 1 for i, word in enumerate(words) if not word.startswith("-")), len(words))
+    end = next((i + 1 for i, x in enumerate(words) if not re.match("--|-.$", x)), len(words))
+    if joined := re.match("(-[mc])(.+)", "".join(words[end - 1 : end]), re.DOTALL):
+        words[end - 1 : end], end = joined.groups(), end + 1
     return parser.parse_args(words[:end], argparse.Namespace(arguments=words[end:]))
 
 
@@ -83,6 +86,10 @@ def _run(options: argparse.Namespace) -> None:
     elif options.c:
         sys.path[:own_entries] = [""] * own_entries
         exec(compile(options.program, "<string>", "exec", dont_inherit=True), vars(main))
+    elif options.program == "-":
+        sys.path[:own_entries] = [""] * own_entries
+        vars(main).update(__file__="<stdin>", __cached__=None)
+        exec(compile(sys.stdin.buffer.read(), "<stdin>", "exec", dont_inherit=True), vars(main))
     elif pkgutil.get_importer(path):  # a directory or a zip file
         sys.path[:own_entries] = [path]
         run_as_main("__main__", False)

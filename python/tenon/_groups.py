@@ -3,7 +3,7 @@ are, and this makes any others so."""
 
 import functools
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence, ValuesView
 from typing import Any
 
 import numpy as np
@@ -18,13 +18,16 @@ Blocks = dict[tuple[Hashable, ...], Any]
 
 
 def _plain(
-    function: str, values: list[Any], outputs: list[Array]
+    function: str, values: dict[str, Any], outputs: list[Array]
 ) -> tuple[dict[int, Array], DType]:
-    """Arrays that the library can read, by the `id` of each value, and their common dtype."""
-    read = {id(value): _arrays.read(f"{function}: a block", value) for value in values}
+    """Arrays that the library can read, by each named value's `id`, and their common dtype."""
+    read = {id(x): _arrays.read(f"{function}: {name}", x) for name, x in values.items()}
+    for name, x in values.items():
+        if read[id(x)][0].dtype.hasobject:
+            raise TypeError(f"{function}: {name} is a {type(x).__name__}, not an array of numbers")
     arrays = {key: np.conjugate(x) if conjugate else x for key, (x, conjugate) in read.items()}
     dtypes = list({x.dtype for x in (*arrays.values(), *outputs)}) or [np.dtype(float)]
-    common = _dtypes.promote(values, dtypes)
+    common = _dtypes.promote(list(values.values()), dtypes)
     dtype = _core.kernel_dtype(common)
     if dtype is None:
         raise TypeError(f"{function}: there are no kernels for {common}")
@@ -57,6 +60,12 @@ def _outputs(out: Sequence[Any], dtype: DType | None = None) -> tuple[Array, ...
     return arrays
 
 
+def _listed(x: Any) -> Any:
+    """A generator, a dict's values or a ParameterList is a list too."""
+    is_other = isinstance(x, Iterator | ValuesView) or hasattr(x, "parameters")
+    return list(x) if is_other else x
+
+
 def grouped_einsum(
     session: object,
     subscripts: str,
@@ -65,6 +74,9 @@ def grouped_einsum(
     alpha: Scalar,
     beta: Scalar,
 ) -> Any:
+    if not isinstance(subscripts, str):
+        raise TypeError(f"grouped_einsum: the subscripts are a {type(subscripts).__name__}")
+    operands, out = [_listed(x) for x in operands], _listed(out)
     given = [x for x in (*operands, out) if isinstance(x, list | tuple)]
     lengths = sorted(set(map(len, given)))
     if not operands or not given or not isinstance(out, list | tuple | None):
@@ -85,24 +97,28 @@ def grouped_einsum(
     results = _core.group(session, subscripts, lists, count, targets, *shaping, *scalars, None)
     if results is not NotImplemented:
         return results if out is None else out
-    values = [value for x in lists for value in x]
+    values = {f"member {j}: operand {i}": y for i, x in enumerate(lists) for j, y in enumerate(x)}
     arrays, dtype = _plain("grouped_einsum", values, list(_outputs(out or ())))
     lists = tuple(tuple(arrays[id(value)] for value in x) for x in lists)
     targets = None if out is None else _outputs(out, dtype)
     results = _core.group(session, subscripts, lists, count, targets, *shaping, *scalars, dtype)
     if out is None:
-        tensors = [value for value in values if _dtypes.is_tensor(value)]
+        tensors = [value for value in values.values() if _dtypes.is_tensor(value)]
         return [_arrays.like_inputs(x, tensors) for x in results]
     for x in out:
         _arrays.written(x)
     return out
 
 
+def _names(operands: tuple[Blocks, ...]) -> list[str]:
+    return [f"the block {key!r} of operand {i}" for i, x in enumerate(operands) for key in x]
+
+
 def _blocks_of_any_kind(session: object, subscripts: str, operands: tuple[Blocks, ...]) -> Blocks:
-    values = [block for x in operands for block in x.values()]
+    values = dict(zip(_names(operands), (y for x in operands for y in x.values()), strict=True))
     arrays, dtype = _plain("blocks.einsum", values, [])
     plain = tuple({key: arrays[id(block)] for key, block in x.items()} for x in operands)
-    tensors = [value for value in values if _dtypes.is_tensor(value)]
+    tensors = [value for value in values.values() if _dtypes.is_tensor(value)]
     result = _core.blocks(session, subscripts, plain, dtype)
     return {key: _arrays.like_inputs(block, tensors) for key, block in result.items()}
 
@@ -119,8 +135,9 @@ def blocks_einsum(session: object, subscripts: str, operands: Sequence[Any]) -> 
         )
     except ValueError as error:
         # The library counts the blocks through, but in the subscripts it counts the tensors.
-        names = [f"the block {key!r} of operand {i}" for i, x in enumerate(dicts) for key in x]
+        names = _names(dicts)
         message = str(error).replace("plan_blocks", "blocks.einsum")
+        message = message.replace("but its tensor has", "but its key has the length")
         if "subscripts" not in message:
             message = re.sub(r"input (\d+)", lambda match: names[int(match[1])], message)
         raise ValueError(message) from None

@@ -16,6 +16,7 @@ from torch.autograd import forward_ad
 from tenon import _core, _dtypes, _tensors
 from tenon._autograd import Einsum, for_library, gradients_as_einsums, terms_for, terms_of
 from tenon._labels import symbols
+from tenon._tensors import has_tangent
 
 _library = torch.library.Library("tenon", "DEF")
 _tags = (torch.Tag.pt2_compliant_tag,)
@@ -80,20 +81,14 @@ def _needs_gradient(tensors: Sequence[Any]) -> bool:
     return torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
 
 
-def _has_tangent(tensors: Sequence[Any]) -> bool:
-    return forward_ad._current_level >= 0 and any(
-        forward_ad.unpack_dual(x).tangent is not None for x in tensors
-    )
-
-
 def _record(subscripts: str, operands: Sequence[Any], path: Sequence[int]) -> Any:
     with enable_single_level_autograd_function():
         return Einsum.apply((subscripts, False, None, path, None), *operands)
 
 
 def _differentiate(subscripts: str, operands: Sequence[Any], path: Sequence[int]) -> Any:
-    if _has_tangent(operands):
-        primals, tangents = zip(*map(forward_ad.unpack_dual, operands), strict=True)
+    if any(map(has_tangent, operands)):
+        primals, tangents = zip(*(torch._unpack_dual(x, 0) for x in operands), strict=True)
         terms = [
             einsum(subscripts, [*primals[:i], tangent, *primals[i + 1 :]], path)
             for i, tangent in enumerate(tangents)
@@ -102,7 +97,7 @@ def _differentiate(subscripts: str, operands: Sequence[Any], path: Sequence[int]
         # The graph gets the duals, since the gradients have tangents too.
         with forward_ad._set_fwd_grad_enabled(False):
             primal = _record(subscripts, operands, path)
-        return forward_ad.make_dual(primal, functools.reduce(torch.add, terms))
+        return torch._make_dual(primal, functools.reduce(torch.add, terms), 0)
     if _needs_gradient(operands):
         return _record(subscripts, operands, path)
     with torch._C._AutoDispatchBelowAutograd():
@@ -112,7 +107,7 @@ def _differentiate(subscripts: str, operands: Sequence[Any], path: Sequence[int]
 def _differentiate_backward(
     subscripts: str, operands: list[Any], cotangent: Any, *rest: Any
 ) -> Any:
-    if _needs_gradient([cotangent, *operands]) or _has_tangent([cotangent, *operands]):
+    if _needs_gradient([cotangent, *operands]) or any(map(has_tangent, [cotangent, *operands])):
         return gradients_as_einsums(subscripts, operands, cotangent, *rest)
     with torch._C._AutoDispatchBelowAutograd():
         return einsum_backward(subscripts, operands, cotangent, *rest)

@@ -47,6 +47,11 @@ def is_eager() -> bool:
     )
 
 
+def has_tangent(tensor: Any) -> bool:
+    """A compiled graph enters the dual level behind the back of `forward_ad`."""
+    return torch._unpack_dual(tensor, 0).tangent is not None
+
+
 def check_device(name: str, tensor: Any) -> None:
     if tensor.device.type != "cpu":
         raise TypeError(f"{name} is on the device '{tensor.device}', but Tenon runs on the CPU")
@@ -58,7 +63,7 @@ def check_untracked(name: str, tensor: Any) -> None:
     hint = "which only einsum and tensordot support"
     if tensor.requires_grad and is_grad_enabled():
         raise TypeError(f"{name} requires gradients, {hint}; use .detach()")
-    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
+    if forward_ad._current_level >= 0 and has_tangent(tensor):
         raise TypeError(f"{name} has a tangent, {hint}")
     if _are_functorch_transforms_active() or _get_tracing_state() or _is_in_graph():
         raise TypeError(f"{name} is being traced or transformed, {hint}")

@@ -38,6 +38,8 @@ def _tensordot(a: Any, b: Any, axes: Any) -> tuple[Any, float]:
     if a.chinfo != b.chinfo:
         raise ValueError("tensordot: the operands have different charges")
     if isinstance(axes, int | np.integer):
+        if axes < 0:
+            raise ValueError(f"tensordot: the count of axes is {axes}")
         axes = range(-axes, 0), range(axes)
     ours, theirs = (
         tuple(x.get_leg_indices(to_iterable(y))) for x, y in zip((a, b), axes, strict=True)

@@ -110,7 +110,7 @@ static __attribute__((noinline)) void emit_adjoint(reverser *r, int32_t node) {
     const int32_t result = steps->terms[node].reader, other = sibling_of(steps, node);
     const adjoint *from = &r->adjoints[result], *to = &r->adjoints[node];
     tn_value *operands[TN_PROBLEM_OPERANDS] = {from->value, NULL, to->value, to->value};
-    int32_t labels[TN_MAX_AXES];
+    int32_t labels[TN_MAX_AXES] = {0};
     tn_problem problem;
     start_problem(r, &problem);
     add_operand(steps->extents, &to->term, TN_D, labels, &problem);
@@ -229,7 +229,7 @@ static void start_gradient(reverser *r, tn_arena *work, int32_t factor) {
 
 static __attribute__((noinline)) void finish_gathered(reverser *r, tn_arena *work, int32_t factor) {
     const adjoint *from = &r->adjoints[factor], to = gradient_of(r, work, factor);
-    int32_t labels[TN_MAX_AXES];
+    int32_t labels[TN_MAX_AXES] = {0};
     tn_problem problem;
     start_problem(r, &problem);
     problem.has_a = true;

@@ -35,9 +35,12 @@ static const int64_t *numbers_of(const tn_members *members, int64_t member) {
 /* `blocks` has room for the member's. */
 static tn_member member_at(const tn_members *members, int64_t number, const tn_block **blocks) {
     const int factors = members->factors;
-    for (int i = 0; i <= factors; i++)
-        blocks[i] =
-            (i < factors ? members->inputs : members->outputs).of + numbers_of(members, number)[i];
+    const int64_t *numbers = numbers_of(members, number);
+    int i = 0;
+    do
+        blocks[i] = members->inputs.of + numbers[i];
+    while (++i < factors);
+    blocks[factors] = members->outputs.of + numbers[factors];
     return (tn_member){factors, blocks,
                        members->labels + (members->same_labels ? 0 : number * (factors + 1))};
 }

@@ -87,9 +87,9 @@ static tenon_status number_sector(compiling *c, int64_t label, int64_t name, int
                    tn_label_name(c->labels.names[label], TN_LABELS_SYMBOLIC).text);
 }
 
-/* Its blocks are the inputs from `first` on, but for those off a diagonal that it takes. */
-static tenon_status read_term(compiling *c, int tensor, int64_t first, const int64_t *names,
-                              term *t) {
+/* Its blocks are the inputs from `first` on, but for those off a diagonal that it takes. Their
+ * sectors are the spec's from `name` on. */
+static tenon_status read_term(compiling *c, int tensor, int64_t first, int64_t name, term *t) {
     const int rank = c->dense.tensors[tensor].layout.rank;
     const int64_t count = c->network->spec->block_counts[tensor];
     int64_t *distinct = TN_NEW(c->arena, int64_t, rank),
@@ -109,7 +109,8 @@ static tenon_status read_term(compiling *c, int tensor, int64_t first, const int
         bool on_diagonal = true;
         for (int axis = 0, seen = 0; axis < rank; axis++) {
             const tenon_status status =
-                number_sector(c, t->labels[axis], *names++, block * TENON_MAX_RANK + axis, &number);
+                number_sector(c, t->labels[axis], c->network->spec->sectors[name++],
+                              block * TENON_MAX_RANK + axis, &number);
             if (status)
                 return status;
             if (places[axis] == seen)
@@ -345,8 +346,7 @@ tenon_status tn_compile_sparse(tn_compiler *compiler, tn_sparse_network *network
     term *terms = TN_NEW(c.arena, term, 2 * spec->count);
     tenon_status status = read_labels(&c);
     for (int64_t i = 0, block = 0, name = 0; !status && i < spec->count; i++) {
-        status =
-            read_term(&c, (int)i, block, spec->sectors ? spec->sectors + name : NULL, &terms[i]);
+        status = read_term(&c, (int)i, block, name, &terms[i]);
         block += spec->block_counts[i];
         name += spec->block_counts[i] * spec->ranks[i];
     }

@@ -49,7 +49,7 @@ void tn_match(tn_arena *arena, const tn_sectors *sectors, const tn_structure *x,
     }
     for (int64_t i = 0; i < x->count; i++) {
         write_shared(m, 0, x->sectors + i * x->rank, key);
-        const int64_t number = tn_index_find(&index, key, m->shared);
+        const int64_t number = index.entries ? tn_index_find(&index, key, m->shared) : -1;
         const int64_t j = m->first[i] = number < 0 ? -1 : index.entries[number].value - 1;
         const double size = j < 0 ? 0 : size_of(sectors, x->sectors + i * x->rank, x->rank);
         m->pairs += j < 0 ? 0 : counts[j];

@@ -66,8 +66,8 @@ void tn_add_small(tn_tasks *t, const tn_member *member, const tn_nest *nest,
     const tn_block *const blocks[TN_OPERANDS] = {
         member->blocks[plan->swapped], member->blocks[!plan->swapped], member->blocks[TN_D]};
     const int64_t terms = plan->count * plan->strides.terms;
-    tn_part *part = t->terms ? &t->parts[t->part_count - 1] : NULL;
-    if (!part || !have_one_shape(&part->shape, &plan->shape) ||
+    tn_part *part = t->parts + t->part_count - (t->terms > 0);
+    if (!t->terms || !have_one_shape(&part->shape, &plan->shape) ||
         part->count + plan->count > TN_SMALL_PRODUCTS || t->terms + terms > TN_SMALL_TERMS) {
         part = add_part(t, blocks[TN_D]->site);
         part->d.offset += nest->origin[TN_D];

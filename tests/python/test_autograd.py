@@ -102,6 +102,13 @@ def test_a_tangent_is_carried():
             tenon.vdot(dual, x)
 
 
+@pytest.mark.parametrize("backend", ["eager", "aot_eager"])
+def test_a_tangent_is_carried_within_a_compiled_graph(backend):
+    jacobian = torch.func.jacfwd(lambda x: tenon.einsum("i,i", x, x) + x.sum())
+    compiled = torch.compile(jacobian, backend=backend, fullgraph=True)
+    assert compiled(torch.tensor([1.0, 2, 3])).tolist() == [3, 5, 7]
+
+
 def loss(einsum, x, y):
     return einsum("ij,jk,ki->i", x.sin(), y, x.T).square().sum()
 
@@ -259,11 +266,11 @@ def test_an_inference_tensor_is_written_only_in_inference_mode():
     assert out.tolist() == [3, 3]
 
 
-def test_operands_and_small_results_stay_resizable():
-    x, out = torch.ones(3), torch.ones(3)
+def test_operands_and_results_stay_resizable():
+    x, out = torch.ones(50_000), torch.ones(50_000)
     result = tenon.einsum("i,i->i", x, x)
     tenon.einsum("i->i", x, out=out), tenon.axpby(1, x, 1, out), tenon.vdot(x, x)
-    assert [len(t.resize_(1000)) for t in (x, out, result)] == [1000] * 3
+    assert [len(t.resize_(99_000)) for t in (x, out, result)] == [99_000] * 3
 
 
 @pytest.mark.parametrize("tracked", [False, True])

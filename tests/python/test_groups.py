@@ -137,3 +137,12 @@ def test_a_bad_member_is_named_and_nothing_is_written():
     with pytest.raises(TypeError, match="cannot cast"):
         tenon.grouped_einsum("ij,jk", [x, x], 1j * x, out=out)
     assert not np.any(out)
+
+
+def test_other_collections_are_lists_too_and_mistakes_are_named():
+    x = {"a": np.ones(2), "b": np.ones(3)}
+    assert tenon.grouped_einsum("i,i", x.values(), (2 * y for y in x.values())) == [4, 6]
+    with pytest.raises(TypeError, match="member 1: operand 0 is a NoneType"):
+        tenon.grouped_einsum("i->", [x["a"], None])
+    with pytest.raises(TypeError, match="the subscripts are a list"):
+        tenon.grouped_einsum([x["a"]], [x["a"]])

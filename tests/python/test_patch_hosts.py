@@ -179,3 +179,25 @@ def test_pytorchs_other_calls(torch):
         for subscripts, y in (("ij,jk", x), ("ij,kj", x.double()), ("ij,k1", x)):
             with pytest.raises(RuntimeError):
                 torch.einsum(subscripts, x, y)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_pytorchs_tangent_is_kept_in_a_graph_that_runs_eagerly(torch):
+    forward_ad = torch.autograd.forward_ad
+
+    def tangent(x):
+        with forward_ad.dual_level():
+            dual = forward_ad.make_dual(x, x)
+            return forward_ad.unpack_dual(torch.einsum("ij,jk", dual, dual) + dual).tangent
+
+    with tenon.patch():
+        assert torch.compile(tangent, backend="eager")(torch.ones(3, 3))[0, 0] == 7
+
+
+def test_what_a_library_refuses_or_iterates_over_is_left_to_it(torch):
+    x = np.ones((50, 50))
+    compare(lambda: cotengra.array_contract([x, x], iter(["ij", "jk"]), "ik"))
+    compare(opt_einsum.contract_expression("...j,jk", x.shape, x.shape), x[None], x)
+    assert not compare(lib.contract, "ij,jk->ik", x, x, beta=3)
+    with tenon.patch(), pytest.raises(TypeError):
+        torch.tensordot(torch.tensor(x), torch.tensor(x), (1, 0))

@@ -92,12 +92,13 @@ def follow(
     subscripts, path, flops, like, shape, strides = recipe
     if out is not None and (type(out) is not np.ndarray or out.dtype != like.dtype):
         return "out is of another type than the result"
+    if out is None and beta != 0:
+        return "beta has no out"
     if (alpha != 1 or beta != 0) and (
         not alpha or np.result_type(like.dtype, alpha, beta) != like.dtype
     ):
         return "alpha is 0, or a scalar is of a wider type"
     result = np.ndarray(shape, like.dtype, strides=strides) if out is None else out
-    beta = 0 if out is None else beta
     _core.einsum(subscripts, *operands, out=result, optimize=path, alpha=alpha, beta=beta)
     return result if like.is_array or out is not None else result[()], flops
 

@@ -4,7 +4,7 @@ A network whose order is left to a quick preset is one call. Any other is run pa
 """
 
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,10 @@ def array_contract(
         return "it has options of its own"
     if len(arrays) < 2 or not isinstance(optimize, str) or optimize not in ("auto", "greedy"):
         return "it has one operand, or an order of its own"
+    if any(isinstance(x, Iterator) for x in (inputs, output)) or any(
+        isinstance(x, Iterator) for x in inputs
+    ):
+        return "its labels can be read only once"
     letters: dict[Hashable, str] = {}
     spare = symbols()
     *terms, result = (

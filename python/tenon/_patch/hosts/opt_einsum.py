@@ -60,8 +60,8 @@ def contractexpression_contract(
     backend: str | None = "auto",
     evaluate_constants: bool = False,
 ) -> Outcome:
-    if self._constants_dict or evaluate_constants:
-        return "it has constants"
+    if self._constants_dict or evaluate_constants or "." in self.contraction:
+        return "it has constants or an ellipsis"
     path = [step[0] for step in self.contraction_list]
     key = "expression", self.contraction, *path
     recipe = _objection(backend, self.kwargs) or recipes.find(

@@ -27,6 +27,8 @@ def _objection(operands: Sequence[Any]) -> str | None:
         # PyTorch has kernels for halves that Tenon lacks, and refuses a mix.
         if x.dtype != operands[0].dtype or _tensors.numpy_dtype(x.dtype).char not in "fdFD":
             return f"an operand is of {x.dtype}"
+        if _tensors.has_tangent(x):
+            return "an operand has a tangent"
     return None
 
 
@@ -70,7 +72,9 @@ def einsum(original: Any, subscripts: Any, *operands: Any) -> Outcome:
 def tensordot(original: Any, a: Any, b: Any, dims: Any = 2, out: Any = None) -> Outcome:
     if reason := "it has out" if out is not None else _objection((a, b)):
         return reason
-    if 2 * a.numel() * b.numel() < LEAST_FLOPS or (isinstance(dims, int) and dims < 0):
+    if dims < 0 if isinstance(dims, int) else any(isinstance(x, int) for x in dims):
+        return "dims is neither a count nor two lists"
+    if 2 * a.numel() * b.numel() < LEAST_FLOPS:
         return recipes.TOO_SMALL
     result = _core.tensordot(a, b, dims)
     return result, math.sqrt(a.numel() * b.numel() * result.numel()) * (8 if a.is_complex() else 2)

@@ -9,6 +9,7 @@ option(TENON_FUZZ "Build the libFuzzer targets, which need Clang" OFF)
 option(TENON_PYTHON "Build the Python extension, which needs NumPy" OFF)
 
 set(TENON_SANITIZE "" CACHE STRING "Sanitizers for everything built, such as address,undefined")
+set(TENON_IDLE_ISAS "" CACHE STRING "ISAs whose kernels need no speed, and so compile quickly")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

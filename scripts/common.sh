@@ -130,10 +130,14 @@ configure() {
     cmake -S . -B build --log-level=WARNING "$@"
 }
 
-configure_with_tests() {
-    need_venv
+# with_tests COMMAND... runs a command that configures, with the options for every test.
+with_tests() {
+    (
+        flock 9
+        need_venv
+    ) 9<scripts/test
     [[ -d $conda ]] && export ONNXRUNTIME_ROOT=${ONNXRUNTIME_ROOT:-$conda}
-    configure -DTENON_TESTS=ON -DTENON_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" "$@"
+    "$@" -DTENON_TESTS=ON -DTENON_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python"
 }
 
 build() {
@@ -143,9 +147,11 @@ build() {
 
 # variant NAME [CMAKE ARGUMENT]... configures build/NAME, with warnings as errors.
 variant() {
+    local idle=avx512
+    grep -qsw avx512vl /proc/cpuinfo && idle=
     say "Configuring in build/$1"
     cmake -S . -B "build/$1" --log-level=ERROR -DTENON_WERROR=ON -DCMAKE_RULE_MESSAGES=OFF \
-        -DCMAKE_TARGET_MESSAGES=OFF "${@:2}" >/dev/null
+        -DCMAKE_TARGET_MESSAGES=OFF -DTENON_IDLE_ISAS="$idle" "${@:2}" >/dev/null
 }
 
 # build_variant NAME [TARGET]...

@@ -11,6 +11,13 @@ set(TENON_NARROW_DTYPES f16=f32 bf16=f32 i8=i32 u8=i32 i16=i32 CACHE INTERNAL ""
 function(tenon_add_microkernels prefix isa)
   cmake_parse_arguments(PARSE_ARGV 2 own "" "" "DTYPES;FLAGS")
   set(objects ${${prefix}_objects})
+  # In every build type: -O3 only clones their loops, and -O0 leaves megabytes of dead code.
+  set(effort -O2)
+  if(isa IN_LIST TENON_IDLE_ISAS AND prefix STREQUAL tenon_${isa})
+    set(effort -Og -DTN_ROLLED_KERNELS)
+  elseif(TENON_SANITIZE)
+    set(effort -O1)
+  endif()
   foreach(dtype IN LISTS own_DTYPES)
     set(name ${prefix}_${dtype})
     set(source table.c small.c)
@@ -34,8 +41,7 @@ function(tenon_add_microkernels prefix isa)
     target_compile_definitions(${name} PRIVATE ISA_HEADER="kernels/simd/${isa}.h" ${special}
       REAL_BYTES=${CMAKE_MATCH_1} PARTS=${CMAKE_MATCH_2} INTEGER=${CMAKE_MATCH_3}
       TABLE_NAME=tn_${isa}_${dtype} SMALL_NAME=tn_${isa}_${dtype}_small)
-    # In every build type: -O3 only clones their loops, and -O0 leaves megabytes of dead code.
-    target_compile_options(${name} PRIVATE -O2 ${own_FLAGS})
+    target_compile_options(${name} PRIVATE ${effort} ${own_FLAGS})
     list(APPEND objects $<TARGET_OBJECTS:${name}>)
   endforeach()
   set(${prefix}_objects ${objects} PARENT_SCOPE)

@@ -210,6 +210,13 @@ static int64_t track_bytes(const builder *b, int operand) {
     return tn_box_stretch(&b->stored, &order, b->block, operand) * b->stored.bytes[operand];
 }
 
+static double total_reach(const builder *b) {
+    double bytes = 0;
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        bytes += tn_nest_reach(&b->stored, operand);
+    return bytes;
+}
+
 /* Adds the time of fetching an operand, and lists its lines if the hardware will not follow. */
 static void add_fetch(builder *b, int operand, tn_lines *lines) {
     const tn_nest *nest = &b->stored;
@@ -217,8 +224,10 @@ static void add_fetch(builder *b, int operand, tn_lines *lines) {
     const int64_t stretch =
         tn_box_stretch(nest, &b->orders[operand], b->block, operand) * nest->bytes[operand];
     b->map->cycles += tn_fetch_cycles(bytes, tn_nest_reach(nest, operand), (double)stretch, false);
-    /* From a cache, a move's own loads come as fast as prefetches would. */
-    const bool cold = operand != TN_D && nest->cold[operand] && bytes > TN_PREFETCH_BYTES;
+    /* From a cache, a move's own loads come as fast as prefetches would. But the other operands
+     * can push an input out of the caches. */
+    const bool cold = operand != TN_D && bytes > TN_PREFETCH_BYTES &&
+                      (nest->cold[operand] || total_reach(b) > TN_FAR_BYTES);
     if ((cold || bytes > TN_FAR_BYTES) && track_bytes(b, operand) < LONG_TRACK_BYTES)
         *lines = tn_box_lines(b->arena, nest, b->block, operand);
 }
@@ -318,9 +327,7 @@ const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
         map->cycles += tn_staging_cycles(&b.stored, b.direct, operand, isa);
         add_fetch(&b, operand, &map->lines[operand]);
     }
-    double bytes = 0;
-    for (int operand = 0; operand < TN_OPERANDS; operand++)
-        bytes += tn_nest_reach(&b.stored, operand);
+    const double bytes = total_reach(&b);
     const tn_tuning *tuning = &target->tuning;
     map->tracks = bytes > TN_L2_BYTES ? tuning->tracks : 1;
     map->bypass = map->kind == TN_MAP_STRETCHES && !map->staging[TN_D] &&

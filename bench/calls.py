@@ -2,11 +2,13 @@
 """The cost of small Python calls, on 4x4 float64 operands.
 
 The first table has each way of calling as a multiple of the plain einsum call, whose plan is
-cached. The second has 10,000 plans used in turn as a multiple of ten. Everything takes turns in
-several rounds and gets its best time, so a slow spell of the machine falls on all alike.
+cached. The second has 10,000 plans used in turn as a multiple of ten. If PyTorch is installed,
+a third has float32 tensors beside torch.einsum. Everything takes turns in several rounds and gets
+its best time, so a slow spell of the machine falls on all alike.
 """
 
 import argparse
+import importlib.util
 import math
 import timeit
 from dataclasses import dataclass
@@ -36,6 +38,12 @@ LOOPS = {
     "Plan objects": "for plan in plans: plan(a, b)",
     "tenon.einsum": "for text in subscripts: tenon.einsum(text, a, b)",
 }
+TENSOR_SUBSCRIPTS = "ij,jk->ik", "ij,jk,kl->il", "ij,ij->ij", "ij->i"
+TENSOR_CALLS = (
+    "einsum(text, *plain)",
+    "einsum(text, *leaves)",
+    "grad(einsum(text, *leaves), leaves, ones)",
+)
 FEW, MANY = 10, 10_000
 BATCH = 200  # calls in a sample: enough to hide the clock, and few enough to miss interruptions
 SAMPLES = 5  # of a batch in each round
@@ -94,6 +102,25 @@ def print_tables(calls: dict[str, Job], few: dict[str, Job], many: dict[str, Job
         print(f"{name:22}{of_few * 1e9:9.0f}{of_many * 1e9:9.0f}{of_many / of_few:9.2f}")
 
 
+def compare_with_torch(rounds: int) -> None:
+    torch = importlib.import_module("torch")
+    print(f"\n{'tensors, us':22}{'no gradient':>18}{'recorded':>18}{'and backward':>18}")
+    print(f"{'':22}" + f"{'torch':>9}{'tenon':>9}" * 3)
+    for text in TENSOR_SUBSCRIPTS:
+        plain = [torch.ones(4, 4) for _ in text.split(",")]
+        leaves = [x.clone().requires_grad_() for x in plain]
+        scope = {"text": text, "plain": plain, "leaves": leaves, "grad": torch.autograd.grad}
+        scope["ones"] = torch.ones_like(torch.einsum(text, *plain))
+        jobs = [
+            Job(timeit.Timer(call, globals=scope | {"einsum": einsum}), BATCH, BATCH, SAMPLES)
+            for call in TENSOR_CALLS
+            for einsum in (torch.einsum, tenon.einsum)
+        ]
+        for job in jobs * rounds:
+            job.take_turn()
+        print(f"{text:22}" + "".join(f"{job.seconds * 1e6:9.1f}" for job in jobs))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=10, help="(default: %(default)s)")
@@ -112,6 +139,8 @@ def main() -> None:
         for job in (*calls.values(), *few.values(), *many.values()):
             job.take_turn()
     print_tables(calls, few, many)
+    if importlib.util.find_spec("torch"):
+        compare_with_torch(rounds)
 
 
 if __name__ == "__main__":

@@ -131,7 +131,7 @@ INLINE vec vec_repeat(const char *from) {
     if (PARTS == 1)
         return vec_splat(*(const loose_real *)from);
     if (ELEMENT_BYTES == 8) {
-        vec_doubles x;
+        vec_doubles x = {0};
         UNROLL for (int i = 0; i < LANES; i++) x[i] = *(const loose_double *)from;
         return (vec)x;
     }

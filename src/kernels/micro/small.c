@@ -10,7 +10,7 @@
 #include "kernels/micro/shapes.inc"
 #include "kernels/micro/sums.inc"
 
-enum { BYTES_PER_TILE = 6 * TN_CACHE_LINE }; /* that are prefetched, of each operand */
+enum { BYTES_PER_TILE = 12 * VECTOR_BYTES }; /* that are prefetched, of each operand */
 
 /* A rectangle of tiles of one shape. */
 typedef struct field {
@@ -114,9 +114,9 @@ INLINE int widest(int height) {
     return width;
 }
 
-/* Deals the columns evenly to tiles of two widths, and adds those fieldes that are not empty. It
+/* Deals the columns evenly to tiles of two widths, and adds those fields that are not empty. It
  * has no branch, since shapes come in no order. */
-INLINE field *add_fieldes(field *p, int height, int width, int row, int row_end, int columns) {
+INLINE field *add_fields(field *p, int height, int width, int row, int row_end, int columns) {
     const int count = (columns + width - 1) / width, narrow = columns / count;
     const int middle = (columns - narrow * count) * (narrow + 1);
     *p = (field){tiles[height - 1][narrow % COLUMNS], row, row_end, 0, middle};
@@ -134,12 +134,12 @@ void SMALL_NAME(tn_small *small) {
     /* Tiles are three vectors high, but for up to two of two. */
     const int tall = (vectors - 2 * (2 * vectors % 3)) / 3 * !is_single;
     const int middle = tall * 3 * VECTOR_BYTES;
-    field fieldes[5], *end = fieldes;
-    end = add_fieldes(end, 3, widest(3), 0, middle, shape->columns);
+    field fields[5], *end = fields;
+    end = add_fields(end, 3, widest(3), 0, middle, shape->columns);
     end =
-        add_fieldes(end, 2 - is_single, widest(2), middle, vectors * VECTOR_BYTES, shape->columns);
+        add_fields(end, 2 - is_single, widest(2), middle, vectors * VECTOR_BYTES, shape->columns);
     for (int planes = shape->planes;;) {
-        for (const field *p = fieldes; p < end; p++)
+        for (const field *p = fields; p < end; p++)
             p->run(small, p);
         if (!--planes)
             return;

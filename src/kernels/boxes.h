@@ -26,7 +26,7 @@ typedef struct tn_box {
 /* How an input's box is moved into its panel: which group plays which part in the tn_move. */
 typedef struct tn_packing {
     int vectors, rows, planes;
-    int64_t row_block;
+    int64_t row_block, vector_block;
     int64_t panel_bytes; /* 0 if the input is read where it lies */
     void (*move)(const tn_move *move);
     int64_t second; /* as in tn_move */

@@ -21,6 +21,7 @@ void tn_pack(const tn_tiled *tiled, const tn_product *product, int input, char *
                              .source = source,
                              .target = target,
                              .row_block = packing->row_block,
+                             .vector_block = packing->vector_block,
                              .scaling = &unchanged,
                              .second = packing->second});
 }

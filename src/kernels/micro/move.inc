@@ -75,7 +75,7 @@ INLINE held_form hold_form(tn_form_kind kind, const tn_form *form) {
 
 INLINE vec read_form(tn_form_kind kind, const held_form *form, const char *from) {
     if (kind <= TN_OVERLAP)
-        return vec_load(from);
+        return vec_load_once(from);
     if (kind == TN_PARTIAL)
         return vec_load_first(from, form->count);
     return vec_gather(from, form->lanes, piece_bytes(kind));
@@ -98,7 +98,7 @@ INLINE void write_form(tn_form_kind kind, const held_form *form, char *to, vec x
 INLINE void put_vector(move_kind k, tn_form_kind kind, const held_form *form, const scales *s,
                        const strip *p, ends e, int64_t i, vec x) {
     const int64_t at = p->inner.to[i];
-    x = conjugate(s, k.times ? multiply(x, vec_load(e.by + p->inner.by[i]), p->cross) : x);
+    x = conjugate(s, k.times ? multiply(x, vec_load_once(e.by + p->inner.by[i]), p->cross) : x);
     write_form(kind, form, e.to + at,
                scale(k.how, s, x, reads_c(k.how, s) ? read_form(kind, form, e.c + at) : x));
 }
@@ -182,7 +182,7 @@ INLINE void shuffle_strip(move_kind k, int count, const scales *s, const strip *
         for (int64_t inner = 0; inner < p->inner.count; inner++) {
             vec_words x = {0};
             UNROLL for (int i = 0; i < count; i++) {
-                const vec_words y = (vec_words)vec_load(e.from + p->inner.from[inner] + at[i]);
+                const vec_words y = (vec_words)vec_load_once(e.from + p->inner.from[inner] + at[i]);
                 x |= count == 1 ? y : y & (window == i);
             }
             put_whole(k, s, p, e, inner, (vec)vec_permute(x, word));

@@ -31,6 +31,14 @@ INLINE int parts_of(tile_shape t) {
     return t.a_alone ? 1 : SUMS;
 }
 
+INLINE vec load_row(tile_shape t, const char *from, int tail) {
+    if (t.single)
+        return vec_repeat(from);
+    /* With more uses than two, GCC keeps it in a register unasked. */
+    const bool holds = t.columns * parts_of(t) == 2 && !tail && (int)STORED_BYTES == ELEMENT_BYTES;
+    return holds ? vec_load_once(from) : stored_load(from, tail);
+}
+
 /* Part `part` of each of B's elements, in both parts of its lane. */
 INLINE vec load_factor(tile_shape t, const char *from, int part, int tail) {
     if (t.kind == TN_TILE_OUTER || t.single)
@@ -65,8 +73,7 @@ INLINE vec straight_sum(tile_shape t, const vec sums[SUMS]) {
 INLINE void add_term(tile_shape t, accumulators sum, const int64_t a[ROWS], const char *a_at,
                      const int64_t b[COLUMNS], const char *b_at, int tail) {
     vec x[ROWS];
-    UNROLL for (int i = 0; i < t.rows; i++) x[i] =
-        t.single ? vec_repeat(a[i] + a_at) : stored_load(a[i] + a_at, tail);
+    UNROLL for (int i = 0; i < t.rows; i++) x[i] = load_row(t, a[i] + a_at, tail);
     if (t.a_alone) {
         UNROLL for (int i = 0; i < t.rows; i++) sum[i][0][0] += x[i];
         return;

@@ -61,7 +61,14 @@ static __attribute__((noinline)) void write_spill(const spill *tile, const scale
     WITH_SCALING(how, write_spill_as, tile, s, rows, columns);
 }
 
-/* The last piece goes first, as in vec_scatter. */
+INLINE bool fill_a_quad(const int64_t *column) {
+    bool adjacent = true;
+    UNROLL for (int j = 1; j < QUAD_LANES; j++) adjacent &=
+        column[j] - column[j - 1] == ELEMENT_BYTES;
+    return adjacent;
+}
+
+/* The last piece goes first, as in vec_scatter. Columns that lie side by side go together. */
 INLINE void copy_pieces(int piece, const vec *from, char *to, const int64_t *column, int columns,
                         const int64_t *lane) {
     const int piece_lanes = piece / ELEMENT_BYTES;
@@ -70,6 +77,14 @@ INLINE void copy_pieces(int piece, const vec *from, char *to, const int64_t *col
     for (const vec *end = from + columns; from < end; from++, column++) {
         char *at = to + *column;
         __asm__("" : "+r"(at));
+        if (QUAD_LANES > 1 && piece_lanes == 1 && end - from >= QUAD_LANES && fill_a_quad(column)) {
+            vec x[QUAD_LANES];
+            UNROLL for (int j = 0; j < QUAD_LANES; j++) x[j] = from[j];
+            vec_scatter_rows(at, lanes, x);
+            from += QUAD_LANES - 1;
+            column += QUAD_LANES - 1;
+            continue;
+        }
         UNROLL for (int i = LANES - piece_lanes; i >= 0; i -= piece_lanes)
             memcpy(at + lanes[i], (const char *)from + (size_t)i * ELEMENT_BYTES, (size_t)piece);
     }

@@ -36,6 +36,12 @@ INLINE vec vec_load(const char *from) {
     return *(const loose_vec *)from;
 }
 
+/* One plain load. GCC would repeat it for each use, or merge it with a mask, which streams far more
+ * slowly. */
+INLINE vec vec_load_once(const char *from) {
+    return *(const volatile loose_vec *)from;
+}
+
 /* The first `count` lanes, or all for 0. */
 INLINE vec vec_load_some(const char *from, int count) {
     return count ? vec_load_first(from, count) : vec_load(from);
@@ -156,10 +162,8 @@ INLINE void vec_scatter(char *to, vec x, const int64_t lanes[LANES], int piece) 
     }
 }
 
-/* rows[r] gets, in each lane, the r-th element after that lane's offset. The loads place the quads,
- * so that every shuffle stays inside one. */
-INLINE void vec_gather_rows(const char *from, const int64_t lanes[LANES], vec rows[QUAD_LANES]) {
-    UNROLL for (int r = 0; r < QUAD_LANES; r++) rows[r] = vec_gather(from, lanes + r, 16);
+/* Transposes each square of quads. */
+INLINE void vec_transpose_quads(vec rows[QUAD_LANES]) {
     UNROLL for (int pass = 1; pass < QUAD_LANES; pass *= 2) {
         vec zipped[QUAD_LANES + 1];
         UNROLL for (int r = 0; r < QUAD_LANES; r += 2) {
@@ -169,6 +173,22 @@ INLINE void vec_gather_rows(const char *from, const int64_t lanes[LANES], vec ro
         }
         UNROLL for (int r = 0; r < QUAD_LANES; r++) rows[r] = zipped[r];
     }
+}
+
+/* rows[r] gets, in each lane, the r-th element after that lane's offset. The loads place the quads,
+ * so that every shuffle stays inside one. */
+INLINE void vec_gather_rows(const char *from, const int64_t lanes[LANES], vec rows[QUAD_LANES]) {
+    UNROLL for (int r = 0; r < QUAD_LANES; r++) rows[r] = vec_gather(from, lanes + r, 16);
+    vec_transpose_quads(rows);
+}
+
+/* The reverse, which spoils `rows`. The last lane goes first, as in vec_scatter. */
+INLINE void vec_scatter_rows(char *to, const int64_t lanes[LANES], vec rows[QUAD_LANES]) {
+    quad quads[QUAD_LANES][QUADS];
+    vec_transpose_quads(rows);
+    UNROLL for (int r = 0; r < QUAD_LANES; r++) vec_split(rows[r], quads[r]);
+    UNROLL for (int lane = LANES - 1; lane >= 0; lane--) * (loose_quad *)(to + lanes[lane]) =
+        quads[lane % QUAD_LANES][lane / QUAD_LANES];
 }
 
 #endif

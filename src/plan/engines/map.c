@@ -205,7 +205,9 @@ static int64_t track_bytes(const builder *b, int operand) {
     const bool by_vectors = b->map->kind == TN_MAP_VECTORS;
     const bool few_tracks = box->rows[TN_D].count < TN_TRACKS || box->length <= TN_TRACKS;
     tn_order order = by_vectors && few_tracks ? b->orders[operand] : b->dealing.along;
-    for (int i = 0; !by_vectors && i < b->dealing.rows.count; i++)
+    const bool by_rows =
+        !by_vectors || (!few_tracks && box->order.vector_block >= box->vectors[TN_D].count);
+    for (int i = 0; by_rows && i < b->dealing.rows.count; i++)
         tn_order_add(&order, b->dealing.rows.axis[i]);
     return tn_box_stretch(&b->stored, &order, b->block, operand) * b->stored.bytes[operand];
 }
@@ -275,13 +277,6 @@ static void start_map(builder *b, bool has_b, const tn_kernels *kernels, bool di
     b->map->kind = choose_kind(b);
 }
 
-/* Whether the widest vectors would shuffle a large A together from three or more lines each. From
- * memory, shorter ones are nearly twice as fast at that. */
-static bool shuffles_from_afar(const builder *b) {
-    const int64_t stride = b->nest.axes[b->orders[TN_D].axis[0]].stride[TN_A];
-    return is_far(b) && stride > 2 && stride <= TN_MAX_WINDOWS;
-}
-
 /* Starts with the kernels that suit the nest. Their lanes do not change the bits of a result. */
 static void choose_kernels(builder *b, bool has_b, tn_isa isa) {
     const tn_kernels *narrow = narrow_kernels(&b->stored, has_b, isa);
@@ -298,7 +293,7 @@ static void choose_kernels(builder *b, bool has_b, tn_isa isa) {
     b->map->kernels = tn_kernels_for(tn_isa_shorter(isa), dtype);
     if (makes_stretches(b))
         b->map->kind = TN_MAP_STRETCHES;
-    else if (!shuffles_from_afar(b))
+    else
         b->map->kernels = kernels;
 }
 

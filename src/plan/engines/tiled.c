@@ -14,6 +14,8 @@ enum {
     STAGED_OUTPUT_BYTES = 1 << 20,
     /* A sum this long leaves a tile time to fetch its lines of D. */
     PREFETCH_TERMS = 32,
+    /* So few rows stay in L1 together, and do not share the cost of starting on a vector. */
+    FEW_PACKED_ROWS = 16,
 };
 
 typedef struct builder {
@@ -146,6 +148,17 @@ static void make_panel(builder *b, int input) {
     }
 }
 
+/* Packs row by row where the rows are few, and more vectors than that lie alike. */
+static void order_packing(const builder *b, int input) {
+    tn_packing *packing = &b->tiled->packing[input];
+    const tn_box *box = b->boxes[packing->vectors];
+    const bool scalars = input == TN_B && b->tiled->kind == TN_TILE_OUTER;
+    const tn_table *vectors = scalars ? &box->b_source_vectors : &box->source[input];
+    const int64_t rows = b->most[packing->rows];
+    if (rows <= FEW_PACKED_ROWS && vectors->form->alike > rows)
+        packing->vector_block = TN_ALIKE_VECTORS;
+}
+
 static int64_t box_bytes(const builder *b, int operand) {
     int64_t bytes = b->blocking->view->nest.bytes[operand];
     for (int group = 0; group < TN_GROUPS; group++)
@@ -235,9 +248,12 @@ tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking 
                 fmin(1, (double)blocking->total[group] / (double)blocking->size[group] /
                             (double)blocking->boxes[group]);
     }
-    for (int input = 0; input < TN_INPUTS; input++)
-        if (tiling->pack[input])
-            make_panel(&b, input);
+    for (int input = 0; input < TN_INPUTS; input++) {
+        if (!tiling->pack[input])
+            continue;
+        make_panel(&b, input);
+        order_packing(&b, input);
+    }
     tiled->m_chunk = tiled->loops[TN_M].boxes;
     tiled->n_chunk = tiled->k_chunk = 1;
     if (boxes > 1)

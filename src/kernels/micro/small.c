@@ -136,8 +136,7 @@ void SMALL_NAME(tn_small *small) {
     const int middle = tall * 3 * VECTOR_BYTES;
     field fields[5], *end = fields;
     end = add_fields(end, 3, widest(3), 0, middle, shape->columns);
-    end =
-        add_fields(end, 2 - is_single, widest(2), middle, vectors * VECTOR_BYTES, shape->columns);
+    end = add_fields(end, 2 - is_single, widest(2), middle, vectors * VECTOR_BYTES, shape->columns);
     for (int planes = shape->planes;;) {
         for (const field *p = fields; p < end; p++)
             p->run(small, p);

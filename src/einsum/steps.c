@@ -138,6 +138,15 @@ static double whole_bytes(const tn_steps *steps, const tn_region *region, int32_
     return moves && !tn_is_local(steps, node) ? bytes : 0;
 }
 
+static double loop_bytes(const tn_steps *steps, const tn_region *region) {
+    double bytes = whole_bytes(steps, region, tn_region_root(region));
+    for (int i = 0; i < region->count; i++) {
+        const tn_pair factors = steps->terms[region->nodes[i]].factors;
+        bytes += whole_bytes(steps, region, factors.x) + whole_bytes(steps, region, factors.y);
+    }
+    return bytes;
+}
+
 /* `labels` has the label of each of the problem's axes. */
 static void add_factor(const tn_steps *steps, int32_t factor, int input, int32_t *labels,
                        int32_t node, tn_problem *problem) {
@@ -206,8 +215,10 @@ void tn_step_problem(const tn_steps *steps, int32_t node, tn_problem *problem) {
             problem->whole_bytes[input] = whole_bytes(steps, result->region, factors[input]);
     }
     problem->alone = result->region;
-    if (result->region)
+    if (result->region) {
         problem->whole_bytes[TN_D] = whole_bytes(steps, result->region, node);
+        problem->loop_bytes = loop_bytes(steps, result->region);
+    }
     if (node == steps->output && expression->has_c)
         add_c(steps, result->set, problem);
     if (expression->squares && problem->has_a)

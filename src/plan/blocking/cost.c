@@ -212,7 +212,10 @@ static double lost_tracks(const tn_blocking *blocking, int input) {
         sum->count == 0)
         return 0;
     const int64_t stride = tn_abs(tn_stride_bytes(&view->nest, sum->axis[0], input));
-    if (stride < TN_SHORT_STRETCH_BYTES && blocking->stretch_bytes[input] > stride)
+    const bool one_track =
+        stride <= 2 * (int64_t)TN_CACHE_LINE ||
+        (stride < TN_SHORT_STRETCH_BYTES && blocking->stretch_bytes[input] > stride);
+    if (one_track)
         return 0;
     const double excess =
         (double)blocking->size[TN_K] / TN_TRACKS - tn_model.in_place.free_tracks_share;

@@ -22,6 +22,8 @@ int64_t tn_box_stretch(const tn_nest *nest, const tn_order *order, const int64_t
             break;
         stretch *= block[axis];
         span += stride * (block[axis] - 1);
+        if (block[axis] < nest->axes[axis].extent)
+            break;
     }
     return stretch;
 }

@@ -32,7 +32,8 @@ typedef struct tn_growth {
 /* Fills `cuts` and `block`, by axis. Each group has at most three axes that are cut unevenly. */
 void tn_grow_box(const tn_growth *growth, tn_cut *cuts, int64_t *block);
 
-/* The elements of an operand's box that follow each other with no cache line between unused. */
+/* The elements of an operand's box that follow each other with no cache line between unused, and
+ * no element of another box, which would fetch the same lines again. */
 int64_t tn_box_stretch(const tn_nest *nest, const tn_order *order, const int64_t *block,
                        int operand);
 

@@ -173,6 +173,31 @@ static double deal_vectors(builder *b) {
     return dealing->cycles;
 }
 
+/* The first axis of an operand that has no loop yet. */
+static int next_axis(const builder *b, int operand, uint64_t looped) {
+    const uint8_t *axis = b->orders[operand].axis;
+    while (looped >> *axis & 1)
+        axis++;
+    return *axis;
+}
+
+static int64_t box_step_bytes(const builder *b, int axis, int operand) {
+    const tn_cut *cut = &b->cuts[axis];
+    return cut->count > 1 ? cut->block * tn_abs(tn_stride_bytes(&b->stored, axis, operand)) : 0;
+}
+
+/* A box of a large permutation leaves many pages of both tensors partly used. The loops that take
+ * the shortest steps in either go innermost, and so come back while the TLB still has those. */
+static void order_loops_by_steps(builder *b) {
+    b->loops.count = 0;
+    for (uint64_t looped = 0; b->loops.count < b->orders[TN_D].count;) {
+        const int a = next_axis(b, TN_A, looped), d = next_axis(b, TN_D, looped);
+        const int axis = box_step_bytes(b, a, TN_A) < box_step_bytes(b, d, TN_D) ? a : d;
+        tn_order_add(&b->loops, axis);
+        looped |= (uint64_t)1 << axis;
+    }
+}
+
 static void make_boxes(builder *b) {
     tn_map *map = b->map;
     const tn_order *axes = &b->loops;
@@ -203,7 +228,7 @@ static int64_t track_bytes(const builder *b, int operand) {
     const bool by_vectors = b->map->kind == TN_MAP_VECTORS;
     /* Vectors that take turns, a period apart, are each a track of their own. */
     const tn_table *vectors = &box->vectors[TN_D];
-    if (operand == TN_D && by_vectors && box->order.vector_block && vectors->count > 1 &&
+    if (operand != TN_A && by_vectors && box->order.vector_block && vectors->count > 1 &&
         tn_abs(vectors->offset[1]) >= 2 * (int64_t)TN_CACHE_LINE)
         return b->map->kernels->vector_bytes;
     const bool few_tracks = box->rows[TN_D].count < TN_TRACKS || box->length <= TN_TRACKS;
@@ -229,10 +254,11 @@ static void add_fetch(builder *b, int operand, tn_lines *lines) {
     const int64_t stretch =
         tn_box_stretch(nest, &b->orders[operand], b->block, operand) * nest->bytes[operand];
     b->map->cycles += tn_fetch_cycles(bytes, tn_nest_reach(nest, operand), (double)stretch, false);
-    /* From a cache, a move's own loads come as fast as prefetches would. But the other operands
-     * can push an input out of the caches. */
-    const bool cold = operand != TN_D && bytes > TN_PREFETCH_BYTES &&
-                      (nest->cold[operand] || total_reach(b) > TN_FAR_BYTES);
+    /* From a cache, a move's own loads come as fast as prefetches would, and its stores do not
+     * wait. But the other operands can push one out of the caches. */
+    const bool cold = bytes > TN_PREFETCH_BYTES &&
+                      (operand == TN_D ? total_reach(b) > TN_L3_BYTES
+                                       : nest->cold[operand] || total_reach(b) > TN_FAR_BYTES);
     if ((cold || bytes > TN_FAR_BYTES) && track_bytes(b, operand) < LONG_TRACK_BYTES)
         *lines = tn_box_lines(b->arena, nest, b->block, operand);
 }
@@ -315,6 +341,8 @@ const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
     choose_box(&b, is_far(&b) ? FAR_BOX_BYTES : BOX_BYTES);
     const double element_cycles =
         map->kind == TN_MAP_VECTORS ? deal_vectors(&b) : deal_stretches(&b);
+    if (is_far(&b) && !map->multiplies && b.orders[TN_A].count == b.orders[TN_D].count)
+        order_loops_by_steps(&b);
     map->conjugate[TN_A] = nest->conjugate[TN_A];
     map->conjugate[TN_B] = nest->conjugate[TN_B];
     map->cycles = element_cycles * (double)tn_nest_volume(nest);
@@ -332,10 +360,11 @@ const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
     /* Stretches of a page can bypass the caches in whole lines, but for a few. */
     map->bypass = map->kind == TN_MAP_STRETCHES && !map->staging[TN_D] &&
                   tn_nest_reach(nest, TN_D) >= (double)tuning->bypass_output_bytes &&
-                  bytes > (double)tuning->bypass_bytes &&
+                  (nest->alone ? nest->loop_bytes : bytes) > (double)tuning->bypass_bytes &&
                   map->boxes->length * nest->bytes[TN_D] >= TN_PAGE_BYTES;
     map->joins = map->kind == TN_MAP_STRETCHES && !tn_map_buffers(map) && nest->rank > 0 &&
-                 b.cuts[b.orders[TN_D].axis[0]].count > 1 && map->boxes->rows[TN_D].count == 1;
+                 b.loops.axis[0] == b.orders[TN_D].axis[0] && b.cuts[b.loops.axis[0]].count > 1 &&
+                 map->boxes->rows[TN_D].count == 1;
     *swapped = b.swapped;
     return map;
 }

@@ -126,6 +126,7 @@ static void multiply(const lowering *l, tn_scalars scalars) {
         nest.cold[input] = problem->cold[input];
     }
     nest.alone = problem->alone;
+    nest.loop_bytes = problem->loop_bytes;
     for (int operand = 0; operand < TN_OPERANDS; operand++)
         nest.whole_bytes[operand] = problem->whole_bytes[operand];
     for (const tn_label_axis *axis = problem->axes; axis < problem->axes + problem->rank; axis++)

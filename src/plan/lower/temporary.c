@@ -24,6 +24,7 @@ int64_t tn_divert_output(tn_nest *nest, const tn_order *order, bool drop_constan
     tn_nest_store(nest, TN_D, nest->dtype);
     rest->origin[TN_D] = nest->origin[TN_D];
     rest->alone = nest->alone;
+    rest->loop_bytes = nest->loop_bytes;
     rest->whole_bytes[TN_D] = nest->whole_bytes[TN_D];
     nest->origin[TN_D] = 0;
     nest->whole_bytes[TN_D] = 0;

@@ -37,6 +37,7 @@ typedef struct tn_problem {
      * These are the bytes of the whole of those, and 0 for the others. */
     bool alone;
     double whole_bytes[TN_OPERANDS];
+    double loop_bytes; /* their sum over all of the loop's steps */
     int rank;
     tn_label_axis axes[TN_MAX_AXES];
 } tn_problem;

@@ -23,14 +23,8 @@ INLINE void sweep_even_tiles(tile_shape t, const tn_sweep *sweep) {
             tn_fetch_ahead(w.ahead);
             accumulators sum;
             clear(t, sum);
-            const char *a_at = a, *b_at = b;
-            int64_t count = w.terms;
-            do {
-                add_term(t, sum, staged_row, a_at, staged_row, b_at, 0);
-                a_at += w.a_stride;
-                b_at += w.b_stride;
-                SETTLE(a_at);
-            } while (--count);
+            term_place next = {a, b, w.a_stride, w.b_stride};
+            add_terms(t, sum, staged_row, staged_row, &next, w.terms);
             vec result[ROWS];
             EACH_ACCUMULATOR(t)
             result[i] = combine(t, &signs, straight_sum(t, sum[i][j]), sum[i][j][SUMS - 1]);

@@ -130,7 +130,9 @@ INLINE void move_rows(const tn_move *job, const tn_table *factor, strip_fns fns,
                    tn_stores_whole(to->kind, s->in_place);
             count = even ? tn_min(count, part) : count;
         } else {
-            count = tn_min(tn_min(from->akin, to->akin), by->akin);
+            /* A vector that overlaps is read as a whole one is, but not written so in place. */
+            const bool splices = s->in_place && to->kind <= TN_OVERLAP;
+            count = tn_min(tn_min(from->akin, splices ? to->alike : to->akin), by->akin);
         }
         *vectors = (entries){source->offset + v, target->offset + v, factor->offset + v, count};
         if (!job->by || by->kind <= TN_OVERLAP)

@@ -99,6 +99,29 @@ INLINE void add_term(tile_shape t, accumulators sum, const int64_t a[ROWS], cons
     }
 }
 
+/* Where the next term lies in A and in B, and how far on the one after it does. */
+typedef struct term_place {
+    const char *a, *b;
+    int64_t a_stride, b_stride;
+} term_place;
+
+INLINE void add_next_term(tile_shape t, accumulators sum, const int64_t a[ROWS],
+                          const int64_t b[COLUMNS], term_place *next) {
+    add_term(t, sum, a, next->a, b, next->b, 0);
+    next->a += next->a_stride;
+    next->b += next->b_stride;
+}
+
+/* `count` is at least 1. */
+INLINE void add_terms(tile_shape t, accumulators sum, const int64_t a[ROWS],
+                      const int64_t b[COLUMNS], term_place *next, int64_t count) {
+    do {
+        add_next_term(t, sum, a, b, next);
+        /* Keeps two pointers; a compiler would advance one for each row and column. */
+        __asm__("" : "+r"(next->a), "+r"(next->b));
+    } while (--count);
+}
+
 #define EACH_ACCUMULATOR(t)                                                                        \
     UNROLL for (int j = 0; j < (t).columns; j++) UNROLL for (int i = 0; i < (t).rows; i++)
 

@@ -59,28 +59,17 @@ INLINE void sum_tile(tile_shape t, sweeper *p, vec result[ROWS][COLUMNS]) {
     accumulators sum[CHAINS];
     UNROLL for (int chain = 0; chain < (CLEARS_ALL_CHAINS ? CHAINS : chains); chain++)
         clear(t, sum[chain]);
-    const int64_t a_stride = w->a_stride, b_stride = w->b_stride;
-    const char *a_at = at->a, *b_at = at->b;
+    term_place next = {at->a, at->b, w->a_stride, w->b_stride};
     for (int64_t count = p->first_terms;;) {
         for (; chains > 1 && count >= chains; count -= chains) {
-            UNROLL for (int chain = 0; chain < chains; chain++) {
-                add_term(t, sum[chain], a, a_at, b, b_at, 0);
-                a_at += a_stride;
-                b_at += b_stride;
-            }
+            UNROLL for (int chain = 0; chain < chains; chain++)
+                add_next_term(t, sum[chain], a, b, &next);
         }
-        if (!tn_lanes_are_terms(t.kind) || count > 0) {
-            do {
-                add_term(t, sum[0], a, a_at, b, b_at, 0);
-                a_at += a_stride;
-                b_at += b_stride;
-                /* Keeps two pointers; a compiler would advance one for each row and column. */
-                __asm__("" : "+r"(a_at), "+r"(b_at));
-            } while (--count);
-        }
+        if (!tn_lanes_are_terms(t.kind) || count > 0)
+            add_terms(t, sum[0], a, b, &next, count);
         w = recall(p);
         if (tn_lanes_are_terms(t.kind) && LANES > 1 && w->tail)
-            add_term(t, sum[chains - 1], a, a_at, b, b_at, w->tail);
+            add_term(t, sum[chains - 1], a, next.a, b, next.b, w->tail);
         if (__builtin_expect(p->is_unbroken, true))
             break;
         if (takes_turns_in_sum(t) && p->left) {
@@ -97,8 +86,8 @@ INLINE void sum_tile(tile_shape t, sweeper *p, vec result[ROWS][COLUMNS]) {
             p->entry = 0;
             break;
         }
-        a_at = at->a + w->a_sum[p->entry];
-        b_at = at->b + w->b_sum[p->entry];
+        next.a = at->a + w->a_sum[p->entry];
+        next.b = at->b + w->b_sum[p->entry];
     }
 
     recall(p);
@@ -172,16 +161,11 @@ INLINE void sweep_lone_tiles(tile_shape t, const tn_sweep *w, const part_signs *
     }
     for (int64_t batch = 0; batch < w->batches; batch++) {
         tn_fetch_ahead(w->ahead);
-        const char *a_at = w->a + w->a_batch[batch], *b_at = w->b + w->b_batch[batch];
+        term_place next = {w->a + w->a_batch[batch], w->b + w->b_batch[batch], w->a_stride,
+                           w->b_stride};
         accumulators sum;
         clear(t, sum);
-        int64_t count = w->terms;
-        do {
-            add_term(t, sum, a, a_at, b, b_at, 0);
-            a_at += w->a_stride;
-            b_at += w->b_stride;
-            __asm__("" : "+r"(a_at), "+r"(b_at));
-        } while (--count);
+        add_terms(t, sum, a, b, &next, w->terms);
         char *d = w->d + w->d_batch[batch];
         UNROLL for (int j = 0; j < t.columns; j++) {
             char *column = d + d_column[j];

@@ -2,6 +2,19 @@
 
 #include "plan/model/model.h"
 
+/* Starting on a plane takes as long as moving so many vectors. */
+enum { PLANE_VECTORS = 16 };
+
+/* Whether a move can transpose along a group, without making many planes that are too small. */
+static bool is_worth_transposing(const tn_blocking *blocking, int input, int vectors, int rows,
+                                 int planes) {
+    const tn_walk walk = tn_blocking_walk(blocking, rows);
+    const int64_t *size = blocking->size;
+    const int64_t quad = tn_max(2, 16 / blocking->view->nest.bytes[input]);
+    const int64_t least = (int64_t)PLANE_VECTORS * blocking->view->kernels->lanes / size[vectors];
+    return tn_walk_stretch(&walk, input) >= quad && size[rows] >= tn_min(least, size[planes]);
+}
+
 tn_packing tn_packing_of(const tn_blocking *blocking, int input) {
     const bool scalars = input == TN_B && blocking->kind == TN_TILE_OUTER;
     tn_packing packing = {.vectors = scalars ? TN_K : blocking->lanes_group,
@@ -12,11 +25,10 @@ tn_packing tn_packing_of(const tn_blocking *blocking, int input) {
         if (tn_spans(blocking->kind, input) >> group & 1 && group != packing.vectors)
             *(packing.planes < 0 ? &packing.planes : &packing.rows) = group;
     /* The rows are the group that can be transposed along, or else the longer one. */
-    const tn_walk rows = tn_blocking_walk(blocking, packing.rows);
-    const tn_walk planes = tn_blocking_walk(blocking, packing.planes);
-    const int64_t quad = tn_max(2, 16 / blocking->view->nest.bytes[input]);
-    const bool rows_adjacent = tn_walk_stretch(&rows, input) >= quad;
-    const bool planes_adjacent = tn_walk_stretch(&planes, input) >= quad;
+    const bool rows_adjacent =
+        is_worth_transposing(blocking, input, packing.vectors, packing.rows, packing.planes);
+    const bool planes_adjacent =
+        is_worth_transposing(blocking, input, packing.vectors, packing.planes, packing.rows);
     if (planes_adjacent ||
         (!rows_adjacent && blocking->size[packing.planes] > blocking->size[packing.rows])) {
         const int other = packing.rows;

@@ -90,7 +90,10 @@ static void widen_for_memory_bound(const tn_blocking *blocking, tn_growth *growt
             follows ? lane->extent * TN_TRACKS : MEMORY_BOUND_GROUP_LIMIT;
         growth->group_limit[TN_K] =
             follows ? tn_min(SUM_TERMS, TN_L1_BYTES / 4 / bytes / lane->extent) : TN_TRACKS;
-        if (!follows && blocking->total[TN_K] < 2 * (int64_t)TN_TRACKS)
+        /* A few more tracks cost less than a second trip to D, unless they share one set of L1. */
+        const bool one_set =
+            sum->count && tn_stride_bytes(nest, sum->axis[0], TN_A) % TN_L1_WAY_BYTES == 0;
+        if (!follows && !one_set && blocking->total[TN_K] < 2 * (int64_t)TN_TRACKS)
             growth->group_limit[TN_K] = blocking->total[TN_K];
     }
     growth->operand_limit[TN_A] = box;

@@ -204,21 +204,20 @@ static double in_place_cycles(const tn_blocking *blocking, const tn_tiling *tili
 }
 
 /* By what share fetching slows down, if each term of a tile's sum reads from another long stretch,
- * and so there are more tracks than the hardware's prefetchers follow. */
+ * and so there are more tracks than the hardware's prefetchers follow. Batch tiles go through all
+ * of a box's rows for each vector, so those are tracks too. */
 static double lost_tracks(const tn_blocking *blocking, int input) {
     const tn_view *view = blocking->view;
     const tn_order *sum = &blocking->walk[TN_K];
     if (view->bytes[input] <= TN_L2_BYTES || !tn_is_memory_bound(blocking, input) ||
         sum->count == 0)
         return 0;
-    const int64_t stride = tn_abs(tn_stride_bytes(&view->nest, sum->axis[0], input));
-    const bool one_track =
-        stride <= 2 * (int64_t)TN_CACHE_LINE ||
-        (stride < TN_SHORT_STRETCH_BYTES && blocking->stretch_bytes[input] > stride);
-    if (one_track)
+    if (tn_abs(tn_stride_bytes(&view->nest, sum->axis[0], input)) < TN_SHORT_STRETCH_BYTES)
         return 0;
-    const double excess =
-        (double)blocking->size[TN_K] / TN_TRACKS - tn_model.in_place.free_tracks_share;
+    int64_t tracks = blocking->size[TN_K];
+    if (blocking->kind == TN_TILE_BATCH)
+        tracks *= blocking->size[input == TN_A ? TN_M : TN_N];
+    const double excess = (double)tracks / TN_TRACKS - tn_model.in_place.free_tracks_share;
     return excess < 0 ? 0
                       : smaller(tn_model.in_place.lost_fetch_share * excess,
                                 tn_model.in_place.most_lost_fetch_share);

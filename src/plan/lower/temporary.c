@@ -127,7 +127,8 @@ bool tn_find_interleaved_fold(const tn_nest *nest, int lanes, tn_fold *fold) {
 }
 
 /* Halving the largest group keeps a piece square, which reuses the inputs most. Halving the group's
- * slowest axis in the larger of its operands keeps the stretches long. */
+ * slowest axis in the larger of its operands keeps the stretches long, unless that is a short and
+ * fast one in D. */
 int tn_find_piece(const tn_nest *nest, int64_t *block) {
     int64_t blocks[TN_NEST_RANK], size[TN_K] = {1, 1, 1};
     tn_order axes[TN_K];
@@ -137,11 +138,15 @@ int tn_find_piece(const tn_nest *nest, int64_t *block) {
         tn_order all;
         tn_nest_group_order(nest, group, by_input ? input : TN_D, &all);
         axes[group].count = 0;
-        for (int i = 0; i < all.count; i++) {
-            if (is_constant(&nest->axes[all.axis[i]]))
+        for (int pass = 0; pass < 2 * all.count; pass++) {
+            const int axis = all.axis[pass % all.count];
+            const int64_t extent = nest->axes[axis].extent;
+            const bool is_short =
+                extent * tn_stride_bytes(nest, axis, TN_D) < TN_SHORT_STRETCH_BYTES;
+            if (is_constant(&nest->axes[axis]) || is_short != (pass < all.count))
                 continue;
-            tn_order_add(&axes[group], all.axis[i]);
-            size[group] *= blocks[all.axis[i]] = nest->axes[all.axis[i]].extent;
+            tn_order_add(&axes[group], axis);
+            size[group] *= blocks[axis] = extent;
         }
     }
     int first = -1;

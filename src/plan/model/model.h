@@ -147,7 +147,7 @@ static const struct {
     .pack.near_vector_cycles = 0.3,             /* for each vector of such a panel */
     .pack.far_vector_cycles = 1.5,              /* for each vector of a larger one */
     /* No arithmetic overlaps packing, so a memory-bound input pays this much of its fetch again. */
-    .pack.exposed_fetch_share = 0.3,
+    .pack.exposed_fetch_share = 0.6,
     /* It pays this for each of the widest vectors too, which load and store no faster than two. */
     .pack.exposed_wide_cycles = 3.5,
 

@@ -78,7 +78,8 @@ static bool are_alike(const tn_form *x, const tn_form *y) {
 }
 
 static bool are_akin(const tn_form *x, const tn_form *y) {
-    return x->kind == y->kind && x->repeats == y->repeats &&
+    const bool side_by_side = x->kind <= TN_OVERLAP && y->kind <= TN_OVERLAP;
+    return (x->kind == y->kind || side_by_side) && x->repeats == y->repeats &&
            (x->windows ? x->windows->count : 0) == (y->windows ? y->windows->count : 0);
 }
 

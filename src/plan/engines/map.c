@@ -3,6 +3,7 @@
 #include "plan/blocking/grow.h"
 #include "plan/engines/map_vectors.h"
 #include "plan/model/fetch.h"
+#include "plan/tables/crowding.h"
 #include "plan/tables/staging.h"
 
 #include <string.h>
@@ -53,6 +54,13 @@ static void swap_inputs(builder *b) {
     b->swapped = !b->swapped;
 }
 
+static double total_reach(const builder *b) {
+    double bytes = 0;
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        bytes += tn_nest_reach(&b->stored, operand);
+    return bytes;
+}
+
 static bool is_far(const builder *b) {
     return tensor_bytes(&b->stored, TN_D) > TN_FAR_BYTES;
 }
@@ -63,7 +71,7 @@ static tn_map_shape shape_of(const builder *b, const int64_t *block) {
                           b->cuts,
                           block,
                           b->map->kernels->lanes,
-                          is_far(b) ? FAR_ROW_BLOCK : ROW_BLOCK,
+                          is_far(b) && total_reach(b) > TN_L3_BYTES ? FAR_ROW_BLOCK : ROW_BLOCK,
                           b->frugal};
 }
 
@@ -221,6 +229,17 @@ static void make_boxes(builder *b) {
     map->boxes = boxes;
 }
 
+/* The lines of an operand that a row visits before it goes on in the first of them. */
+static int64_t tracks_in_row(const builder *b, int operand) {
+    const tn_walk along = {&b->stored, &b->dealing.along, b->block};
+    int64_t tracks = 1;
+    for (int i = tn_line_depth(&along, operand) - 1; i >= 0; i--) {
+        const int axis = along.axes->axis[i];
+        tracks *= b->stored.axes[axis].stride[operand] ? b->block[axis] : 1;
+    }
+    return tracks;
+}
+
 /* How far the kernel goes through an operand's box without a jump. */
 static int64_t track_bytes(const builder *b, int operand) {
     const tn_map_box *box = b->map->boxes;
@@ -231,20 +250,16 @@ static int64_t track_bytes(const builder *b, int operand) {
     if (operand != TN_A && by_vectors && box->order.vector_block && vectors->count > 1 &&
         tn_abs(vectors->offset[1]) >= 2 * (int64_t)TN_CACHE_LINE)
         return b->map->kernels->vector_bytes;
-    const bool few_tracks = box->rows[TN_D].count < TN_TRACKS || box->length <= TN_TRACKS;
+    const bool few_tracks =
+        box->length <= TN_TRACKS ||
+        (box->rows[TN_D].count < TN_TRACKS &&
+         (tracks_in_row(b, operand) <= TN_TRACKS || total_reach(b) <= TN_L3_BYTES));
     tn_order order = by_vectors && few_tracks ? b->orders[operand] : b->dealing.along;
     const bool by_rows =
         !by_vectors || (!few_tracks && box->order.vector_block >= box->vectors[TN_D].count);
     for (int i = 0; by_rows && i < b->dealing.rows.count; i++)
         tn_order_add(&order, b->dealing.rows.axis[i]);
     return tn_box_stretch(&b->stored, &order, b->block, operand) * b->stored.bytes[operand];
-}
-
-static double total_reach(const builder *b) {
-    double bytes = 0;
-    for (int operand = 0; operand < TN_OPERANDS; operand++)
-        bytes += tn_nest_reach(&b->stored, operand);
-    return bytes;
 }
 
 /* Adds the time of fetching an operand, and lists its lines if the hardware will not follow. */

@@ -297,6 +297,8 @@ static int64_t make_panel(tn_arena *arena, const tn_map_shape *shape, const tn_d
     }
     panel->to_rows = tn_element_table(arena, &(tn_walk){&packed, &own, shape->block}, input);
     panel->order = order_of(shape, &panel->from_vectors, &panel->to_vectors, &panel->to_rows);
+    if (!panel->order.vector_block)
+        tn_gather_akin(arena, (tn_table *[]){&panel->from_vectors, &panel->to_vectors}, 2);
     box->rows[input] =
         tn_element_table(arena, &(tn_walk){&packed, &dealing->rows, shape->block}, input);
     box->panel[input] = panel;
@@ -321,6 +323,10 @@ void tn_make_vector_box(tn_arena *arena, const tn_map_shape *shape, const tn_dea
                 tn_vector_table(arena, &along, operand, &vectors,
                                 operand == TN_A ? box->rows[TN_A].stretch : operand == TN_B);
     }
-    if (!dealing->dense)
-        box->order = order_of(shape, &box->vectors[TN_A], &box->vectors[TN_D], &box->rows[TN_D]);
+    if (dealing->dense)
+        return;
+    tn_table *vectors_by_role[] = {&box->vectors[TN_A], &box->vectors[TN_D], &box->vectors[TN_B]};
+    box->order = order_of(shape, &box->vectors[TN_A], &box->vectors[TN_D], &box->rows[TN_D]);
+    if (!box->order.vector_block)
+        tn_gather_akin(arena, vectors_by_role, 2 + map->multiplies);
 }

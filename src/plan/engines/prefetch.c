@@ -7,8 +7,10 @@ enum {
      * behind. With ample ones, the wait without a prefetch does not matter. */
     SOME_FMAS_PER_LINE = 12,
     AMPLE_FMAS_PER_LINE = 256,
-    /* From a cache, prefetches of short rows would only take time. */
+    /* From a cache, and with no arithmetic to hide behind, prefetches would only take time. */
     SURELY_FAR_BYTES = TN_FAR_BYTES * 3 / 2,
+    /* Terms that lie closer are one track. */
+    LEAST_TRACK_DISTANCE = 4 * TN_CACHE_LINE,
 };
 
 bool tn_sums_rows_in_place(const tn_blocking *blocking, const tn_tiling *tiling, int input) {
@@ -52,32 +54,64 @@ static bool shares_pages(const tn_nest *nest, const tn_blocking *blocking, const
            stride < TN_PAGE_BYTES;
 }
 
+/* Whether the terms of a tile's sum are more tracks through an input than the hardware follows. */
+static bool reads_many_tracks(const tn_nest *nest, const tn_blocking *blocking,
+                              const tn_tiling *tiling, int input) {
+    if (tiling->pack[input] || blocking->lanes_group == TN_K ||
+        (double)blocking->size[TN_K] <= TN_TRACKS * tn_model.in_place.free_tracks_share)
+        return false;
+    const int64_t stride = tn_abs(tn_stride_bytes(nest, blocking->walk[TN_K].axis[0], input));
+    return stride >= LEAST_TRACK_DISTANCE;
+}
+
+/* The bytes that all operands take up in a cache, with what lies between a view's elements. */
+static double footprint(const tn_view *view) {
+    double bytes = 0;
+    for (int operand = 0; operand < TN_OPERANDS; operand++) {
+        const tn_order *axes = &view->orders[operand];
+        const int64_t step =
+            axes->count ? tn_abs(view->nest.axes[axes->axis[0]].stride[operand]) : 1;
+        bytes +=
+            view->reach[operand] * (double)tn_min(step, TN_CACHE_LINE / view->nest.bytes[operand]);
+    }
+    return bytes;
+}
+
 /* The hardware follows long stretches, but fetches them only as they are read. Asking a box ahead
  * pays for those too, if they come from afar and there is arithmetic to do meanwhile, or if
  * packing, which hops between their lines, is most of the work. */
+static bool input_needs_prefetch(const tn_nest *nest, const tn_blocking *blocking,
+                                 const tn_tiling *tiling, int input, const tn_tuning *tuning) {
+    const double reach = blocking->view->reach[input], all = footprint(blocking->view);
+    const bool memory_bound = tn_is_memory_bound(blocking, input);
+    if (input == TN_B && blocking->style == TN_BOX_ROWS_OF_B)
+        return false; /* a tile reads few stretches, and long ones */
+    if (memory_bound && all <= SURELY_FAR_BYTES)
+        return false;
+    if (blocking->stretch_bytes[input] < TN_SHORT_STRETCH_BYTES)
+        return true;
+    if (reach <= TN_FAR_BYTES)
+        return false;
+    return !memory_bound || tiling->pack[input] ||
+           (all > TN_L3_BYTES && reads_many_tracks(nest, blocking, tiling, input)) ||
+           (reach > SURELY_FAR_BYTES &&
+            summed_row_bytes(nest, blocking, tiling, input) < tuning->short_row_bytes) ||
+           (reach > TN_L3_BYTES && shares_pages(nest, blocking, tiling, input));
+}
+
 bool tn_needs_prefetch(const tn_nest *nest, const tn_blocking *blocking, const tn_tiling *tiling,
                        int operand, const tn_tuning *tuning) {
     const tn_view *view = blocking->view;
-    const double bytes = view->bytes[operand];
     const double fmas_per_line =
-        (double)tn_nest_volume(nest) / view->kernels->lanes / bytes * TN_CACHE_LINE;
+        (double)tn_nest_volume(nest) / view->kernels->lanes / view->bytes[operand] * TN_CACHE_LINE;
     if (view->reach[operand] <= TN_PREFETCH_BYTES || fmas_per_line > AMPLE_FMAS_PER_LINE)
         return false;
-    if (operand == TN_B && blocking->style == TN_BOX_ROWS_OF_B)
-        return false; /* a tile reads few stretches, and long ones */
     if (tn_has_lone_tiles(blocking, tiling) && blocking->stretch_bytes[operand] >= TN_PAGE_BYTES)
         return false; /* it is read steadily, from one end to the other */
-    const bool afar = view->reach[operand] > TN_FAR_BYTES;
-    if (operand == TN_D && !afar)
-        return false; /* stores do not wait for a cache */
-    if (operand != TN_D && view->reach[operand] > SURELY_FAR_BYTES &&
-        summed_row_bytes(nest, blocking, tiling, operand) < tuning->short_row_bytes)
-        return true;
-    if (view->reach[operand] > (operand == TN_D ? TN_FAR_BYTES : TN_L3_BYTES) &&
-        shares_pages(nest, blocking, tiling, operand))
-        return true;
-    const bool packed_once =
-        operand != TN_D && tiling->pack[operand] && tn_is_memory_bound(blocking, operand);
-    return blocking->stretch_bytes[operand] < TN_SHORT_STRETCH_BYTES ||
-           (afar && (packed_once || fmas_per_line > SOME_FMAS_PER_LINE));
+    if (operand != TN_D)
+        return input_needs_prefetch(nest, blocking, tiling, operand, tuning);
+    /* Stores do not wait for a cache. */
+    return view->reach[TN_D] > TN_FAR_BYTES &&
+           (blocking->stretch_bytes[TN_D] < TN_SHORT_STRETCH_BYTES ||
+            fmas_per_line > SOME_FMAS_PER_LINE || shares_pages(nest, blocking, tiling, TN_D));
 }

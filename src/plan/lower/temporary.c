@@ -100,8 +100,14 @@ bool tn_find_detour(const tn_nest *nest, tn_order *order) {
 
 bool tn_find_fold(const tn_nest *nest, tn_fold *fold) {
     const int large = tn_nest_elements(nest, TN_A) >= tn_nest_elements(nest, TN_B) ? TN_A : TN_B;
-    const int parts = (int)(TN_MAX_TILE_ROWS / tn_nest_elements(nest, TN_D));
-    if (parts < 2 || tn_nest_elements(nest, large) * nest->bytes[large] <= TN_PREFETCH_BYTES)
+    const int64_t outputs = tn_nest_elements(nest, TN_D);
+    int64_t total[TN_GROUPS];
+    tn_nest_totals(nest, total);
+    /* Parts that both inputs have are batch entries, and share a tile with other such alone. */
+    const bool batch = tn_nest_elements(nest, TN_B - large) > 1;
+    const int parts = (int)(TN_MAX_TILE_ROWS / (batch ? total[TN_G] : outputs));
+    if (2 * outputs > TN_MAX_TILE_ROWS ||
+        tn_nest_elements(nest, large) * nest->bytes[large] <= TN_PREFETCH_BYTES)
         return false;
     tn_order sum;
     tn_nest_group_order(nest, TN_K, large, &sum);

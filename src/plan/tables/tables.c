@@ -101,6 +101,46 @@ tn_table tn_table_of_vectors(int64_t count, const int64_t *offset, tn_form *form
     return table;
 }
 
+/* A move takes long to start on a run of vectors that are akin. Runs shorter than the first figure
+ * are joined, within so many vectors that the lines which they share stay in L1. */
+enum { AKIN_RUN = 4, AKIN_REACH = 32 };
+
+/* Lists the vectors from `first` to below `end`, in runs that are akin. */
+static void list_akin(const tn_form *form, int64_t first, int64_t end, int32_t *order) {
+    uint64_t listed = 0;
+    for (int64_t v = first; v < end; v++) {
+        if (listed >> (v - first) & 1)
+            continue;
+        for (int64_t w = v; w < end; w++) {
+            if (are_akin(&form[v], &form[w])) {
+                *order++ = (int32_t)w;
+                listed |= (uint64_t)1 << (w - first);
+            }
+        }
+    }
+}
+
+void tn_gather_akin(tn_arena *arena, tn_table *const *tables, int count) {
+    const int64_t vectors = tables[0]->count;
+    int64_t runs = 0;
+    for (int64_t v = 0; v < vectors; v += tables[0]->form[v].akin)
+        runs++;
+    if (runs < 3 || runs * AKIN_RUN < vectors)
+        return;
+    int32_t *order = TN_NEW(arena, int32_t, vectors);
+    for (int64_t first = 0; first < vectors; first += AKIN_REACH)
+        list_akin(tables[0]->form, first, tn_min(first + AKIN_REACH, vectors), order + first);
+    for (int i = 0; i < count; i++) {
+        int64_t *offset = TN_NEW(arena, int64_t, vectors);
+        tn_form *form = TN_NEW(arena, tn_form, vectors);
+        for (int64_t v = 0; v < vectors; v++) {
+            offset[v] = tables[i]->offset[order[v]];
+            form[v] = tables[i]->form[order[v]];
+        }
+        *tables[i] = tn_table_of_vectors(vectors, offset, form);
+    }
+}
+
 tn_table tn_whole_vectors(tn_arena *arena, int64_t count, const int64_t *offset) {
     tn_form *form = TN_NEW(arena, tn_form, count);
     for (int64_t i = 0; i < count; i++)

@@ -52,6 +52,11 @@ tn_table tn_panel_table(tn_arena *arena, int64_t count, tn_spacing spacing, bool
 
 /* Sets each form's `akin`, `even` and `alike`. */
 tn_table tn_table_of_vectors(int64_t count, const int64_t *offset, tn_form *form);
+
+/* Reorders the vectors of so many tables alike, so that those which are akin in the first follow
+ * each other. None moves far. */
+void tn_gather_akin(tn_arena *arena, tn_table *const *tables, int count);
+
 tn_table tn_whole_vectors(tn_arena *arena, int64_t count, const int64_t *offset);
 
 /* The cache lines of an operand's box. */

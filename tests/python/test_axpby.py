@@ -19,6 +19,16 @@ def test_random_strided_views_match_numpy(rng, strided, integers, dtype):
         assert_array_equal(y, expected)
 
 
+@pytest.mark.parametrize("rank", [2, 3, 4, 6])
+def test_permutations_beyond_the_caches_match_numpy(rng, rank):
+    shape = rng.integers(3, 20, rank)
+    shape[rng.integers(rank)] *= -(-2_500_000 // shape.prod())
+    x = np.arange(shape.prod(), dtype="int32").reshape(shape)[..., ::-1]
+    for view in (x.transpose(rng.permutation(rank)), x[..., ::-1].swapaxes(0, rank - 2)[..., 1:]):
+        y = np.full(view.shape, 7, "int32")
+        assert_array_equal(tenon.axpby(2, view, 3, y), 2 * view + 21)
+
+
 def test_a_zero_scalar_drops_its_nans():
     assert_array_equal(tenon.axpby(2, np.ones(3), 0, np.full(3, np.nan)), 2)
     assert_array_equal(tenon.axpby(0, np.full(3, np.nan), 2, np.ones(3)), 2)

@@ -114,6 +114,13 @@ def test_steps_are_fused_within_the_slices_of_a_memory_limit(integers, equation)
     np.testing.assert_array_equal(plan(*operands), pair_by_pair(equation, operands))
 
 
+def test_a_fused_output_may_be_larger_than_the_caches(integers):
+    rows, x, columns = integers((2051,)), integers((2051, 2053)), integers((2053,))
+    assert is_fused("i,ij,j->ij", rows, x, columns)
+    scaled = tenon.einsum("i,ij,j->ij", rows, x, columns, optimize=in_written_order(3))
+    np.testing.assert_array_equal(scaled, rows[:, None] * x * columns)
+
+
 def test_a_long_fused_sum_stays_accurate():
     x = np.broadcast_to(np.float32(1.1), (2**16, 1)) * np.ones(2**8, "float32")
     assert is_fused("ab,ab,ab->", x, x, x)

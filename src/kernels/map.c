@@ -10,7 +10,7 @@ enum { MOST_JOINED_BOXES = 256 };
 
 typedef struct map_call {
     const tn_map *map;
-    tn_operands data;
+    const tn_operands *data;
     tn_scaling scaling;
     bool bypass;
     int64_t items;
@@ -68,7 +68,7 @@ static const char *bring_input(const tn_map *map, const tn_spot *spot, int input
 static char *hold_inputs(const map_call *call, const tn_spot *spot, held *h) {
     char *buffer = h->buffers;
     for (int input = 0; input < TN_INPUTS; input++) {
-        const char *box = (input == TN_A ? call->data.a : call->data.b) + spot->offset[input];
+        const char *box = (input == TN_A ? call->data->a : call->data->b) + spot->offset[input];
         const int64_t bytes = buffer_bytes(call->map, input);
         if (box != h->box[input] || spot->variant != h->variant)
             h->ready[input] = bytes ? bring_input(call->map, spot, input, box, buffer) : box;
@@ -102,7 +102,7 @@ static void map_box(const map_call *call, const tn_spot *spot, int64_t length, t
                     held *h) {
     const tn_map *map = call->map;
     const tn_map_box *box = &map->boxes[spot->variant];
-    const tn_operands *data = &call->data;
+    const tn_operands *data = call->data;
     char *buffers = hold_inputs(call, spot, h);
     const char *c = data->c + spot->offset[TN_D];
     char *d = data->d + spot->offset[TN_D];
@@ -149,23 +149,24 @@ static int64_t join_boxes(const tn_map *map, int64_t box, int64_t end, int varia
 static int64_t map_boxes(const map_call *call, int64_t box, int64_t end, char *buffers,
                          tn_deadline deadline) {
     const tn_map *map = call->map;
-    const char *const base[TN_OPERANDS] = {call->data.a, call->data.b, call->data.d};
-    tn_spot next = tn_locate(&map->loops, box);
+    const char *const base[TN_OPERANDS] = {call->data->a, call->data->b, call->data->d};
+    tn_spot spots[2] = {tn_locate(&map->loops, box)}, *spot = spots, *next = spots + 1;
     _Alignas(TN_CACHE_LINE) char own[TN_MAP_STACK_BYTES];
     held h = {.buffers = call->worker_bytes ? buffers : own, .variant = -1};
     do {
-        const tn_spot spot = next;
-        tn_ahead entries[TN_OPERANDS], *ahead = call->data.ahead;
+        tn_ahead entries[TN_OPERANDS], *ahead = call->data->ahead;
         int64_t length;
-        box += join_boxes(map, box, end, spot.variant, &length);
+        box += join_boxes(map, box, end, spot->variant, &length);
         if (box < end)
-            next = tn_locate(&map->loops, box);
+            *next = tn_locate(&map->loops, box);
         for (int operand = 0; box < end && operand < (call->bypass ? TN_D : TN_OPERANDS); operand++)
             if (map->lines[operand].count)
                 ahead = tn_ahead_add(ahead, &entries[operand], &map->lines[operand],
-                                     base[operand] + next.offset[operand],
-                                     turns_of(map, &map->boxes[spot.variant]));
-        map_box(call, &spot, length, ahead, &h);
+                                     base[operand] + next->offset[operand],
+                                     turns_of(map, &map->boxes[spot->variant]));
+        map_box(call, spot, length, ahead, &h);
+        spot = next;
+        next = spots + (spot == spots);
     } while (box < end && !tn_is_past(deadline));
     if (call->bypass)
         map->kernels->fence();
@@ -223,14 +224,23 @@ static tn_scalar times_b(const tn_map *map, tn_scalar alpha, const char *b) {
 }
 
 bool tn_map_run(const tn_map *map, const tn_operands *data, tn_team *team, char *scratch) {
+    tn_operands scaled;
+    if (map->b_scales) {
+        scaled = (tn_operands){.a = data->a,
+                               .b = data->b,
+                               .c = data->c,
+                               .d = data->d,
+                               .alpha = times_b(map, data->alpha, data->b),
+                               .beta = data->beta,
+                               .ahead = data->ahead};
+        data = &scaled;
+    }
     map_call call = {.map = map,
-                     .data = *data,
+                     .data = data,
+                     .scaling = tn_first_scaling(data, map->dtype, map->staging[TN_D]),
                      .items = 1,
                      .scratch = scratch,
                      .worker_bytes = tn_map_scratch(map)};
-    if (map->b_scales)
-        call.data.alpha = times_b(map, data->alpha, data->b);
-    call.scaling = tn_first_scaling(&call.data, map->dtype, map->staging[TN_D]);
     call.scaling.conjugate = map->conjugate[TN_A];
     if (call.scaling.kind == TN_COPY && map->multiplies && tn_is_complex(map->dtype) &&
         (map->conjugate[TN_A] || map->conjugate[TN_B]))

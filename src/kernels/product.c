@@ -86,6 +86,10 @@ void tn_multiply(const tn_tiled *tiled, const tn_product *product) {
         .d_column = n->source[TN_D].offset,
         .d_form = vectors->form,
         .batches = g->source[TN_D].count,
+        .row_begin = 0, /* with a field left out, all would be cleared first */
+        .row_end = 0,
+        .column_begin = 0,
+        .column_end = 0,
         .sum_entries = k->source[TN_A].count,
         .stretch_entries = k->stretch_entries,
         .terms = k->terms,
@@ -100,16 +104,16 @@ void tn_multiply(const tn_tiled *tiled, const tn_product *product) {
         .scaling = product->scaling,
         .ahead = product->ahead,
         .terms_per_turn = product->ahead ? TERMS_PER_TURN : INT64_MAX,
+        .tile_step = m->tile_step,
     };
     if (m->even_rows && k->stretch_entries == sweep.sum_entries) {
         sweep.row_end = m->even_rows;
-        sweep.tile_step = m->tile_step;
         even_tile_of(tiled)(&sweep);
     }
     const int first_row = (int)sweep.row_end;
     /* The whole tiles, then the lower and right edges, each in the shape that fits it. */
     const int all_rows = (int)m->source[TN_D].count, columns = (int)n->source[TN_D].count;
-    const int full = tn_full_columns(columns, tiled->columns);
+    const int full = columns > tiled->columns ? tn_full_columns(columns, tiled->columns) : 0;
     for (int column = 0; column < columns; column = (int)sweep.column_end) {
         const int left = columns - column;
         const int width = column < full           ? tiled->columns
@@ -121,7 +125,7 @@ void tn_multiply(const tn_tiled *tiled, const tn_product *product) {
         for (int row = first_row; row < rows; row = (int)sweep.row_end) {
             const int height = (int)tn_min(tiled->rows, rows - row);
             sweep.row_begin = row;
-            sweep.row_end = rows - (rows - row) % height;
+            sweep.row_end = rows - row > height ? rows - (rows - row) % height : rows;
             tile_of(tiled, height, width)(&sweep);
         }
     }

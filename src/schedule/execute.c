@@ -199,7 +199,8 @@ static bool run_fused(const execution *e, const tn_operation *loop, char *buffer
 static inline void start_execution(execution *e, const tn_arguments *arguments, tn_team *team,
                                    block scratch, bool cancel_anytime) {
     e->arguments = arguments;
-    e->scratch = e->own = scratch;
+    e->scratch.start = e->own.start = scratch.start;
+    e->scratch.bytes = e->own.bytes = scratch.bytes;
     e->ahead = NULL;
     e->team = team;
     e->threads = team->limit;

@@ -32,13 +32,14 @@ static tn_conditions conditions_of(const tenon_plan *plan, const tn_arguments *a
     for (int i = 0; i < usual->late_count; i++)
         if (needs_copy(plan, arguments, i))
             conditions |= 1U << usual->late[i].operand;
-    if (tn_is_zero(arguments->alpha))
-        conditions |= TN_ALPHA_IS_ZERO;
-    else if (usual->schedule.uses_blas && !tn_openblas_open())
+    const double alpha_size = fabs(arguments->alpha.re) + fabs(arguments->alpha.im);
+    if (__builtin_expect(alpha_size == 0, false))
+        return conditions | TN_ALPHA_IS_ZERO | (tn_is_zero(arguments->beta) ? TN_BETA_IS_ZERO : 0);
+    if (usual->schedule.uses_blas && !tn_openblas_open())
         conditions |= TN_BLAS_IS_UNSAFE;
-    if (fabs(arguments->alpha.re) + fabs(arguments->alpha.im) > 0x1p64)
+    if (alpha_size > 0x1p64)
         conditions |= TN_ALPHA_IS_HUGE;
-    if (tn_is_zero(arguments->beta) && (tn_is_zero(arguments->alpha) || usual->scales_c_alone))
+    if (usual->scales_c_alone && tn_is_zero(arguments->beta))
         conditions |= TN_BETA_IS_ZERO;
     if (usual->schedule.could_halve && plan->expression.factors == 2 &&
         tn_is_zero(arguments->beta) && arguments->alpha.im == 0 &&

@@ -5,13 +5,15 @@
 #include "einsum/fusion.h"
 
 #include "einsum/layouts.h"
+#include "einsum/links.h"
+#include "plan/lower/lower.h"
 #include "plan/model/model.h"
 
 #include <math.h>
 #include <string.h>
 
 enum {
-    MOST_STEPS = 16,
+    MOST_STEPS = TN_MAX_FACTORS - 1,
     /* A smaller intermediate stays in the workers' own caches anyway. */
     LARGE_BYTES = TN_L2_BYTES,
     /* The blocks of an intermediate that are tried: from one that leaves room in L1 for its
@@ -174,6 +176,18 @@ int64_t tn_region_splits(const tn_steps *steps, const tn_region *region, int64_t
                   tn_ceil_div(passes, MOST_PASSES_IN_SPLIT));
 }
 
+/* For one pass. */
+static double links_cycles(const fuser *f, const tn_links *links) {
+    double cycles = 0;
+    for (int i = 0; i < links->count; i++) {
+        tn_problem problem;
+        tn_step_problem(f->steps, links->nodes[i], &problem);
+        tn_link_problem(f->steps, links, i, &problem);
+        cycles += tn_problem_cycles(f->trial, &problem, f->target);
+    }
+    return cycles;
+}
+
 static double cycles_fused(const fuser *f, tn_region *region) {
     const double passes = tn_region_passes(f->steps, region);
     double cycles = passes * region->count * tn_model.fusion.operation_cycles, items = passes;
@@ -185,8 +199,11 @@ static double cycles_fused(const fuser *f, tn_region *region) {
         cycles += bytes * tn_model.fusion.split_cycles_per_byte;
     }
     enter(f, region, region);
-    for (int i = 0; i < region->count; i++)
-        cycles += tn_step_cycles(f->steps, region->nodes[i], f->target, f->trial);
+    tn_links links;
+    for (int i = 0; i < region->count; i += links.count) {
+        tn_find_links(f->steps, region->nodes + i, region->count - i, &links);
+        cycles += passes * links_cycles(f, &links);
+    }
     enter(f, region, NULL);
     return cycles * (1 + tn_model.fusion.idle_passes / items);
 }

@@ -1,6 +1,7 @@
 #include "einsum/regions.h"
 
 #include "einsum/fusion.h"
+#include "einsum/links.h"
 
 /* Turns a step's problem into that of one split, whose result is compact and of the compute type.
  * Returns its elements. */
@@ -29,19 +30,33 @@ typedef struct fused {
     int64_t split_bytes;
 } fused;
 
+/* Returns how many of these steps it has taken. */
+static __attribute__((noinline)) int emit_links(tn_emitter *e, const int32_t *nodes, int count) {
+    /* Copying an input that the output overlaps would come between two links. */
+    const bool copies = nodes[count - 1] == e->steps->output && e->conditions & TN_ANY_OVERLAP;
+    tn_links links;
+    tn_find_links(e->steps, nodes, count - copies, &links);
+    for (int i = 0; i < links.count; i++) {
+        tn_problem problem;
+        tn_value *operands[TN_PROBLEM_OPERANDS];
+        if (tn_is_local(e->steps, nodes[i]))
+            tn_add_result(e, nodes[i]);
+        tn_start_step(e, nodes[i], &problem, operands);
+        tn_link_problem(e->steps, &links, i, &problem);
+        tn_finish_step(e, nodes[i], &problem, operands);
+    }
+    return links.count;
+}
+
 /* The loops over the region's labels from `level` on. That of the last makes these passes. */
 static void emit_levels(tn_emitter *e, const fused *f, int level, tn_slice last,
                         tn_open_loop passes) {
     const tn_region *region = f->region;
     if (level == region->labels.count) {
-        for (int i = 0; i < region->count - 1; i++) {
-            tn_add_result(e, region->nodes[i]);
-            tn_emit_step(e, region->nodes[i]);
-        }
-        if (f->splits)
+        for (int i = 0, end = region->count - region->sums; i < end;)
+            i += emit_links(e, region->nodes + i, end - i);
+        if (region->sums)
             emit_split(e, tn_region_root(region), f->splits);
-        else
-            tn_emit_step(e, tn_region_root(region));
         return;
     }
     const int32_t label = region->labels.label[level];

@@ -109,6 +109,7 @@ static void map_box(const map_call *call, const tn_spot *spot, int64_t length, t
     const tn_stretches stretches = {
         .a = h->ready[TN_A],
         .b = h->ready[TN_B],
+        .factors = NULL,
         .c = map->staging[TN_D] ? buffers : c,
         .d = map->staging[TN_D] ? buffers : d,
         .rows = box->rows,
@@ -188,7 +189,7 @@ int tn_map_workers(const tn_map *map, int limit) {
 }
 
 int64_t tn_map_turns(const tn_map *map) {
-    return map->loops.boxes * turns_of(map, map->boxes);
+    return map->feeds ? 0 : map->loops.boxes * turns_of(map, map->boxes);
 }
 
 int64_t tn_map_buffers(const tn_map *map) {

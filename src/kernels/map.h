@@ -13,7 +13,8 @@
 typedef enum tn_map_kind {
     TN_MAP_STRETCHES, /* each input shares D's fast axis, or is constant along it */
     TN_MAP_VECTORS,   /* vectors along D's fast axes are transposed or gathered out of A */
-    TN_MAP_BYTES      /* a copy that no vector kernel serves */
+    TN_MAP_BYTES,     /* a copy that no vector kernel serves */
+    TN_MAP_LINK       /* one box of stretches, for tn_link_run */
 } tn_map_kind;
 
 /* The order in which a move goes through a box; see tn_move. */
@@ -45,9 +46,10 @@ typedef struct tn_map {
     bool conjugate[TN_INPUTS];
     bool multiplies;                 /* B has more elements than one */
     bool b_scales;                   /* B is one element, which multiplies alpha */
-    tn_stretch_input a_lies, b_lies; /* for TN_MAP_STRETCHES */
+    tn_stretch_input a_lies, b_lies; /* for stretches */
     int tracks;                      /* for those too */
     bool joins;        /* the innermost loop goes on along the stretches, and no box has a buffer */
+    bool feeds;        /* it is a link, and not the last */
     bool bypass;       /* an output that is not read bypasses the caches */
     tn_byte_copy copy; /* for TN_MAP_BYTES */
     const tn_staging *staging[TN_OPERANDS]; /* NULL for one that the kernels take as it is */

@@ -133,15 +133,29 @@ typedef struct tn_move {
     int64_t second; /* for a narrow dtype's move: if not 0, as in tn_convert_two_fn */
 } tn_move;
 
-/* How an input lies along a stretch. */
-typedef enum tn_stretch_input { TN_ABSENT, TN_CONSTANT, TN_ADJACENT } tn_stretch_input;
+/* How an input lies along a stretch. A product lies nowhere, and is computed from its factors. */
+typedef enum tn_stretch_input { TN_ABSENT, TN_CONSTANT, TN_ADJACENT, TN_PRODUCT } tn_stretch_input;
+
+enum { TN_MAX_FACTORS = 17 };
+
+typedef struct tn_factor {
+    const char *start;
+    const int64_t *rows;
+    tn_stretch_input lies; /* TN_CONSTANT or TN_ADJACENT */
+} tn_factor;
+
+typedef struct tn_factors {
+    int count;
+    tn_factor of[TN_MAX_FACTORS];
+} tn_factors;
 
 /* D = scaling(A*B, C) for rows that are stretches of `length` adjacent elements, with no table
  * along the stretch. If there is a B, then A is TN_ADJACENT. */
 typedef struct tn_stretches {
     const char *a, *b, *c;
     char *d;
-    const tn_table *rows; /* for A, B and D */
+    const tn_factors *factors; /* if A is TN_PRODUCT, which no narrow dtype's table takes */
+    const tn_table *rows;      /* for A, B and D */
     int64_t length;
     tn_stretch_input a_lies, b_lies;
     bool conjugate_b;

@@ -118,8 +118,9 @@ static int64_t prefetching_turns(const tn_operation *body) {
     for (const tn_operation *part = body; part; part = part->last->next) {
         for (int operand = 0; operand < TN_OPERANDS; operand++)
             lines += part->lines[operand].count;
-        computes |=
-            part->map ? part->map->kind != TN_MAP_STRETCHES : !part->tiled || !part->tiled->lone;
+        computes |= part->map
+                        ? part->map->kind != TN_MAP_STRETCHES && part->map->kind != TN_MAP_LINK
+                        : !part->tiled || !part->tiled->lone;
         if (!tn_is_loop(part))
             turns += part->map ? tn_map_turns(part->map) : tn_tiled_turns(part->tiled);
     }

@@ -45,6 +45,10 @@ static void describe_operation(const tn_operation *operation, tn_text *text) {
         tn_append(text, "group of %" PRId64 " tasks", operation->group->count);
         return;
     }
+    if (map && map->kind == TN_MAP_LINK) {
+        tn_append(text, "%s", map->feeds ? "a link" : "one pass for the links");
+        return;
+    }
     tn_append(text, "%s", tn_engine_name(operation->engine));
     if (map)
         tn_append(text, " of %s in %" PRId64 " boxes", map_kinds[map->kind], map->loops.boxes);

@@ -1,6 +1,7 @@
 #include "schedule/execute.h"
 
 #include "base/error.h"
+#include "kernels/link.h"
 #include "schedule/group.h"
 #include "schedule/scratch.h"
 #include "threads/watch.h"
@@ -45,6 +46,7 @@ typedef struct execution {
     block scratch;
     block own; /* holds the buffers: the scratch, or in a fused loop one worker's part of it */
     tn_ahead *ahead;
+    tn_factors *factors; /* for the links of a fused loop */
     tn_team *team;
     int threads;
     bool cancel_anytime;
@@ -167,7 +169,9 @@ static int64_t run_passes(void *context, int worker, int64_t item, int64_t curso
     for (int level = 0; level < fusion->levels; level++)
         innermost = innermost->next;
     tn_team alone = {.limit = 1};
+    tn_factors factors;
     execution e = *call->outer;
+    e.factors = &factors;
     e.own = (block){call->buffers + worker * loop->worker_bytes, loop->worker_bytes};
     e.team = &alone;
     e.threads = 1;
@@ -240,6 +244,10 @@ static bool run_operation(execution *e, const tn_operation *operation) {
     if (operation->group)
         return run_group(e, operation, (block){buffers, room});
     const tn_operands operands = find_operands(e, operation);
+    if (operation->map && operation->map->kind == TN_MAP_LINK) {
+        tn_link_run(operation->map, &operands, e->factors);
+        return true;
+    }
     if (operation->map)
         return tn_map_run(operation->map, &operands, e->team, buffers);
     const int64_t round = operation->by_rounds ? e->pass[operation->depth - 1] : 0;

@@ -70,6 +70,45 @@ def test_fused_and_unfused_steps_agree(rng, dtype, integers, strided):
     assert fused >= len(CHAINS) * 2 // 3
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128", "int32", "int64"])
+@pytest.mark.parametrize(
+    "equation", ["abc,abc,abc->abc", "a,abc,c->abc", "abc,b,ac->abc", "bc,ab,ac->abc", "abc,abc,c,abc->a"]
+)
+def test_elementwise_steps_are_one_pass(rng, integers, equation, dtype):
+    extents = {"b": int(rng.integers(2, 9)), "c": int(rng.integers(128, 1500))}
+    extents["a"] = 300_000 // math.prod(extents.values())
+    *terms, output = equation.replace("->", ",").split(",")
+    *operands, out = (integers([extents[x] + 1 for x in term], dtype) for term in (*terms, output))
+    # Each is cut along its slowest axis alone, or along all, and may run backwards through the first.
+    *operands, out = (
+        np.ascontiguousarray(view) if rng.random() < 0.5 else view[:: -1 if view.ndim > 1 else 1]
+        for view in (x[(slice(1, None),) * x.ndim] for x in (*operands, out))
+    )
+    path, expected = in_written_order(len(terms)), np.einsum(equation, *operands)
+    if output == "abc":  # before a sum, another layout may be cheaper
+        assert "links" in str(tenon.plan(equation, *operands, optimize=path))
+    scaled = 2 * expected - 3 * out
+    tenon.einsum(equation, *operands, optimize=path, out=out, alpha=2, beta=-3)
+    np.testing.assert_array_equal(out, scaled)
+    tenon.einsum(equation, *operands, optimize=path, out=out)
+    np.testing.assert_array_equal(out, expected)
+
+
+@pytest.mark.parametrize("count", [4, 17, 18, 40])
+@pytest.mark.parametrize("balanced", [False, True])
+def test_any_tree_of_elementwise_steps_is_served(rng, count, balanced):
+    operands = [rng.choice([-1.0, 0.5, 2.0], 70_001) for _ in range(count)]
+    path = [(0, 1)] * (count - 1) if balanced else in_written_order(count)
+    product = tenon.einsum(",".join("n" * count) + "->n", *operands, optimize=path)
+    np.testing.assert_array_equal(product, math.prod(operands))
+
+
+def test_elementwise_steps_before_a_sum_are_one_pass(integers):
+    operands, path = [integers((200_003,)) for _ in range(4)], in_written_order(4)
+    assert "links" in str(tenon.plan("n,n,n,n->", *operands, optimize=path))
+    assert tenon.einsum("n,n,n,n->", *operands, optimize=path) == math.prod(operands).sum()
+
+
 @pytest.mark.parametrize("equation", ["n,n,n->", "na,n,nb->ab", "nabc,ia,jb,kc->nijk"])
 def test_the_bits_do_not_depend_on_the_threads(rng, equation):
     operands = [rng.standard_normal(shape, "float32") for shape in draw_shapes(rng, equation)]

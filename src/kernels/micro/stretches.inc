@@ -14,7 +14,24 @@ typedef struct stretch {
     char *d;
     vec constant; /* the input that is TN_CONSTANT */
     vec cross;    /* signs for the imaginary parts of B */
+    const tn_factors *factors;
+    int64_t row;
 } stretch;
+
+INLINE vec factor_vector(const stretch *r, int factor, int64_t at, int count) {
+    const tn_factor *f = &r->factors->of[factor];
+    const char *start = f->start + f->rows[r->row];
+    return f->lies == TN_ADJACENT ? stored_load(start + at, count) : stored_repeat(start);
+}
+
+INLINE vec a_vector(stretch_kind k, const stretch *r, int64_t at, int count) {
+    if (k.a != TN_PRODUCT)
+        return k.a == TN_ADJACENT ? stored_load(r->a + at, count) : r->constant;
+    vec x = factor_vector(r, 0, at, count);
+    for (int factor = 1; factor < r->factors->count; factor++)
+        x = multiply(TN_COPY, x, factor_vector(r, factor, at, count), r->cross);
+    return x;
+}
 
 INLINE vec stretch_product(stretch_kind k, const scales *s, const stretch *r, vec a, vec b) {
     if (k.b == TN_ABSENT)
@@ -25,9 +42,8 @@ INLINE vec stretch_product(stretch_kind k, const scales *s, const stretch *r, ve
 /* The result for `count` lanes from byte `at` on; 0 stands for all. */
 INLINE vec stretch_vector(stretch_kind k, const scales *s, const stretch *r, int64_t at,
                           int count) {
-    const vec x =
-        stretch_product(k, s, r, k.a == TN_ADJACENT ? stored_load(r->a + at, count) : r->constant,
-                        k.b == TN_ADJACENT ? stored_load(r->b + at, count) : r->constant);
+    const vec x = stretch_product(k, s, r, a_vector(k, r, at, count),
+                                  k.b == TN_ADJACENT ? stored_load(r->b + at, count) : r->constant);
     return scale(k.how, s, x, reads_c(k.how, s) ? stored_load(r->c + at, count) : x);
 }
 
@@ -37,8 +53,33 @@ typedef struct step {
     int64_t at[STEP_PARTS];
 } step;
 
+#define EACH_OF_STEP                                                                               \
+    UNROLL for (int p = 0; p < STEP_PARTS; p++) UNROLL for (int i = 0; i < PART_VECTORS; i++)
+
+/* As a_vector does, but it looks at each factor once for all its vectors. */
+INLINE void multiply_factors(const stretch *r, step *t) {
+    EACH_OF_STEP t->y[p][i] = factor_vector(r, 0, t->at[p] + i * (int64_t)VECTOR_BYTES, 0);
+    for (int factor = 1; factor < r->factors->count; factor++) {
+        const tn_factor *f = &r->factors->of[factor];
+        const char *start = f->start + f->rows[r->row];
+        if (f->lies == TN_ADJACENT) {
+            EACH_OF_STEP t->y[p][i] =
+                multiply(TN_COPY, t->y[p][i],
+                         vec_load(start + t->at[p] + i * (int64_t)VECTOR_BYTES), r->cross);
+        } else {
+            const vec x = vec_repeat(start);
+            EACH_OF_STEP t->y[p][i] = multiply(TN_COPY, t->y[p][i], x, r->cross);
+        }
+    }
+}
+
 INLINE void start_step(stretch_kind k, bool complex_alpha, const scales *s, const stretch *r,
                        step *t) {
+    if (k.a == TN_PRODUCT) {
+        multiply_factors(r, t);
+        EACH_OF_STEP t->y[p][i] = times_alpha(complex_alpha, s, t->y[p][i]);
+        return;
+    }
     UNROLL for (int p = 0; p < STEP_PARTS; p++) {
         vec a[2] = {r->constant, r->constant}, b[2] = {r->constant, r->constant};
         if (k.a == TN_ADJACENT)
@@ -121,11 +162,15 @@ INLINE int64_t move_steps(stretch_kind k, bool bypass, const tn_stretches *job, 
     return at + steps * STEP_PARTS * part;
 }
 
+INLINE bool is_long(int64_t bytes) {
+    return bytes >= (int64_t)TN_LONG_STRETCH_VECTORS * STORED_VECTOR_BYTES;
+}
+
 /* The same, after what comes before the first whole cache line of D. */
 INLINE int64_t move_long_stretch(stretch_kind k, const tn_stretches *job, const scales *s,
                                  const stretch *r, int64_t bytes) {
     const int64_t lead = (int64_t)(-(uintptr_t)r->d % TN_CACHE_LINE);
-    const bool aligns = lead % STORED_BYTES == 0;
+    const bool aligns = lead % STORED_BYTES == 0 && (k.a != TN_PRODUCT || is_long(bytes));
     if (aligns)
         move_vectors(k, s, r, 0, lead);
     return STORED_BYTES > 1 && aligns && job->bypass
@@ -134,8 +179,10 @@ INLINE int64_t move_long_stretch(stretch_kind k, const tn_stretches *job, const 
 }
 
 INLINE stretch stretch_at(stretch_kind k, const tn_stretches *job, int64_t row) {
-    const char *a = job->a + job->rows[TN_A].offset[row];
     const int64_t d = job->rows[TN_D].offset[row];
+    if (k.a == TN_PRODUCT)
+        return (stretch){.c = job->c + d, .d = job->d + d, .factors = job->factors, .row = row};
+    const char *a = job->a + job->rows[TN_A].offset[row];
     stretch r = {.a = a,
                  .b = k.b == TN_ABSENT ? a : job->b + job->rows[TN_B].offset[row],
                  .c = job->c + d,
@@ -171,16 +218,16 @@ INLINE void move_stretches_of(stretch_kind k, const tn_stretches *stretches) {
     job.rows = rows;
     const scales s = scales_of(job.scaling);
     const int64_t bytes = job.length * STORED_BYTES;
-    const bool is_long = bytes >= (int64_t)TN_LONG_STRETCH_VECTORS * STORED_VECTOR_BYTES;
-    if (!is_long && bytes > STORED_VECTOR_BYTES && !(s.in_place && bytes % STORED_VECTOR_BYTES)) {
+    const bool in_steps = k.a == TN_PRODUCT || is_long(bytes);
+    if (!in_steps && bytes > STORED_VECTOR_BYTES && !(s.in_place && bytes % STORED_VECTOR_BYTES)) {
         move_short_stretches(k, &job, &s, bytes);
         return;
     }
     for (int64_t row = 0; row < rows[TN_D].count; row++) {
         const stretch r = stretch_at(k, &job, row);
-        if (!is_long)
+        if (!in_steps)
             tn_fetch_ahead(job.ahead);
-        move_vectors(k, &s, &r, is_long ? move_long_stretch(k, &job, &s, &r, bytes) : 0, bytes);
+        move_vectors(k, &s, &r, in_steps ? move_long_stretch(k, &job, &s, &r, bytes) : 0, bytes);
     }
 }
 
@@ -198,7 +245,9 @@ INLINE void move_stretches_as(tn_scaling_kind how, const tn_stretches *stretches
 static void move_stretches(const tn_stretches *stretches) {
     /* A narrow element is converted either way, so a copy of it needs no instance of its own. */
     const tn_scaling_kind how = stretches->scaling->kind;
-    if (STORED_BYTES > 2)
+    if (STORED_BYTES > 2 && stretches->a_lies == TN_PRODUCT)
+        move_stretches_of((stretch_kind){TN_COMPLEX, TN_PRODUCT, TN_ABSENT}, stretches);
+    else if (STORED_BYTES > 2)
         WITH_SCALING(how, move_stretches_as, stretches);
     else if (how == TN_ADD)
         move_stretches_as(TN_ADD, stretches);

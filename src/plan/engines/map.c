@@ -54,10 +54,10 @@ static void swap_inputs(builder *b) {
     b->swapped = !b->swapped;
 }
 
-static double total_reach(const builder *b) {
+static double total_reach(const tn_nest *nest) {
     double bytes = 0;
     for (int operand = 0; operand < TN_OPERANDS; operand++)
-        bytes += tn_nest_reach(&b->stored, operand);
+        bytes += tn_nest_reach(nest, operand);
     return bytes;
 }
 
@@ -71,7 +71,8 @@ static tn_map_shape shape_of(const builder *b, const int64_t *block) {
                           b->cuts,
                           block,
                           b->map->kernels->lanes,
-                          is_far(b) && total_reach(b) > TN_L3_BYTES ? FAR_ROW_BLOCK : ROW_BLOCK,
+                          is_far(b) && total_reach(&b->stored) > TN_L3_BYTES ? FAR_ROW_BLOCK
+                                                                             : ROW_BLOCK,
                           b->frugal};
 }
 
@@ -253,7 +254,7 @@ static int64_t track_bytes(const builder *b, int operand) {
     const bool few_tracks =
         box->length <= TN_TRACKS ||
         (box->rows[TN_D].count < TN_TRACKS &&
-         (tracks_in_row(b, operand) <= TN_TRACKS || total_reach(b) <= TN_L3_BYTES));
+         (tracks_in_row(b, operand) <= TN_TRACKS || total_reach(&b->stored) <= TN_L3_BYTES));
     tn_order order = by_vectors && few_tracks ? b->orders[operand] : b->dealing.along;
     const bool by_rows =
         !by_vectors || (!few_tracks && box->order.vector_block >= box->vectors[TN_D].count);
@@ -271,9 +272,10 @@ static void add_fetch(builder *b, int operand, tn_lines *lines) {
     b->map->cycles += tn_fetch_cycles(bytes, tn_nest_reach(nest, operand), (double)stretch, false);
     /* From a cache, a move's own loads come as fast as prefetches would, and its stores do not
      * wait. But the other operands can push one out of the caches. */
-    const bool cold = bytes > TN_PREFETCH_BYTES &&
-                      (operand == TN_D ? total_reach(b) > TN_L3_BYTES
-                                       : nest->cold[operand] || total_reach(b) > TN_FAR_BYTES);
+    const bool cold =
+        bytes > TN_PREFETCH_BYTES &&
+        (operand == TN_D ? total_reach(&b->stored) > TN_L3_BYTES
+                         : nest->cold[operand] || total_reach(&b->stored) > TN_FAR_BYTES);
     if ((cold || bytes > TN_FAR_BYTES) && track_bytes(b, operand) < LONG_TRACK_BYTES)
         *lines = tn_box_lines(b->arena, nest, b->block, operand);
 }
@@ -341,6 +343,13 @@ static void choose_kernels(builder *b, bool has_b, tn_isa isa) {
         b->map->kernels = kernels;
 }
 
+/* Stretches of a page can bypass the caches in whole lines, but for a few. */
+bool tn_bypass_pays(const tn_nest *nest, int64_t length, const tn_tuning *tuning) {
+    return tn_nest_reach(nest, TN_D) >= (double)tuning->bypass_output_bytes &&
+           (nest->alone ? nest->loop_bytes : total_reach(nest)) > (double)tuning->bypass_bytes &&
+           length * nest->bytes[TN_D] >= TN_PAGE_BYTES;
+}
+
 const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
                           const tn_target *target, bool *swapped) {
     builder b; /* its lists need no clearing */
@@ -368,15 +377,10 @@ const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
         map->cycles += tn_staging_cycles(&b.stored, b.direct, operand, isa);
         add_fetch(&b, operand, &map->lines[operand]);
     }
-    const double bytes = total_reach(&b);
-    const tn_tuning *tuning = &target->tuning;
     /* In a fused loop, the next pass goes on with a single track. */
-    map->tracks = bytes > TN_L2_BYTES && !nest->alone ? tuning->tracks : 1;
-    /* Stretches of a page can bypass the caches in whole lines, but for a few. */
+    map->tracks = total_reach(&b.stored) > TN_L2_BYTES && !nest->alone ? target->tuning.tracks : 1;
     map->bypass = map->kind == TN_MAP_STRETCHES && !map->staging[TN_D] &&
-                  tn_nest_reach(nest, TN_D) >= (double)tuning->bypass_output_bytes &&
-                  (nest->alone ? nest->loop_bytes : bytes) > (double)tuning->bypass_bytes &&
-                  map->boxes->length * nest->bytes[TN_D] >= TN_PAGE_BYTES;
+                  tn_bypass_pays(&b.stored, map->boxes->length, &target->tuning);
     map->joins = map->kind == TN_MAP_STRETCHES && !tn_map_buffers(map) && nest->rank > 0 &&
                  b.loops.axis[0] == b.orders[TN_D].axis[0] && b.cuts[b.loops.axis[0]].count > 1 &&
                  map->boxes->rows[TN_D].count == 1;

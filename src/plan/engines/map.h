@@ -12,4 +12,7 @@
 const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
                           const tn_target *target, bool *swapped);
 
+/* Whether an output that is written in stretches of so many elements should bypass the caches. */
+bool tn_bypass_pays(const tn_nest *nest, int64_t length, const tn_tuning *tuning);
+
 #endif

@@ -127,8 +127,10 @@ static void multiply(const lowering *l, tn_scalars scalars) {
     }
     nest.alone = problem->alone;
     nest.loop_bytes = problem->loop_bytes;
-    for (int operand = 0; operand < TN_OPERANDS; operand++)
+    for (int operand = 0; operand < TN_OPERANDS; operand++) {
         nest.whole_bytes[operand] = problem->whole_bytes[operand];
+        nest.linked[operand] = problem->linked[operand];
+    }
     for (const tn_label_axis *axis = problem->axes; axis < problem->axes + problem->rank; axis++)
         tn_nest_add(&nest, axis->extent, axis->stride[TN_A], axis->stride[TN_B],
                     axis->stride[TN_D]);

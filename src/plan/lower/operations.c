@@ -6,6 +6,7 @@
 #include "plan/blocking/search.h"
 #include "plan/blocking/split.h"
 #include "plan/engines/blas.h"
+#include "plan/engines/link.h"
 #include "plan/engines/map.h"
 #include "plan/engines/tiled.h"
 #include "plan/lower/dots.h"
@@ -59,10 +60,16 @@ static void swap_inputs(tn_nest *nest, tn_places *at) {
     *at = (tn_places){{at->of[TN_B], at->of[TN_A], at->of[TN_D]}};
 }
 
+static bool is_link(const tn_nest *nest) {
+    return nest->linked[TN_A] || nest->linked[TN_B] || nest->linked[TN_D];
+}
+
 static void add_map(lowering *l, tn_nest *nest, tn_places at) {
-    bool swapped;
-    const tn_map *map =
-        tn_make_map(l->builder->arena, nest, at.of[TN_B].value, l->target, &swapped);
+    tn_arena *arena = l->builder->arena;
+    bool swapped = false;
+    const tn_map *map = is_link(nest)
+                            ? tn_make_link(arena, nest, l->target)
+                            : tn_make_map(arena, nest, at.of[TN_B].value, l->target, &swapped);
     if (swapped)
         swap_inputs(nest, &at);
     tn_operation *operation = tn_add_map(l->builder, map, at_origin(nest, at));
@@ -410,5 +417,9 @@ static void lower(lowering *l, tn_nest *nest, tn_places at) {
 }
 
 void tn_lower_nest(tn_builder *builder, tn_nest *nest, tn_places at, const tn_target *target) {
-    lower(&(lowering){.builder = builder, .target = target, .output = at.of[TN_D].value}, nest, at);
+    lowering l = {.builder = builder, .target = target, .output = at.of[TN_D].value};
+    if (is_link(nest))
+        add_map(&l, nest, at);
+    else
+        lower(&l, nest, at);
 }

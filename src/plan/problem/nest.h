@@ -20,8 +20,8 @@ typedef struct tn_nest {
     tn_dtype stored[TN_OPERANDS]; /* an absent B counts as stored in the compute type */
     int bytes[TN_OPERANDS];       /* of a stored element */
     bool conjugate[TN_INPUTS], cold[TN_INPUTS];
-    int64_t origin[TN_OPERANDS]; /* bytes from an operand's pointer to index 0 of the nest */
-    bool alone;                  /* these three are as in tn_problem */
+    int64_t origin[TN_OPERANDS];     /* bytes from an operand's pointer to index 0 of the nest */
+    bool alone, linked[TN_OPERANDS]; /* these four are as in tn_problem */
     double whole_bytes[TN_OPERANDS], loop_bytes;
     /* If not 0, each element of an input stands for two terms of the sum, so many bytes apart. */
     int64_t second[TN_INPUTS];

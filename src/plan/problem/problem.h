@@ -38,6 +38,9 @@ typedef struct tn_problem {
     bool alone;
     double whole_bytes[TN_OPERANDS];
     double loop_bytes; /* their sum over all of the loop's steps */
+    /* The inputs that the link before this one supplies, and whether the next takes D. With any,
+     * the axes are as tn_make_link needs them. */
+    bool linked[TN_OPERANDS];
     int rank;
     tn_label_axis axes[TN_MAX_AXES];
 } tn_problem;

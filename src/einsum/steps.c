@@ -37,7 +37,7 @@ static void add_factors(tn_arena *arena, tn_steps *steps) {
         tn_read_strides(steps, factor, term->set, term->strides);
         bytes += (double)factor->layout.bytes;
     }
-    steps->cold = bytes > 2 * TN_PREFETCH_BYTES;
+    steps->cold = bytes > TN_L3_BYTES;
 }
 
 /* Its labels are in the order of their numbers, so that no layout depends on how the tree was made.

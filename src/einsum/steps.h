@@ -35,7 +35,7 @@ typedef struct tn_steps {
     int32_t output;
     /* The loops gather the tree's root in scratch, and one more step takes it to the output. */
     bool gathers;
-    bool cold; /* the factors are too many bytes together to stay in the near caches */
+    bool cold; /* the factors are too many bytes together to stay in the caches */
     int64_t *whole_extents, *extents; /* for each label; the latter in one pass of its loop */
 } tn_steps;
 

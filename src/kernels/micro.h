@@ -22,7 +22,7 @@ typedef enum tn_form_kind {
     TN_PIECES_4,
 } tn_form_kind;
 
-enum { TN_MAX_WINDOWS = 5 };
+enum { TN_MAX_WINDOWS = 5, TN_NEAR_WINDOWS = 2 };
 
 /* A quicker way to read a vector in small pieces, where short axes keep them close together: load a
  * few whole vectors that cover them, merge those, and shuffle once. The windows are placed so that
@@ -55,7 +55,8 @@ typedef struct tn_form {
 /* Whether one or two loads fetch a vector that is in pieces. */
 static inline bool tn_lies_near(const tn_form *form, int lanes) {
     return form->kind >= TN_PIECES_16 &&
-           (form->repeats || lanes == 2 || (form->windows && form->windows->count == 1));
+           (form->repeats || lanes == 2 ||
+            (form->windows && form->windows->count <= TN_NEAR_WINDOWS));
 }
 
 /* Where the entries of a box lie in one operand. An entry is a vector if there are forms, and an
@@ -223,7 +224,8 @@ typedef struct tn_sweep {
     bool conjugate_a, conjugate_b;
     const tn_scaling *scaling;
     /* A turn is a tile. Outer tiles of two or more columns also take one after each
-     * `terms_per_turn` terms of a stretch that goes on. */
+     * `terms_per_turn` terms of a stretch that goes on, or after as many shorter stretches as have
+     * so many terms. */
     tn_ahead *ahead;
     int64_t terms_per_turn;
     /* For even tiles: the distance from one to the next, in each operand. They have one column,

@@ -28,10 +28,13 @@ void tn_pack(const tn_tiled *tiled, const tn_product *product, int input, char *
 
 int64_t tn_product_turns(const tn_tiled *tiled, const tn_product *product) {
     const tn_box *k = product->box[TN_K];
-    const bool turns_in_sum =
-        tiled->kind == TN_TILE_OUTER && tiled->columns > 1 && k->terms > TERMS_PER_TURN;
-    const int64_t within =
-        turns_in_sum ? k->source[TN_A].count / k->terms * ((k->terms - 1) / TERMS_PER_TURN) : 0;
+    int64_t within = 0;
+    if (tiled->kind == TN_TILE_OUTER && tiled->columns > 1 && !tiled->gemm) {
+        const int64_t stretches = k->source[TN_A].count / k->terms;
+        within = k->terms > TERMS_PER_TURN
+                     ? stretches * ((k->terms - 1) / TERMS_PER_TURN)
+                     : (stretches - 1) / tn_ceil_div(TERMS_PER_TURN, k->terms);
+    }
     return (1 + within) * product->box[TN_G]->source[TN_D].count *
            tn_ceil_div(product->box[TN_M]->source[TN_D].count, tiled->rows) *
            tn_ceil_div(product->box[TN_N]->source[TN_D].count, tiled->columns);

@@ -55,7 +55,8 @@ typedef struct ends {
     /* A factor that lies near. */
     bool repeats;
     int64_t lanes[LANES < 2 ? 2 : LANES];
-    vec_words word;
+    int64_t second; /* from its first window, or 0 */
+    vec_words word, in_second;
 } ends;
 
 INLINE ends ends_at(move_kind k, const strip *p, int64_t i) {
@@ -69,8 +70,11 @@ INLINE ends ends_at(move_kind k, const strip *p, int64_t i) {
     if (k.near && LANES == 2) {
         e.lanes[1] = p->by_form->lanes[1];
     } else if (k.near && !e.repeats) {
-        window = p->by_form->windows->at[0];
-        e.word = (vec_words)vec_load((const char *)p->by_form->windows->word);
+        const tn_windows *windows = p->by_form->windows;
+        window = windows->at[0];
+        e.second = windows->at[windows->count - 1] - window;
+        e.word = (vec_words)vec_load((const char *)windows->word);
+        e.in_second = -(vec_words)vec_load((const char *)windows->window);
     }
     if (k.times) {
         e.by = start_track(k, p->by + p->outer.by[i] + window, p->inner.by);
@@ -152,7 +156,12 @@ INLINE vec read_factor(move_kind k, const ends *e, int64_t i) {
         return vec_load_once(by);
     if (LANES == 2)
         return vec_gather(by, e->lanes, ELEMENT_BYTES);
-    return e->repeats ? vec_repeat(by) : (vec)vec_permute((vec_words)vec_load(by), e->word);
+    if (e->repeats)
+        return vec_repeat(by);
+    vec_words x = (vec_words)vec_load_once(by);
+    if (e->second)
+        x ^= (x ^ (vec_words)vec_load_once(by + e->second)) & e->in_second;
+    return (vec)vec_permute(x, e->word);
 }
 
 /* Writes the vector at entry `i` of the inner loop. */

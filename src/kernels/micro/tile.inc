@@ -39,6 +39,7 @@ typedef struct sweeper {
     int64_t first_terms; /* of a stretch, before its first turn */
     bool is_unbroken;    /* those are the whole sum */
     int64_t entry, left; /* the stretch at hand, and its terms that are not yet begun */
+    int64_t unturned;    /* terms in the short stretches since the last turn */
 } sweeper;
 
 /* Has the compiler forget what it has read. It would keep that by spilling it anew for each tile,
@@ -85,6 +86,10 @@ INLINE void sum_tile(tile_shape t, sweeper *p, vec result[ROWS][COLUMNS]) {
         if (p->entry == w->sum_entries) {
             p->entry = 0;
             break;
+        }
+        if (takes_turns_in_sum(t) && !p->left && (p->unturned += count) >= w->terms_per_turn) {
+            p->unturned = 0;
+            tn_fetch_ahead(w->ahead);
         }
         next.a = at->a + w->a_sum[p->entry];
         next.b = at->b + w->b_sum[p->entry];
@@ -193,7 +198,7 @@ INLINE void sweep_tiles(tile_shape t, const tn_sweep *w) {
         sweep_lone_tiles(t, w, &p.signs);
         return;
     }
-    p.entry = at->batch = 0;
+    p.entry = p.unturned = at->batch = 0;
     at->row = w->row_begin;
     at->column = w->column_begin;
     do {

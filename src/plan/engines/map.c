@@ -151,13 +151,16 @@ static double deal_stretches(builder *b) {
                                      : tn_model.map.stretch_vector_cycles / map->kernels->lanes;
 }
 
-/* Chooses the box again if the lead only passes through its panel. */
+static bool only_passes(const builder *b, int input) {
+    return b->dealing.pack[input] &&
+           tn_nest_elements(&b->nest, input) == tn_nest_elements(&b->nest, TN_D);
+}
+
+/* Chooses the box again if an input only passes through its panel. */
 static void choose_dealing(builder *b) {
     const tn_map_shape shape = shape_of(b, b->block);
     tn_choose_dealing(&shape, &b->dealing);
-    const int lead = b->dealing.lead;
-    if (b->dealing.pack[lead] &&
-        tn_nest_elements(&b->nest, lead) == tn_nest_elements(&b->nest, TN_D)) {
+    if (only_passes(b, TN_A) || only_passes(b, TN_B)) {
         choose_box(b, PASSING_BOX_BYTES);
         tn_choose_dealing(&shape, &b->dealing);
     }
@@ -272,10 +275,8 @@ static void add_fetch(builder *b, int operand, tn_lines *lines) {
     b->map->cycles += tn_fetch_cycles(bytes, tn_nest_reach(nest, operand), (double)stretch, false);
     /* From a cache, a move's own loads come as fast as prefetches would, and its stores do not
      * wait. But the other operands can push one out of the caches. */
-    const bool cold =
-        bytes > TN_PREFETCH_BYTES &&
-        (operand == TN_D ? total_reach(&b->stored) > TN_L3_BYTES
-                         : nest->cold[operand] || total_reach(&b->stored) > TN_FAR_BYTES);
+    const bool cold = bytes > TN_PREFETCH_BYTES && (total_reach(&b->stored) > TN_L3_BYTES ||
+                                                    (operand != TN_D && nest->cold[operand]));
     if ((cold || bytes > TN_FAR_BYTES) && track_bytes(b, operand) < LONG_TRACK_BYTES)
         *lines = tn_box_lines(b->arena, nest, b->block, operand);
 }

@@ -102,8 +102,13 @@ static double pack_cycles(const tn_map_shape *shape, const tn_dealing *dealing,
         share /= shape->nest->axes[axis].stride[input] ? 1 : (double)shape->cuts[axis].count;
     const bool crowded = crowding_of(shape, dealing, input) == WITHIN_A_ROW;
     const double sharing = fmax(row_count, (double)alike_vectors(shape, dealing, vectors));
+    /* Nothing is written while a large input is packed, nor is that read while D is written. */
+    const double exposed =
+        tn_nest_reach(shape->nest, input) > TN_L2_BYTES
+            ? (double)shape->lanes * shape->nest->bytes[input] / tn_model.fetch.l3_bytes_per_cycle
+            : 0;
     return share *
-           (tn_read_cycles(&along, input, vectors, tn_walk_stretch(&rows, input)) +
+           (tn_read_cycles(&along, input, vectors, tn_walk_stretch(&rows, input)) + exposed +
             (crowded ? tn_model.read.crowded_cycles : 0) + tn_model.map.panel_vector_cycles +
             tn_model.map.vector_start_cycles / fmin(sharing, tn_model.map.start_sharing_rows));
 }
@@ -126,18 +131,15 @@ static int dense_input(const tn_map_shape *shape, const tn_dealing *dealing,
                                                                                          : -1;
 }
 
-/* Whether a factor is read as quickly where it lies: it is a stretch whose elements each fill
- * several lanes, and the vectors come in long runs that are alike and evenly spaced. */
-static bool lies_near(const tn_map_shape *shape, const tn_dealing *dealing,
-                      const tn_vectors *vectors, int input) {
+/* What it costs to read a factor where it lies. That needs vectors that lie near, and that come in
+ * long runs that are alike and evenly spaced. */
+static double near_cycles(const tn_map_shape *shape, const tn_dealing *dealing,
+                          const tn_vectors *vectors, int input) {
     const tn_walk along = walk_of(shape, &dealing->along);
-    const int repeated = tn_walk_depth(&along, input, 0);
-    if (repeated == 0 || repeated != along.axes->count - 1 ||
-        alike_vectors(shape, dealing, vectors) < TN_ALIKE_VECTORS)
-        return false;
-    return shape->nest->axes[along.axes->axis[repeated]].stride[input] == 1 &&
-           vectors->stretch == elements_of(shape, &dealing->along) &&
-           (vectors->period > 1 || tn_walk_elements(&along, repeated) <= shape->lanes);
+    if (alike_vectors(shape, dealing, vectors) < TN_ALIKE_VECTORS ||
+        vectors->stretch != elements_of(shape, &dealing->along))
+        return INFINITY;
+    return tn_near_cycles(&along, input, vectors);
 }
 
 /* Decides what is packed, and sets the cycles. */
@@ -164,9 +166,11 @@ static void price(const tn_map_shape *shape, tn_dealing *dealing) {
     }
     const double packing =
         dealing->pack[other] ? pack_cycles(shape, dealing, &vectors, other, false) : 0;
-    const bool near = dealing->pack[other] && packing > tn_model.read.window_cycles &&
-                      lies_near(shape, dealing, &vectors, other);
-    read += near ? tn_model.read.window_cycles : packing;
+    const double in_place = packing > tn_model.read.window_cycles
+                                ? near_cycles(shape, dealing, &vectors, other)
+                                : INFINITY;
+    const bool near = in_place < packing;
+    read += fmin(in_place, packing);
     double cycles =
         read + tn_write_cycles(&along, TN_D, &vectors) - tn_model.map.shared_store_cycles +
         tn_model.map.vector_start_cycles / fmin((double)sharing, tn_model.map.start_sharing_rows);

@@ -2,6 +2,7 @@
 
 #include "plan/model/model.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -293,6 +294,34 @@ static int64_t count_windows(const tn_walk *walk, int operand, int width, int pi
                : 0;
 }
 
+static double window_cycles(int64_t vector_bytes) {
+    return vector_bytes < TN_CACHE_LINE ? tn_model.read.window_cycles
+                                        : tn_model.read.wide_window_cycles;
+}
+
+double tn_near_cycles(const tn_walk *walk, int operand, const tn_vectors *vectors) {
+    const int width = vectors->lanes, bytes = walk->nest->bytes[operand];
+    const range everywhere = {INT64_MIN / 2, INT64_MAX / 2};
+    odometer elements;
+    start_odometer(&elements, walk, operand);
+    int most = 1;
+    for (int phase = 0; phase < vectors->period; phase++) {
+        int64_t lanes[TN_MAX_LANES] = {0};
+        for (int64_t i = 0, first = elements.offset; i < width; i++)
+            lanes[i] = next_offset(&elements) - first;
+        tn_form form = {.count = (uint8_t)width};
+        const int piece = classify(&form, lanes, width, bytes);
+        if (!piece || width == 2 || are_zero(lanes, width))
+            continue;
+        tn_windows windows;
+        if (!find_windows(lanes, width, bytes, everywhere, width / piece, &windows) ||
+            windows.count > TN_NEAR_WINDOWS)
+            return INFINITY;
+        most = (int)tn_max(most, windows.count);
+    }
+    return most * window_cycles((int64_t)width * bytes);
+}
+
 double tn_read_cycles(const tn_walk *walk, int operand, const tn_vectors *vectors,
                       int64_t row_stretch) {
     const scatter s = scatter_of(walk, operand, vectors);
@@ -310,9 +339,7 @@ double tn_read_cycles(const tn_walk *walk, int operand, const tn_vectors *vector
                  tn_model.read.quad_lane_cycles * quad;
     } else {
         const int64_t windows = count_windows(walk, operand, vectors->lanes, pieces);
-        const double each = vectors->lanes * bytes < TN_CACHE_LINE
-                                ? tn_model.read.window_cycles
-                                : tn_model.read.wide_window_cycles;
+        const double each = window_cycles((int64_t)vectors->lanes * bytes);
         gather = windows ? tn_model.read.gather_cycles + each * (double)windows : gather;
     }
     return s.share * gather + (1 - s.share) * plain;

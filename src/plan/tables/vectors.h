@@ -36,4 +36,8 @@ double tn_read_cycles(const tn_walk *walk, int operand, const tn_vectors *vector
                       int64_t row_stretch);
 double tn_write_cycles(const tn_walk *walk, int operand, const tn_vectors *vectors);
 
+/* The same for a factor that is read where it lies. Infinite unless all of a period's vectors lie
+ * near. */
+double tn_near_cycles(const tn_walk *walk, int operand, const tn_vectors *vectors);
+
 #endif

@@ -104,7 +104,7 @@ def test_any_tree_of_elementwise_steps_is_served(rng, count, balanced):
 
 
 def test_elementwise_steps_before_a_sum_are_one_pass(integers):
-    operands, path = [integers((200_003,)) for _ in range(4)], in_written_order(4)
+    operands, path = [integers((2**18,)) for _ in range(4)], in_written_order(4)
     assert "links" in str(tenon.plan("n,n,n,n->", *operands, optimize=path))
     assert tenon.einsum("n,n,n,n->", *operands, optimize=path) == math.prod(operands).sum()
 

@@ -203,6 +203,9 @@ bool tn_choose_box(tn_blocking *blocking) {
         blocking->stretch_bytes[operand] =
             tn_box_stretch(&view->nest, &view->orders[operand], blocking->block, operand) *
             view->nest.bytes[operand];
+    /* Shorter stretches make no tracks. */
+    if (blocking->style == TN_BOX_MEMORY_BOUND_A && blocking->lanes_group != TN_K)
+        return blocking->stretch_bytes[TN_A] >= TN_SHORT_STRETCH_BYTES;
     /* Only the hardware prefetches such rows, and from memory it needs a page to get going. */
     return blocking->style != TN_BOX_ROWS_OF_B || view->reach[TN_B] <= TN_L3_BYTES ||
            blocking->stretch_bytes[TN_B] >= TN_PAGE_BYTES;

@@ -223,6 +223,18 @@ static double lost_tracks(const tn_blocking *blocking, int input) {
                                 tn_model.in_place.most_lost_fetch_share);
 }
 
+/* Where D's fastest axis is a batch axis, a tile writes a part of each line that it touches. If
+ * those lines crowd each other out of L1, each lane fetches its own anew. */
+static double lost_write_cycles(const tn_blocking *blocking) {
+    const tn_view *view = blocking->view;
+    const tn_walk lanes = tn_blocking_walk(blocking, blocking->lanes_group);
+    const tn_walk batch = tn_blocking_walk(blocking, TN_G);
+    const bool loses = blocking->kind == TN_TILE_OUTER && view->bytes[TN_D] > TN_CROWDED_BYTES &&
+                       tn_line_depth(&batch, TN_D) < batch.axes->count &&
+                       tn_is_crowded(&lanes, tn_line_depth(&lanes, TN_D), TN_D, INT64_MAX);
+    return loses ? view->kernels->lanes * tn_model.write.lost_lane_cycles : 0;
+}
+
 static bool can_stay(const tn_blocking *blocking, const tn_vectors *vectors, int input) {
     if (blocking->view->kernels->single ||
         (input == TN_B && (blocking->kind == TN_TILE_OUTER || blocking->view->a_alone)))
@@ -271,7 +283,8 @@ tn_costs tn_estimate(const tn_blocking *blocking, tn_tiling *tiling) {
         product += tiles * stretches * tn_model.tile.lane_stretch_cycles +
                    (double)(rows * columns) * tn_model.tile.lane_sum_cycles;
     else
-        product += (double)(rows * columns) * tn_write_cycles(&lanes, TN_D, &e.vectors) +
+        product += (double)(rows * columns) *
+                       (tn_write_cycles(&lanes, TN_D, &e.vectors) + lost_write_cycles(blocking)) +
                    (can_stay(blocking, &e.vectors, TN_D) ? 0 : tiles * tn_model.write.spill_cycles);
 
     const double products = over(e.repeats, ~0U);

@@ -163,8 +163,10 @@ static void lower_part(lowering *l, const tn_nest *nest, tn_places at, int axis,
                        int64_t extent) {
     tn_nest *part = TN_NEW(l->builder->arena, tn_nest, 1); /* loops may nest deeply */
     tn_nest_copy(part, nest);
-    for (int operand = 0; operand < TN_OPERANDS; operand++)
+    for (int operand = 0; operand < TN_OPERANDS; operand++) {
         part->origin[operand] += start * tn_stride_bytes(nest, axis, operand);
+        part->whole_bytes[operand] = tn_nest_reach(nest, operand);
+    }
     part->axes[axis].extent = extent;
     tn_nest_squeeze(part);
     lower(l, part, at);

@@ -35,6 +35,7 @@ static const struct {
     } read;
     struct {
         double whole_cycles, partial_cycles, scatter_cycles, piece_cycles, spill_cycles;
+        double lost_lane_cycles;
     } write;
     struct {
         double fmas_per_cycle, loads_per_cycle, latency_cycles, overlapped_terms;
@@ -112,9 +113,10 @@ static const struct {
     /* One vector that is written. */
     .write.whole_cycles = 1.2,
     .write.partial_cycles = 5,
-    .write.scatter_cycles = 3, /* if it lies in pieces, plus ... */
-    .write.piece_cycles = 1.2, /* ... this for each */
-    .write.spill_cycles = 20,  /* for each tile whose vectors are not whole */
+    .write.scatter_cycles = 3,     /* if it lies in pieces, plus ... */
+    .write.piece_cycles = 1.2,     /* ... this for each */
+    .write.spill_cycles = 20,      /* for each tile whose vectors are not whole */
+    .write.lost_lane_cycles = 1.5, /* for each lane whose line L1 has lost since the last tile */
 
     /* One term of a tile's sum. An FMA is a multiply-add of whole vectors. */
     .tile.fmas_per_cycle = 2,

@@ -22,7 +22,7 @@ typedef struct tn_nest {
     bool conjugate[TN_INPUTS], cold[TN_INPUTS];
     int64_t origin[TN_OPERANDS];     /* bytes from an operand's pointer to index 0 of the nest */
     bool alone, linked[TN_OPERANDS]; /* these four are as in tn_problem */
-    double whole_bytes[TN_OPERANDS], loop_bytes;
+    double whole_bytes[TN_OPERANDS], loop_bytes; /* a piece of a nest has the former too */
     /* If not 0, each element of an input stands for two terms of the sum, so many bytes apart. */
     int64_t second[TN_INPUTS];
     int rank;

@@ -12,12 +12,12 @@ static const struct family {
     const char *vendor;
     int number, most_l2_kib;
     int panel_of_l2, near_of_l2, chunk_of_l3, bypass_of_l3;
-    int tracks, short_row_bytes;
+    int tracks, short_row_bytes, short_stretch_bytes;
 } families[] = {
-    {"AuthenticAMD", 25, 512, 50, 25, 25, 180, 4, 0},     /* Zen 3 */
-    {"AuthenticAMD", 25, 1024, 50, 25, 25, 100, 2, 4096}, /* Zen 4 */
-    {"AuthenticAMD", 26, 1024, 50, 25, 25, 100, 2, 512},  /* Zen 5 */
-    {NULL, 0, 0, 50, 25, 25, 100, 2, 4096},
+    {"AuthenticAMD", 25, 512, 50, 25, 25, 180, 4, 0, 2048},     /* Zen 3 */
+    {"AuthenticAMD", 25, 1024, 50, 25, 25, 100, 2, 4096, 2048}, /* Zen 4 */
+    {"AuthenticAMD", 26, 1024, 50, 25, 25, 100, 2, 512, 192},   /* Zen 5 */
+    {NULL, 0, 0, 50, 25, 25, 100, 2, 4096, 2048},
 };
 
 tn_tuning tn_tuning_for(const char *vendor, int family, int64_t l2_bytes, int64_t l3_bytes) {
@@ -32,5 +32,6 @@ tn_tuning tn_tuning_for(const char *vendor, int family, int64_t l2_bytes, int64_
                        .bypass_output_bytes = l3_bytes / 2,
                        .bypass_bytes = l3_bytes * row->bypass_of_l3 / 100,
                        .tracks = row->tracks,
-                       .short_row_bytes = row->short_row_bytes};
+                       .short_row_bytes = row->short_row_bytes,
+                       .short_stretch_bytes = row->short_stretch_bytes};
 }

@@ -267,7 +267,7 @@ static int64_t track_bytes(const builder *b, int operand) {
 }
 
 /* Adds the time of fetching an operand, and lists its lines if the hardware will not follow. */
-static void add_fetch(builder *b, int operand, tn_lines *lines) {
+static void add_fetch(builder *b, int operand, const tn_tuning *tuning, tn_lines *lines) {
     const tn_nest *nest = &b->stored;
     const double bytes = tensor_bytes(nest, operand);
     const int64_t stretch =
@@ -277,7 +277,9 @@ static void add_fetch(builder *b, int operand, tn_lines *lines) {
      * wait. But the other operands can push one out of the caches. */
     const bool cold = bytes > TN_PREFETCH_BYTES && (total_reach(&b->stored) > TN_L3_BYTES ||
                                                     (operand != TN_D && nest->cold[operand]));
-    if ((cold || bytes > TN_FAR_BYTES) && track_bytes(b, operand) < LONG_TRACK_BYTES)
+    const bool by_stretches = b->map->kind == TN_MAP_STRETCHES && operand != TN_D;
+    if ((cold || bytes > TN_FAR_BYTES) &&
+        track_bytes(b, operand) < (by_stretches ? tuning->short_stretch_bytes : LONG_TRACK_BYTES))
         *lines = tn_box_lines(b->arena, nest, b->block, operand);
 }
 
@@ -376,7 +378,7 @@ const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
     make_boxes(&b);
     for (int operand = 0; operand < TN_OPERANDS; operand++) {
         map->cycles += tn_staging_cycles(&b.stored, b.direct, operand, isa);
-        add_fetch(&b, operand, &map->lines[operand]);
+        add_fetch(&b, operand, &target->tuning, &map->lines[operand]);
     }
     /* In a fused loop, the next pass goes on with a single track. */
     map->tracks = total_reach(&b.stored) > TN_L2_BYTES && !nest->alone ? target->tuning.tracks : 1;

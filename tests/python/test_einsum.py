@@ -50,6 +50,21 @@ def test_subscripts_mean_what_they_do_in_numpy(integers, dtype, subscripts, shap
     assert_same(tenon.einsum(subscripts, *operands, out=None), np.einsum(subscripts, *operands))
 
 
+@pytest.mark.parametrize("steps", [(2, 2), (-1, -1), (3, 2), (2, -1), (-2, -2), (3, 3)])
+@pytest.mark.parametrize("count", [1000, 20_011])
+def test_both_factors_of_a_long_product_may_be_stepped(integers, dtype, steps, count):
+    a, b = (integers((count * abs(step),), dtype)[::step] for step in steps)
+    np.testing.assert_array_equal(tenon.einsum("i,i->i", a, b), a * b)
+    np.testing.assert_array_equal(tenon.einsum("i,i->i", a, b, alpha=-2), -2 * a * b)
+
+
+@pytest.mark.parametrize("short", [2, 3, 4, 5])
+def test_both_factors_of_a_long_product_may_be_interleaved(integers, dtype, short):
+    a, b = integers((2, short, 5003), dtype)
+    product = tenon.einsum("ji,ji->ij", a, b, order="C")
+    np.testing.assert_array_equal(product, (a * b).T)
+
+
 def test_read_only_broadcast_input_is_accepted(integers):
     a = np.broadcast_to(integers(3), (4, 3))
     assert_same(tenon.einsum("ij,ik->jk", a, a), a.T @ a)

@@ -340,7 +340,7 @@ void tn_total_cost(const tn_blocking *blocking, const tn_costs *costs, tn_tiling
     if (tiling->cycles > 2 * TN_CYCLES_PER_WORKER && !blocking->view->nest.alone) {
         const int64_t *boxes = blocking->boxes, outputs = boxes[TN_G] * boxes[TN_M] * boxes[TN_N];
         const int64_t splits =
-            tn_split_k(&blocking->view->nest, boxes, tiling->cycles, false).splits;
+            tn_split_k(&blocking->view->nest, blocking, tiling->cycles, false).splits;
         tiling->cycles *= 1 + tn_model.tiled.idle_item_share / ((double)outputs * (double)splits);
     }
 }

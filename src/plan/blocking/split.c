@@ -17,35 +17,47 @@ enum {
     SPLITS_BYTES = 8 << 20,
 };
 
-/* The most boxes of the output that one of so many workers gets, if each takes a rectangle. */
-static int64_t largest_share(const int64_t boxes[TN_GROUPS], int64_t workers) {
-    const int64_t rows = boxes[TN_G] * boxes[TN_M];
-    int64_t least = INT64_MAX;
-    for (int64_t parts = 1; parts <= tn_min(workers, boxes[TN_N]); parts++)
-        least = tn_min(least, tn_ceil_div(boxes[TN_N], parts) * tn_ceil_div(rows, workers / parts));
+/* The most that one of so many parts of a group has, in boxes that no edge cuts. */
+static double largest_part(const tn_blocking *blocking, int group, int64_t parts) {
+    return fmin((double)tn_ceil_div(blocking->boxes[group], parts),
+                (double)blocking->total[group] / (double)blocking->size[group]);
+}
+
+/* The same for the output, if each of so many workers takes a rectangle. */
+static double largest_share(const tn_blocking *blocking, int64_t workers) {
+    const int64_t *boxes = blocking->boxes;
+    double least = INFINITY;
+    for (int64_t parts = 1; parts <= tn_min(workers, boxes[TN_N]); parts++) {
+        const double rows = boxes[TN_G] == 1
+                                ? largest_part(blocking, TN_M, workers / parts)
+                                : (double)tn_ceil_div(boxes[TN_G] * boxes[TN_M], workers / parts);
+        least = fmin(least, rows * largest_part(blocking, TN_N, parts));
+    }
     return least;
 }
 
 /* In boxes, if each split gets the same number of workers, or each worker of splits. */
-static double time_on(int workers, int64_t splits, const int64_t boxes[TN_GROUPS]) {
-    return (double)tn_ceil_div(boxes[TN_K], splits) * (double)tn_ceil_div(splits, workers) *
-           (double)largest_share(boxes, tn_max(1, workers / splits));
+static double time_on(int workers, int64_t splits, const tn_blocking *blocking) {
+    return (double)tn_ceil_div(blocking->boxes[TN_K], splits) *
+           (double)tn_ceil_div(splits, workers) *
+           largest_share(blocking, tn_max(1, workers / splits));
 }
 
-/* The next of 2, 4, 6, 8, 12, 16, 24 and so on, which a few workers can share evenly too. */
+/* The next of 2, 4 and so on to 16, then 20, 24 and so on, which a few workers can share evenly
+ * too. */
 static int64_t more_splits(int64_t splits) {
     const int64_t power = INT64_C(1) << (63 - __builtin_clzll((uint64_t)splits));
-    return tn_round_up(splits + 1, tn_min(tn_max(2, power / 2), MANY_WORKERS));
+    return tn_round_up(splits + 1, tn_min(tn_max(2, power / 4), MANY_WORKERS));
 }
 
 /* Of two numbers that share out about as evenly, the larger has fewer workers pack the same input.
  */
-static int64_t splits_to_share(const int64_t boxes[TN_GROUPS], int64_t least, int64_t most,
+static int64_t splits_to_share(const tn_blocking *blocking, int64_t least, int64_t most,
                                int workers) {
     int64_t best = least;
     double shortest = INFINITY;
     for (int64_t splits = least; splits <= most && least < most; splits = more_splits(splits)) {
-        const double time = time_on(workers, splits, boxes);
+        const double time = time_on(workers, splits, blocking);
         if (time < shortest * (1 + tn_model.tiled.uneven_split_share))
             best = splits;
         shortest = fmin(shortest, time);
@@ -53,8 +65,9 @@ static int64_t splits_to_share(const int64_t boxes[TN_GROUPS], int64_t least, in
     return best;
 }
 
-tn_splitting tn_split_k(const tn_nest *nest, const int64_t boxes[TN_GROUPS], double cycles,
+tn_splitting tn_split_k(const tn_nest *nest, const tn_blocking *blocking, double cycles,
                         bool frugal) {
+    const int64_t *boxes = blocking->boxes;
     const int64_t sum_boxes = boxes[TN_K], output_boxes = boxes[TN_G] * boxes[TN_M] * boxes[TN_N];
     if (sum_boxes == 1)
         return (tn_splitting){1, 1};
@@ -72,5 +85,5 @@ tn_splitting tn_split_k(const tn_nest *nest, const int64_t boxes[TN_GROUPS], dou
     const int64_t least = tn_ceil_div(needed, rounds);
     const int64_t wanted = tn_max(worthwhile / output_boxes, least > workers ? least + workers : 0);
     const int64_t most = tn_min(tn_min(wanted, sum_boxes / rounds), (int64_t)affordable);
-    return (tn_splitting){splits_to_share(boxes, least, most, workers), rounds};
+    return (tn_splitting){splits_to_share(blocking, least, most, workers), rounds};
 }

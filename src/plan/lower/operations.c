@@ -215,7 +215,7 @@ static void lower_through_temporary(lowering *l, tn_nest *nest, tn_places at,
 
 static tn_splitting splitting_of(const lowering *l, const tn_nest *nest, const tn_choice *choice) {
     const tn_splitting cut =
-        tn_split_k(nest, choice->blocking.boxes, choice->tiling.cycles, l->target->frugal);
+        tn_split_k(nest, &choice->blocking, choice->tiling.cycles, l->target->frugal);
     return l->in_round ? (tn_splitting){cut.splits * cut.rounds, 1} : cut;
 }
 

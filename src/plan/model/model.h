@@ -175,8 +175,8 @@ static const struct {
     /* The loops around the tiles. */
     .tiled.box_cycles = 110,      /* to start the product of one box of each group */
     .tiled.idle_item_share = 0.7, /* of one work item's time, which workers lose waiting */
-    /* The work that pays for a byte of a split's partial sums, keeping their cost near 1%. */
-    .tiled.split_cycles_per_byte = 12,
+    /* The work that pays for a byte of a split's partial sums, keeping their cost under 2%. */
+    .tiled.split_cycles_per_byte = 8,
     .tiled.uneven_split_share = 0.04, /* of the time, which more splits may lose by being uneven */
 
     /* The map engine. */

@@ -87,7 +87,8 @@ void tn_find_links(const tn_steps *steps, const int32_t *nodes, int count, tn_li
         links->count--;
 }
 
-void tn_link_problem(const tn_steps *steps, const tn_links *links, int number, tn_problem *problem) {
+void tn_link_problem(const tn_steps *steps, const tn_links *links, int number,
+                     tn_problem *problem) {
     if (links->count == 1)
         return;
     const tn_term *term = &steps->terms[links->nodes[number]];

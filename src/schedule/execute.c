@@ -206,6 +206,7 @@ static inline void start_execution(execution *e, const tn_arguments *arguments, 
     e->scratch.start = e->own.start = scratch.start;
     e->scratch.bytes = e->own.bytes = scratch.bytes;
     e->ahead = NULL;
+    e->factors = NULL;
     e->team = team;
     e->threads = team->limit;
     e->cancel_anytime = cancel_anytime;

@@ -70,16 +70,19 @@ def test_fused_and_unfused_steps_agree(rng, dtype, integers, strided):
     assert fused >= len(CHAINS) * 2 // 3
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128", "int32", "int64"])
 @pytest.mark.parametrize(
-    "equation", ["abc,abc,abc->abc", "a,abc,c->abc", "abc,b,ac->abc", "bc,ab,ac->abc", "abc,abc,c,abc->a"]
+    "dtype", ["float32", "float64", "complex64", "complex128", "int32", "int64"]
+)
+@pytest.mark.parametrize(
+    "equation",
+    ["abc,abc,abc->abc", "a,abc,c->abc", "abc,b,ac->abc", "bc,ab,ac->abc", "abc,abc,c,abc->a"],
 )
 def test_elementwise_steps_are_one_pass(rng, integers, equation, dtype):
     extents = {"b": int(rng.integers(2, 9)), "c": int(rng.integers(128, 1500))}
     extents["a"] = 300_000 // math.prod(extents.values())
     *terms, output = equation.replace("->", ",").split(",")
     *operands, out = (integers([extents[x] + 1 for x in term], dtype) for term in (*terms, output))
-    # Each is cut along its slowest axis alone, or along all, and may run backwards through the first.
+    # Each is compact, or else has gaps and runs backwards along its slowest axis.
     *operands, out = (
         np.ascontiguousarray(view) if rng.random() < 0.5 else view[:: -1 if view.ndim > 1 else 1]
         for view in (x[(slice(1, None),) * x.ndim] for x in (*operands, out))

@@ -62,16 +62,16 @@ _AS_PROGRAM = ("tenon", "-mtenon")
 
 
 def _load() -> None:
-    importlib.import_module("numpy")  # first, since patching it needs the package's other modules
+    numpy = importlib.import_module("numpy")  # first, since patching it needs the package's other modules
     api = importlib.import_module("tenon._api")
     globals().update({name: getattr(api, name) for name in __all__ if hasattr(api, name)})
+    globals().update({name: getattr(numpy, name) for name in _FROM_NUMPY})
     globals()["__version__"] = api.version
+    globals().pop("__getattr__", None)  # which slows every lookup in a module by some 30 ns
 
 
 def __getattr__(name: str) -> Any:
-    if name in _FROM_NUMPY:
-        return getattr(importlib.import_module("numpy"), name)
-    if name not in __all__:
+    if name not in __all__ and name not in _FROM_NUMPY:
         raise AttributeError(f"module 'tenon' has no attribute {name!r}")
     _load()
     return globals()[name]

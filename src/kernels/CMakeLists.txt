@@ -62,7 +62,8 @@ set(floating f32 f64 c64 c128)
 tenon_add_microkernels(tenon_generic generic DTYPES ${floating} i32 i64)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(narrow f16 bf16 i8 u8 i16)
-  set(avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma)
+  # GCC would take the minimum of two counts in vector registers, which slows a short strip.
+  set(avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma $<$<C_COMPILER_ID:GNU>:-mno-stv>)
   tenon_add_microkernels(tenon_avx2 avx2 DTYPES ${floating} i32 i64 ${narrow} dots_i32
                          FLAGS -mavx2 -mfma -mf16c)
   tenon_add_microkernels(tenon_avx512 avx512 DTYPES ${floating} ${narrow} FLAGS ${avx512})

@@ -199,6 +199,10 @@ static inline bool tn_lanes_are_terms(tn_tile_kind kind) {
     return kind == TN_TILE_SUM || kind == TN_TILE_PAIRED_SUM;
 }
 
+/* A real tile of single elements and one column has too few sums to hide the latency of a
+ * multiply-add. From so many terms in a stretch on, it keeps the even and the odd ones apart. */
+enum { TN_TWO_CHAIN_TERMS = 32 };
+
 /* D = scaling(sum of A*B, C) over a rectangle of equal tiles, for each batch entry.
  * A sum of A alone has one column, and B is not read.
  *

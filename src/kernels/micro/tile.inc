@@ -49,6 +49,19 @@ INLINE const tn_sweep *recall(sweeper *p) {
     return p->sweep;
 }
 
+/* Adds all but the last one or two terms, in two chains. Returns how many are left. */
+INLINE int64_t add_pairs_of_terms(tile_shape t, accumulators sum, const int64_t a[ROWS],
+                                  const int64_t b[COLUMNS], term_place *next, int64_t count) {
+    accumulators odd;
+    clear(t, odd);
+    for (; count > 2; count -= 2) {
+        add_terms(t, sum, a, b, next, 1);
+        add_terms(t, odd, a, b, next, 1);
+    }
+    EACH_ACCUMULATOR(t) sum[i][j][0] += odd[i][j][0];
+    return count;
+}
+
 INLINE void sum_tile(tile_shape t, sweeper *p, vec result[ROWS][COLUMNS]) {
     const tn_sweep *w = recall(p);
     const tile_place *at = &p->at;
@@ -66,6 +79,8 @@ INLINE void sum_tile(tile_shape t, sweeper *p, vec result[ROWS][COLUMNS]) {
             UNROLL for (int chain = 0; chain < chains; chain++)
                 add_next_term(t, sum[chain], a, b, &next);
         }
+        if (t.single && t.columns * parts_of(t) == 1 && count >= TN_TWO_CHAIN_TERMS)
+            count = add_pairs_of_terms(t, sum[0], a, b, &next, count);
         if (!tn_lanes_are_terms(t.kind) || count > 0)
             add_terms(t, sum[0], a, b, &next, count);
         w = recall(p);

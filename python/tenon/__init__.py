@@ -62,7 +62,8 @@ _AS_PROGRAM = ("tenon", "-mtenon")
 
 
 def _load() -> None:
-    numpy = importlib.import_module("numpy")  # first, since patching it needs the package's other modules
+    # NumPy comes first, since patching it needs the package's other modules.
+    numpy = importlib.import_module("numpy")
     api = importlib.import_module("tenon._api")
     globals().update({name: getattr(api, name) for name in __all__ if hasattr(api, name)})
     globals().update({name: getattr(numpy, name) for name in _FROM_NUMPY})

@@ -211,9 +211,12 @@ static double cycles_fused(const fuser *f, tn_region *region) {
 /* Tries the regions that end in a step and cut some of these labels. */
 static void try_labels(const fuser *f, int32_t root, tn_label_set labels, bool sums,
                        candidate *best) {
-    candidate c = {.region = {.count = 1, .sums = sums}, .nodes = {root}, .shared = labels.count};
+    candidate c = {.region = {.count = 1, .sums = sums}, .nodes = {root}};
     c.region.nodes = c.nodes;
-    memcpy(c.labels, labels.label, (size_t)labels.count * sizeof *c.labels);
+    /* A label that slices have cut to one index would only deepen the loops, past their limit. */
+    for (int i = 0; i < labels.count; i++)
+        if (f->steps->extents[labels.label[i]] > 1)
+            c.labels[c.shared++] = labels.label[i];
     grow(f, &c);
     if (c.region.count == 1)
         return;

@@ -17,8 +17,8 @@ enum { CLASSES = STEPS * MAX_BYTES_BITS };
 
 /* So many of the newest idle bytes are warm: kept as they are. The pages of the others are offered
  * to the system, which takes them if it runs short. An offer takes a system call, so it should be
- * rare beside the work that filled the pages. */
-enum { WARM_BYTES = 32 << 20 };
+ * rare beside the work that filled the pages. Many threads fill more, and in no more time. */
+enum { LEAST_WARM_BYTES = 32 << 20, WARM_BYTES_PER_THREAD = 2 << 20 };
 
 typedef struct header {
     tn_link in_class, by_age; /* while the block is idle */
@@ -37,7 +37,7 @@ struct tn_pool {
     uint64_t peak, hits, misses;
     void (*reclaim)(void *context);
     void *reclaim_context;
-    atomic_uint_fast64_t materializations;
+    atomic_uint_fast64_t warm_limit, materializations;
     bool closed;
     tn_link by_age, warm_by_age, classes[CLASSES];
 };
@@ -75,7 +75,7 @@ static void add_warm(tn_pool *pool, header *head) {
     tn_list_push(&pool->warm_by_age, &head->among_warm);
     pool->warm += head->bytes;
     head->warm = true;
-    while (pool->warm > WARM_BYTES) {
+    while (pool->warm > pool->warm_limit) {
         header *oldest =
             (header *)((char *)pool->warm_by_age.previous - offsetof(header, among_warm));
         remove_warm(pool, oldest);
@@ -183,12 +183,17 @@ tn_pool *tn_pool_create(uint64_t idle_limit, uint64_t memory_limit) {
         return out_of_memory(sizeof *pool);
     pool->idle_limit = idle_limit;
     pool->memory_limit = memory_limit;
+    pool->warm_limit = LEAST_WARM_BYTES;
     tn_list_init(&pool->by_age);
     tn_list_init(&pool->warm_by_age);
     for (int i = 0; i < CLASSES; i++)
         tn_list_init(&pool->classes[i]);
     tn_lock_init(&pool->lock, NULL, NULL);
     return pool;
+}
+
+void tn_pool_set_threads(tn_pool *pool, int threads) {
+    pool->warm_limit = (uint64_t)tn_max(LEAST_WARM_BYTES, (int64_t)threads * WARM_BYTES_PER_THREAD);
 }
 
 void tn_pool_set_reclaim(tn_pool *pool, void (*reclaim)(void *context), void *context) {
@@ -252,7 +257,8 @@ void tn_pool_give(tn_pool *pool, void *block) {
     header *head = header_of(block);
     const size_t bytes = head->bytes;
     tn_pages_poison(block, bytes);
-    if (bytes > WARM_BYTES)
+    const bool warm = bytes <= pool->warm_limit;
+    if (!warm)
         tn_pages_offer(block, bytes);
     tn_lock_acquire(&pool->lock);
     pool->in_use -= bytes;
@@ -261,7 +267,7 @@ void tn_pool_give(tn_pool *pool, void *block) {
         tn_list_push(&pool->classes[head->size_class], &head->in_class);
         tn_list_push(&pool->by_age, &head->by_age);
         pool->idle += bytes;
-        if (bytes <= WARM_BYTES)
+        if (warm)
             add_warm(pool, head);
     }
     release_hold(pool);

@@ -16,6 +16,9 @@ typedef struct tn_pool_counters {
 /* `memory_limit` is UINT64_MAX for none. NULL, with the message set, if there is no memory. */
 tn_pool *tn_pool_create(uint64_t idle_limit, uint64_t memory_limit);
 
+/* For so many threads' buffers, more of the idle blocks keep their pages. */
+void tn_pool_set_threads(tn_pool *pool, int threads);
+
 /* Names the function that gives back what can be spared. Set it before the pool is shared. */
 void tn_pool_set_reclaim(tn_pool *pool, void (*reclaim)(void *context), void *context);
 

@@ -48,7 +48,8 @@ typedef enum tn_scalars {
     TN_ALPHA_AND_ADDS, /* D = alpha*X + D */
 } tn_scalars;
 
-/* Each loop at least doubles the work, which is under 2^56. */
+/* The work is under 2^56, and all but a few loops at least double it: those of uneven slices, and a
+ * fused one. */
 enum { TN_MAX_LOOP_DEPTH = 64 };
 
 /* What makes a loop fused. Its body is a perfect nest of so many `levels` of further loops, and the

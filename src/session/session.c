@@ -54,6 +54,7 @@ static tenon_status start(tenon_session *session, const tenon_session_options *g
     }
     atomic_init(&session->references, 1);
     tn_cache_init(&session->cache, settings->pool_limit, settings->memory_limit);
+    tn_pool_set_threads(session->pool, settings->threads);
     tn_pool_set_reclaim(session->pool, drop_plans, &session->cache);
     return TENON_OK;
 }
@@ -102,6 +103,7 @@ static tenon_status set_threads(tenon_session *session, int32_t threads) {
                        "threads is %d; allowed: 1 to %d, or 0 for the first budget", threads,
                        TENON_MAX_THREADS);
     tn_budget_set_threads(session->budget, threads ? threads : session->settings.threads);
+    tn_pool_set_threads(session->pool, tn_budget_threads(session->budget));
     return TENON_OK;
 }
 

@@ -1,5 +1,6 @@
 /* What the planner says it will do: the engine and the flops. */
 #include "plan/blocking/search.h"
+#include "session/plan.h"
 #include "support/product.h"
 
 #include <string.h>
@@ -164,6 +165,34 @@ START_TEST(labels_in_one_input_are_summed_before_the_product) {
 }
 END_TEST
 
+START_TEST(the_splits_of_a_sum_are_about_equally_long) {
+    tenon_session *session = test_session(2, NULL, NULL);
+    for (int64_t terms = 6000; terms < 40000; terms += 1777) {
+        test_product p = test_product_describe(FLOAT64, "ki,kj->ij", INTS(terms, 120, 130));
+        tenon_plan *plan = test_product_plan(&p, session);
+        const tn_tiled *tiled = plan->usual.schedule.first->tiled;
+        const int64_t boxes = tiled->loops[TN_K].boxes;
+        ck_assert_int_gt(tiled->splits, 1);
+        ck_assert_double_le((double)tn_round_up(boxes, tiled->splits), 1.07 * (double)boxes);
+        tenon_plan_destroy(plan);
+        test_product_free(&p);
+    }
+    tenon_session_destroy(session);
+}
+END_TEST
+
+START_TEST(a_large_product_with_much_reuse_is_not_cut_into_pieces) {
+    tenon_session *session = test_session(2, NULL, NULL);
+    test_product p =
+        test_product_describe(FLOAT64, "imae,mbej->ijab", INTS(14, 14, 76, 76, 76, 14));
+    tenon_plan *plan = test_product_plan(&p, session);
+    ck_assert_ptr_eq(plan->usual.schedule.first, plan->usual.schedule.last);
+    tenon_plan_destroy(plan);
+    test_product_free(&p);
+    tenon_session_destroy(session);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("the planner's choices");
     TCase *tcase = tcase_create("plans");
@@ -175,6 +204,8 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tcase, a_multiply_add_is_2_flops_if_real_and_8_if_complex, 0,
                         COUNT(counted));
     tcase_add_test(tcase, labels_in_one_input_are_summed_before_the_product);
+    tcase_add_test(tcase, the_splits_of_a_sum_are_about_equally_long);
+    tcase_add_test(tcase, a_large_product_with_much_reuse_is_not_cut_into_pieces);
     suite_add_tcase(suite, tcase);
     return suite;
 }

@@ -1,4 +1,5 @@
 /* Plans for problems as large as are allowed. UBSan sees whether their arithmetic overflows. */
+#include "session/plan.h"
 #include "support/product.h"
 #include "support/random.h"
 
@@ -52,8 +53,46 @@ START_TEST(a_problem_is_planned_if_it_is_under_2_to_the_56) {
 }
 END_TEST
 
+/* An elementwise chain, all of whose labels slices or fused loops may cut. */
+START_TEST(slices_and_fused_loops_nest_within_the_limit) {
+    enum { RANK = 54, FACTORS = 3 };
+    int64_t shape[RANK], strides[RANK];
+    tenon_slice slices[RANK];
+    for (int axis = 0; axis < RANK; axis++) {
+        shape[axis] = 2;
+        strides[axis] = INT64_C(1) << (RANK - 1 - axis);
+        slices[axis] = (tenon_slice){0, axis, 1};
+    }
+    const DLTensor tensor = {NULL, {kDLCPU, 0}, RANK, FLOAT64, shape, strides, 0};
+    const tenon_operand factor = {.size = sizeof factor, .tensor = &tensor};
+    tenon_session *session = test_session(1, NULL, NULL);
+    for (int sliced = 20; sliced <= 36; sliced += 4) {
+        const tenon_einsum_spec spec = {.size = sizeof spec,
+                                        .count = FACTORS,
+                                        .inputs =
+                                            (const tenon_operand *[]){&factor, &factor, &factor},
+                                        .subscripts = "...,...,...->...",
+                                        .slices = slices,
+                                        .slice_count = sliced};
+        tenon_plan *plan = NULL;
+        ASSERT_OK(tenon_plan_einsum(session, &spec, NULL, &plan));
+        bool fused = false;
+        for (const tn_operation *part = plan->usual.schedule.first; part; part = part->next) {
+            ck_assert_int_le(part->depth, TN_MAX_LOOP_DEPTH);
+            fused |= part->fusion != NULL;
+        }
+        ck_assert(fused);
+        tenon_plan_destroy(plan);
+    }
+    tenon_session_destroy(session);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("extremes");
     test_add_seeded(suite, a_problem_is_planned_if_it_is_under_2_to_the_56, COUNT(problems));
+    TCase *loops = tcase_create("loops");
+    tcase_add_test(loops, slices_and_fused_loops_nest_within_the_limit);
+    suite_add_tcase(suite, loops);
     return suite;
 }

@@ -141,6 +141,16 @@ static long offered_kib(void) {
     return number_in("/proc/self/smaps_rollup", "LazyFree:");
 }
 
+START_TEST(the_buffers_of_many_threads_keep_their_pages) {
+    const size_t bytes = 96 * MIB;
+    tn_pool *pool = tn_pool_create(512 * MIB, UINT64_MAX);
+    tn_pool_set_threads(pool, 64);
+    tn_pool_give(pool, memset(tn_pool_take(pool, bytes), 1, bytes));
+    ck_assert_int_lt(offered_kib(), 1 << 10);
+    tn_pool_close(pool);
+}
+END_TEST
+
 /* One large block, or many that are large together. */
 START_TEST(all_but_the_newest_idle_pages_are_offered_to_the_system) {
     const int count = _i ? 40 : 1;
@@ -246,6 +256,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, idle_blocks_are_given_up_when_the_system_is_short);
     tcase_add_test(tests, pages_come_on_first_touch_and_go_on_trim);
     tcase_add_loop_test(tests, all_but_the_newest_idle_pages_are_offered_to_the_system, 0, 2);
+    tcase_add_test(tests, the_buffers_of_many_threads_keep_their_pages);
     tcase_add_test(tests, a_block_outlives_the_owner_of_its_pool);
 #ifdef TEST_ADDRESS_SANITIZER
     tcase_add_test(tests, idle_blocks_and_slack_are_poisoned);

@@ -12,6 +12,8 @@ enum {
     /* Splits are chosen so that this many workers are evenly busy, and so is any divisor of it. */
     MANY_WORKERS = 64,
     MOST_ITEMS = 10 * MANY_WORKERS, /* splits times output boxes */
+    /* With more boxes than this in each split, one more or less matters little. */
+    FEW_BOXES = 16,
     /* The memory for a round's partial results. They take more only if one alone is larger, or if
      * there would be too many rounds. */
     SPLITS_BYTES = 8 << 20,
@@ -86,4 +88,29 @@ tn_splitting tn_split_k(const tn_nest *nest, const tn_blocking *blocking, double
     const int64_t wanted = tn_max(worthwhile / output_boxes, least > workers ? least + workers : 0);
     const int64_t most = tn_min(tn_min(wanted, sum_boxes / rounds), (int64_t)affordable);
     return (tn_splitting){splits_to_share(blocking, least, most, workers), rounds};
+}
+
+void tn_even_out_sum(tn_blocking *blocking, int64_t shares) {
+    const tn_order *walk = &blocking->walk[TN_K];
+    const int64_t boxes = blocking->boxes[TN_K];
+    if (boxes % shares == 0 || shares > MANY_WORKERS || boxes > shares * FEW_BOXES)
+        return;
+    for (int i = 0; i < walk->count; i++) {
+        const int axis = walk->axis[i];
+        tn_cut *cut = &blocking->cuts[axis];
+        if (cut->count != boxes)
+            continue;
+        /* Vectors along the sum, those that pack it too, stay whole. */
+        const int64_t unit = i == 0 ? blocking->view->kernels->lanes : 1;
+        const int64_t extent = blocking->view->nest.axes[axis].extent;
+        const int64_t count = tn_round_up(boxes, shares);
+        const int64_t block = tn_round_up(tn_ceil_div(extent, count), unit);
+        if (block >= cut->block || tn_ceil_div(extent, block) < shares)
+            return;
+        blocking->size[TN_K] = blocking->size[TN_K] / cut->block * block;
+        *cut = tn_cut_axis(extent, block, unit);
+        blocking->block[axis] = cut->block;
+        blocking->boxes[TN_K] = cut->count;
+        return;
+    }
 }

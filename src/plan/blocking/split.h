@@ -15,4 +15,7 @@ typedef struct tn_splitting {
 tn_splitting tn_split_k(const tn_nest *nest, const tn_blocking *blocking, double cycles,
                         bool frugal);
 
+/* Shortens the sum's boxes, if that gives so many splits the same number of them. */
+void tn_even_out_sum(tn_blocking *blocking, int64_t shares);
+
 #endif

@@ -265,8 +265,10 @@ static void add_tiled(lowering *l, tn_nest *nest, tn_places at, tn_choice *choic
         tn_nest_add(&rest, cut.splits, pitch, 0, 0);
         rest.cold[TN_A] = !nest->alone; /* each split lies in another core's cache */
     }
-    if (choice->engine != TN_ENGINE_BLAS)
+    if (choice->engine != TN_ENGINE_BLAS) {
+        tn_even_out_sum(&choice->blocking, cut.splits * cut.rounds);
         tn_fit_rows(&choice->blocking, &choice->tiling, &l->target->tuning);
+    }
     tn_tiled *tiled =
         choice->engine == TN_ENGINE_BLAS
             ? tn_make_blas(arena, nest, choice)

@@ -10,6 +10,9 @@ enum {
     SMALL_OUTPUT = 4,
     /* A smaller temporary would reuse the inputs less, and give fewer workers a share. */
     TEMPORARY_BYTES = 4 << 20,
+    /* Where every element is used so often, the order of D matters less than that pieces would
+     * reuse the inputs less, and give many workers less to share. */
+    AMPLE_REUSE = 512,
     /* With fewer in each part, adding up the parts would take back too much of the gain. */
     LEAST_FOLDED_TERMS = 32,
 };
@@ -77,6 +80,9 @@ bool tn_find_detour(const tn_nest *nest, tn_order *order) {
     const int64_t a = tn_nest_elements(nest, TN_A), b = tn_nest_elements(nest, TN_B);
     const int64_t most = tn_max(a, b) / SMALL_OUTPUT;
     if (tn_max(a, b) < tn_model.operation.detour_elements || outputs > tn_max(a, b))
+        return false;
+    if (outputs > TEMPORARY_BYTES / tn_dtype_bytes(nest->dtype) &&
+        tn_nest_volume(nest) / AMPLE_REUSE >= tn_max(a, b))
         return false;
     tn_order own, fast[TN_INPUTS];
     tn_order_by_inputs(nest, -1, order);

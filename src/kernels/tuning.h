@@ -14,8 +14,7 @@ typedef struct tn_tuning {
     int64_t bypass_output_bytes, bypass_bytes;
     int tracks;          /* 1, 2 or 4: along which a map goes through a long stretch at once */
     int short_row_bytes; /* software prefetches shorter rows, where tiles sum them from memory */
-    int short_stretch_bytes; /* and shorter stretches of a map's input, where it moves those whole
-                              */
+    int short_stretch_bytes; /* and shorter stretches that a map reads whole */
 } tn_tuning;
 
 /* For a CPU as hwloc describes it: `vendor` may be empty, and the sizes are those of one cache. */

@@ -91,26 +91,23 @@ tn_splitting tn_split_k(const tn_nest *nest, const tn_blocking *blocking, double
 }
 
 void tn_even_out_sum(tn_blocking *blocking, int64_t shares) {
-    const tn_order *walk = &blocking->walk[TN_K];
     const int64_t boxes = blocking->boxes[TN_K];
     if (boxes % shares == 0 || shares > MANY_WORKERS || boxes > shares * FEW_BOXES)
         return;
-    for (int i = 0; i < walk->count; i++) {
-        const int axis = walk->axis[i];
-        tn_cut *cut = &blocking->cuts[axis];
-        if (cut->count != boxes)
-            continue;
-        /* Vectors along the sum, those that pack it too, stay whole. */
-        const int64_t unit = i == 0 ? blocking->view->kernels->lanes : 1;
-        const int64_t extent = blocking->view->nest.axes[axis].extent;
-        const int64_t count = tn_round_up(boxes, shares);
-        const int64_t block = tn_round_up(tn_ceil_div(extent, count), unit);
-        if (block >= cut->block || tn_ceil_div(extent, block) < shares)
-            return;
-        blocking->size[TN_K] = blocking->size[TN_K] / cut->block * block;
-        *cut = tn_cut_axis(extent, block, unit);
-        blocking->block[axis] = cut->block;
-        blocking->boxes[TN_K] = cut->count;
+    /* The first axis that is cut, and the elements in those before it. */
+    const uint8_t *axis = blocking->walk[TN_K].axis;
+    int64_t inner = 1;
+    while (blocking->cuts[*axis].count == 1)
+        inner *= blocking->block[*axis++];
+    /* Vectors along the sum, those that pack it too, stay whole. */
+    const int64_t lanes = blocking->view->kernels->lanes, unit = inner < lanes ? lanes : 1;
+    const int64_t extent = blocking->view->nest.axes[*axis].extent;
+    const int64_t block = tn_round_up(tn_ceil_div(extent, tn_round_up(boxes, shares)), unit);
+    const tn_cut old = blocking->cuts[*axis], cut = tn_cut_axis(extent, block, unit);
+    if (old.count != boxes || cut.count <= boxes)
         return;
-    }
+    blocking->cuts[*axis] = cut;
+    blocking->block[*axis] = cut.block;
+    blocking->size[TN_K] = blocking->size[TN_K] / old.block * cut.block;
+    blocking->boxes[TN_K] = cut.count;
 }

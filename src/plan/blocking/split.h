@@ -9,9 +9,8 @@ typedef struct tn_splitting {
     int64_t splits, rounds;
 } tn_splitting;
 
-/* How the sum of a product with these boxes is cut: into enough splits to keep
- * rounding errors small and, unless `frugal`, to give many workers a share where the output alone
- * cannot. */
+/* How the sum of a product with these boxes is cut: into enough splits to keep rounding errors
+ * small and, unless `frugal`, to give many workers a share where the output alone cannot. */
 tn_splitting tn_split_k(const tn_nest *nest, const tn_blocking *blocking, double cycles,
                         bool frugal);
 

@@ -11,6 +11,8 @@ enum {
     MOST_VECTORS = 64,
     /* With fewer rows, the inner loop had better run along the vectors. */
     FEW_ROWS = 8,
+    /* Vectors of one form lie a period apart, and longer steps defeat the prefetchers. */
+    SHORT_PERIOD_BYTES = 512,
 };
 
 void tn_deal_axes(const tn_map_shape *shape, int depth, int by, tn_dealing *dealing) {
@@ -132,11 +134,11 @@ static int dense_input(const tn_map_shape *shape, const tn_dealing *dealing,
 }
 
 /* What it costs to read a factor where it lies. That needs vectors that lie near, and that come in
- * long runs that are alike and evenly spaced. */
+ * runs that are alike and evenly spaced. */
 static double near_cycles(const tn_map_shape *shape, const tn_dealing *dealing,
                           const tn_vectors *vectors, int input) {
     const tn_walk along = walk_of(shape, &dealing->along);
-    if (alike_vectors(shape, dealing, vectors) < TN_ALIKE_VECTORS ||
+    if (alike_vectors(shape, dealing, vectors) < FEW_ROWS ||
         vectors->stretch != elements_of(shape, &dealing->along))
         return INFINITY;
     return tn_near_cycles(&along, input, vectors);
@@ -175,6 +177,8 @@ static void price(const tn_map_shape *shape, tn_dealing *dealing) {
         read + tn_write_cycles(&along, TN_D, &vectors) - tn_model.map.shared_store_cycles +
         tn_model.map.vector_start_cycles / fmin((double)sharing, tn_model.map.start_sharing_rows);
     cycles += dealing->pack[other] ? tn_model.map.factor_cycles : 0;
+    if (vectors.period * shape->lanes * shape->nest->bytes[TN_D] > SHORT_PERIOD_BYTES)
+        cycles += tn_model.map.long_period_cycles;
     const int64_t length = elements_of(shape, &dealing->along);
     const int panel = dense_input(shape, dealing, &vectors);
     const double dense = panel < 0 ? INFINITY
@@ -263,8 +267,9 @@ static tn_move_order order_of(const tn_map_shape *shape, const tn_table *from, c
     const int64_t alike = tn_min(from->form[middle].alike, to->form[middle].alike);
     if (to_rows->count < FEW_ROWS)
         return (tn_move_order){shape->row_block, alike > to_rows->count ? TN_ALIKE_VECTORS : 0};
-    const bool by_rows =
-        alike >= FEW_ROWS && (are_plain(from, middle) || are_crowded(to_rows, shape->row_block));
+    const bool many = alike >= FEW_ROWS, all = alike > 1 && alike == to->count;
+    const bool by_rows = (many && are_plain(from, middle)) ||
+                         ((many || all) && are_crowded(to_rows, shape->row_block));
     /* Short rows that fill one way of L1 cannot crowd it, and spread the cost of starting a block.
      */
     const int64_t close_rows = TN_L1_WAY_BYTES / tn_abs(to_rows->offset[1]) / FEW_ROWS * FEW_ROWS;

@@ -60,7 +60,7 @@ static const struct {
     struct {
         double jump_bytes, far_input_jump_bytes, stretch_vector_cycles, copied_element_cycles;
         double shared_store_cycles, vector_start_cycles, start_sharing_rows, row_waste_bytes;
-        double panel_vector_cycles, least_packing_gain_cycles, factor_cycles;
+        double panel_vector_cycles, least_packing_gain_cycles, factor_cycles, long_period_cycles;
     } map;
     struct {
         double fma_bytes_per_cycle;
@@ -191,6 +191,7 @@ static const struct {
     .map.row_waste_bytes = 8,             /* what a row loses by using a part of D's cache lines */
     .map.panel_vector_cycles = 1,         /* for each vector that is packed, besides reading it */
     .map.factor_cycles = 0.5,             /* to look a vector up in a panel */
+    .map.long_period_cycles = 1,          /* for each vector, if alike ones lie far apart */
     .map.least_packing_gain_cycles = 0.5, /* for each vector, or an input is read where it lies */
 
     /* OpenBLAS does real multiply-adds on so many bytes of D in a cycle. */

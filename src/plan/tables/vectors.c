@@ -6,9 +6,8 @@
 #include <string.h>
 
 enum {
-    /* Vectors of one form lie a period apart, and longer steps would defeat the prefetchers. */
-    LONGEST_PERIOD_BYTES = 512,
-    LONGEST_PERIOD = LONGEST_PERIOD_BYTES / 16,
+    /* In vectors. A box would hold too few of each form to gain from a longer one. */
+    LONGEST_PERIOD = 64,
     REMEMBERED_VECTORS = 251,
 };
 
@@ -162,9 +161,7 @@ int tn_vector_period(const tn_walk *walk, const tn_vectors *vectors) {
         return 1;
     const int64_t inner = tn_walk_elements(walk, depth - 1);
     const int64_t period = inner / tn_min(inner & -inner, vectors->lanes);
-    const int64_t vector_bytes = tn_max(16, (int64_t)vectors->lanes * walk->nest->bytes[TN_D]);
-    return vectors->stretch > inner && period * vector_bytes <= LONGEST_PERIOD_BYTES ? (int)period
-                                                                                     : 0;
+    return vectors->stretch > inner && period <= LONGEST_PERIOD ? (int)period : 0;
 }
 
 /* Where vector `v` of so many is listed. */

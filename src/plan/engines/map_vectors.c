@@ -177,6 +177,9 @@ static void price(const tn_map_shape *shape, tn_dealing *dealing) {
         read + tn_write_cycles(&along, TN_D, &vectors) - tn_model.map.shared_store_cycles +
         tn_model.map.vector_start_cycles / fmin((double)sharing, tn_model.map.start_sharing_rows);
     cycles += dealing->pack[other] ? tn_model.map.factor_cycles : 0;
+    if (vectors.stretch < shape->lanes && !dealing->pack[lead] &&
+        tn_walk_stretch(&along, lead) < vectors.stretch)
+        cycles += tn_model.map.staged_cycles;
     if (vectors.period * shape->lanes * shape->nest->bytes[TN_D] > SHORT_PERIOD_BYTES)
         cycles += tn_model.map.long_period_cycles;
     const int64_t length = elements_of(shape, &dealing->along);

@@ -61,6 +61,7 @@ static const struct {
         double jump_bytes, far_input_jump_bytes, stretch_vector_cycles, copied_element_cycles;
         double shared_store_cycles, vector_start_cycles, start_sharing_rows, row_waste_bytes;
         double panel_vector_cycles, least_packing_gain_cycles, factor_cycles, long_period_cycles;
+        double staged_cycles;
     } map;
     struct {
         double fma_bytes_per_cycle;
@@ -105,7 +106,7 @@ static const struct {
     .read.gather_cycles = 0.7,      /* if it lies in pieces, plus one of: */
     .read.piece_cycles = 0.65,      /* for each piece that is loaded alone */
     .read.window_cycles = 1.0,      /* for each window that is merged */
-    .read.wide_window_cycles = 2.2, /* the same if it is as long as a line, and so crosses one */
+    .read.wide_window_cycles = 1.7, /* the same if it is as long as a line, and so crosses one */
     .read.quad_load_cycles = 0.4,   /* for each quad that is transposed, and ... */
     .read.quad_lane_cycles = 0.25,  /* ... for each lane in a quad */
     .read.crowded_cycles = 8,       /* more, if L1 has lost its lines since their last use */
@@ -183,15 +184,16 @@ static const struct {
     .map.jump_bytes = 256, /* a jump to a new stretch, as bytes moved */
     /* The next box goes on with D's stretches, but not with an input's. */
     .map.far_input_jump_bytes = 512,
-    .map.stretch_vector_cycles = 1,       /* for each vector of a loop with no table */
-    .map.copied_element_cycles = 1,       /* for each element that no vector kernel serves */
-    .map.shared_store_cycles = 1,         /* the store that both `read` and `write` count */
-    .map.vector_start_cycles = 14,        /* to start on a vector, which is shared among ... */
-    .map.start_sharing_rows = 32,         /* ... at most so many rows */
-    .map.row_waste_bytes = 8,             /* what a row loses by using a part of D's cache lines */
-    .map.panel_vector_cycles = 1,         /* for each vector that is packed, besides reading it */
-    .map.factor_cycles = 0.5,             /* to look a vector up in a panel */
-    .map.long_period_cycles = 1,          /* for each vector, if alike ones lie far apart */
+    .map.stretch_vector_cycles = 1, /* for each vector of a loop with no table */
+    .map.copied_element_cycles = 1, /* for each element that no vector kernel serves */
+    .map.shared_store_cycles = 1,   /* the store that both `read` and `write` count */
+    .map.vector_start_cycles = 14,  /* to start on a vector, which is shared among ... */
+    .map.start_sharing_rows = 32,   /* ... at most so many rows */
+    .map.row_waste_bytes = 8,       /* what a row loses by using a part of D's cache lines */
+    .map.panel_vector_cycles = 1,   /* for each vector that is packed, besides reading it */
+    .map.factor_cycles = 0.5,       /* to look a vector up in a panel */
+    .map.long_period_cycles = 1,    /* for each vector, if alike ones lie far apart */
+    .map.staged_cycles = 4, /* for a short vector that is gathered, and so passes a buffer */
     .map.least_packing_gain_cycles = 0.5, /* for each vector, or an input is read where it lies */
 
     /* OpenBLAS does real multiply-adds on so many bytes of D in a cycle. */

@@ -16,7 +16,7 @@ static const struct family {
 } families[] = {
     {"AuthenticAMD", 25, 512, 50, 25, 25, 180, 4, 0, 2048},     /* Zen 3 */
     {"AuthenticAMD", 25, 1024, 50, 25, 25, 100, 2, 4096, 2048}, /* Zen 4 */
-    {"AuthenticAMD", 26, 1024, 50, 25, 25, 100, 2, 512, 192},   /* Zen 5 */
+    {"AuthenticAMD", 26, 1024, 50, 25, 25, 100, 1, 512, 192},   /* Zen 5 */
     {NULL, 0, 0, 50, 25, 25, 100, 2, 4096, 2048},
 };
 

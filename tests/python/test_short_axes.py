@@ -1,4 +1,4 @@
-"""A long axis `n` beside a short one `s`, in the layouts that have loops of their own."""
+"""A long axis `n` beside short ones, in the layouts that have loops of their own."""
 
 import numpy as np
 import pytest
@@ -32,3 +32,13 @@ def test_results_are_exact(session, integers, rng, dtype, equation):
         expected = alpha * expected + beta * out
         session.einsum(equation, *operands, out=out, alpha=alpha, beta=beta)
         assert_array_equal(out, expected, strict=True)
+
+
+@pytest.mark.parametrize("equation", ["nx,ns->nxs", "xsn,ns->nxs", "nsx->nxs", "nsx,nxs->nxs"])
+def test_two_short_axes_are_interleaved(session, integers, rng, dtype, equation):
+    terms = equation.split("->")[0].split(",")
+    for x, s in ((3, 3), (5, 3), (3, 6), (5, 5), (7, 7), (9, 7), (5, 13)):
+        extents = {"x": x, "s": s, "n": int(rng.integers(17_000, 24_000)) // (x * s)}
+        operands = [integers([extents[label] for label in term], dtype) for term in terms]
+        result = session.einsum(equation, *operands, out=np.empty((extents["n"], x, s), dtype))
+        assert_array_equal(result, np.einsum(equation, *operands))

@@ -42,3 +42,18 @@ def test_two_short_axes_are_interleaved(session, integers, rng, dtype, equation)
         operands = [integers([extents[label] for label in term], dtype) for term in terms]
         result = session.einsum(equation, *operands, out=np.empty((extents["n"], x, s), dtype))
         assert_array_equal(result, np.einsum(equation, *operands))
+
+
+@pytest.mark.parametrize("equation", ["xns,s->xns", "xns,xs->xns", "xns,n->xns", "xn,s->xns"])
+def test_short_rows_of_an_output_beyond_the_caches(session, integers, rng, dtype, equation):
+    s = int(rng.integers(33, 250))
+    extents = {"s": s, "n": 61, "x": (17 << 20) // (61 * s * dtype.itemsize)}
+    terms = equation.split("->")[0].split(",")
+    operands = [integers([extents[label] for label in term], dtype) for term in terms]
+    expected = np.einsum(equation, *operands)
+    out = np.full(expected.size + 2, 7, dtype)
+    result = session.einsum(equation, *operands, out=out[1:-1].reshape(expected.shape))
+    assert np.array_equal(result, expected)
+    assert out[0] == out[-1] == 7
+    session.einsum(equation, *operands, out=result, alpha=2, beta=-3)
+    assert np.array_equal(result, -expected)

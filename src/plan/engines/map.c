@@ -185,6 +185,23 @@ static double deal_vectors(builder *b) {
     return dealing->cycles;
 }
 
+/* Only stretches of a page bypass the caches. Whether a panel that repeats one input would join the
+ * shorter ones of a large product into such. If so, the box is one that suits the panel. */
+static bool panel_lengthens_stretches(builder *b) {
+    const tn_nest *nest = &b->nest;
+    if (b->map->kind != TN_MAP_STRETCHES || !b->map->multiplies || b->frugal || b->direct ||
+        tn_nest_converts(&b->stored, TN_D) || tensor_bytes(nest, TN_D) < TN_L3_BYTES ||
+        nest->axes[b->orders[TN_D].axis[0]].extent * nest->bytes[TN_D] >= TN_PAGE_BYTES)
+        return false;
+    choose_box(b, PASSING_BOX_BYTES);
+    const tn_map_shape shape = shape_of(b, b->block);
+    tn_choose_dealing(&shape, &b->dealing);
+    const tn_walk along = {nest, &b->dealing.along, b->block};
+    b->dealing.dense &=
+        tn_walk_elements(&along, along.axes->count) * nest->bytes[TN_D] >= TN_PAGE_BYTES;
+    return b->dealing.dense;
+}
+
 /* The first axis of an operand that has no loop yet. */
 static int next_axis(const builder *b, int operand, uint64_t looped) {
     const uint8_t *axis = b->orders[operand].axis;
@@ -365,7 +382,10 @@ const tn_map *tn_make_map(tn_arena *arena, const tn_nest *stored, bool has_b,
     tn_nest_copy(&b.stored, stored);
     widen_short_stretches(&b.stored);
     choose_kernels(&b, has_b, isa);
-    choose_box(&b, is_far(&b) ? FAR_BOX_BYTES : BOX_BYTES);
+    if (panel_lengthens_stretches(&b))
+        map->kind = TN_MAP_VECTORS;
+    else
+        choose_box(&b, is_far(&b) ? FAR_BOX_BYTES : BOX_BYTES);
     const double element_cycles =
         map->kind == TN_MAP_VECTORS ? deal_vectors(&b) : deal_stretches(&b);
     if (is_far(&b) && !map->multiplies && b.orders[TN_A].count == b.orders[TN_D].count)

@@ -45,12 +45,18 @@ typedef struct tn_form {
     const int64_t *lanes;
     const tn_windows *windows; /* or NULL */
     uint8_t kind, skip, count;
-    bool repeats; /* every lane is the same element */
+    bool repeats : 1;   /* every lane is the same element */
+    unsigned pitch : 7; /* elements from each lane to the next, if tn_interleaves takes so many */
     /* At least so many vectors in a row, from this one on: */
     uint8_t akin;   /* are read by the same loop, each with its own lanes or windows */
     uint8_t even;   /* have this form, and are evenly spaced */
     uint16_t alike; /* have this form */
 } tn_form;
+
+/* Whether a tile writes whole vectors, if so many of its columns are interleaved in the output. */
+static inline bool tn_interleaves(int64_t columns, int lanes) {
+    return lanes >= 4 && (columns == 2 || columns == 3);
+}
 
 /* Whether one or two loads fetch a vector that is in pieces. */
 static inline bool tn_lies_near(const tn_form *form, int lanes) {

@@ -57,3 +57,30 @@ def test_short_rows_of_an_output_beyond_the_caches(session, integers, rng, dtype
     assert out[0] == out[-1] == 7
     session.einsum(equation, *operands, out=result, alpha=2, beta=-3)
     assert np.array_equal(result, -expected)
+
+
+@pytest.mark.parametrize("equation", ["kn,ks->ns", "kn,skx->xns", "ykn,skx->xnys", "xkn,xks->xns"])
+@pytest.mark.parametrize("gap", [0, 1])
+def test_short_columns_are_interleaved(session, integers, rng, dtype, equation, gap):
+    inputs = equation.split("->")[0]
+    for s, n, k in ((2, 512, 3), (3, 512, 3), (2, 37, 5), (3, 1001, 2), (3, 70, 300)):
+        extents = {"s": s, "n": n, "k": k, "x": int(rng.integers(5, 30)), "y": 4}
+        operands = [integers([extents[x] for x in term], dtype) for term in inputs.split(",")]
+        product = np.einsum(equation, *operands)
+        for alpha, beta in ((1, 0), (2, 0), (2, -1), (1j, 1 + 1j) if dtype.kind == "c" else (1, 1)):
+            whole = integers([*product.shape[:-1], s + gap], dtype)
+            expected = whole.copy()
+            expected[..., :s] = alpha * product + beta * whole[..., :s]
+            session.einsum(equation, *operands, out=whole[..., :s], alpha=alpha, beta=beta)
+            assert_array_equal(whole, expected)
+
+
+@pytest.mark.parametrize("equation", ["n,kxns->xns", "knxs,ns->sxn", "xnk,nx->nx"])
+def test_a_short_sum_in_one_input(session, integers, dtype, equation):
+    for k in (2, 3):
+        extents = {"k": k, "n": 256, "x": 33, "s": 4}
+        terms = equation.split("->")[0].split(",")
+        operands = [integers([extents[x] for x in term], dtype) for term in terms]
+        assert_array_equal(
+            session.einsum(equation, *operands, order="C"), np.einsum(equation, *operands)
+        )

@@ -42,9 +42,67 @@ typedef struct spill {
     int64_t form_stride; /* from row to row */
 } spill;
 
+INLINE bool lie_side_by_side(int count, const int64_t *column) {
+    bool adjacent = true;
+    UNROLL for (int j = 1; j < count; j++) adjacent &= column[j] - column[j - 1] == ELEMENT_BYTES;
+    return adjacent;
+}
+
+/* Vector `i` of the first lanes of `count` vectors, then their second lanes, and so on. */
+INLINE vec interleave(int count, const vec *from, int i) {
+    enum { WORDS = VECTOR_BYTES / 4, ELEMENT_WORDS = ELEMENT_BYTES / 4 };
+    vec_words x = {0};
+    UNROLL for (int j = 0; j < count; j++) {
+        vec_words word = {0}, wanted = {0};
+        UNROLL for (int at = 0; at < WORDS; at++) {
+            const int element = i * LANES + at / ELEMENT_WORDS;
+            word[at] = element / count * ELEMENT_WORDS + at % ELEMENT_WORDS;
+            wanted[at] = -(element % count == j);
+        }
+        x |= vec_permute((vec_words)from[j], word) & wanted;
+    }
+    return (vec)x;
+}
+
+INLINE bool write_interleaved_as(tn_scaling_kind how, int count, const spill *tile, const scales *s,
+                                 int rows, int columns) {
+    bool fits = columns % count == 0;
+    for (int j = 0; fits && j < columns; j += count)
+        fits = lie_side_by_side(count, tile->d_column + j);
+    for (int i = 0; fits && i < rows; i++) {
+        const tn_form *form = tile->form + i * tile->form_stride;
+        fits = form->pitch == count && !(form->skip && s->in_place);
+    }
+    for (int j = 0; fits && j < columns; j += count) {
+        const char *c = tile->c + tile->d_column[j];
+        char *d = tile->d + tile->d_column[j];
+        for (int i = 0; i < rows; i++) {
+            const int64_t row = tile->d_row[i];
+            UNROLL for (int v = 0; v < count; v++) {
+                const vec x = interleave(count, &tile->result[i][j], v);
+                const int64_t at = row + (int64_t)v * VECTOR_BYTES;
+                vec_store(d + at, scale(how, s, x, reads_c(how, s) ? vec_load(c + at) : x));
+            }
+        }
+    }
+    return fits;
+}
+
+/* Where two or three columns at a time fill the gaps between the lanes, they make whole vectors.
+ * False, with nothing written, unless that holds for the whole tile. */
+INLINE bool write_interleaved(tn_scaling_kind how, const spill *tile, const scales *s, int rows,
+                              int columns) {
+    if (!tn_interleaves(tile->form->pitch, LANES))
+        return false;
+    return tile->form->pitch == 2 ? write_interleaved_as(how, 2, tile, s, rows, columns)
+                                  : write_interleaved_as(how, 3, tile, s, rows, columns);
+}
+
 INLINE void write_spill_as(tn_scaling_kind how, const spill *tile, const scales *s, int rows,
                            int columns) {
     const scales held = *s;
+    if (write_interleaved(how, tile, &held, rows, columns))
+        return;
     for (int i = 0; i < rows; i++) {
         const strip p = {.from = (const char *)tile->result[i],
                          .c = tile->c,
@@ -62,13 +120,6 @@ static __attribute__((noinline)) void write_spill(const spill *tile, const scale
     WITH_SCALING(how, write_spill_as, tile, s, rows, columns);
 }
 
-INLINE bool fill_a_quad(const int64_t *column) {
-    bool adjacent = true;
-    UNROLL for (int j = 1; j < QUAD_LANES; j++) adjacent &=
-        column[j] - column[j - 1] == ELEMENT_BYTES;
-    return adjacent;
-}
-
 /* The last piece goes first, as in vec_scatter. Columns that lie side by side go together. */
 INLINE void copy_pieces(int piece, const vec *from, char *to, const int64_t *column, int columns,
                         const int64_t *lane) {
@@ -78,7 +129,8 @@ INLINE void copy_pieces(int piece, const vec *from, char *to, const int64_t *col
     for (const vec *end = from + columns; from < end; from++, column++) {
         char *at = to + *column;
         SETTLE(at);
-        if (QUAD_LANES > 1 && piece_lanes == 1 && end - from >= QUAD_LANES && fill_a_quad(column)) {
+        if (QUAD_LANES > 1 && piece_lanes == 1 && end - from >= QUAD_LANES &&
+            lie_side_by_side(QUAD_LANES, column)) {
             vec x[QUAD_LANES];
             UNROLL for (int j = 0; j < QUAD_LANES; j++) x[j] = from[j];
             vec_scatter_rows(at, lanes, x);
@@ -92,7 +144,10 @@ INLINE void copy_pieces(int piece, const vec *from, char *to, const int64_t *col
 }
 
 /* write_spill for TN_COPY, which needs no shuffle to get at a piece. */
-static __attribute__((noinline)) void copy_spill(const spill *tile, int rows, int columns) {
+static __attribute__((noinline)) void copy_spill(const spill *tile, const scales *s, int rows,
+                                                 int columns) {
+    if (write_interleaved(TN_COPY, tile, s, rows, columns))
+        return;
     const int64_t *column = tile->d_column;
     const tn_form *form = tile->form;
     for (int i = 0; i < rows; i++, form += tile->form_stride) {
@@ -138,7 +193,7 @@ INLINE void write_vectors(tile_shape t, const tn_sweep *w, const scales *s, cons
         tile.form = form;
         tile.form_stride = !by_batch;
         if (w->scaling->kind == TN_COPY)
-            copy_spill(&tile, t.rows, t.columns);
+            copy_spill(&tile, s, t.rows, t.columns);
         else
             write_spill(&tile, s, w->scaling->kind, t.rows, t.columns);
     }

@@ -235,6 +235,22 @@ static double lost_write_cycles(const tn_blocking *blocking) {
     return loses ? view->kernels->lanes * tn_model.write.lost_lane_cycles : 0;
 }
 
+/* Whether the tiles' columns fill the gaps between their lanes in D, so that they store whole
+ * vectors. */
+static bool interleaves_columns(const tn_blocking *blocking, const tn_tiling *tiling,
+                                const tn_vectors *vectors) {
+    const tn_order *columns = &blocking->walk[TN_N];
+    if (!columns->count || blocking->view->nest.axes[columns->axis[0]].stride[TN_D] != 1)
+        return false;
+    const int64_t count = blocking->block[columns->axis[0]];
+    if (!tn_interleaves(count, vectors->lanes) || tiling->columns % count)
+        return false;
+    const tn_walk lanes = tn_blocking_walk(blocking, blocking->lanes_group);
+    const int64_t even = tn_walk_elements(&lanes, tn_walk_depth(&lanes, TN_D, count));
+    return vectors->stretch >= vectors->lanes &&
+           (even >= vectors->stretch || even % vectors->lanes == 0);
+}
+
 static bool can_stay(const tn_blocking *blocking, const tn_vectors *vectors, int input) {
     if (blocking->view->kernels->single ||
         (input == TN_B && (blocking->kind == TN_TILE_OUTER || blocking->view->a_alone)))
@@ -282,6 +298,9 @@ tn_costs tn_estimate(const tn_blocking *blocking, tn_tiling *tiling) {
     if (tn_lanes_are_terms(blocking->kind))
         product += tiles * stretches * tn_model.tile.lane_stretch_cycles +
                    (double)(rows * columns) * tn_model.tile.lane_sum_cycles;
+    else if (interleaves_columns(blocking, tiling, &e.vectors))
+        product += (double)(rows * columns) * tn_model.write.interleaved_cycles +
+                   tiles * tn_model.write.spill_cycles;
     else
         product += (double)(rows * columns) *
                        (tn_write_cycles(&lanes, TN_D, &e.vectors) + lost_write_cycles(blocking)) +

@@ -90,42 +90,39 @@ static void finish_from(lowering *l, tn_place temporary, tn_nest *rest, tn_place
     l->counted = counted;
 }
 
-/* Replaces an input by a compact temporary with the axes `kept`, fastest first, summed over the
- * input's other axes. Those leave the nest. */
+/* Replaces an input by the temporary of tn_divert_input. */
 static NOINLINE void replace_input(lowering *l, tn_nest *nest, tn_places *at, int input,
                                    const tn_order *kept, bool conjugate) {
     tn_nest part;
-    tn_nest_start(&part, nest->dtype);
-    tn_nest_store(&part, TN_A, nest->stored[input]);
-    part.origin[TN_A] = nest->origin[input];
+    const int64_t elements = tn_divert_input(nest, input, kept, &part);
     part.conjugate[TN_A] = conjugate;
-    part.alone = nest->alone;
-    part.whole_bytes[TN_A] = nest->whole_bytes[input];
-    int64_t strides[TN_NEST_RANK] = {0}, elements = 1;
-    for (int i = 0; i < kept->count; i++) {
-        strides[kept->axis[i]] = elements;
-        elements *= nest->axes[kept->axis[i]].extent;
-    }
-    for (int i = 0; i < nest->rank; i++) {
-        tn_axis *axis = &nest->axes[i];
-        const bool summed = !strides[i] && !axis->stride[TN_D] && !axis->stride[TN_B - input];
-        if (strides[i] || summed)
-            tn_nest_add(&part, axis->extent, axis->stride[input], 0, strides[i]);
-        axis->stride[input] = strides[i];
-        axis->extent = summed ? 1 : axis->extent;
-    }
-    tn_nest_squeeze(nest);
     const tn_place temporary = add_temporary(l, elements, part.bytes[TN_D]);
     lower(l, &part, (tn_places){{at->of[input], nowhere, temporary}});
     at->of[input] = temporary;
-    tn_nest_store(nest, input, nest->dtype);
-    nest->origin[input] = 0;
-    nest->whole_bytes[input] = 0;
     nest->conjugate[input] ^= conjugate;
 }
 
+/* Spoils `choice`. */
+static double cycles_of(const lowering *l, tn_nest *nest, bool a_alone, tn_choice *choice) {
+    tn_nest_normalize(nest);
+    tn_choose_blocking(nest, a_alone, l->target, choice);
+    return choice->tiling.cycles;
+}
+
+static NOINLINE bool summing_first_pays(const lowering *l, const tn_nest *nest, int input,
+                                        const tn_order *kept) {
+    tn_choice choice;
+    tn_nest sum, product;
+    tn_nest_copy(&product, nest);
+    tn_divert_input(&product, input, kept, &sum);
+    double cycles = tn_model.operation.start_cycles + cycles_of(l, &sum, true, &choice);
+    cycles += cycles_of(l, &product, false, &choice);
+    tn_choose_blocking(nest, false, l->target, &choice);
+    return cycles * tn_model.operation.summed_first_share < choice.tiling.cycles;
+}
+
 /* Sums away the axes that this input alone has, if the other input would repeat that work, or would
- * have to be read again for each of many terms. */
+ * have to be read again for each of many terms. With few terms, the prices decide. */
 static void sum_one_sided(lowering *l, tn_nest *nest, tn_places *at, int input) {
     int64_t own = 1, one_sided = 1;
     for (int i = 0; i < nest->rank; i++) {
@@ -137,9 +134,8 @@ static void sum_one_sided(lowering *l, tn_nest *nest, tn_places *at, int input) 
     }
     const int64_t volume = tn_nest_volume(nest);
     const int64_t saved = volume - volume / one_sided - own * one_sided;
-    const bool long_sum = one_sided >= tn_model.operation.one_sided_terms &&
-                          volume >= tn_model.operation.detour_elements;
-    if (saved < tn_model.operation.start_terms && !long_sum)
+    const bool saves = saved >= tn_model.operation.start_terms;
+    if (!saves && (one_sided == 1 || volume < tn_model.operation.detour_elements))
         return;
     tn_order order, kept = {0};
     tn_nest_order(nest, input, &order);
@@ -148,6 +144,9 @@ static void sum_one_sided(lowering *l, tn_nest *nest, tn_places *at, int input) 
         if (axis->stride[TN_D] || axis->stride[TN_B - input])
             tn_order_add(&kept, order.axis[i]);
     }
+    if (!saves && one_sided < tn_model.operation.one_sided_terms &&
+        (l->target->frugal || !summing_first_pays(l, nest, input, &kept)))
+        return;
     replace_input(l, nest, at, input, &kept, false);
     tn_nest_normalize(nest);
 }
@@ -332,9 +331,7 @@ static NOINLINE double detour_cycles(const lowering *l, const tn_nest *nest, con
     tn_nest_copy(&trial, nest);
     const double elements = (double)tn_divert_output(&trial, order, true, &rest);
     const double bytes = elements * trial.bytes[TN_D];
-    tn_nest_normalize(&trial);
-    tn_choose_blocking(&trial, a_alone, l->target, choice);
-    return choice->tiling.cycles + tn_model.operation.start_cycles +
+    return cycles_of(l, &trial, a_alone, choice) + tn_model.operation.start_cycles +
            elements * tn_model.operation.detour_element_cycles +
            2 * tn_fetch_cycles(bytes, bytes, bytes, false);
 }

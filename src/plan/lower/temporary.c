@@ -44,6 +44,32 @@ int64_t tn_divert_output(tn_nest *nest, const tn_order *order, bool drop_constan
     return elements;
 }
 
+int64_t tn_divert_input(tn_nest *nest, int input, const tn_order *kept, tn_nest *part) {
+    tn_nest_start(part, nest->dtype);
+    tn_nest_store(part, TN_A, nest->stored[input]);
+    part->origin[TN_A] = nest->origin[input];
+    part->alone = nest->alone;
+    part->whole_bytes[TN_A] = nest->whole_bytes[input];
+    int64_t strides[TN_NEST_RANK] = {0}, elements = 1;
+    for (int i = 0; i < kept->count; i++) {
+        strides[kept->axis[i]] = elements;
+        elements *= nest->axes[kept->axis[i]].extent;
+    }
+    for (int i = 0; i < nest->rank; i++) {
+        tn_axis *axis = &nest->axes[i];
+        const bool summed = !strides[i] && !axis->stride[TN_D] && !axis->stride[TN_B - input];
+        if (strides[i] || summed)
+            tn_nest_add(part, axis->extent, axis->stride[input], 0, strides[i]);
+        axis->stride[input] = strides[i];
+        axis->extent = summed ? 1 : axis->extent;
+    }
+    tn_nest_squeeze(nest);
+    tn_nest_store(nest, input, nest->dtype);
+    nest->origin[input] = 0;
+    nest->whole_bytes[input] = 0;
+    return elements;
+}
+
 void tn_order_by_inputs(const tn_nest *nest, int first, tn_order *order) {
     const int large = tn_nest_elements(nest, TN_A) >= tn_nest_elements(nest, TN_B) ? TN_A : TN_B;
     const int leads[] = {large, TN_B - large, TN_D};

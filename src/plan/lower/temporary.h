@@ -9,6 +9,11 @@
  * to `rest`, if `drop_constant`. Returns the temporary's elements. */
 int64_t tn_divert_output(tn_nest *nest, const tn_order *order, bool drop_constant, tn_nest *rest);
 
+/* Has the nest read an input from a compact temporary with the axes `kept`, fastest first. The axes
+ * that it alone has beside those leave the nest. `part` becomes the sum that fills the temporary,
+ * whose elements are returned. */
+int64_t tn_divert_input(tn_nest *nest, int input, const tn_order *kept, tn_nest *part);
+
 /* The output's axes in the order of the larger input, then of the other. They follow the summed
  * axis `first`, unless that is -1. */
 void tn_order_by_inputs(const tn_nest *nest, int first, tn_order *order);

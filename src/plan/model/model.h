@@ -35,7 +35,7 @@ static const struct {
     } read;
     struct {
         double whole_cycles, partial_cycles, scatter_cycles, piece_cycles, spill_cycles;
-        double lost_lane_cycles;
+        double interleaved_cycles, lost_lane_cycles;
     } write;
     struct {
         double fmas_per_cycle, loads_per_cycle, latency_cycles, overlapped_terms;
@@ -75,7 +75,7 @@ static const struct {
     struct {
         int64_t start_terms, broadcast_terms, detour_elements, one_sided_terms;
         double start_cycles, detour_element_cycles, near_temporary_bytes, passed_cycles_per_byte;
-        double least_halved_cycles, halved_share;
+        double summed_first_share, least_halved_cycles, halved_share;
     } operation;
     struct {
         double most_element_fmas, shared_cycles_per_byte, operation_cycles, split_cycles_per_byte;
@@ -116,6 +116,7 @@ static const struct {
     .write.partial_cycles = 5,
     .write.scatter_cycles = 3,     /* if it lies in pieces, plus ... */
     .write.piece_cycles = 1.2,     /* ... this for each */
+    .write.interleaved_cycles = 4, /* in place of both, if its tile's columns fill its gaps */
     .write.spill_cycles = 20,      /* for each tile whose vectors are not whole */
     .write.lost_lane_cycles = 1.5, /* for each lane whose line L1 has lost since the last tile */
 
@@ -221,6 +222,8 @@ static const struct {
     .operation.detour_elements = 16384,
     /* From that size on, so many terms in one input alone are summed before the product. */
     .operation.one_sided_terms = 4,
+    /* Fewer are if that is cheaper. The two simpler operations take this share of their price. */
+    .operation.summed_first_share = 0.9,
     .operation.start_cycles = 2048,
     .operation.detour_element_cycles = 1,
     /* Temporaries up to this size would stay in one core's caches, and cost this to pass on. */

@@ -173,9 +173,9 @@ static int64_t place_of(int64_t v, int64_t count, int64_t period) {
     return first + phase * (size / period) + tn_min(phase, size % period) + (v - first) / period;
 }
 
-static bool are_zero(const int64_t *lanes, int width) {
+static bool lie_evenly(const int64_t *lanes, int width, int64_t step) {
     int i = 0;
-    while (i < width && !lanes[i])
+    while (i < width && lanes[i] == i * step)
         i++;
     return i == width;
 }
@@ -215,7 +215,9 @@ tn_table tn_vector_table(tn_arena *arena, const tn_walk *walk, int operand,
             continue;
         const void *lanes_before = last_lanes[phase];
         own->lanes = share(arena, &last_lanes[phase], lanes, (size_t)width * sizeof *lanes);
-        own->repeats = are_zero(lanes, width);
+        own->repeats = lie_evenly(lanes, width, 0);
+        if (tn_interleaves(lanes[1] / bytes, width) && lie_evenly(lanes, width, lanes[1]))
+            own->pitch = lanes[1] / bytes;
         if (!row_stretch || own->repeats || transposes(piece, bytes, row_stretch))
             continue;
         /* Lanes that lie as the last ones did have their windows too, but at an end. */
@@ -308,7 +310,7 @@ double tn_near_cycles(const tn_walk *walk, int operand, const tn_vectors *vector
             lanes[i] = next_offset(&elements) - first;
         tn_form form = {.count = (uint8_t)width};
         const int piece = classify(&form, lanes, width, bytes);
-        if (!piece || width == 2 || are_zero(lanes, width))
+        if (!piece || width == 2 || lie_evenly(lanes, width, 0))
             continue;
         tn_windows windows;
         if (!find_windows(lanes, width, bytes, everywhere, width / piece, &windows) ||

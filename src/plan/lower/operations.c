@@ -392,8 +392,12 @@ static NOINLINE void lower_folded(lowering *l, tn_nest *nest, tn_places at, tn_f
 static void lower(lowering *l, tn_nest *nest, tn_places at) {
     tn_nest_normalize(nest);
     const bool has_b = at.of[TN_B].value, mixed = has_real_factor(nest, at);
-    for (int input = 0; has_b && !mixed && input < TN_INPUTS; input++)
-        sum_one_sided(l, nest, &at, input);
+    if (has_b && !mixed) {
+        /* Once the smaller input is summed, it repeats less of the other's work. */
+        const int smaller = tn_nest_elements(nest, TN_B) < tn_nest_elements(nest, TN_A);
+        sum_one_sided(l, nest, &at, smaller);
+        sum_one_sided(l, nest, &at, TN_B - smaller);
+    }
     const bool sums = tn_nest_elements(nest, TN_D) < tn_nest_volume(nest);
     tn_order order;
     tn_fold fold;

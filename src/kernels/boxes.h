@@ -24,6 +24,7 @@ typedef struct tn_box {
     /* For the rows alone: how many from the first on make even tiles, and their `tile_step`. */
     int even_rows;
     const int64_t *tile_step;
+    unsigned flat; /* as in tn_sweep; the tiles pack those inputs themselves */
 } tn_box;
 
 /* How an input's box is moved into its panel: which group plays which part in the tn_move. */

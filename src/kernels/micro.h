@@ -241,7 +241,11 @@ typedef struct tn_sweep {
     /* For even tiles: the distance from one to the next, in each operand. They have one column,
      * start at row 0, and have a sum of one stretch. Their vectors are whole and side by side. */
     const int64_t *tile_step;
+    unsigned flat; /* a bit for each input whose terms lie side by side, one lane after another */
 } tn_sweep;
+
+/* The most terms in a sum with a `flat` input. */
+enum { TN_MOST_FLAT_TERMS = 4 };
 
 typedef void tn_tile_fn(const tn_sweep *sweep);
 

@@ -77,10 +77,10 @@ void tn_multiply(const tn_tiled *tiled, const tn_product *product) {
         .b = product->input[TN_B],
         .c = product->c,
         .d = product->d,
-        .a_batch = offsets(tiled, g, TN_A),
+        .a_batch = m->flat >> TN_A & 1 ? g->source[TN_A].offset : offsets(tiled, g, TN_A),
         .a_row = offsets(tiled, m, TN_A),
         .a_sum = offsets(tiled, k, TN_A),
-        .b_batch = offsets(tiled, g, TN_B),
+        .b_batch = m->flat >> TN_B ? g->source[TN_B].offset : offsets(tiled, g, TN_B),
         .b_row = offsets(tiled, m, TN_B),
         .b_column = offsets(tiled, n, TN_B),
         .b_sum = offsets(tiled, k, TN_B),
@@ -108,6 +108,7 @@ void tn_multiply(const tn_tiled *tiled, const tn_product *product) {
         .ahead = product->ahead,
         .terms_per_turn = product->ahead ? TERMS_PER_TURN : INT64_MAX,
         .tile_step = m->tile_step,
+        .flat = m->flat,
     };
     if (m->even_rows && k->stretch_entries == sweep.sum_entries) {
         sweep.row_end = m->even_rows;

@@ -112,7 +112,7 @@ static void start_product(const tiled_call *call, const tn_position *p, const in
         product->j_end = tn_twin_end(&tiled->half->j, columns);
     }
     for (int input = 0; input < TN_INPUTS; input++)
-        if (tn_held_bytes(tiled, input))
+        if (tn_held_bytes(tiled, input) && !(product->box[TN_M]->flat >> input & 1))
             hold_input(call, p, input, scratch, product);
 }
 

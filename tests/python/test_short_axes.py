@@ -84,3 +84,29 @@ def test_a_short_sum_in_one_input(session, integers, dtype, equation):
         assert_array_equal(
             session.einsum(equation, *operands, order="C"), np.einsum(equation, *operands)
         )
+
+
+@pytest.mark.parametrize(
+    "equation",
+    [
+        "ns->n",
+        "ns,s->n",
+        "ns,ns->n",
+        "ns,sn->n",
+        "sn,ns->n",
+        "xns,xs->xn",
+        "nxs,xns->xn",
+        "ns,x->n",
+    ],
+)
+def test_short_sums_that_lie_one_after_another(session, integers, dtype, equation):
+    inputs, output = equation.split("->")
+    for s, n, x in ((2, 128, 3), (3, 256, 2), (4, 1000, 5), (2, 70_001, 2), (3, 50_000, 2)):
+        extents = {"s": s, "n": n, "x": x}
+        operands = [integers([extents[x] for x in term], dtype) for term in inputs.split(",")]
+        expected = np.einsum(equation, *operands)
+        assert_array_equal(session.einsum(equation, *operands, order="C"), expected, strict=True)
+        out = integers([extents[x] for x in output], dtype)
+        expected = 2 * expected - out
+        session.einsum(equation, *operands, out=out, alpha=2, beta=-1)
+        assert_array_equal(out, expected, strict=True)

@@ -10,6 +10,43 @@ INLINE void write_even_tile(tn_scaling_kind how, const scales *s, const vec resu
     }
 }
 
+/* Of as many sums as a vector has lanes, which lie one after another, the same term of each. */
+INLINE vec deinterleave(int terms, const char *from, int term) {
+    enum { WORDS = VECTOR_BYTES / 4, ELEMENT_WORDS = ELEMENT_BYTES / 4 };
+    vec_words x = {0};
+    UNROLL for (int j = 0; j < terms; j++) {
+        vec_words word = {0}, wanted = {0};
+        UNROLL for (int at = 0; at < WORDS; at++) {
+            const int element = at / ELEMENT_WORDS * terms + term;
+            word[at] = element % LANES * ELEMENT_WORDS + at % ELEMENT_WORDS;
+            wanted[at] = -(element / LANES == j);
+        }
+        x |= vec_permute((vec_words)vec_load(from + STAGED(j)), word) & wanted;
+    }
+    return (vec)x;
+}
+
+typedef vec tile_panel[TN_MOST_FLAT_TERMS][ROWS];
+
+INLINE void pack_tile_of(int terms, const char *from, tile_panel panel) {
+    for (int i = 0; i < ROWS; i++, from += STAGED(terms)) {
+        vec x[TN_MOST_FLAT_TERMS];
+        UNROLL for (int term = 0; term < terms; term++) x[term] = deinterleave(terms, from, term);
+        UNROLL for (int term = 0; term < terms; term++) panel[term][i] = x[term];
+    }
+}
+
+/* If a whole box of a flat input were packed first, reading it would not overlap writing D. */
+INLINE const char *pack_tile(int64_t terms, const char *from, tile_panel panel) {
+    if (terms == 2)
+        pack_tile_of(2, from, panel);
+    else if (terms == 3)
+        pack_tile_of(3, from, panel);
+    else
+        pack_tile_of(4, from, panel);
+    return (const char *)panel;
+}
+
 INLINE void sweep_even_tiles(tile_shape t, const tn_sweep *sweep) {
     const tn_sweep w = *sweep; /* out of reach of the stores */
     const scales s = scales_of(w.scaling);
@@ -24,6 +61,11 @@ INLINE void sweep_even_tiles(tile_shape t, const tn_sweep *sweep) {
             accumulators sum;
             clear(t, sum);
             term_place next = {a, b, w.a_stride, w.b_stride};
+            tile_panel a_panel, b_panel;
+            if (w.flat >> TN_A & 1)
+                next.a = pack_tile(w.terms, a, a_panel);
+            if (tn_is_paired(t.kind) && w.flat >> TN_B)
+                next.b = pack_tile(w.terms, b, b_panel);
             add_terms(t, sum, staged_row, staged_row, &next, w.terms);
             vec result[ROWS];
             EACH_ACCUMULATOR(t)

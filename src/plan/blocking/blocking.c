@@ -40,6 +40,19 @@ tn_packing tn_packing_of(const tn_blocking *blocking, int input) {
     return packing;
 }
 
+bool tn_is_flat(const tn_blocking *blocking, int input) {
+    const tn_view *view = blocking->view;
+    const int64_t terms = blocking->total[TN_K];
+    if (terms < 2 || terms > TN_MOST_FLAT_TERMS || blocking->lanes_group != TN_M ||
+        blocking->total[TN_N] > 1 || (input == TN_B && !tn_is_paired(blocking->kind)) ||
+        !view->kernels->even_tile.outer || view->direct || view->packer[input] ||
+        view->staging_cycles[input] > 0)
+        return false;
+    const tn_walk sum = tn_blocking_walk(blocking, TN_K), rows = tn_blocking_walk(blocking, TN_M);
+    return tn_walk_stretch(&sum, input) == terms &&
+           tn_walk_elements(&rows, tn_walk_depth(&rows, input, terms)) == blocking->size[TN_M];
+}
+
 int tn_sum_depth(const tn_blocking *blocking, const bool pack[TN_INPUTS]) {
     const tn_walk sum = tn_blocking_walk(blocking, TN_K);
     int depth = sum.axes->count;

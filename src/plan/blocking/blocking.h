@@ -96,6 +96,9 @@ static inline tn_walk tn_blocking_walk(const tn_blocking *blocking, int group) {
 /* Which group plays which part when an input is packed; the other fields are left 0. */
 tn_packing tn_packing_of(const tn_blocking *blocking, int input);
 
+/* Whether an input's box is one stretch of short sums, which even tiles can pack as they go. */
+bool tn_is_flat(const tn_blocking *blocking, int input);
+
 /* How many of the sum's axes the tiles go through with one constant stride, where lanes are not
  * terms. */
 int tn_sum_depth(const tn_blocking *blocking, const bool pack[TN_INPUTS]);

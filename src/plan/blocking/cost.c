@@ -137,6 +137,14 @@ static double pack_cycles(const tn_blocking *blocking, const extents *e, int inp
                 forms * strips * tn_model.pack.strip_cycles);
 }
 
+/* Whether an input is flat, and most boxes have even tiles alone. */
+static bool is_packed_by_tiles(const tn_blocking *blocking, const extents *e, int input) {
+    const tn_walk rows = tn_blocking_walk(blocking, TN_M);
+    const int64_t tile = (int64_t)TN_MAX_TILE_ROWS * e->vectors.lanes, size = blocking->size[TN_M];
+    return tn_is_flat(blocking, input) && size > tile && size % tile == 0 &&
+           tn_walk_stretch(&rows, TN_D) == size;
+}
+
 /* A batch tile reads one vector from each of its rows and terms, and leaves the rest of each line
  * to the next. Whether those lines crowd each other out of L1 before that. */
 static bool loses_lines(const tn_blocking *blocking, int input, int loads, int64_t term_stride) {
@@ -322,11 +330,13 @@ tn_costs tn_estimate(const tn_blocking *blocking, tn_tiling *tiling) {
                             tn_is_memory_bound(blocking, input));
         costs.base += fetch;
         costs.fetch[input] = fetch / own_boxes;
-        costs.pack[input] = view->kernels->single || view->direct >> input & 1
-                                ? 0
-                                : pack_cycles(blocking, &e, input);
+        const bool by_tiles = bytes > TN_L2_BYTES && is_packed_by_tiles(blocking, &e, input);
+        costs.pack[input] =
+            view->kernels->single || view->direct >> input & 1 ? 0
+            : by_tiles ? over(e.entries, ~0U) * (tn_model.pack.flat_vector_cycles + e.entries[TN_K])
+                       : pack_cycles(blocking, &e, input);
         costs.packed[input] = costs.pack[input] * own_boxes;
-        if (bytes > TN_L2_BYTES && tn_is_memory_bound(blocking, input))
+        if (bytes > TN_L2_BYTES && tn_is_memory_bound(blocking, input) && !by_tiles)
             costs.packed[input] += fetch * tn_model.pack.exposed_fetch_share;
         costs.packed[input] +=
             view->staging_cycles[input] *

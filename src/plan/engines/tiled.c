@@ -179,6 +179,15 @@ static void find_even_tiles(const builder *b, tn_box *box) {
     if (rows < 2 * (int64_t)ROWS)
         return;
     box->even_rows = (int)(rows - rows % ROWS);
+    const tn_box *sum = b->boxes[TN_K];
+    const bool only_even = box->even_rows == box->source[TN_D].count &&
+                           sum->stretch_entries == sum->source[TN_A].count;
+    for (int input = 0; only_even && input < TN_INPUTS; input++) {
+        if (!b->tiling->pack[input] || tiled->staging[input] || !tn_is_flat(b->blocking, input))
+            continue;
+        box->flat |= 1U << input;
+        step[input] = ROWS * b->vector_bytes * sum->terms;
+    }
     box->tile_step = memcpy(TN_NEW(b->arena, int64_t, TN_OPERANDS), step, sizeof step);
 }
 

@@ -46,7 +46,7 @@ static const struct {
     struct {
         double start_cycles, strip_cycles, vector_cycles, near_panel_bytes, near_vector_cycles,
             far_vector_cycles;
-        double exposed_fetch_share, exposed_wide_cycles;
+        double exposed_fetch_share, exposed_wide_cycles, flat_vector_cycles;
     } pack;
     struct {
         double vector_load_cycles, element_load_cycles, converting_load_cycles, straddled_lines;
@@ -154,6 +154,8 @@ static const struct {
     .pack.exposed_fetch_share = 0.6,
     /* It pays this for each of the widest vectors too, which load and store no faster than two. */
     .pack.exposed_wide_cycles = 3.5,
+    /* In place of all that, for a vector of a large flat input; plus a shuffle for each term. */
+    .pack.flat_vector_cycles = 2,
 
     /* What one term adds if the tiles read an input where it lies. */
     .in_place.vector_load_cycles = 0.05,    /* for each vector, which may be unaligned */

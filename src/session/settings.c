@@ -6,6 +6,7 @@
 #include "threads/topology.h"
 
 #include <limits.h>
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,26 +78,41 @@ static bool parse_int(const char *text, int least, int most, int *value) {
     return true;
 }
 
-/* A number, which may have a fraction, and a unit that is a power of 1024. */
+/* The same for a number that may have a fraction and an exponent, but no sign. */
+static const char *read_decimal(const char *text, long double *number) {
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    if (!plain)
+        return NULL;
+    char *end;
+    *number = strtold_l(text, &end, plain);
+    freelocale(plain);
+    const size_t length = (size_t)(end - text);
+    return length && strspn(text, "0123456789.") && strspn(text, "0123456789.e+-") >= length ? end
+                                                                                             : NULL;
+}
+
+/* "none", or a number and a unit that is a power of 1024. A fraction of a byte is dropped, but in a
+ * small number such as 1.5 it tells that the unit is missing. */
 static bool parse_bytes(const char *text, uint64_t *bytes) {
     static const char prefixes[] = "kmgt";
-    uint64_t whole, unit = 1;
-    double fraction = 0, place = 1;
-    text = read_number(text, &whole);
+    *bytes = UINT64_MAX;
+    if (strcmp(text, "none") == 0)
+        return true;
+    long double number;
+    text = read_decimal(text, &number);
     if (!text)
         return false;
-    if (*text == '.')
-        for (text++; *text >= '0' && *text <= '9'; text++)
-            fraction += (*text - '0') * (place /= 10);
     text += strspn(text, " ");
     const char *prefix = *text ? strchr(prefixes, *text) : NULL;
     if (prefix) {
-        unit <<= 10 * (prefix - prefixes + 1);
+        number *= UINT64_C(1) << 10 * (prefix - prefixes + 1);
         text += text[1] == 'i' ? 2 : 1;
     }
     text += *text == 'b';
-    return !*text && (prefix || fraction == 0) && !__builtin_mul_overflow(whole, unit, bytes) &&
-           !__builtin_add_overflow(*bytes, (uint64_t)(fraction * (double)unit), bytes);
+    if (*text || number >= 0x1p64L)
+        return false;
+    *bytes = (uint64_t)number;
+    return prefix || number >= 1024 || number == *bytes;
 }
 
 static tenon_status read_threads(int32_t option, int *threads) {
@@ -133,15 +149,20 @@ static tenon_status read_bind(const char *option, tn_bind *bind) {
     return TENON_OK;
 }
 
-static tenon_status read_limits(const tenon_session_options *options, tn_settings *settings) {
+static tenon_status read_limit(const char *variable, const char *option, const char *value,
+                               uint64_t *bytes) {
     setting s;
-    if (look_up(&s, "TENON_POOL_LIMIT", "pool_limit", options->pool_limit) &&
-        !parse_bytes(s.text, &settings->pool_limit))
-        return refuse(&s, TENON_ERROR_ARGUMENT, "a size such as 0, 512M or 2 GiB");
-    if (look_up(&s, "TENON_MEMORY_LIMIT", "memory_limit", options->memory_limit) &&
-        strcmp(s.text, "none") != 0 && !parse_bytes(s.text, &settings->memory_limit))
-        return refuse(&s, TENON_ERROR_ARGUMENT, "none, or a size such as 512M or 2 GiB");
+    if (look_up(&s, variable, option, value) && !parse_bytes(s.text, bytes))
+        return refuse(&s, TENON_ERROR_ARGUMENT, "none, or a size such as 0, 1e9, 512M or 1.5 GiB");
     return TENON_OK;
+}
+
+static tenon_status read_limits(const tenon_session_options *options, tn_settings *settings) {
+    const tenon_status status =
+        read_limit("TENON_POOL_LIMIT", "pool_limit", options->pool_limit, &settings->pool_limit);
+    return status ? status
+                  : read_limit("TENON_MEMORY_LIMIT", "memory_limit", options->memory_limit,
+                               &settings->memory_limit);
 }
 
 typedef struct name_list {

@@ -22,8 +22,8 @@ add_executable(tenon-bench
   baseline/baseline.c baseline/blas.c baseline/permute.c
   commands/group.c commands/info.c commands/main.c commands/overhead.c commands/regret.c
   commands/request.c commands/run.c commands/simulate.c
-  ${CMAKE_CURRENT_BINARY_DIR}/suites.c)
-target_include_directories(tenon-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  ${CMAKE_CURRENT_BINARY_DIR}/suites.c ${PROJECT_SOURCE_DIR}/src/kernels/features.c)
+target_include_directories(tenon-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(tenon-bench PRIVATE tenon_headers OpenMP::OpenMP_C ${CMAKE_DL_LIBS} m)
 # iconv is part of glibc, but a library of its own in a conda environment.
 find_package(Iconv REQUIRED)

@@ -2,6 +2,7 @@
 #include "measure/machine.h"
 
 #include "base/memory.h"
+#include "kernels/features.h"
 #include "measure/timing.h"
 #include <math.h>
 #include <stdio.h>
@@ -69,12 +70,10 @@ typedef struct probe {
 } probe;
 
 vector_unit widest_unit(void) {
-#if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx512vl"))
+    if (tn_cpu_has(TN_CPU_AVX512))
         return UNIT_AVX512;
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    if (tn_cpu_has(TN_CPU_AVX2))
         return UNIT_AVX2;
-#endif
     return UNIT_BASIC;
 }
 

@@ -1,5 +1,5 @@
-target_sources(tenon_core PRIVATE bytes.c grid.c link.c map.c openblas.c product.c staging.c
-                                  target.c tiled.c tuning.c)
+target_sources(tenon_core PRIVATE bytes.c features.c grid.c link.c map.c openblas.c product.c
+                                  staging.c target.c tiled.c tuning.c)
 
 # Of each dtype that has microkernels: REAL_BYTES, PARTS and INTEGER, or else its compute type.
 set(TENON_COMPUTE_TYPES f32=4,1,0 f64=8,1,0 c64=4,2,0 c128=8,2,0 i32=4,1,1 i64=8,1,1 CACHE INTERNAL "")

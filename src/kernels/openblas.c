@@ -2,6 +2,7 @@
  * the thread counts of a host that may use the same library. */
 #include "kernels/openblas.h"
 
+#include "kernels/features.h"
 #include "kernels/target.h"
 #include "pool/lock.h"
 #include "threads/loader.h"
@@ -64,13 +65,13 @@ tn_blas_fit tn_openblas_fit(const char *name) {
     if (!name)
         return TN_BLAS_UNUSABLE;
 #if defined(__x86_64__)
-    const bool avx = __builtin_cpu_supports("avx");
+    const bool avx = tn_cpu_has(TN_CPU_AVX);
     if (AMONG(name, "SkylakeX", "Cooperlake", "SapphireRapids"))
         return tn_isa_usable(TN_ISA_AVX512) ? TN_BLAS_TUNED : TN_BLAS_UNUSABLE;
     if (AMONG(name, "Haswell", "Zen"))
         return tn_isa_usable(TN_ISA_AVX2) ? TN_BLAS_TUNED : TN_BLAS_UNUSABLE;
     if (AMONG(name, "Bulldozer", "Piledriver", "Steamroller", "Excavator"))
-        return __builtin_cpu_supports("fma4") ? TN_BLAS_TUNED : TN_BLAS_UNUSABLE;
+        return tn_cpu_has(TN_CPU_FMA4) ? TN_BLAS_TUNED : TN_BLAS_UNUSABLE;
     if (AMONG(name, "Sandybridge"))
         return avx ? TN_BLAS_TUNED : TN_BLAS_UNUSABLE;
     /* On a CPU that it does not know, it falls back to kernels from before AVX. */

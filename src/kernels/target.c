@@ -1,14 +1,10 @@
 /* Which ISAs this build and this CPU have, and their kernel tables. */
 #include "kernels/target.h"
 
+#include "kernels/features.h"
 #include "kernels/micro.h"
 
-#include <stdatomic.h>
 #include <stddef.h>
-
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
 
 /* Those that CMakeLists.txt builds. */
 #define FLOATING(f, isa) f(isa, f32, F32) f(isa, f64, F64) f(isa, c64, C64) f(isa, c128, C128)
@@ -55,10 +51,9 @@ const tn_kernels *tn_dot_kernels(tn_isa isa, tn_dtype dtype) {
 #ifdef __x86_64__
     /* Intel's cores take as long for a dot product of bfloat16 as for two multiply-adds, or longer.
      */
-    if (isa == TN_ISA_AVX512 && dtype == TN_F32 && __builtin_cpu_supports("avx512bf16") &&
-        __builtin_cpu_is("amd"))
+    if (isa == TN_ISA_AVX512 && dtype == TN_F32 && tn_cpu_has(TN_CPU_AVX512_BF16 | TN_CPU_AMD))
         return &tn_avx512_dots_f32;
-    if (isa == TN_ISA_AVX512 && dtype == TN_I32 && __builtin_cpu_supports("avx512vnni"))
+    if (isa == TN_ISA_AVX512 && dtype == TN_I32 && tn_cpu_has(TN_CPU_AVX512_VNNI))
         return &tn_avx512_dots_i32;
     if (tn_isa_shorter(isa) == TN_ISA_AVX2 && dtype == TN_I32)
         return &tn_avx2_dots_i32;
@@ -78,30 +73,10 @@ const char *tn_engine_name(tn_engine engine) {
     return names[engine];
 }
 
-#ifdef __x86_64__
-/* Clang's builtin lacks the name. The answer is kept, since a virtual machine takes long to give
- * it. */
-static bool has_f16c(void) {
-    static atomic_uint features;
-    unsigned eax, ebx, ecx = atomic_load_explicit(&features, memory_order_relaxed), edx;
-    if (!ecx && __get_cpuid(1, &eax, &ebx, &ecx, &edx))
-        atomic_store_explicit(&features, ecx, memory_order_relaxed);
-    return ecx & bit_F16C;
-}
-#endif
-
 bool tn_isa_usable(tn_isa isa) {
-#ifdef __x86_64__
-    /* The builtin also checks that the OS saves the registers. */
-    __builtin_cpu_init();
-    if (isa == TN_ISA_AVX2)
-        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c();
-    if (isa == TN_ISA_AVX512)
-        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
-               __builtin_cpu_supports("fma");
-#endif
-    return tables[isa][0] != NULL;
+    static const unsigned needs[TN_ISAS] = {
+        [TN_ISA_AVX2] = TN_CPU_AVX2, [TN_ISA_AVX512] = TN_CPU_AVX512};
+    return tables[isa][0] && tn_cpu_has(needs[isa]);
 }
 
 tn_isa tn_isa_shorter(tn_isa isa) {

@@ -3,37 +3,37 @@
 #include "support/support.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+/* Whoever emulates a CPU knows the answer without asking the compiler's builtin, which knows only
+ * some vendors. */
+static const char *best_isa(void) {
+    const char *known = getenv("TENON_TEST_BEST_ISA");
+    if (known)
+        return known;
 #ifdef __x86_64__
-#define BASE_ISA "generic"
-static bool cpu_has_avx2(void) {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-}
-
-static bool cpu_has_avx512(void) {
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+        return "generic";
     return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-           __builtin_cpu_supports("avx512vl");
-}
+                   __builtin_cpu_supports("avx512vl")
+               ? "avx512"
+               : "avx2";
 #else
-#define BASE_ISA "neon"
-static bool cpu_has_avx2(void) {
-    return false;
+    return "neon";
+#endif
 }
 
 static bool cpu_has_avx512(void) {
-    return false;
+    return strcmp(best_isa(), "avx512") == 0;
 }
-#endif
+
+static bool cpu_has_avx2(void) {
+    return strcmp(best_isa(), "avx2") == 0 || cpu_has_avx512();
+}
 
 START_TEST(a_session_picks_the_best_isa_of_the_cpu) {
-    const char *best = BASE_ISA;
-    if (cpu_has_avx2())
-        best = cpu_has_avx512() ? "avx512" : "avx2";
-    /* Whoever emulates a CPU knows the answer without asking the compiler's builtin. */
-    const char *known = getenv("TENON_TEST_BEST_ISA");
-    best = known ? known : best;
     tenon_session *session = test_session(0, _i ? "auto" : NULL, NULL);
-    ck_assert_str_eq(test_session_info(session).isa, best);
+    ck_assert_str_eq(test_session_info(session).isa, best_isa());
     tenon_session_destroy(session);
 }
 END_TEST
@@ -47,7 +47,7 @@ END_TEST
 
 #ifdef __x86_64__
 START_TEST(the_kernels_of_openblas_are_judged_by_the_cpu) {
-    const bool avx = __builtin_cpu_supports("avx");
+    const bool avx = cpu_has_avx2() || __builtin_cpu_supports("avx");
     ck_assert_int_eq(tn_openblas_fit("Prescott"), avx ? TN_BLAS_FALLBACK : TN_BLAS_TUNED);
     ck_assert_int_eq(tn_openblas_fit("Sandybridge"), avx ? TN_BLAS_TUNED : TN_BLAS_UNUSABLE);
     ck_assert_int_eq(tn_openblas_fit("HASWELL"), cpu_has_avx2() ? TN_BLAS_TUNED : TN_BLAS_UNUSABLE);

@@ -14,6 +14,8 @@ enum {
     STEP_BYTES = 4096, /* of a plan, roughly */
     TRIALS = 12,
     SEARCHING_TRIALS = 3, /* the later ones keep the steps */
+    /* Intermediates of this size are not worth the planning that it takes to shrink them. */
+    SMALL_BYTES = 32 << 20,
 };
 
 static double hard_limit(const tn_compiler *compiler) {
@@ -129,25 +131,73 @@ static tenon_status lower_within(tn_compiling *c, double limit, const tn_slicing
                    needed, limit);
 }
 
+/* The most that a schedule's values take at once. Those of fused steps do not count. */
+static int64_t held_bytes(const tn_schedule *schedule) {
+    int64_t most = 0;
+    for (const tn_operation *operation = schedule->first; operation; operation = operation->next)
+        most = tn_max(most, operation->held_bytes);
+    return most;
+}
+
+/* Slices a lowered network further, where that saves memory and takes no time. An order's cost
+ * cannot tell: it knows nothing of strides, fusion, or operands that each pass reads again. So the
+ * schedules' cycles decide, which may rise with a few passes and fall again with more. `empty` is
+ * the arena without the schedule. */
+static tenon_status thin_schedule(tn_compiling *c, const tn_arena *empty, double limit) {
+    const tn_schedule *schedule = &c->compiled->schedule;
+    const tn_sequence *sequence = &c->order.sequence;
+    const double most_cycles = 1.04 * schedule->cycles;
+    tn_room room = {0, TN_HOPELESS, 1.01 * sequence->cost, false};
+    tn_slicing best = c->order.slicing;
+    bool is_best = true;
+    double bytes = 0;
+    for (int64_t held = held_bytes(schedule); held > SMALL_BYTES; held = held_bytes(schedule)) {
+        room.bytes = 0.3 * sequence->peak_bytes;
+        tenon_status status = tn_fit_order(&c->order, room, true);
+        if (status)
+            return status;
+        if (!tn_fits(sequence, room))
+            break;
+        tn_arena_rewind(&c->compiler->kept, empty);
+        status = lower(c, limit, &bytes);
+        if (status)
+            return status;
+        const bool saves = held_bytes(schedule) < held - held / 4;
+        is_best = saves && schedule->cycles <= most_cycles && bytes <= limit;
+        if (is_best)
+            best = c->order.slicing;
+        if (!saves)
+            break;
+    }
+    if (is_best)
+        return TENON_OK;
+    tn_set_slicing(&c->order, &best);
+    tn_arena_rewind(&c->compiler->kept, empty);
+    return lower(c, limit, &bytes);
+}
+
 static tenon_status lower_network(tn_compiling *c, bool new_output) {
     const tn_expression *expression = c->expression;
+    const tn_wishes *wishes = &expression->wishes;
     const double hard = hard_limit(c->compiler), soft = soft_limit(c, new_output);
     if (expression->is_settled)
         return lower_within(c, hard, &(tn_slicing){0}, TN_HOPELESS);
     const tn_slicing given = c->order.slicing;
-    double elements =
-        expression->wishes.max_elements ? (double)expression->wishes.max_elements : TN_HOPELESS;
+    const tn_arena empty = c->compiler->kept;
+    /* A path with slices may be a plan's own, which must come out the same again. */
+    const bool thins = !wishes->path_steps || !wishes->slice_count;
+    double elements = wishes->max_elements ? (double)wishes->max_elements : TN_HOPELESS;
     tenon_status status = tn_narrow_order(&c->order, &elements);
-    if (!status && !expression->wishes.path_steps)
+    if (!status && thins)
         status = tn_thin_order(&c->order);
     if (status)
         return status;
-    if (soft > 0 && soft < hard) {
-        status = lower_within(c, soft, &given, elements);
-        if (status != TENON_ERROR_MEMORY)
-            return status;
-    }
-    return lower_within(c, hard, &given, elements);
+    double limit = soft > 0 && soft < hard ? soft : hard;
+    status = lower_within(c, limit, &given, elements);
+    if (status == TENON_ERROR_MEMORY && limit < hard)
+        status = lower_within(c, limit = hard, &given, elements);
+    /* Gradients would compute the sliced steps twice. */
+    return status || !thins || expression->gradients ? status : thin_schedule(c, &empty, limit);
 }
 
 tenon_status tn_lower_product(tn_compiling *c, bool new_output) {

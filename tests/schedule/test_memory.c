@@ -91,6 +91,56 @@ START_TEST(a_chain_takes_little_more_than_its_two_largest_neighbours) {
 }
 END_TEST
 
+/* Plans the spec, and frees the plan that it had. */
+static tenon_plan_info plan_anew(const tenon_einsum_spec *spec, tenon_plan **plan) {
+    tenon_plan *made = NULL;
+    ASSERT_OK(tenon_plan_einsum(session, spec, NULL, &made));
+    tenon_plan_destroy(*plan);
+    return test_plan_info(*plan = made);
+}
+
+START_TEST(a_given_path_takes_no_more_memory_than_the_same_path_found) {
+    const int64_t *shape = INTS(2994, 2994, 7, 7);
+    const tenon_operand *windows =
+        &keep(test_tensor_describe(FLOAT32, "ijkl", shape, INTS(3000, 1, 3000, 1)))->operand;
+    const tenon_operand *weights = &keep(test_tensor_describe(FLOAT32, "ij", shape, NULL))->operand;
+    tenon_einsum_spec *spec = SPEC("ijkl,ij,ijkl->kl", windows, weights, windows);
+    tenon_plan *plan = NULL;
+    const uint64_t bytes = plan_anew(spec, &plan).scratch_bytes;
+    spec->flags = TENON_ORDER_ONLY;
+    spec->path = plan_anew(spec, &plan).path;
+    spec->path_steps = 2;
+    spec->flags = 0;
+    ck_assert_uint_eq(plan_anew(spec, &plan).scratch_bytes, bytes);
+    ck_assert_uint_lt(bytes, 40000000);
+    tenon_plan_destroy(plan);
+}
+END_TEST
+
+START_TEST(free_slices_are_taken_unless_a_path_comes_with_its_own) {
+    const tenon_operand *x = &over(NULL, "ni", INTS(25000, 48), NULL)->operand;
+    const tenon_operand *forms = &over(NULL, "kij", INTS(64, 48, 48), NULL)->operand;
+    tenon_einsum_spec *spec = SPEC("ni,kij,nj->nk", x, forms, x);
+    tenon_plan *plan = NULL;
+    const tenon_plan_info found = plan_anew(spec, &plan);
+    ck_assert_uint_lt(found.scratch_bytes, 45000000);
+    const int32_t path[] = {found.path[0], found.path[1], found.path[2], found.path[3]};
+    spec->path = path;
+    spec->path_steps = 2;
+    ck_assert_uint_eq(plan_anew(spec, &plan).scratch_bytes, found.scratch_bytes);
+
+    tenon_slice slice = {0, 0, 12500};
+    spec->slices = &slice;
+    spec->slice_count = 1;
+    const tenon_plan_info halved = plan_anew(spec, &plan);
+    ck_assert(halved.slice_count == 1 && halved.slices[0].block == 12500);
+    slice.block = 25000;
+    const tenon_plan_info whole = plan_anew(spec, &plan);
+    ck_assert(whole.slice_count == 0 && whole.cost * 1.01 >= found.cost);
+    tenon_plan_destroy(plan);
+}
+END_TEST
+
 START_TEST(planning_counts_against_the_limit) {
     enum { MOST = 200 };
     const tenon_operand *x = &filled("i", INTS(2), 1, 0)->operand, *inputs[MOST];
@@ -142,6 +192,8 @@ Suite *test_suite(void) {
     tcase_add_test(all, a_product_that_fits_on_one_thread_fits_on_many);
     tcase_add_test(all, a_chain_fails_before_any_step_or_fits_whatever_the_threads);
     tcase_add_test(all, a_chain_takes_little_more_than_its_two_largest_neighbours);
+    tcase_add_test(all, a_given_path_takes_no_more_memory_than_the_same_path_found);
+    tcase_add_test(all, free_slices_are_taken_unless_a_path_comes_with_its_own);
     tcase_add_test(all, planning_counts_against_the_limit);
     tcase_add_loop_test(all, a_real_factor_takes_no_temporary_as_large_as_the_output, 0, 3);
     return suite;

@@ -1,5 +1,6 @@
 # libtenon.so. The table names every public function, which draws them all from the archive.
-add_library(tenon SHARED table.c)
+add_library(tenon SHARED affinity.c table.c)
+set_source_files_properties(affinity.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 target_link_libraries(tenon PRIVATE tenon_core PUBLIC tenon_headers)
 
 # nodelete: unloading the OpenMP runtime under its idle threads would crash the host.

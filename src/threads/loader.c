@@ -1,5 +1,6 @@
 #include "threads/loader.h"
 
+#include "threads/os.h"
 #include <dlfcn.h>
 #include <pthread.h>
 #include <time.h>
@@ -20,12 +21,19 @@ __attribute__((constructor)) static void watch_loads(void) {
     pthread_atfork(NULL, NULL, after_fork_in_child);
 }
 
+/* A library may bring an OpenMP runtime along, which pins the thread that loads it. */
+static void load_in_place(void (*load)(void)) {
+    const tn_cpus before = tn_os_affinity();
+    load();
+    tn_os_restore_affinity(&before);
+}
+
 bool tn_load_once(tn_load_state *state, void (*load)(void)) {
     if (*state == LOADED || interrupted)
         return *state == LOADED;
     loads++;
     if (atomic_compare_exchange_strong(state, &(int){UNTRIED}, LOADING)) {
-        load();
+        load_in_place(load);
         *state = LOADED;
     }
     loads--;

@@ -8,7 +8,8 @@
 
 typedef atomic_int tn_load_state; /* starts as 0 */
 
-/* pthread_once for a function that opens libraries. False if the caller must do without:
+/* pthread_once for a function that opens libraries. The thread keeps its affinity. False if the
+ * caller must do without:
  * - in a child that was forked in the middle of any load, where the loader would abort or hang.
  *   The fork cannot wait instead, since libraries register their handlers under its lock;
  * - if another thread's load takes seconds. It may be waiting for the loader's lock, which a caller

@@ -1,4 +1,4 @@
-/* The only user of OpenMP. */
+/* The only place that leads OpenMP regions. */
 #include "threads/openmp.h"
 
 #include "base/arith.h"
@@ -49,13 +49,45 @@ static tn_cpus place_cpus(int most, const tn_cpus *affinity) {
     tn_cpus cpus;
     if (!read_places(most, &cpus))
         return *affinity;
-    tn_os_set_affinity(affinity); /* LLVM's runtime pins a thread that asks about places */
+    tn_os_restore_affinity(affinity); /* LLVM's runtime pins a thread that asks about places */
     return cpus;
 }
 
+/* A function of the runtime that serves this library, or NULL. A process may have several. */
+static void *find_in_runtime(const char *name) {
+    void *function = dlsym(RTLD_DEFAULT, name);
+    Dl_info found, runtime;
+    return function && dladdr(function, &found) && dladdr((void *)omp_get_level, &runtime) &&
+                   found.dli_fbase == runtime.dli_fbase
+               ? function
+               : NULL;
+}
+
+typedef int pause_fn(int kind);
+static pause_fn *pause_runtime; /* libgomp has it from GCC 9 on */
+static bool survives_forks;     /* as LLVM's and Intel's runtimes do */
+
+static bool team_would_hang_child(void) {
+    return pthread_getspecific(role_key) == &owner && owner.helpers > 0 && !survives_forks;
+}
+
+/* libgomp knows nothing of forks: a child would wait for ever for the team of the thread that
+ * forked. Tenon may have been the first to lead that team, so it ends it. The next region, in the
+ * parent or the child, starts another. */
+static void end_team_before_fork(void) {
+    enum { SOFT_PAUSE = 1 };
+    if (team_would_hang_child() && pause_runtime && pause_runtime(SOFT_PAUSE) == 0)
+        owner = (tn_leader){0};
+}
+
 static void start_runtime(void) {
-    const tn_cpus affinity = tn_os_affinity();
-    place_cpus(1, &affinity);
+    tn_cpus cpus;
+    read_places(1, &cpus);
+    survives_forks = find_in_runtime("kmp_get_blocktime") != NULL;
+    pause_runtime = (pause_fn *)find_in_runtime("omp_pause_resource_all");
+    /* Registered late, it runs before the handlers that take locks, which ending threads need. */
+    if (have_role_key)
+        (void)pthread_atfork(end_team_before_fork, NULL, NULL);
 }
 
 /* LLVM's runtime sets itself up at the first call, under a lock that a child forked meanwhile would
@@ -91,9 +123,12 @@ static void give_up_team(void *role) {
         owned = false;
 }
 
-/* In a forked child, libgomp would wait for ever for the team that the forking thread had. */
+/* In a forked child. If the team could not be ended, regions get one thread, which waits for none.
+ * Tenon leads no more on this thread in any case, since the host may have left a team behind. */
 static void forget_team(void *unused) {
     (void)unused;
+    if (team_would_hang_child())
+        omp_set_max_active_levels(0);
     if (pthread_getspecific(role_key))
         (void)pthread_setspecific(role_key, &unfit);
     owned = false;

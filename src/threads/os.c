@@ -33,6 +33,12 @@ void tn_os_set_affinity(const tn_cpus *cpus) {
     sched_setaffinity(0, sizeof *cpus, cpus->parts);
 }
 
+void tn_os_restore_affinity(const tn_cpus *cpus) {
+    const tn_cpus now = tn_os_affinity();
+    if (memcmp(&now, cpus, sizeof now) != 0)
+        tn_os_set_affinity(cpus);
+}
+
 void tn_os_sleep(atomic_uint *word, unsigned value) {
     syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, NULL, NULL, 0);
 }

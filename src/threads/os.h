@@ -23,6 +23,9 @@ bool tn_cpus_has(const tn_cpus *cpus, int cpu);
 tn_cpus tn_os_affinity(void);
 void tn_os_set_affinity(const tn_cpus *cpus);
 
+/* The same only if the affinity differs: one that was never set follows a cpuset that grows. */
+void tn_os_restore_affinity(const tn_cpus *cpus);
+
 /* Sleeps if `word` holds `value`, until tn_os_wake or for no reason. */
 void tn_os_sleep(atomic_uint *word, unsigned value);
 void tn_os_wake(atomic_uint *word);

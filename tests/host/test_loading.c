@@ -216,6 +216,89 @@ START_TEST(omp_proc_bind_changes_neither_the_budget_nor_a_callers_affinity) {
 }
 END_TEST
 
+static void *open_library(const char *path, int scope) {
+    void *opened = dlopen(path, RTLD_LAZY | scope);
+    ck_assert_msg(opened, "%s", dlerror());
+    return opened;
+}
+
+static bool leads_a_whole_team(void *regions) {
+    return ((int (*)(void))dlsym(regions, "count_members"))() == 3;
+}
+
+static bool leads_in_time(void *regions) {
+    alarm(20);
+    return leads_a_whole_team(regions);
+}
+
+static void *use_and_fork(void *regions) {
+    for (int round = 0; round < 3; round++) {
+        use(4);
+        assert_in_child(leads_in_time, regions);
+    }
+    ck_assert(leads_a_whole_team(regions));
+    return NULL;
+}
+
+/* On a new thread, since Tenon leads no team on one that came from a fork, as this test's did. */
+START_TEST(a_child_leads_a_team_though_its_parent_called_tenon) {
+    void *regions = open_library(REGIONS_PATH, RTLD_GLOBAL);
+    load();
+    on_threads(1, use_and_fork, regions);
+}
+END_TEST
+
+static void *lead_and_use(void *regions) {
+    ck_assert(leads_a_whole_team(regions));
+    const long before = thread_count();
+    const tenon_session_options options = {.size = sizeof options, .threads = 3};
+    tenon_session *session;
+    ck_assert_int_eq(api->session_create(&options, &session), TENON_OK);
+    ck_assert(multiplies_correctly(api, session));
+    assert_threads_fall_to(before);
+    api->session_destroy(session);
+    return NULL;
+}
+
+START_TEST(a_hosts_team_is_shared) {
+    void *regions = open_library(REGIONS_PATH, RTLD_GLOBAL);
+    load();
+    on_threads(1, lead_and_use, regions);
+}
+END_TEST
+
+START_TEST(loading_and_calling_pin_no_thread) {
+    static const char *const bindings[][2] = {{"OMP_PROC_BIND", "true"}, {"OMP_PLACES", "threads"}};
+    const cpu_set_t cpus = affinity();
+    setenv(bindings[_i % 2][0], bindings[_i % 2][1], 1);
+    setenv("TENON_ENGINE", "blas", 1);
+    open_library(_i < 4 ? TENON_PLUGIN_PATH : TAPP_PATH, _i / 2 == 1 ? RTLD_GLOBAL : RTLD_LOCAL);
+    assert_affinity(cpus);
+    load();
+    use(4);
+    assert_affinity(cpus);
+    ck_assert(leads_a_whole_team(open_library(REGIONS_PATH, RTLD_GLOBAL)));
+}
+END_TEST
+
+static bool record_affinity(void *cpus) {
+    open_library(REGIONS_PATH, RTLD_LOCAL);
+    *(cpu_set_t *)cpus = affinity();
+    return true;
+}
+
+START_TEST(a_host_with_openmp_of_its_own_is_pinned_as_without_tenon) {
+    cpu_set_t *cpus =
+        mmap(NULL, sizeof *cpus, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    setenv("OMP_PROC_BIND", "true", 1);
+    assert_in_child(record_affinity, cpus);
+    open_library(_i ? REGIONS_WITH_TENON_PATH : REGIONS_PATH, RTLD_LOCAL);
+    load();
+    use(4);
+    assert_affinity(*cpus);
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tests = tcase_create("loading");
     tcase_add_test(tests, loading_starts_no_thread_and_opens_no_blas);
@@ -229,6 +312,11 @@ Suite *test_suite(void) {
 #endif
     tcase_add_loop_test(tests, omp_proc_bind_changes_neither_the_budget_nor_a_callers_affinity, 0,
                         2);
+    if (TEST_FORKS_AMID_THREADS)
+        tcase_add_test(tests, a_child_leads_a_team_though_its_parent_called_tenon);
+    tcase_add_test(tests, a_hosts_team_is_shared);
+    tcase_add_loop_test(tests, loading_and_calling_pin_no_thread, 0, 6);
+    tcase_add_loop_test(tests, a_host_with_openmp_of_its_own_is_pinned_as_without_tenon, 0, 2);
     Suite *suite = suite_create("loading");
     suite_add_tcase(suite, tests);
     return suite;

@@ -1,5 +1,6 @@
 """einsum on chunked Dask arrays, with Tenon on each block."""
 
+import math
 import sys
 import threading
 import time
@@ -21,7 +22,11 @@ __all__ = ["einsum"]
 
 _POOL_LIMIT = "128M"  # for each worker thread; Dask cannot spill what the pool keeps
 _RECOUNT_SECONDS = 5.0  # workers come and go
+_SMALL_BLOCK = 1 << 20  # bytes; below it a task costs Dask more than it costs Tenon
 _local = threading.local()
+
+_Chunks = dict[str, tuple[int, ...]]
+"""For each label."""
 
 
 def _tasks_on_this_machine() -> int:
@@ -53,12 +58,41 @@ def _session(threads: int | None) -> tenon.Session:
     return session
 
 
+def _unwrapped(block: Any) -> Any:
+    """Dask puts a block in one list for each of its labels that the term lacks."""
+    return _unwrapped(block[0]) if isinstance(block, list) else block
+
+
 def _contract_block(
     *blocks: Any, subscripts: str, summed: int, threads: int | None, options: dict[str, Any]
 ) -> Any:
-    """One term of the sum, with an axis of extent 1 for each summed label."""
-    result = np.asarray(_session(threads).einsum(subscripts, *blocks, **options))
+    """One term of the sum, with `summed` more axes, of extent 1."""
+    result = np.asarray(_session(threads).einsum(subscripts, *map(_unwrapped, blocks), **options))
     return result.reshape(result.shape + (1,) * summed)
+
+
+def _cut(chunks: _Chunks, most: int) -> _Chunks:
+    """Halves the longest chunks until a block has at most that many elements. Chunks of unknown
+    length stay."""
+    chunks = dict(chunks)
+    while math.prod(map(max, chunks.values())) > most:
+        label = max(chunks, key=lambda x: max(chunks[x]))
+        half = (max(chunks[label]) + 1) // 2
+        chunks[label] = tuple(
+            part for n in chunks[label] for part in ((n - n // 2, n // 2) if n > half else (n,))
+        )
+    return chunks
+
+
+def _rechunked(x: da.Array, labels: str, chunks: _Chunks) -> da.Array:
+    """An axis that is broadcast stays as it is."""
+    axes = {i: chunks[s] for i, s in enumerate(labels) if sum(chunks.get(s, [-1])) == x.shape[i]}
+    result: da.Array = x.rechunk(axes)
+    return result
+
+
+def _with_labels(arrays: list[da.Array], inputs: list[str]) -> list[Any]:
+    return [part for x, labels in zip(arrays, inputs, strict=True) for part in (x, tuple(labels))]
 
 
 def einsum(
@@ -73,7 +107,8 @@ def einsum(
     """A lazy einsum of Dask arrays, and of anything that `dask.array.asarray` takes.
 
     There is a task for each combination of the labels' chunks, and their results are summed
-    `split_every` at a time. Each task gets `threads` threads; by default, the machine's cores over
+    `split_every` at a time. The output's chunks are cut until a block is no larger than the largest
+    of an operand, or 1 MiB. Each task gets `threads` threads; by default, the machine's cores over
     the number of tasks that its workers can run at once.
     """
     if threads is not None and threads < 1:
@@ -89,12 +124,19 @@ def einsum(
     # A trial on one element checks the arguments, and tells the result's dtype.
     trial = tenon.einsum(subscripts, *(np.zeros((1,) * x.ndim, x.dtype) for x in arrays), **options)
     inputs, output = spell_out(subscripts, [x.ndim for x in arrays])
-    summed = sorted(set("".join(inputs)) - set(output))
+    chunks, arrays = da.unify_chunks(*_with_labels(arrays, inputs))
+    # Many terms of the sum are in memory at once, and each has the size of an output block.
+    most = max(_SMALL_BLOCK // trial.itemsize, *(math.prod(x.chunksize) for x in arrays))
+    cut = _cut({label: chunks[label] for label in output}, most)
+    arrays = [_rechunked(x, labels, cut) for x, labels in zip(arrays, inputs, strict=True)]
+    # A label with a single chunk is summed within a task, and needs no axis.
+    summed = sorted(label for label in chunks if label not in output and len(chunks[label]) > 1)
     terms = da.blockwise(
         _contract_block,
         (*output, *summed),
-        *(part for x, labels in zip(arrays, inputs, strict=True) for part in (x, tuple(labels))),
-        adjust_chunks=dict.fromkeys(summed, 1),
+        *_with_labels(arrays, inputs),
+        align_arrays=False,
+        adjust_chunks=cut | dict.fromkeys(summed, 1),
         meta=np.empty((0,) * (len(output) + len(summed)), trial.dtype),
         subscripts=f"{','.join(inputs)}->{output}",
         summed=len(summed),

@@ -1,10 +1,12 @@
 """tenon.dask, on threads and on a cluster of two processes."""
 
+import math
 import os
 import signal
 
 import dask.array as da
 import distributed
+import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -29,6 +31,57 @@ def test_chunked_arrays_give_the_result_of_whole_ones(integers, dtype, subscript
     expected = tenon.einsum(subscripts, *arrays)
     assert (lazy.shape, lazy.dtype) == (expected.shape, dtype)
     assert_array_equal(lazy.compute(scheduler="threads"), expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("subscripts", "shapes", "chunks"),
+    [
+        ("nab,ncd->abcd", [(4, 31, 21)] * 2, (2, -1, -1)),
+        ("i,j->ij", [(1001,), (700,)], 600),
+        ("ik,jk->ij", [(900, 4)] * 2, (-1, 2)),
+        ("iij,k->kji", [(41, 41, 30), (301,)], -1),
+        ("bi,bj->bij", [(1, 90), (50, 90)], -1),
+    ],
+)
+def test_an_outer_product_is_cut_into_small_blocks(integers, subscripts, shapes, chunks):
+    arrays = [integers(shape) for shape in shapes]
+    lazy = tenon.dask.einsum(subscripts, *(da.from_array(x, chunks) for x in arrays))
+    assert 1 << 18 < math.prod(lazy.chunksize) * lazy.itemsize <= 1 << 20
+    assert lazy.blocks[(0,) * lazy.ndim].compute().shape == tuple(x[0] for x in lazy.chunks)
+    assert_array_equal(lazy.compute(), np.einsum(subscripts, *arrays), strict=True)
+
+
+def test_blocks_as_large_as_the_operands_are_not_cut():
+    x = da.ones((4000, 4000), chunks=2000)
+    assert tenon.dask.einsum("ij,kj->ik", x, x).chunks == x.chunks
+
+
+def test_a_sum_of_outer_products_takes_no_more_memory_than_in_dask(run_python):
+    def peak(library):
+        code = f"""if True:
+            import dask.array as da, numpy as np, tenon.dask
+            x = da.from_array(np.ones((256, 50, 40)), chunks=(8, 50, 40))
+            assert ({library}.einsum("nab,ncd->abcd", x, x).compute(num_workers=2) == 256).all()
+            print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+        """
+        return int(run_python(code).stdout)
+
+    assert peak("tenon.dask") <= peak("da")
+
+
+def test_chunks_of_unknown_length(integers):
+    a = integers((9, 5))
+    x = da.from_array(a, chunks=3)
+    kept, rows = x[x[:, 0] > 0], a[a[:, 0] > 0]
+    assert_array_equal(tenon.dask.einsum("ni,nj->ij", kept, kept).compute(), rows.T @ rows)
+    assert_array_equal(tenon.dask.einsum("ni,ji->nj", kept, x).compute(), rows @ a.T)
+
+
+def test_a_network_may_sum_more_labels_than_an_array_has_axes():
+    step = np.array([[0.0, 1], [1, 0]])
+    chain = [x for i in range(323) for x in (da.from_array(step), [i, i + 1])]
+    chain[0] = chain[0].rechunk(1)
+    assert_array_equal(tenon.dask.einsum(*chain, [0, 323]).compute(), step)
 
 
 def test_order_and_casting_are_as_in_dasks_einsum():

@@ -1,18 +1,23 @@
 """`python -m tenon` beside plain `python`."""
 
 import os
+import py_compile
 import re
 import signal
 import subprocess
 import sys
 import zipfile
+from importlib.util import MAGIC_NUMBER
 
 import pytest
 
 SURROUNDINGS = """\
-import sys
-print(sys.argv, sys.path[:2], __name__, globals().get("__file__"), __package__)
-print(sorted(globals()), sys.modules["__main__"].__dict__ is globals(), sys.stdin.read())
+import atexit, sys
+print(sys.argv, sys.path, __name__, globals().get("__file__"), __package__, __doc__)
+print(list(globals()), sys.modules["__main__"].__dict__ is globals(), sys.stdin.read())
+print(getattr(__loader__, "__name__", type(__loader__)), __spec__ and __spec__.origin)
+print(sys._getframe().f_code.co_filename, globals().get("__cached__"))
+atexit.register(lambda: print(list(globals())))
 """
 
 CONTRACTS = """\
@@ -28,13 +33,14 @@ print("done")
 
 @pytest.fixture
 def python(tmp_path):
-    def run(*words, **variables):
+    def run(*words, stderr=subprocess.PIPE, **variables):
         done = subprocess.run(
             [sys.executable, *words],
             cwd=tmp_path,
             env=os.environ | variables,
             input=SURROUNDINGS,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
             text=True,
             timeout=120,
         )
@@ -43,29 +49,142 @@ def python(tmp_path):
     return run
 
 
+@pytest.fixture
+def programs(tmp_path):
+    """The same program in each form, in a directory, and behind links."""
+    (tmp_path / "work/inner").mkdir(parents=True)
+    for name in ("work/__main__.py", "work/p.py", "-p.py"):
+        (tmp_path / name).write_text(SURROUNDINGS)
+    for name in ("p.pyc", "compiled"):
+        py_compile.compile(tmp_path / "work/p.py", tmp_path / name)
+    (tmp_path / "link.py").symlink_to("work/__main__.py")
+    (tmp_path / "link").symlink_to("work/inner")
+    with zipfile.ZipFile(tmp_path / "work.zip", "w") as archive:
+        archive.writestr("__main__.py", SURROUNDINGS)
+
+
+@pytest.mark.usefixtures("programs")
 @pytest.mark.parametrize(
     "words",
     [
         ["work/__main__.py"],
+        ["./work//p.py"],
         ["link.py", "--report", "-m", "--", "a b", ""],
+        ["link/../p.py"],
+        ["link/.."],
+        ["--", "-p.py", "--"],
+        ["p.pyc"],
+        ["compiled"],
         ["work", "-h"],
+        ["./work/"],
         ["work.zip", "x"],
         ["-m", "work", "--report"],
-        ["-mwork", "-c"],
+        ["-mwork.p", "-c"],
         ["-", "x"],
         ["-c", SURROUNDINGS, "-x"],
+        [f"-c{SURROUNDINGS}"],
+        ["-c", "--1"],
+        ["-c", ""],
     ],
-    ids=lambda words: words[0],
+    ids=lambda words: " ".join(words)[:12],
 )
-def test_a_program_finds_what_it_would_under_python(python, tmp_path, words):
-    (tmp_path / "work").mkdir()
-    (tmp_path / "work/__main__.py").write_text(SURROUNDINGS)
-    (tmp_path / "link.py").symlink_to("work/__main__.py")
-    with zipfile.ZipFile(tmp_path / "work.zip", "w") as archive:
-        archive.writestr("__main__.py", SURROUNDINGS)
+def test_a_program_finds_what_it_would_under_python(python, words):
     expected = python(*words)
     assert expected[0] == 0
     assert python("-m", "tenon", *words) == expected
+
+
+@pytest.mark.usefixtures("programs")
+@pytest.mark.parametrize("option", ["-I", "-P", "-OO"][:: 1 if sys.version_info >= (3, 11) else 2])
+@pytest.mark.parametrize(
+    "words",
+    [["link.py"], ["work"], ["work.zip"], ["-"], ["-c", SURROUNDINGS], ["-m", "work"]],
+    ids=lambda words: words[0],
+)
+def test_the_interpreters_options_hold(python, option, words):
+    assert python(option, "-m", "tenon", *words) == python(option, *words)
+
+
+def test_the_interpreter_may_stay_for_a_session(python, tmp_path):
+    (tmp_path / "program.py").write_text("x = 1\nraise SystemExit(3)")
+    assert python("-i", "-m", "tenon", "program.py") == python("-i", "program.py")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["-m", "absent"],
+        ["-m", "fails"],
+        ["-c", "x = 1\nx / 0"],
+        ["-c", "  print(1)"],
+        ["."],
+        [""],
+        ["old.pyc"],
+        ["cut.pyc"],
+        ["fails.py"],
+        ["fails.py/x"],
+    ],
+    ids=" ".join,
+)
+def test_errors_come_as_under_python_and_in_its_order(python, tmp_path, words):
+    (tmp_path / "fails.py").write_text("print('first')\n1 / 0")
+    (tmp_path / "old.pyc").write_bytes(bytes(32))
+    (tmp_path / "cut.pyc").write_bytes(MAGIC_NUMBER + bytes(14))
+    options = {"stderr": subprocess.STDOUT, "PYTHONUNBUFFERED": ""}
+    assert python("-m", "tenon", *words, **options) == python(*words, **options)
+
+
+STANDARD = {x for x in sys.stdlib_module_names - {*sys.builtin_module_names} if x[0] != "_"}
+
+
+def write_modules(directory, names):
+    """Python itself calls `threading._shutdown`."""
+    directory.mkdir(exist_ok=True)
+    for name in names:
+        (directory / f"{name}.py").write_text(f"print('own {name}')\n_shutdown = int")
+
+
+@pytest.mark.parametrize("directory", ["work", "work/added"])
+def test_a_program_gets_its_own_modules_of_any_standard_name(python, tmp_path, directory):
+    names = sorted(STANDARD)
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work/p.py").write_text(f"""if True:
+        import sys
+        sys.path.insert(0, "work/added")
+        for name in {names}:
+            try:
+                __import__(name)
+            except (AttributeError, ImportError) as error:  # a frozen module needs one of these
+                print(name, error)
+    """)
+    write_modules(tmp_path / directory, names)
+    expected = python("work/p.py")
+    assert expected[0] == 0
+    assert "own token\n" in expected[1]
+    assert python("-m", "tenon", "work/p.py") == expected
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_tenon_gets_the_standard_modules_all_the_same(python, tmp_path, is_first):
+    """The program has its own of every module that NumPy does not need."""
+    needed = python("-c", f"{CONTRACTS}import sys; print(*sys.modules)")[1].split()
+    names = sorted(STANDARD - set(needed))
+    write_modules(tmp_path / "work", names)
+    imports = f"for name in {names}:\n    __import__(name)\n"
+    (tmp_path / "work/p.py").write_text(imports * is_first + CONTRACTS + imports)
+    status, output, report = python("-m", "tenon", "--report", "work/p.py")
+    assert (status, output, "") == python("work/p.py")
+    assert report.startswith("Tenon ran 3 ")
+
+
+@pytest.mark.parametrize(("given", "expected"), [(None, "18"), ("22", "22")])
+def test_openblas_gets_a_short_timeout_unless_the_user_has_chosen(
+    python, monkeypatch, given, expected
+):
+    monkeypatch.delenv("OPENBLAS_THREAD_TIMEOUT", raising=False)
+    code = "import os, sys; print(os.environ['OPENBLAS_THREAD_TIMEOUT'], 'numpy' in sys.modules)"
+    variables = {"OPENBLAS_THREAD_TIMEOUT": given} if given else {}
+    assert python("-m", "tenon", "-c", code, **variables) == (0, f"{expected} False\n", "")
 
 
 @pytest.mark.parametrize(
@@ -78,6 +197,8 @@ def test_a_program_finds_what_it_would_under_python(python, tmp_path, words):
         ("raise KeyboardInterrupt", -signal.SIGINT),
         ("import numpy as np\nnp.tensordot(np.ones(3), np.ones(4), 1)", 1),
         ("import numpy as np\nnp.einsum('ij,jk->iz', *[np.ones((99, 99))] * 2)", 1),
+        ("import numpy as np\ntry: np.tensordot([1], [1, 2], 1)\nfinally: 1 / 0", 1),
+        ("import sys\nsys.excepthook = lambda *x: print(x[2].tb_next)\n1 / 0", 1),
         ("import atexit\nx = 5\natexit.register(lambda: print(x))", 0),
         (None, 2),
     ],
@@ -131,6 +252,8 @@ def test_a_program_may_set_up_its_threads_and_import_tenon(python):
     "first", ["from tenon import einsum", "import tenon.blocks", "import tenon.tenpy"]
 )
 def test_a_program_may_import_tenon_before_numpy(python, first):
+    if first.endswith("tenpy"):
+        pytest.importorskip("tenpy")
     status, _, report = python("-m", "tenon", "--report", "-c", f"{first}\n{CONTRACTS}")
     assert (status, report[:12]) == (0, "Tenon ran 3 ")
 
@@ -146,7 +269,9 @@ def test_the_report_tells_what_ran_where_and_what_was_left(python, tmp_path):
     assert python("-m", "tenon", "program.py") == (0, "done\n", "")
 
 
-@pytest.mark.parametrize("words", [[], ["--report"], ["--reprot", "x.py"], ["-m"]])
+@pytest.mark.parametrize(
+    "words", [[], ["--report"], ["--reprot", "x.py"], ["-m"], ["--"], ["-u", "x.py"]]
+)
 def test_a_bad_command_line_gets_the_usage(python, words):
     status, output, message = python("-m", "tenon", *words)
     assert (status, output) == (2, "")

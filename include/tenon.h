@@ -26,6 +26,11 @@
  *            complex64 and complex128. The output's dtype is the call's, and each input's must cast
  *            safely to it, as NumPy defines that. Integers wrap, and bool is OR of ANDs. The 16-bit
  *            floats are summed in float32, and rounded once.
+ * Range      A call raises overflow, underflow and invalid on the calling thread as if that had
+ * done all the arithmetic, so fetestexcept tells of them. An einsum, contraction or gradient
+ *            whose intermediate leaves the range of its dtype is done again in a wider one. If that
+ *            fails for memory, an output with `beta == 0` may have been written. Groups and blocks
+ *            are not done again.
  * Results    For one build, ISA and engine setting, the bits of a result depend on the problem
  *            alone, and a network's slices: not on the thread budget, the executor or the
  *            alignment of pointers.
@@ -214,7 +219,9 @@ enum {
      * slices are added, so it may exceed `max_elements` where the search finds no other way. */
     TENON_ORDER_ONLY = 1,
     /* For tenon_plan_gradients: the other inputs are conjugated, which is PyTorch's convention. */
-    TENON_ADJOINT = 2
+    TENON_ADJOINT = 2,
+    /* The axes of an ellipsis that the output lacks are summed, as in PyTorch, and not refused. */
+    TENON_SUM_ELLIPSIS = 4
 };
 
 /* A loop over the label of an input's axis, with `block` of its indices in each pass. */
@@ -344,6 +351,14 @@ TENON_EXPORT tenon_status tenon_order_strides(int32_t rank, const int64_t *shape
 /* Succeeds if `strides` are those of a compact tensor with this dim order. */
 TENON_EXPORT tenon_status tenon_order_check(int32_t rank, const int64_t *shape,
                                             const int32_t *order, const int64_t *strides);
+
+/* Spells out the subscripts of `count` inputs. `ranks` has each input's, or -1 for as many axes as
+ * it has labels. Those are filled in, and the output's follows. `labels` gets one for each axis of
+ * each input and then of the output: a code point, or ..., -2, -1 for the axes of an ellipsis. It
+ * needs room for TENON_MAX_RANK wherever a rank is not given. `flags` is 0 or TENON_SUM_ELLIPSIS.
+ */
+TENON_EXPORT tenon_status tenon_parse(const char *subscripts, int32_t count, uint32_t flags,
+                                      int32_t *ranks, int64_t *labels);
 
 /* The address of one element of `x`, which must have this dtype. `index` has an entry per axis;
  * a negative one counts from the end. The address is valid for as long as the tensor's data. */
@@ -540,6 +555,8 @@ typedef struct tenon_api {
                                const tenon_call_options *);
     tenon_status (*plan_blocks)(tenon_session *, const tenon_blocks_spec *, tenon_plan **,
                                 const tenon_call_options *);
+    /* From 0.2.0 on. */
+    tenon_status (*parse)(const char *, int32_t, uint32_t, int32_t *, int64_t *);
 } tenon_api;
 
 /* The table for a major version of the ABI, or NULL if this library does not serve it. The table

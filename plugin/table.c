@@ -36,6 +36,7 @@ static const tenon_api api = {
     .group = tenon_group,
     .plan_group = tenon_plan_group,
     .plan_blocks = tenon_plan_blocks,
+    .parse = tenon_parse,
 };
 
 const tenon_api *tenon_get_api(uint32_t major) {

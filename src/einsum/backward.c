@@ -277,7 +277,8 @@ void tn_emit_with_gradients(tn_emitter e, tn_arena *work) {
     if (r.gradients->has_forward && e.order) {
         e.tape = tape = TN_NEW(work, int64_t, e.steps->output);
         memset(tape, -1, (size_t)e.steps->output * sizeof *tape);
-        backward->tape_bytes = lay_out_tape(&r, tape);
+        const int64_t bytes = lay_out_tape(&r, tape);
+        backward->tape_bytes = bytes ? bytes + TN_CACHE_LINE : 0; /* a run notes its exceptions */
     }
     e.conditions |= e.steps->labels->empty ? TN_BETA_IS_ZERO : 0;
     if (r.gradients->has_forward && tn_output_of(expression)->layout.count > 0)

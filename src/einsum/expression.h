@@ -12,7 +12,7 @@ typedef struct tn_wishes {
     int path_steps, slice_count;
     uint64_t max_elements;
     tenon_effort effort;
-    bool order_only, adjoint;
+    bool order_only, adjoint, sums_ellipsis;
 } tn_wishes;
 
 /* Which gradients are planned beside the product, as tenon_plan_gradients has them. */

@@ -118,10 +118,10 @@ static void expand(const group *g, int hidden, int64_t *labels) {
 }
 
 /* Reads the inputs' `total` labels. `hidden` is the most axes that an ellipsis stands for. */
-static tenon_status read_inputs(scanner *s, int count, const tn_tensor *inputs, int64_t *labels,
-                                int *total, int *hidden) {
+static tenon_status read_inputs(scanner *s, int count, int32_t *ranks, int64_t *labels, int *total,
+                                int *hidden) {
     for (int i = 0; i < count; i++) {
-        int start = s->next_position, rank = inputs[i].layout.rank;
+        const int start = s->next_position;
         group g;
         tenon_status status = read_group(s, &g);
         if (status)
@@ -130,6 +130,7 @@ static tenon_status read_inputs(scanner *s, int count, const tn_tensor *inputs, 
             return tn_fail(TENON_ERROR_ARGUMENT,
                            "subscripts, position %d: they name %s inputs than the %d given",
                            s->position, s->token == COMMA ? "more" : "fewer", count);
+        const int rank = ranks[i] = ranks[i] < 0 ? g.count : ranks[i];
         if (g.ellipsis < 0 ? g.count != rank : g.count > rank)
             return tn_fail(TENON_ERROR_SHAPE,
                            "subscripts, position %d: %d labels for input %d, whose rank is %d",
@@ -187,24 +188,25 @@ static void imply_output(const int64_t *labels, int total, group *g) {
     }
 }
 
-tenon_status tn_subscripts_parse(const char *text, int count, const tn_tensor *inputs,
-                                 int64_t *labels, int *output_rank) {
+tenon_status tn_subscripts_parse(const char *text, int count, bool sums_ellipsis, int32_t *ranks,
+                                 int64_t *labels) {
     scanner s = {.next = (const unsigned char *)text};
     int total = 0, hidden = 0;
     group output;
-    tenon_status status = read_inputs(&s, count, inputs, labels, &total, &hidden);
+    tenon_status status = read_inputs(&s, count, ranks, labels, &total, &hidden);
     if (status)
         return status;
     if (s.token == ARROW)
-        status = read_output(&s, labels, total, hidden, &output);
+        status = read_output(&s, labels, total, sums_ellipsis ? 0 : hidden, &output);
     else
         imply_output(labels, total, &output);
     if (status)
         return status;
-    *output_rank = output.count + hidden;
-    if (*output_rank > TENON_MAX_RANK)
+    hidden = output.ellipsis < 0 ? 0 : hidden;
+    ranks[count] = output.count + hidden;
+    if (ranks[count] > TENON_MAX_RANK)
         return tn_fail(TENON_ERROR_ARGUMENT,
-                       "subscripts: the output's rank, %d, is over the limit of %d", *output_rank,
+                       "subscripts: the output's rank, %d, is over the limit of %d", ranks[count],
                        TENON_MAX_RANK);
     expand(&output, hidden, labels + total);
     return TENON_OK;

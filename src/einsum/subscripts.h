@@ -4,10 +4,9 @@
 
 #include "einsum/tensor.h"
 
-/* Parses `text` for `count` inputs, of which only the ranks are read. Fills `labels` with those of
- * each input in turn and then the output's, which has no more than the inputs together, nor more
- * than TENON_MAX_RANK. A label is a code point; an ellipsis stands for ..., -2, -1. */
-tenon_status tn_subscripts_parse(const char *text, int count, const tn_tensor *inputs,
-                                 int64_t *labels, int *output_rank);
+/* tenon_parse, for checked arguments. With all ranks given, the output has no more labels than the
+ * inputs together. */
+tenon_status tn_subscripts_parse(const char *text, int count, bool sums_ellipsis, int32_t *ranks,
+                                 int64_t *labels);
 
 #endif

@@ -43,10 +43,14 @@ static tenon_status read_labels(compiling *c) {
         axes += spec->ranks[i];
     }
     int64_t *labels = TN_NEW(c->arena, int64_t, 2 * axes), *shapes = labels + axes;
+    int32_t *ranks = TN_NEW(c->arena, int32_t, spec->count + 1);
+    for (int i = 0; i < spec->count; i++)
+        ranks[i] = tensors[i].layout.rank;
     const tenon_status status =
-        tn_subscripts_parse(spec->subscripts, spec->count, tensors, labels, &c->network->rank);
+        tn_subscripts_parse(spec->subscripts, spec->count, false, ranks, labels);
     if (status)
         return status;
+    c->network->rank = ranks[spec->count];
     tensors[spec->count] = (tn_tensor){.layout.rank = c->network->rank};
     for (int64_t i = 0, at = 0; i <= spec->count; at += tensors[i++].layout.rank) {
         tensors[i].labels = labels + at;

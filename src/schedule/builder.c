@@ -160,11 +160,19 @@ static bool does_more(const tn_operation *x, const tn_operation *y) {
 
 void tn_end_schedule(tn_builder *builder) {
     tn_schedule *schedule = builder->schedule;
+    const tn_operation *outermost = NULL, *last_regrouping = NULL;
     for (const tn_operation *operation = schedule->first; operation; operation = operation->next) {
+        outermost = operation->depth ? outermost : operation;
+        last_regrouping = operation->regroups ? operation : last_regrouping;
+        if (!schedule->first_writer && tn_writes_output(operation))
+            schedule->first_writer = outermost;
         schedule->flops += operation->flops;
         schedule->uses_blas |= operation->engine == TN_ENGINE_BLAS;
         if (!tn_is_loop(operation) && (!schedule->main || does_more(operation, schedule->main)))
             schedule->main = operation;
     }
+    schedule->regroups = last_regrouping && schedule->first_writer;
+    schedule->regroups_late =
+        schedule->regroups && last_regrouping->number >= schedule->first_writer->number;
     tn_place_scratch(schedule, builder->spare_bytes);
 }

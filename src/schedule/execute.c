@@ -4,6 +4,7 @@
 #include "kernels/link.h"
 #include "schedule/group.h"
 #include "schedule/scratch.h"
+#include "threads/cpu.h"
 #include "threads/watch.h"
 
 /* Less than this is not worth asking the pool for, on top of what one worker needs. */
@@ -113,9 +114,9 @@ static bool is_cancelled(execution *e, const tn_operation *operation) {
             return true;
     }
     e->unasked_cycles += operation->cycles;
-    const tn_value *written = (operation->fusion ? operation->last : operation)->place[TN_D].value;
-    if (!e->cancel_anytime && (operation->group ? operation->group->writes_output
-                                                : written && written->kind == TN_OUTPUT_VALUE))
+    const tn_operation *writer = operation->fusion ? operation->last : operation;
+    if (!e->cancel_anytime &&
+        (operation->group ? operation->group->writes_output : tn_writes_output(writer)))
         team->cancel = NULL;
     return false;
 }
@@ -278,13 +279,24 @@ static bool run_loop(execution *e, const tn_operation *loop) {
     return true;
 }
 
+static bool run_checked(execution *e, const tn_schedule *schedule, tn_range_check *check) {
+    const tn_operation *rest = schedule->regroups_late ? NULL : schedule->first_writer;
+    if (!run_until(e, schedule->first, rest))
+        return false;
+    check->raised = tn_exceptions() & TN_OUT_OF_RANGE;
+    return (check->raised && check->stops) || run_until(e, rest, NULL);
+}
+
 tenon_status tn_execute(const tn_schedule *schedule, const tn_arguments *arguments, tn_team *team,
-                        bool cancel_anytime, tn_pool *pool, tn_scratch *scratch) {
+                        bool cancel_anytime, tn_range_check *check, tn_pool *pool,
+                        tn_scratch *scratch) {
     execution e; /* its passes need no clearing */
     start_execution(&e, arguments, team, (block){scratch->start, scratch->bytes}, cancel_anytime);
     tn_begin_stage(team, TENON_STAGE_CONTRACT, schedule->cycles);
-    const bool done = run_until(&e, schedule->first, NULL);
-    if (done)
+    const bool done =
+        check ? run_checked(&e, schedule, check) : run_until(&e, schedule->first, NULL);
+    team->limit = e.threads;
+    if (done && !(check && check->raised && check->stops))
         tn_end_stage(team);
     if (scratch->start != scratch->stack)
         tn_pool_give(pool, scratch->start);

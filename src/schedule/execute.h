@@ -20,10 +20,18 @@ typedef struct tn_scratch {
 tenon_status tn_prepare(const tn_schedule *schedule, int threads, tn_pool *pool,
                         tn_scratch *scratch);
 
+/* For a schedule that regroups, on a thread whose floating-point exceptions are clear. */
+typedef struct tn_range_check {
+    unsigned raised; /* gets the overflow and underflow of the operations that regroup */
+    bool stops;      /* if there is any, the run ends there */
+} tn_range_check;
+
 /* Runs the operations, and gives the scratch back. It fails only if the team's `cancel` says so.
- * That is not asked once an output has been written to, unless `cancel_anytime`. */
+ * That is not asked once an output has been written to, unless `cancel_anytime`. `check` may be
+ * NULL. */
 tenon_status tn_execute(const tn_schedule *schedule, const tn_arguments *arguments, tn_team *team,
-                        bool cancel_anytime, tn_pool *pool, tn_scratch *scratch);
+                        bool cancel_anytime, tn_range_check *check, tn_pool *pool,
+                        tn_scratch *scratch);
 
 /* The bytes that tn_prepare takes from the pool if it can. */
 size_t tn_pooled_bytes(const tn_schedule *schedule, int threads);

@@ -75,6 +75,7 @@ typedef struct tn_operation {
     tn_scalars scalars;
     int64_t factor;   /* of X, beside them */
     bool starts_step; /* of a network: the host is asked whether to cancel */
+    bool regroups;    /* see tn_schedule */
     bool alone;       /* one worker is faster than several */
     bool by_rounds;   /* the innermost loop's index is the tiled product's round */
 
@@ -109,6 +110,11 @@ static inline bool tn_is_loop(const tn_operation *operation) {
     return !operation->map && !operation->tiled && !operation->group;
 }
 
+/* Of a map or a tiled product. */
+static inline bool tn_writes_output(const tn_operation *operation) {
+    return operation->place[TN_D].value && operation->place[TN_D].value->kind == TN_OUTPUT_VALUE;
+}
+
 static inline int tn_fused_workers(const tn_operation *loop, int limit) {
     const tn_fusion *fusion = loop->fusion;
     return tn_workers_for(loop->cycles, fusion->splits ? fusion->splits : fusion->passes, limit);
@@ -138,6 +144,12 @@ typedef struct tn_schedule {
     int materializations; /* inputs that are copied whole */
     double cycles, flops;
     const tn_operation *main; /* the one that does most of the work */
+
+    /* It has intermediates that the expression does not ask for, and which may leave the range of
+     * their dtype though the result does not: products of some factors, or sums of one. */
+    bool regroups;
+    bool regroups_late;               /* after it has begun to write the output */
+    const tn_operation *first_writer; /* of the output, or the outermost loop around that */
 } tn_schedule;
 
 #endif

@@ -95,7 +95,8 @@ static tenon_status read_wishes(const tenon_einsum_spec *spec, uint32_t known_fl
                           .max_elements = spec->max_elements,
                           .effort = spec->effort,
                           .order_only = spec->flags & TENON_ORDER_ONLY,
-                          .adjoint = spec->flags & TENON_ADJOINT};
+                          .adjoint = spec->flags & TENON_ADJOINT,
+                          .sums_ellipsis = spec->flags & TENON_SUM_ELLIPSIS};
     return TENON_OK;
 }
 
@@ -125,8 +126,8 @@ static inline tenon_status read_spec(const tenon_einsum_spec *given, tn_request 
           spec->max_elements))
         return TENON_OK;
     request->wishes = wishes;
-    return read_wishes(
-        spec, request->kind == TN_REQUEST_GRADIENTS ? TENON_ADJOINT : TENON_ORDER_ONLY, wishes);
+    const uint32_t own = request->kind == TN_REQUEST_GRADIENTS ? TENON_ADJOINT : TENON_ORDER_ONLY;
+    return read_wishes(spec, own | TENON_SUM_ELLIPSIS, wishes);
 }
 
 tenon_status tenon_einsum(tenon_session *session, tenon_scalar alpha, const tenon_einsum_spec *spec,

@@ -14,6 +14,7 @@ typedef struct reader {
     const tn_request *request;
     tn_expression *expression;
     int64_t *shapes, *strides, *labels;
+    int32_t *ranks; /* of each tensor */
     int input_axes;
 } reader;
 
@@ -24,8 +25,9 @@ static void copy_axes(int64_t *to, const int64_t *from, int rank) {
 
 static void allocate(tn_arena *arena, reader *r) {
     const tn_request *request = r->request;
+    r->ranks = TN_NEW(arena, int32_t, request->count + 1);
     for (int i = 0; i < request->count; i++)
-        r->input_axes += request->inputs[i]->tensor->ndim;
+        r->input_axes += r->ranks[i] = request->inputs[i]->tensor->ndim;
     const int output_axes = request->subscripts ? (int)tn_min(r->input_axes, TENON_MAX_RANK)
                             : request->output   ? request->output->tensor->ndim
                                                 : 0;
@@ -87,11 +89,12 @@ static tenon_status read_output(reader *r) {
     else
         tn_imply_output_dtype(request, &given.dtype, &output->counts_as);
     if (request->subscripts) {
-        int rank = 0;
-        tenon_status status = tn_subscripts_parse(request->subscripts, request->count,
-                                                  expression->tensors, r->labels, &rank);
+        tenon_status status =
+            tn_subscripts_parse(request->subscripts, request->count,
+                                expression->wishes.sums_ellipsis, r->ranks, r->labels);
         if (status)
             return status;
+        const int rank = r->ranks[request->count];
         if (operand && given.ndim != rank)
             return tn_fail(TENON_ERROR_SHAPE, "%s: the rank is %d, but the subscripts give %d",
                            output->name, given.ndim, rank);

@@ -1,4 +1,5 @@
-/* The public functions that look at one tensor, and need no session. */
+/* The public functions that look at one tensor or at subscripts, and need no session. */
+#include "einsum/subscripts.h"
 #include "tensor/operand.h"
 #include "tensor/order.h"
 #include "tensor/sized.h"
@@ -78,4 +79,25 @@ static tenon_status element(const tenon_operand *x, tenon_access access, DLDataT
 tenon_status tenon_element(const tenon_operand *x, tenon_access access, DLDataType dtype,
                            const int64_t *index, void **address) {
     return tn_finish("element", element(x, access, dtype, index, address));
+}
+
+static tenon_status parse(const char *subscripts, int32_t count, uint32_t flags, int32_t *ranks,
+                          int64_t *labels) {
+    if (!subscripts || !ranks || !labels)
+        return tn_refuse_null(!subscripts ? "text" : !ranks ? "list of ranks" : "list of labels");
+    if (count < 1 || count > TENON_MAX_TENSORS)
+        return tn_fail(TENON_ERROR_ARGUMENT, "the count of inputs is %d; allowed: 1 to %d", count,
+                       TENON_MAX_TENSORS);
+    if (flags & ~(uint32_t)TENON_SUM_ELLIPSIS)
+        return tn_fail(TENON_ERROR_UNSUPPORTED, "the flags %#x are unknown", flags);
+    for (int i = 0; i < count; i++)
+        if (ranks[i] < -1 || ranks[i] > TENON_MAX_RANK)
+            return tn_fail(TENON_ERROR_ARGUMENT, "input %d: the rank is %d; allowed: -1 to %d", i,
+                           ranks[i], TENON_MAX_RANK);
+    return tn_subscripts_parse(subscripts, count, flags, ranks, labels);
+}
+
+tenon_status tenon_parse(const char *subscripts, int32_t count, uint32_t flags, int32_t *ranks,
+                         int64_t *labels) {
+    return tn_finish("parse", parse(subscripts, count, flags, ranks, labels));
 }

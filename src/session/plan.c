@@ -3,20 +3,18 @@
 
 #include "group/lower.h"
 #include "session/expression.h"
-
-typedef tenon_status compile_fn(tn_compiler *compiler, void *context);
+#include "threads/cpu.h"
 
 /* A function of its own, so that nothing that the jump could spoil is local to it. */
 static __attribute__((noinline)) tenon_status try_compiling(tn_compiler *compiler,
-                                                            compile_fn *compile, void *context) {
+                                                            tn_compile_fn *compile, void *context) {
     if (setjmp(*compiler->kept.out_of_memory))
         return TENON_ERROR_MEMORY;
     return compile(compiler, context);
 }
 
-/* Calls `compile` with a new compiler. If it succeeds, `kept` gets the arena of its results. */
-static tenon_status with_compiler(const tenon_session *session, tn_team *team, compile_fn *compile,
-                                  void *context, tn_arena *kept) {
+tenon_status tn_with_compiler(const tenon_session *session, tn_team *team, tn_compile_fn *compile,
+                              void *context, tn_arena *kept) {
     const tn_settings *settings = &session->settings;
     jmp_buf out_of_memory;
     const tn_arena empty = {.pool = session->pool, .out_of_memory = &out_of_memory};
@@ -27,7 +25,9 @@ static tenon_status with_compiler(const tenon_session *session, tn_team *team, c
                             .team = team,
                             .memory_limit = settings->memory_limit,
                             .memory_bytes = settings->memory_bytes};
+    const unsigned exceptions = tn_exceptions(); /* those of planning say nothing of the data */
     const tenon_status status = try_compiling(&compiler, compile, context);
+    tn_swap_exceptions(exceptions);
     tn_arena_clear(&compiler.work);
     tn_arena_clear(&compiler.trial);
     if (status)
@@ -85,7 +85,7 @@ create(tenon_session *session, const tn_request *request, tn_planner_fn *planner
     tn_arena arena;
     tn_team team;
     tenon_status status = tn_session_team(session, options, &team, &(bool){false});
-    status = status ? status : with_compiler(session, &team, compile_plan, &job, &arena);
+    status = status ? status : tn_with_compiler(session, &team, compile_plan, &job, &arena);
     if (status)
         return status;
     job.plan->arena = arena;
@@ -143,8 +143,8 @@ tenon_status tn_plan_alternative(const tenon_plan *plan, tn_conditions condition
     if (!found) {
         new_alternative job = {plan->expression, plan->many, conditions, NULL};
         tn_arena arena;
-        const tenon_status status =
-            with_compiler(plan->session, &(tn_team){.limit = 1}, compile_alternative, &job, &arena);
+        const tenon_status status = tn_with_compiler(plan->session, &(tn_team){.limit = 1},
+                                                     compile_alternative, &job, &arena);
         if (status)
             return status;
         found = job.alternative;

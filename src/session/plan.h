@@ -42,6 +42,16 @@ struct tenon_plan {
     tn_arena arena; /* that it lies in */
 };
 
+static inline bool tn_is_backward(const tenon_plan *plan) {
+    return plan->many && plan->many->backward == plan;
+}
+
+typedef tenon_status tn_compile_fn(tn_compiler *compiler, void *context);
+
+/* Calls `compile` with a new compiler. If it succeeds, `kept` gets the arena of its results. */
+tenon_status tn_with_compiler(const tenon_session *session, tn_team *team, tn_compile_fn *compile,
+                              void *context, tn_arena *kept);
+
 /* Fills in a plan that has its session and its kind. */
 typedef tenon_status tn_planner_fn(tn_compiler *compiler, const tn_request *request,
                                    tenon_plan *plan);

@@ -76,7 +76,8 @@ INLINE void put_text(walker *w, const char *text, size_t bytes) {
 
 INLINE void put_wishes(walker *w, const tn_wishes *wishes) {
     put(w, (uint64_t)wishes->path_steps << 32 | (uint64_t)wishes->slice_count << 8 |
-               (uint64_t)wishes->effort << 2 | wishes->adjoint << 1 | wishes->order_only);
+               (uint64_t)wishes->effort << 3 | wishes->sums_ellipsis << 2 | wishes->adjoint << 1 |
+               wishes->order_only);
     put(w, wishes->max_elements);
     if (differs(w))
         return;

@@ -1,67 +1,14 @@
-/* What every run does: it checks the addresses and scalars, finds the schedule that they call for,
- * prepares it and executes it. */
+/* What every run does before it computes: it checks the addresses and scalars. */
 #include "session/run.h"
 
-#include "schedule/execute.h"
+#include "session/compute.h"
 #include "session/describe.h"
 #include "session/scalars.h"
-#include "tensor/overlap.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <time.h>
 
 enum { FEW_INPUTS = 4 };
-
-static bool needs_copy(const tenon_plan *plan, const tn_arguments *arguments, int i) {
-    const tn_late_input late = plan->usual.late[i];
-    const tn_tensor_layout *input = &plan->expression.tensors[i].layout;
-    const tn_tensor_layout *output = &tn_output_of(&plan->expression)->layout;
-    const void *address = tn_input_address(arguments, i);
-    return tn_spans_meet(input->span, address, output->span, *arguments->outputs) &&
-           !tn_is_zero(late.operand == TN_C ? arguments->beta : arguments->alpha) &&
-           !(late.in_place && address == *arguments->outputs) &&
-           tn_may_overlap(input, address, output, *arguments->outputs);
-}
-
-static tn_conditions conditions_of(const tenon_plan *plan, const tn_arguments *arguments) {
-    const tn_compiled *usual = &plan->usual;
-    tn_conditions conditions = 0;
-    if (plan->many)
-        return tn_is_zero(arguments->alpha) ? TN_ALPHA_IS_ZERO : 0;
-    for (int i = 0; i < usual->late_count; i++)
-        if (needs_copy(plan, arguments, i))
-            conditions |= 1U << usual->late[i].operand;
-    const double alpha_size = fabs(arguments->alpha.re) + fabs(arguments->alpha.im);
-    if (__builtin_expect(alpha_size == 0, false))
-        return conditions | TN_ALPHA_IS_ZERO | (tn_is_zero(arguments->beta) ? TN_BETA_IS_ZERO : 0);
-    if (usual->schedule.uses_blas && !tn_openblas_open())
-        conditions |= TN_BLAS_IS_UNSAFE;
-    if (alpha_size > 0x1p64)
-        conditions |= TN_ALPHA_IS_HUGE;
-    if (usual->scales_c_alone && tn_is_zero(arguments->beta))
-        conditions |= TN_BETA_IS_ZERO;
-    if (usual->schedule.could_halve && plan->expression.factors == 2 &&
-        tn_is_zero(arguments->beta) && arguments->alpha.im == 0 &&
-        tn_input_address(arguments, 0) == tn_input_address(arguments, 1))
-        conditions |= TN_SAME_FACTORS;
-    return conditions;
-}
-
-/* `used` gets the schedule that runs, if any does. */
-static tenon_status compute(const tenon_plan *plan, const tn_arguments *arguments, tn_team *team,
-                            bool cancel_anytime, const tn_schedule **used) {
-    const tn_schedule *schedule = &plan->usual.schedule;
-    const tn_conditions conditions = conditions_of(plan, arguments);
-    if (conditions == TN_ALPHA_IS_ZERO && !plan->expression.has_c && tn_is_one(arguments->beta))
-        return TENON_OK; /* the output stays as it is, bit for bit */
-    tn_pool *pool = plan->session->pool;
-    tn_scratch scratch;
-    tenon_status status = conditions ? tn_plan_alternative(plan, conditions, &schedule) : TENON_OK;
-    *used = schedule;
-    status = status ? status : tn_prepare(schedule, team->limit, pool, &scratch);
-    return status ? status : tn_execute(schedule, arguments, team, cancel_anytime, pool, &scratch);
-}
 
 __attribute__((cold)) static void report(const tenon_plan *plan, const tn_schedule *schedule,
                                          const char *function, struct timespec start, int threads,
@@ -97,7 +44,7 @@ static tenon_status run_plan(const tenon_plan *plan, const tn_call *call, tn_arg
     if (session->settings.verbose)
         (void)clock_gettime(CLOCK_MONOTONIC, &start);
     const tn_schedule *used = &plan->usual.schedule;
-    status = compute(plan, arguments, &team, cancel_anytime, &used);
+    status = tn_compute(plan, arguments, &team, cancel_anytime, &used);
     if (session->settings.verbose)
         report(plan, used, call->function, start, team.used, status);
     return status;

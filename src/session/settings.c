@@ -11,9 +11,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The default pool limit: a share of the process's memory, up to a cap. */
+/* The default pool limit: a share of the process's memory, up to a cap. The system takes idle pages
+ * back when it runs short, but not their addresses, so where those are limited few are kept. */
 enum { POOL_SHARE = 16 };
-static const int64_t pool_cap = INT64_C(2) << 30;
+static const int64_t pool_cap = INT64_C(2) << 30, mapped_cap = INT64_C(8) << 20;
 
 /* One setting's value. */
 typedef struct setting {
@@ -224,7 +225,8 @@ tenon_status tn_settings_read(const tenon_session_options *options, tn_settings 
     *settings = (tn_settings){
         .threads = topology.threads,
         .memory_bytes = topology.memory_bytes,
-        .pool_limit = (uint64_t)tn_min((int64_t)(topology.memory_bytes / POOL_SHARE), pool_cap),
+        .pool_limit = (uint64_t)tn_min((int64_t)(topology.memory_bytes / POOL_SHARE),
+                                       topology.limits_mappings ? mapped_cap : pool_cap),
         .memory_limit = UINT64_MAX,
         .target = {.tuning = tn_tuning_for(topology.vendor, topology.family, topology.l2_bytes,
                                            topology.l3_bytes)}};

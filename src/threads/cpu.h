@@ -5,11 +5,21 @@
 #include <stdint.h>
 
 /* A thread's floating-point mode is its rounding, flushing of subnormals and trap masks.
- * tn_cpu_relax is the body of a spin loop. */
+ * Its exceptions are those of the three below that its arithmetic has raised since they were last
+ * cleared. tn_cpu_relax is the body of a spin loop. */
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 
+enum { TN_INVALID = 1, TN_OVERFLOW = 8, TN_UNDERFLOW = 16 };
 enum { TN_MXCSR_RAISED = 0x3f }; /* the exceptions seen so far, which are no part of the mode */
+
+static inline unsigned tn_float_status(void) {
+    return _mm_getcsr();
+}
+
+static inline void tn_set_float_status(unsigned status) {
+    _mm_setcsr(status);
+}
 
 static inline uint64_t tn_float_mode(void) {
     return _mm_getcsr() & ~(unsigned)TN_MXCSR_RAISED;
@@ -24,6 +34,18 @@ static inline void tn_cpu_relax(void) {
 }
 
 #elif defined(__aarch64__)
+
+enum { TN_INVALID = 1, TN_OVERFLOW = 4, TN_UNDERFLOW = 8 };
+
+static inline unsigned tn_float_status(void) {
+    uint64_t status;
+    __asm__ volatile("mrs %0, fpsr" : "=r"(status) : : "memory");
+    return (unsigned)status;
+}
+
+static inline void tn_set_float_status(unsigned status) {
+    __asm__ volatile("msr fpsr, %0" : : "r"((uint64_t)status) : "memory");
+}
 
 static inline uint64_t tn_float_mode(void) {
     uint64_t mode;
@@ -43,4 +65,24 @@ static inline void tn_cpu_relax(void) {
 #else
 #error "Tenon runs on x86-64 and AArch64"
 #endif
+
+enum { TN_OUT_OF_RANGE = TN_OVERFLOW | TN_UNDERFLOW, TN_EXCEPTIONS = TN_OUT_OF_RANGE | TN_INVALID };
+
+static inline unsigned tn_exceptions(void) {
+    return tn_float_status() & TN_EXCEPTIONS;
+}
+
+/* Returns those that there were. It never traps. Writing is slow, and seldom needed. */
+static inline unsigned tn_swap_exceptions(unsigned exceptions) {
+    const unsigned status = tn_float_status(), old = status & TN_EXCEPTIONS;
+    if (old != exceptions)
+        tn_set_float_status(status ^ old ^ exceptions);
+    return old;
+}
+
+static inline void tn_raise_exceptions(unsigned exceptions) {
+    if (exceptions)
+        tn_set_float_status(tn_float_status() | exceptions);
+}
+
 #endif

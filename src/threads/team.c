@@ -31,6 +31,7 @@ typedef struct job {
     int workers;
     pthread_t caller;
     own_part *own;
+    atomic_uint exceptions; /* that the workers have raised */
 } job;
 
 /* Runs items from the near or far end of a share until it is empty. */
@@ -63,13 +64,17 @@ static void run_items(const job *work, int worker) {
 }
 
 static void run_worker(void *argument, uint64_t worker) {
-    const job *work = argument;
+    job *work = argument;
     const uint64_t own_mode = tn_float_mode();
+    const unsigned own_exceptions = tn_swap_exceptions(0);
     own_part *own = pthread_equal(pthread_self(), work->caller) ? work->own : NULL;
     const int64_t start = own ? tn_os_clock() : 0;
     if (own_mode != work->float_mode)
         tn_set_float_mode(work->float_mode);
     run_items(work, (int)worker);
+    const unsigned raised = tn_swap_exceptions(own_exceptions);
+    if (raised)
+        atomic_fetch_or_explicit(&work->exceptions, raised, memory_order_relaxed);
     if (own_mode != work->float_mode)
         tn_set_float_mode(own_mode);
     if (own)
@@ -85,6 +90,7 @@ static bool run_shared(tn_team *team, job *work) {
     work->float_mode = tn_float_mode();
     if (!tn_budget_run(team, &work->workers, run_worker, work))
         return false;
+    tn_raise_exceptions(atomic_load_explicit(&work->exceptions, memory_order_relaxed));
     team->used = (int)tn_max(team->used, work->workers);
     return true;
 }

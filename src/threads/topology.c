@@ -13,6 +13,7 @@ tn_topology tn_topology_of(const tn_machine *machine, const tn_cpus *cpus, const
                          .l3_bytes = machine->l3_bytes,
                          .vendor = machine->vendor,
                          .family = machine->family,
+                         .limits_mappings = tn_os_mapping_limit() < INT64_MAX,
                          .memory_bytes = (uint64_t)tn_min(memory, tn_cgroup_memory(root))};
 }
 

@@ -15,6 +15,7 @@ typedef struct tn_topology {
     const char *vendor;         /* these two are as in tn_machine */
     int family;
     uint64_t memory_bytes; /* the least of physical memory, the cgroup limit and ulimit */
+    bool limits_mappings;  /* ulimit does, so even pages that are given back count */
 } tn_topology;
 
 /* Looks at the calling thread's affinity and the limits afresh: call it once per session. */

@@ -173,8 +173,10 @@ static const struct {
     FIELD(tenon_api, group, 240, 8),
     FIELD(tenon_api, plan_group, 248, 8),
     FIELD(tenon_api, plan_blocks, 256, 8),
+    FIELD(tenon_api, parse, 264, 8),
 
     VALUE(TENON_ADJOINT, 2),
+    VALUE(TENON_SUM_ELLIPSIS, 4),
     FIELD(tenon_plan_info, tape_bytes, 104, 8),
     FIELD(tenon_plan_info, block_count, 112, 8),
     FIELD(tenon_plan_info, sectors, 120, 8),

@@ -1,5 +1,4 @@
 /* The parser of subscripts. */
-#include "einsum/subscripts.h"
 #include "support/support.h"
 
 #include <stdlib.h>
@@ -10,11 +9,13 @@ static int output_rank;
 
 /* `ranks` has a digit for each input. */
 static tenon_status parse(const char *text, const char *ranks) {
-    tn_tensor inputs[3];
-    int count = (int)strlen(ranks);
+    int32_t given[4];
+    const int count = (int)strlen(ranks);
     for (int i = 0; i < count; i++)
-        inputs[i].layout.rank = ranks[i] - '0';
-    return tn_subscripts_parse(text, count, inputs, labels, &output_rank);
+        given[i] = ranks[i] - '0';
+    const tenon_status status = tenon_parse(text, count, 0, given, labels);
+    output_rank = status ? -1 : given[count];
+    return status;
 }
 
 static const struct {
@@ -84,9 +85,18 @@ START_TEST(ranks_over_the_limit_are_refused) {
     char text[TENON_MAX_RANK + 2] = "";
     memset(text, 'a', TENON_MAX_RANK + 1);
     ASSERT_REFUSED(parse(text, "1"), TENON_ERROR_ARGUMENT, "position 64: more than 64 labels");
-    tn_tensor inputs[] = {{.layout.rank = TENON_MAX_RANK}, {.layout.rank = 1}};
-    ASSERT_REFUSED(tn_subscripts_parse("...,i", 2, inputs, labels, &output_rank),
+    ASSERT_REFUSED(tenon_parse("...,i", 2, 0, (int32_t[]){TENON_MAX_RANK, 1, 0}, labels),
                    TENON_ERROR_ARGUMENT, "the output's rank, 65,");
+    ASSERT_REFUSED(tenon_parse("...", 1, 0, (int32_t[]){TENON_MAX_RANK + 1, 0}, labels),
+                   TENON_ERROR_ARGUMENT, "input 0: the rank is 65");
+}
+END_TEST
+
+START_TEST(a_rank_may_be_left_open_and_an_ellipsis_be_summed) {
+    int32_t ranks[] = {-1, 3, 0};
+    ASSERT_OK(tenon_parse("...ij,...j->i", 2, TENON_SUM_ELLIPSIS, ranks, labels));
+    ck_assert(ranks[0] == 2 && ranks[2] == 1);
+    ck_assert_mem_eq(labels, INTS('i', 'j', -2, -1, 'j', 'i'), 6 * sizeof *labels);
 }
 END_TEST
 
@@ -100,16 +110,16 @@ static char *encode(char *text, int point) {
 
 START_TEST(a_chain_of_the_most_inputs_keeps_its_two_ends) {
     enum { N = TENON_MAX_INPUTS, FIRST = 0x1000 };
-    tn_tensor *inputs = test_allocate(N, sizeof *inputs);
+    int32_t *inputs = test_allocate(N + 1, sizeof *inputs);
     int64_t *chain = test_allocate(2 * N + TENON_MAX_RANK, sizeof *chain);
     char *text = test_allocate(N, 7), *end = text;
     for (int i = 0; i < N; i++) {
-        inputs[i].layout.rank = 2;
+        inputs[i] = 2;
         end = encode(encode(end, FIRST + i), FIRST + i + 1);
         *end++ = i + 1 < N ? ',' : '\0';
     }
-    ASSERT_OK(tn_subscripts_parse(text, N, inputs, chain, &output_rank));
-    ck_assert_int_eq(output_rank, 2);
+    ASSERT_OK(tenon_parse(text, N, 0, inputs, chain));
+    ck_assert_int_eq(inputs[N], 2);
     ck_assert_mem_eq(chain + 2 * N, INTS(FIRST, FIRST + N), 2 * sizeof *chain);
     free(inputs);
     free(chain);
@@ -123,6 +133,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(all, valid_subscripts_give_their_labels, 0, COUNT(valid));
     tcase_add_loop_test(all, malformed_subscripts_get_position_and_cause, 0, COUNT(malformed));
     tcase_add_test(all, labels_must_match_the_rank);
+    tcase_add_test(all, a_rank_may_be_left_open_and_an_ellipsis_be_summed);
     tcase_add_test(all, ranks_over_the_limit_are_refused);
     tcase_add_test(all, a_chain_of_the_most_inputs_keeps_its_two_ends);
     suite_add_tcase(suite, all);

@@ -185,6 +185,7 @@ void tn_lower(tn_builder *builder, tn_problem *problem, tn_value *values[TN_PROB
     const lowering l = {builder, problem, values, conditions, target};
     const tn_operation *before = builder->schedule->last;
     const double cycles_before = builder->schedule->cycles;
+    const bool is_last = values[TN_D]->kind == TN_OUTPUT_VALUE;
     for (int input = 0; input < TN_PROBLEM_OPERANDS; input++)
         if (input != TN_EARLIER_FACTOR && conditions >> input & 1)
             materialize(&l, input);
@@ -197,9 +198,10 @@ void tn_lower(tn_builder *builder, tn_problem *problem, tn_value *values[TN_PROB
     else if (tn_scales_c_alone(problem))
         add_to_scaled_c(&l);
     else
-        multiply(&l, values[TN_D]->kind == TN_OUTPUT_VALUE ? TN_BOTH_SCALARS : TN_NO_SCALARS);
+        multiply(&l, is_last ? TN_BOTH_SCALARS : TN_NO_SCALARS);
     tn_operation *first = after(builder, before);
     first->starts_step = true;
+    builder->schedule->last->regroups |= !is_last;
     keep_short_work_alone(first, builder->schedule->cycles - cycles_before, values[TN_D]);
 }
 

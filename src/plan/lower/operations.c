@@ -148,6 +148,7 @@ static void sum_one_sided(lowering *l, tn_nest *nest, tn_places *at, int input) 
         (l->target->frugal || !summing_first_pays(l, nest, input, &kept)))
         return;
     replace_input(l, nest, at, input, &kept, false);
+    l->builder->schedule->last->regroups = true;
     tn_nest_normalize(nest);
 }
 

@@ -1,0 +1,224 @@
+#include "session/compute.h"
+
+#include "einsum/wide.h"
+#include "schedule/execute.h"
+#include "session/conditions.h"
+#include "session/gradients.h"
+#include "session/range.h"
+#include "session/restate.h"
+#include "tensor/overlap.h"
+#include "threads/cpu.h"
+
+static const char OUT_OF_RANGE[] = "an intermediate has left the range of its dtype";
+
+typedef struct computation {
+    const tenon_plan *plan;
+    const tn_arguments *arguments;
+    tn_team *team;
+    bool cancel_anytime;
+} computation;
+
+static tenon_status run_schedule(const computation *c, const tn_schedule *schedule,
+                                 tn_range_check *check) {
+    tn_pool *pool = c->plan->session->pool;
+    tn_scratch scratch;
+    const tenon_status status = tn_prepare(schedule, c->team->limit, pool, &scratch);
+    return status ? status
+                  : tn_execute(schedule, c->arguments, c->team, c->cancel_anytime, check, pool,
+                               &scratch);
+}
+
+/* Runs a request that stands for a part of the call. */
+static tenon_status run_request(const computation *c, tn_request request,
+                                const tn_arguments *arguments, bool cancel_anytime) {
+    tenon_plan *plan = NULL;
+    request.planning = true;
+    tn_planner_fn *planner = request.lists ? tn_plan_with_gradients : tn_plan_expression;
+    tenon_status status = tn_plan_get(c->plan->session, &request, planner, NULL, &plan);
+    if (status)
+        return status;
+    status = tn_compute(request.lists ? plan->many->backward : plan, arguments, c->team,
+                        cancel_anytime, &(const tn_schedule *){NULL});
+    tn_plan_release(plan);
+    return status;
+}
+
+/* The product alone, by the plan's steps in `dtype`. */
+static tenon_status multiply_in(const computation *c, tn_dtype dtype, void *product) {
+    const tn_expression *expression = &c->plan->expression;
+    tn_restatement *r = tn_restate(c->plan, c->arguments, dtype);
+    if (!r)
+        return TENON_ERROR_MEMORY;
+    tn_restated output;
+    const tn_request request = {.kind = TN_REQUEST_EINSUM,
+                                .count = expression->factors,
+                                .inputs = r->inputs,
+                                .output = tn_restate_product(expression, dtype, &output),
+                                .wishes = &expression->wishes};
+    const tn_arguments arguments = {r->addresses, NULL, &product, TN_ONE, TN_ZERO};
+    const tenon_status status = run_request(c, request, &arguments, true);
+    tn_pool_give(c->plan->session->pool, r);
+    return status;
+}
+
+typedef struct wide_job {
+    const computation *c;
+    void *product;
+} wide_job;
+
+static tenon_status multiply_wide(tn_compiler *compiler, void *context) {
+    const wide_job *job = context;
+    return tn_multiply_wide(compiler, &job->c->plan->expression, job->c->arguments, job->product);
+}
+
+/* output = alpha*product + beta*C */
+static tenon_status add_product(const computation *c, tn_dtype dtype, const void *product) {
+    const tn_expression *expression = &c->plan->expression;
+    const int factors = expression->factors;
+    tn_restated a, old, output;
+    const tenon_operand *inputs[] = {tn_restate_product(expression, dtype, &a),
+                                     tn_restate_tensor(&expression->tensors[factors], dtype, &old)};
+    const tn_request request = {.kind = TN_REQUEST_CONTRACT,
+                                .count = 1 + expression->has_c,
+                                .inputs = inputs,
+                                .output =
+                                    tn_restate_tensor(tn_output_of(expression), dtype, &output),
+                                .has_c = expression->has_c};
+    const void *addresses[] = {product,
+                               expression->has_c ? tn_input_address(c->arguments, factors) : NULL};
+    tn_arguments arguments = *c->arguments;
+    arguments.inputs = addresses;
+    c->team->progress = NULL;
+    return run_request(c, request, &arguments, c->cancel_anytime);
+}
+
+static tn_dtype in_double(tn_dtype dtype) {
+    return tn_is_complex(dtype) ? TN_C128 : TN_F64;
+}
+
+/* Computes the product beside the output, and then adds it. If `widens`, that is in double for a
+ * call in single precision, and in long double for one in double. */
+__attribute__((noinline)) static tenon_status compute_apart(const computation *c, bool widens) {
+    const tn_expression *expression = &c->plan->expression;
+    const tn_dtype own = expression->dtype;
+    const tn_dtype dtype = widens ? in_double(own) : own;
+    tn_pool *pool = c->plan->session->pool;
+    void *product = tn_pool_take(pool, (size_t)tn_output_of(expression)->layout.count *
+                                           (size_t)tn_dtype_bytes(dtype));
+    if (!product)
+        return TENON_ERROR_MEMORY;
+    tenon_status status;
+    if (widens && dtype == own) {
+        tn_arena nothing;
+        status = tn_with_compiler(c->plan->session, c->team, multiply_wide, &(wide_job){c, product},
+                                  &nothing);
+    } else {
+        status = multiply_in(c, dtype, product);
+    }
+    status = status ? status : add_product(c, dtype, product);
+    tn_pool_give(pool, product);
+    return status;
+}
+
+/* Whether all that a run reads is still there afterwards. */
+static bool can_repeat(const computation *c) {
+    const tn_expression *expression = &c->plan->expression;
+    const tn_tensor_layout *output = &tn_output_of(expression)->layout;
+    const void *written = *c->arguments->outputs;
+    for (int i = 0; i < expression->factors; i++) {
+        const tn_tensor_layout *input = &expression->tensors[i].layout;
+        const void *read = tn_input_address(c->arguments, i);
+        if (tn_spans_meet(input->span, read, output->span, written) &&
+            tn_may_overlap(input, read, output, written))
+            return false;
+    }
+    return tn_is_zero(c->arguments->beta);
+}
+
+/* A run that can be repeated is judged by its result. Another stops before it writes, or, if the
+ * exceptions may come too late for that, writes elsewhere. */
+static tenon_status run_product(const computation *c, const tn_schedule *schedule) {
+    tn_range_check check = {.stops = !can_repeat(c)};
+    if (check.stops && schedule->regroups_late)
+        return tn_surely_stays_in_range(c->plan, c->arguments) ? run_schedule(c, schedule, NULL)
+                                                               : compute_apart(c, false);
+    const tenon_status status = run_schedule(c, schedule, &check);
+    if (status || !check.raised ||
+        !(check.stops || tn_is_spoilt(c->plan, c->arguments, check.raised)))
+        return status;
+    tn_swap_exceptions(0);
+    c->team->progress = check.stops ? c->team->progress : NULL;
+    return tn_finish(OUT_OF_RANGE, compute_apart(c, !check.stops));
+}
+
+/* Those of single precision are all done again in double. The others are einsums of their own. */
+static tenon_status redo_gradients(const computation *c) {
+    const tn_expression *expression = &c->plan->expression;
+    const int count = expression->factors;
+    const tn_dtype dtype = in_double(expression->dtype);
+    tn_restatement *r = tn_restate(c->plan, c->arguments, dtype);
+    if (!r)
+        return TENON_ERROR_MEMORY;
+    tn_arguments arguments = {r->addresses, NULL, c->arguments->outputs, TN_ONE, TN_ZERO};
+    tenon_status status = TENON_OK;
+    if (dtype != expression->dtype) {
+        tn_wishes wishes = expression->wishes;
+        wishes.adjoint = expression->gradients->adjoint;
+        const tn_lists lists = {r->gradients, count, .reads_output = true};
+        const tn_request request = {
+            TN_REQUEST_GRADIENTS, count,          r->inputs, r->inputs[count],
+            .wishes = &wishes,    .lists = &lists};
+        status = run_request(c, request, &arguments, c->cancel_anytime);
+    }
+    for (int i = 0; dtype == expression->dtype && !status && i < count; i++) {
+        if (!r->gradients[i] || !expression->tensors[i].layout.count)
+            continue;
+        const tn_request request = {TN_REQUEST_EINSUM, count + 1, r->inputs,
+                                    tn_restate_gradient(c->plan, c->arguments, i, r),
+                                    .wishes = &(tn_wishes){.effort = TENON_EFFORT_QUICK}};
+        arguments.outputs = c->arguments->outputs + i;
+        status = run_request(c, request, &arguments, c->cancel_anytime);
+    }
+    tn_pool_give(c->plan->session->pool, r);
+    return status;
+}
+
+/* Either pass. The tape carries the exceptions of the intermediates in it, in its last word. */
+static tenon_status run_with_gradients(const computation *c, const tn_schedule *schedule) {
+    const tn_many *many = c->plan->many;
+    const bool is_forward = c->plan == many->forward;
+    const tenon_status status = run_schedule(c, schedule, NULL);
+    unsigned raised = tn_exceptions() & TN_OUT_OF_RANGE;
+    if (many->tape_bytes && is_forward)
+        ((unsigned *)((char *)c->arguments->outputs[1] + many->tape_bytes))[-1] = raised;
+    else if (many->tape_bytes)
+        raised |=
+            ((const unsigned *)((const char *)c->arguments->inputs[many->inputs.blocks.count - 1] +
+                                many->tape_bytes))[-1];
+    if (status || !raised || !tn_is_spoilt(c->plan, c->arguments, raised))
+        return status;
+    tn_swap_exceptions(0);
+    c->team->progress = NULL;
+    return tn_finish(OUT_OF_RANGE, is_forward ? compute_apart(c, true) : redo_gradients(c));
+}
+
+tenon_status tn_compute(const tenon_plan *plan, const tn_arguments *arguments, tn_team *team,
+                        bool cancel_anytime, const tn_schedule **used) {
+    const computation c = {plan, arguments, team, cancel_anytime};
+    const tn_schedule *schedule = &plan->usual.schedule;
+    const tn_conditions conditions = tn_conditions_of(plan, arguments);
+    if (conditions == TN_ALPHA_IS_ZERO && !plan->expression.has_c && tn_is_one(arguments->beta))
+        return TENON_OK; /* the output stays as it is, bit for bit */
+    tenon_status status = conditions ? tn_plan_alternative(plan, conditions, &schedule) : TENON_OK;
+    *used = schedule;
+    if (status)
+        return status;
+    const tn_expression *expression = &plan->expression;
+    const bool regroups = schedule->regroups || (expression->gradients && expression->factors > 2);
+    if (!regroups || expression->is_exact || plan->kind > TN_REQUEST_GRADIENTS)
+        return run_schedule(&c, schedule, NULL);
+    const unsigned earlier = tn_swap_exceptions(0);
+    status = plan->many ? run_with_gradients(&c, schedule) : run_product(&c, schedule);
+    tn_raise_exceptions(earlier);
+    return status;
+}

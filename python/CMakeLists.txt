@@ -3,11 +3,8 @@ set(TENON_PYTHON_LIBRARY "" CACHE FILEPATH "A libtenon.so to bundle in place of 
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 
-Python_add_library(tenon_python MODULE WITH_SOABI core/arrays.c core/base.c core/blocks.c
-                   core/call.c core/capsules.c core/dtypes.c core/einsum.c core/function.c
-                   core/gil.c core/gradients.c core/groups.c core/library.c core/lists.c
-                   core/module.c core/openblas.c core/order.c core/path.c core/plan.c core/run.c
-                   core/session.c core/subscripts.c core/tensors.c core/vectors.c)
+file(GLOB sources CONFIGURE_DEPENDS core/*.c)
+Python_add_library(tenon_python MODULE WITH_SOABI ${sources})
 target_link_libraries(tenon_python PRIVATE tenon_headers Python::NumPy ${CMAKE_DL_LIBS} m)
 # A small call passes through most of the files, so it gains by inlining across them.
 set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _core INTERPROCEDURAL_OPTIMIZATION ON

@@ -1,13 +1,12 @@
 #include "arrays.h"
 
+#include "buffers.h"
 #include "library.h"
 #include "session.h"
 
 /* From this size on a result comes from the pool. Below it NumPy's allocator is quicker; above it
  * malloc starts to return freed pages to the system, so that every call would fault them in. */
 enum { POOLED_BYTES = 64 << 10 };
-
-static const char OWNER_NAME[] = "tenon.buffer";
 
 bool tn_view_array(PyObject *object, tn_view *view) {
     if (!PyArray_CheckExact(object))
@@ -46,57 +45,44 @@ bool tn_view_array(PyObject *object, tn_view *view) {
     return true;
 }
 
-static void release_buffer(PyObject *owner) {
-    DLManagedTensor *buffer = PyCapsule_GetPointer(owner, OWNER_NAME);
-    buffer->deleter(buffer);
-}
-
-/* An object that owns `count` pooled elements at `*data`. */
-static PyObject *pooled_buffer(tenon_session *session, DLDataType dtype, int64_t count,
-                               void **data) {
-    DLManagedTensor *buffer;
-    tenon_status status = tn_api->allocate(session, dtype, 1, &count, NULL, &buffer);
-    if (status != TENON_OK)
-        return tn_raise(status);
-    *data = (char *)buffer->dl_tensor.data + buffer->dl_tensor.byte_offset;
-    PyObject *owner = PyCapsule_New(buffer, OWNER_NAME, release_buffer);
-    if (!owner)
-        buffer->deleter(buffer);
-    return owner;
-}
-
-static bool is_pooled(PyArray_Descr *type, int rank, const int64_t *shape) {
-    double bytes = (double)PyDataType_ELSIZE(type);
-    for (int i = 0; i < rank; i++)
-        bytes *= (double)shape[i];
-    return bytes >= POOLED_BYTES;
-}
-
 PyObject *tn_array_new(tenon_session *session, PyArray_Descr *type, int rank, const int64_t *shape,
                        const int64_t *element_strides) {
-    const DLDataType dtype = tn_library_dtype(type);
-    const int64_t size = dtype.bits / 8;
+    const int64_t size = tn_library_dtype(type).bits / 8;
     npy_intp strides[TENON_MAX_RANK];
-    uint64_t count = 1; /* may wrap on the way to an extent of 0, but only then */
+    double bytes = (double)size;
     for (int i = 0; i < rank; i++) {
-        strides[i] = (npy_intp)((uint64_t)element_strides[i] * size);
-        count *= shape[i];
+        strides[i] = element_strides ? (npy_intp)((uint64_t)element_strides[i] * size) : 0;
+        bytes *= (double)shape[i];
     }
+    const npy_intp *chosen = element_strides ? strides : NULL;
+    if (bytes >= 0x1p53)
+        return PyErr_Format(PyExc_MemoryError, "a result would take over 2**53 bytes");
+    return bytes >= POOLED_BYTES ? tn_pooled_array(session, tn_native_dtype(type), rank, shape,
+                                                   chosen, (int64_t)bytes)
+                                 : PyArray_NewFromDescr(&PyArray_Type, tn_native_dtype(type), rank,
+                                                        shape, chosen, NULL, 0, NULL);
+}
 
-    void *data = NULL;
-    PyObject *owner = NULL;
-    if (is_pooled(type, rank, shape)) {
-        owner = pooled_buffer(session, dtype, (int64_t)count, &data);
-        if (!owner)
-            return NULL;
+PyArrayObject *tn_array_of_shape(PyObject *shape, PyObject *type) {
+    static long double nothing[2];
+    PyArray_Descr *dtype = NULL;
+    PyArray_Dims extents = {NULL, 0};
+    if (!PySequence_Check(shape) || !PyArray_IntpConverter(shape, &extents)) {
+        if (!PyErr_Occurred() || PyErr_ExceptionMatches(PyExc_TypeError)) {
+            PyErr_Clear();
+            PyErr_Format(PyExc_TypeError, "a shape must be a sequence of integers, not %R", shape);
+        }
+        return NULL;
     }
-    PyObject *result = PyArray_NewFromDescr(&PyArray_Type, tn_native_dtype(type), rank, shape,
-                                            strides, data, owner ? NPY_ARRAY_WRITEABLE : 0, NULL);
-    if (!result)
-        Py_XDECREF(owner);
-    else if (owner && PyArray_SetBaseObject((PyArrayObject *)result, owner) < 0)
-        Py_CLEAR(result);
-    return result;
+    PyObject *array = NULL;
+    if (tn_read_dtype(type, &dtype) && !tn_has_kernels(dtype))
+        PyErr_Format(PyExc_TypeError, "plan: there are no kernels for %S", dtype);
+    else if (dtype)
+        array = PyArray_NewFromDescr(&PyArray_Type, tn_native_dtype(dtype), extents.len,
+                                     extents.ptr, NULL, nothing, 0, NULL);
+    Py_XDECREF(dtype);
+    PyDimMem_FREE(extents.ptr);
+    return (PyArrayObject *)array;
 }
 
 PyObject *tn_is_usable(PyObject *Py_UNUSED(module), PyObject *args) {

@@ -16,9 +16,12 @@ typedef struct tn_view {
 /* False, with no exception, unless `object` is a plain ndarray that Tenon can use where it lies. */
 bool tn_view_array(PyObject *object, tn_view *view);
 
-/* An uninitialized, dense ndarray of a type that has kernels. */
+/* An uninitialized, dense ndarray of a type that has kernels. NULL strides are row-major. */
 PyObject *tn_array_new(tenon_session *session, PyArray_Descr *type, int rank, const int64_t *shape,
                        const int64_t *element_strides);
+
+/* A row-major array for a plan, whose data must not be read. */
+PyArrayObject *tn_array_of_shape(PyObject *shape, PyObject *type);
 
 tn_function tn_empty, tn_is_usable;
 

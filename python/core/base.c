@@ -9,14 +9,13 @@ PyObject *tn_attribute(PyObject *object, const char *name) {
     return value;
 }
 
-PyObject *tn_call_python(const char *module, const char *function, const char *format, ...) {
+PyObject *tn_call_with(PyObject *function, const char *format, ...) {
     va_list values;
     va_start(values, format);
     PyObject *arguments = Py_VaBuildValue(format, values);
     va_end(values);
-    PyObject *callable = arguments ? tn_attribute(PyImport_ImportModule(module), function) : NULL;
-    PyObject *result = callable ? PyObject_CallObject(callable, arguments) : NULL;
-    Py_XDECREF(callable);
+    PyObject *result = function && arguments ? PyObject_CallObject(function, arguments) : NULL;
+    Py_XDECREF(function);
     Py_XDECREF(arguments);
     return result;
 }

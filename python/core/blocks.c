@@ -5,6 +5,7 @@
 
 #include "dtypes.h"
 #include "gil.h"
+#include "labels.h"
 #include "library.h"
 #include "lists.h"
 #include "session.h"
@@ -48,7 +49,7 @@ static bool number_key(job *j, PyObject *key, int64_t *sector) {
 static bool read_items(job *j, int tensor, PyObject *keys, PyObject *blocks) {
     j->counts[tensor] = PyList_GET_SIZE(keys);
     PyObject *first = j->counts[tensor] ? PyList_GET_ITEM(keys, 0) : Py_None;
-    j->ranks[tensor] = PyTuple_Check(first) ? PyTuple_GET_SIZE(first) : j->ranks[tensor];
+    j->ranks[tensor] = PyTuple_Check(first) ? PyTuple_GET_SIZE(first) : j->counts[tensor] ? 0 : -1;
     int64_t *sector = more_sectors(j, tensor);
     for (Py_ssize_t i = 0; sector && i < j->counts[tensor]; i++) {
         PyObject *key = PyList_GET_ITEM(keys, i);
@@ -97,12 +98,16 @@ static bool read_pair(job *j, int tensor, PyObject *pair) {
 }
 
 /* A dict with no blocks has as many axes as it has labels. */
-static void count_labels(job *j) {
-    int tensor = 0;
-    for (const char *c = j->spec.subscripts; *c && *c != '-' && tensor < j->spec.count; c++) {
-        j->ranks[tensor] += !strchr(" .,", *c) && (*c & 0xC0) != 0x80;
-        tensor += *c == ',';
-    }
+static bool settle_ranks(job *j) {
+    tn_labels labels = {0};
+    bool open = false, done = tn_start_labels(&labels, j->spec.count);
+    for (int i = 0; done && i < j->spec.count; i++)
+        open |= (labels.ranks[i] = (int32_t)j->ranks[i]) < 0;
+    done = done && (!open || tn_parse_labels(&labels, j->spec.subscripts, j->spec.count, 0));
+    for (int i = 0; done && i < j->spec.count; i++)
+        j->ranks[i] = labels.ranks[i];
+    tn_end_labels(&labels);
+    return done;
 }
 
 static bool read_tensors(job *j, PyObject *operands) {
@@ -111,12 +116,11 @@ static bool read_tensors(job *j, PyObject *operands) {
     if (!j->ranks)
         return PyErr_NoMemory();
     j->counts = j->ranks + j->spec.count;
-    count_labels(j);
     const bool are_dicts = j->spec.count && PyDict_Check(PyTuple_GET_ITEM(operands, 0));
     bool read = !are_dicts || ((j->numbers = PyDict_New()) && (j->keys = PyList_New(0)));
     for (int i = 0; read && i < j->spec.count; i++)
         read = (are_dicts ? read_dict : read_pair)(j, i, PyTuple_GET_ITEM(operands, i));
-    return read;
+    return read && settle_ranks(j);
 }
 
 static bool compute(job *j) {

@@ -1,5 +1,7 @@
 #include "call.h"
 
+#include "hooks.h"
+
 const char *const tn_keyword_names[TN_KEYWORDS + 1] = {
     "out", "dtype", "order", "casting", "optimize", "alpha", "beta", "effort", "progress"};
 
@@ -12,7 +14,7 @@ void tn_start_call(tn_call *call, PyObject *const given[TN_KEYWORDS]) {
     call->tracking = TN_UNTRACKED;
     call->threads = 0;
     call->target = NULL;
-    call->writes_target = false;
+    call->writes_target = call->owns_target = call->has_shapes = false;
     call->dtype = NULL;
     call->bars = call->scalars[0] = call->scalars[1] = NULL;
     tn_start_order(&call->order);
@@ -61,11 +63,12 @@ static bool read_tensor(tn_call *call, PyObject *tensor, tn_input *input) {
 
 /* Sets the input's array to one that it owns, unless the call is TN_DISPATCHED or TN_OVERRIDDEN. */
 static bool read_foreign(tn_call *call, const char *function, PyObject *object, tn_input *input) {
+    if (call->has_shapes)
+        return (input->array = tn_array_of_shape(object, call->given[TN_DTYPE])) != NULL;
     call->any_foreign = true;
     if (tn_is_tensor(object))
         return read_tensor(call, object, input);
-    PyObject *array = tn_call_python("tenon._arrays", "read_operand", "(siOi)", function,
-                                     call->count, object, call->below);
+    PyObject *array = tn_hook("read_operand", "(siOi)", function, call->count, object, call->below);
     input->array = array == Py_None ? NULL : (PyArrayObject *)array;
     if (array == Py_None) {
         call->tracking = TN_OVERRIDDEN;
@@ -91,7 +94,7 @@ bool tn_read_operands(tn_call *call, const char *function, tn_operand_list opera
     for (int i = 0; i < operands.count; i++, input++) {
         PyObject *object = operands.first[i * operands.stride];
         input->conjugate = false;
-        if (PyArray_CheckExact(object))
+        if (PyArray_CheckExact(object) && !call->has_shapes)
             input->array = (PyArrayObject *)Py_NewRef(object);
         else if (read_foreign(call, function, object, input))
             object = (PyObject *)input->array;
@@ -124,8 +127,7 @@ static bool read_out(tn_call *call) {
     call->target =
         (PyArrayObject *)(PyArray_CheckExact(out) && PyArray_ISWRITEABLE((PyArrayObject *)out)
                               ? Py_NewRef(out)
-                              : tn_call_python("tenon._arrays", "read_output", "(sO)",
-                                               "einsum: out", out));
+                              : tn_hook("read_output", "(sO)", "einsum: out", out));
     if (!call->target)
         return false;
     call->any_foreign |= (PyObject *)call->target != out;
@@ -146,9 +148,7 @@ static bool read_scalars(tn_call *call) {
             continue;
         const bool plain = PyFloat_CheckExact(value) || PyLong_CheckExact(value) ||
                            (PyComplex_CheckExact(value) && PyComplex_ImagAsDouble(value) != 0);
-        call->scalars[i] = plain
-                               ? Py_NewRef(value)
-                               : tn_call_python("tenon._dtypes", "number", "(sO)", names[i], value);
+        call->scalars[i] = plain ? Py_NewRef(value) : tn_hook("number", "(sO)", names[i], value);
         if (!call->scalars[i])
             return false;
     }
@@ -193,9 +193,9 @@ static PyArray_Descr *promote_foreign(const tn_call *call, int count) {
     PyObject *dtypes = PyTuple_New(count);
     for (int i = 0; dtypes && i < count; i++)
         PyTuple_SET_ITEM(dtypes, i, Py_NewRef(dtype_of(call, i)));
-    return (PyArray_Descr *)tn_call_python(
-        "tenon._dtypes", "einsum_dtype", "(NNz)", tn_given_operands(call), dtypes,
-        call->casting < NPY_SAFE_CASTING ? NULL : call->subscripts.text);
+    return (PyArray_Descr *)tn_hook("einsum_dtype", "(NNz)", tn_given_operands(call), dtypes,
+                                    call->casting < NPY_SAFE_CASTING ? NULL
+                                                                     : call->subscripts.text);
 }
 
 static PyArray_Descr *promote(const tn_call *call) {
@@ -227,10 +227,9 @@ static bool read_dtype(tn_call *call) {
     const DLDataType dtype = tn_library_dtype(call->dtype);
     if (tn_is_floating(dtype) && (dtype.code == kDLComplex || !has_complex_scalar(call)))
         return true;
-    PyObject *widened =
-        tn_call_python("tenon._dtypes", "with_scalars", "(OOOi)", call->dtype,
-                       call->scalars[0] ? call->scalars[0] : Py_True,
-                       call->scalars[1] ? call->scalars[1] : Py_False, call->target != NULL);
+    PyObject *widened = tn_hook(
+        "with_scalars", "(OOOi)", call->dtype, call->scalars[0] ? call->scalars[0] : Py_True,
+        call->scalars[1] ? call->scalars[1] : Py_False, call->target != NULL);
     Py_SETREF(call->dtype, (PyArray_Descr *)widened);
     return widened != NULL;
 }
@@ -241,11 +240,10 @@ static bool check_cast(const tn_call *call, PyArray_Descr *from, PyArray_Descr *
     if (from == to || PyArray_CanCastTypeTo(from, to, call->casting))
         return true;
     PyObject *casting = call->given[TN_CASTING];
-    PyObject *allowed =
-        call->casting < NPY_SAFE_CASTING
-            ? Py_NewRef(Py_False)
-            : tn_call_python("tenon._dtypes", "can_cast", "(NOOi)", tn_given_operands(call), from,
-                             to, call->casting > NPY_SAFE_CASTING);
+    PyObject *allowed = call->casting < NPY_SAFE_CASTING
+                            ? Py_NewRef(Py_False)
+                            : tn_hook("can_cast", "(NOOi)", tn_given_operands(call), from, to,
+                                      call->casting > NPY_SAFE_CASTING);
     const bool passes = allowed == Py_True;
     if (allowed && !passes)
         PyErr_Format(PyExc_TypeError, refusal, from, to,
@@ -289,8 +287,8 @@ static bool read_optimize(tn_call *call) {
     if (tn_is_plain_optimize(optimize))
         return tn_read_optimize(optimize, &call->order);
     PyObject *steps, *slices,
-        *found = tn_call_python("tenon._orders", "follow", "(OsN)", optimize, call->subscripts.text,
-                                tn_operand_shapes(call));
+        *found =
+            tn_hook("follow", "(OsN)", optimize, call->subscripts.text, tn_operand_shapes(call));
     const bool read = found && PyArg_ParseTuple(found, "OO", &steps, &slices) &&
                       tn_read_optimize(steps, &call->order) && tn_read_slices(slices, &call->order);
     Py_XDECREF(found);
@@ -300,7 +298,7 @@ static bool read_optimize(tn_call *call) {
 static bool read_progress(tn_call *call) {
     const int wanted = call->given[TN_PROGRESS] ? PyObject_IsTrue(call->given[TN_PROGRESS]) : 0;
     if (wanted > 0)
-        call->bars = tn_call_python("tenon._progress", "Bars", "()");
+        call->bars = tn_hook("bars", "()");
     return wanted == 0 || call->bars;
 }
 
@@ -333,8 +331,7 @@ static bool convert_input(tn_input *input, PyArray_Descr *dtype) {
     const DLDataType own = tn_library_dtype(dtype);
     if (!input->viewed || !tn_reads_as(input->view.tensor.dtype, own) ||
         drops_imaginary(PyArray_TYPE(input->array), dtype->type_num)) {
-        PyObject *usable =
-            tn_call_python("tenon._arrays", "usable", "(ON)", input->array, tn_native_dtype(dtype));
+        PyObject *usable = tn_hook("usable", "(ON)", input->array, tn_native_dtype(dtype));
         if (!usable)
             return false;
         Py_SETREF(input->array, (PyArrayObject *)usable);
@@ -381,6 +378,8 @@ bool tn_state_call(tn_call *call) {
                                      .inputs = call->spec.inputs,
                                      .subscripts = call->subscripts.text,
                                      .output_layout = call->target ? 0 : layout};
+    if (call->any_tensor && call->subscripts.text && strchr(call->subscripts.text, '.'))
+        call->spec.flags = TENON_SUM_ELLIPSIS;
     return tn_state_order(&call->order, &call->spec) &&
            state_scalar(call->scalars[0], 1, &call->alpha) &&
            state_scalar(call->writes_target ? call->scalars[1] : NULL, 0, &call->beta);

@@ -48,9 +48,11 @@ typedef struct tn_call {
      * `below` autograd and the dispatcher does not ask. */
     tn_tracking tracking;
     bool below;
+    bool has_shapes;       /* in place of operands, which then are row-major and have no data */
     int threads;           /* PyTorch's, or 0 */
     PyArrayObject *target; /* the memory of `out`, or NULL */
     bool writes_target;    /* the library does, through `output`; or else it makes a new array */
+    bool owns_target;      /* nobody else has it yet, so a signal may leave it half written */
     tn_view output;
     PyArray_Descr *dtype;
     uint64_t layout; /* as tenon_einsum_spec.output_layout */

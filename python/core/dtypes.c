@@ -1,5 +1,7 @@
 #include "dtypes.h"
 
+#include "hooks.h"
+
 #include <math.h>
 
 #define ROW(name, code, c_type) [NPY_##name] = {code, 8 * sizeof(c_type), 1}
@@ -21,7 +23,7 @@ static const DLDataType dtypes[] = {ROW(BOOL, TN_DLPACK_BOOL, char),
                                     ROW(CDOUBLE, kDLComplex, npy_cdouble)};
 enum { TYPES = sizeof dtypes / sizeof *dtypes };
 
-/* That of ml_dtypes, or the one that stands for PyTorch's; see _dtypes.py. */
+/* That of ml_dtypes, or the one that stands for PyTorch's; see dtypes.py. */
 static bool is_bfloat16(PyArray_Descr *dtype) {
     if (dtype->type_num != NPY_VOID)
         return strcmp(dtype->typeobj->tp_name, "ml_dtypes.bfloat16") == 0;
@@ -68,7 +70,8 @@ PyArray_Descr *tn_native_dtype(PyArray_Descr *dtype) {
 bool tn_read_dtype(PyObject *object, PyArray_Descr **dtype) {
     if (PyArray_DescrCheck(object) || strcmp(Py_TYPE(object)->tp_name, "torch.dtype") != 0)
         return PyArray_DescrConverter(object, dtype);
-    *dtype = (PyArray_Descr *)tn_call_python("tenon._tensors", "numpy_dtype", "(O)", object);
+    *dtype = (PyArray_Descr *)tn_call_with(tn_attribute(tn_hook("tensors", "()"), "numpy_dtype"),
+                                           "(O)", object);
     return *dtype != NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "einsum.h"
 
+#include "hooks.h"
 #include "keywords.h"
 #include "run.h"
 
@@ -10,11 +11,13 @@ static bool lists_tensors(PyObject *object) {
            tn_is_tensor(PySequence_Fast_GET_ITEM(object, 0));
 }
 
+typedef enum caller { USER, OPERATOR, PATCH } caller;
+
 static PyObject *einsum(PyObject *session, PyObject *const *args, Py_ssize_t nargs,
-                        PyObject *const given[TN_KEYWORDS], bool below) {
+                        PyObject *const given[TN_KEYWORDS], caller from) {
     PyObject *unpacked = NULL;
     if (nargs == 2 && lists_tensors(args[1])) {
-        unpacked = tn_call_python("tenon._labels", "unpacked", "(OO)", args[0], args[1]);
+        unpacked = tn_hook("unpacked", "(OO)", args[0], args[1]);
         if (!unpacked)
             return NULL;
         args = PySequence_Fast_ITEMS(unpacked);
@@ -23,7 +26,8 @@ static PyObject *einsum(PyObject *session, PyObject *const *args, Py_ssize_t nar
     tn_call call;
     tn_operand_list operands;
     tn_start_call(&call, given);
-    call.below = below;
+    call.below = from == OPERATOR;
+    call.owns_target = from == PATCH;
     const bool read = tn_split_arguments(args, nargs, &call.subscripts, &operands) &&
                       tn_read_operands(&call, "einsum", operands);
     PyObject *result = read ? tn_evaluate(session, &call) : NULL;
@@ -37,7 +41,7 @@ __attribute__((flatten)) PyObject *tn_einsum(PyObject *Py_UNUSED(module), PyObje
                                              Py_ssize_t nargs, PyObject *keywords) {
     PyObject *given[TN_KEYWORDS] = {NULL};
     return tn_read_keywords("einsum", args + nargs, keywords, tn_keyword_names, given)
-               ? einsum(Py_None, args, nargs, given, false)
+               ? einsum(Py_None, args, nargs, given, USER)
                : NULL;
 }
 
@@ -46,7 +50,16 @@ PyObject *tn_einsum_below(PyObject *Py_UNUSED(module), PyObject *const *args, Py
         return PyErr_BadArgument(), NULL;
     PyObject *const given[TN_KEYWORDS] = {[TN_OPTIMIZE] = args[1] == Py_False ? NULL : args[1],
                                           [TN_EFFORT] = args[2] == Py_None ? NULL : args[2]};
-    return einsum(args[0], args + 3, nargs - 3, given, true);
+    return einsum(args[0], args + 3, nargs - 3, given, OPERATOR);
+}
+
+PyObject *tn_fill(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs) {
+    if (nargs < 3)
+        return PyErr_BadArgument(), NULL;
+    PyObject *const given[TN_KEYWORDS] = {[TN_OUT] = args[0],
+                                          [TN_OPTIMIZE] = args[1] == Py_False ? NULL : args[1],
+                                          [TN_ALPHA] = args[2] == Py_None ? NULL : args[2]};
+    return einsum(Py_None, args + 3, nargs - 3, given, PATCH);
 }
 
 PyObject *tn_einsum_in(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs,
@@ -54,7 +67,7 @@ PyObject *tn_einsum_in(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ss
     if (keywords || nargs != 2 + TN_KEYWORDS || !PyTuple_Check(args[1]))
         return PyErr_BadArgument(), NULL;
     return einsum(args[0], PySequence_Fast_ITEMS(args[1]), PyTuple_GET_SIZE(args[1]), args + 2,
-                  false);
+                  USER);
 }
 
 enum { A, B, AXES, DIMS, OUT, TENSORDOT_ARGUMENTS };
@@ -69,23 +82,22 @@ static PyObject *tensordot(PyObject *session, PyObject *const args[TENSORDOT_ARG
     tn_start_call(&call, given);
     const bool read = tn_read_operands(&call, "tensordot", (tn_operand_list){args, 2, 1});
     if (read && call.tracking == TN_OVERRIDDEN)
-        result = tn_call_python("tenon._numpy", "overridden_tensordot", "(OONO)", args[A], args[B],
-                                axes ? Py_NewRef(axes) : PyLong_FromLong(2),
-                                args[OUT] ? args[OUT] : Py_None);
+        result =
+            tn_hook("overridden_tensordot", "(OONO)", args[A], args[B],
+                    axes ? Py_NewRef(axes) : PyLong_FromLong(2), args[OUT] ? args[OUT] : Py_None);
     else if (read && call.tracking == TN_DISPATCHED)
-        result = tn_call_python("tenon._torch", "tensordot", "(OOONOO)", session, args[A], args[B],
-                                axes ? Py_NewRef(axes) : PyLong_FromLong(2), Py_None,
-                                args[OUT] ? args[OUT] : Py_None);
+        result = tn_call_torch("tensordot", "(OOONOO)", session, args[A], args[B],
+                               axes ? Py_NewRef(axes) : PyLong_FromLong(2), Py_None,
+                               args[OUT] ? args[OUT] : Py_None);
     else if (read && tn_tensordot_subscripts(
                          (PyArrayObject *[]){call.inputs[0].array, call.inputs[1].array}, axes,
                          call.any_tensor, &call.subscripts))
         result = tn_evaluate(session, &call);
     if (result && !PyArray_CheckExact(result) && !call.any_tensor && !call.tracking &&
         result != args[OUT])
-        Py_SETREF(result,
-                  PyArray_IsScalar(result, Generic) && call.dtype->type_num != NPY_OBJECT
-                      ? PyArray_FromScalar(result, NULL)
-                      : tn_call_python("tenon._numpy", "boxed", "(OO)", result, call.dtype));
+        Py_SETREF(result, PyArray_IsScalar(result, Generic) && call.dtype->type_num != NPY_OBJECT
+                              ? PyArray_FromScalar(result, NULL)
+                              : tn_hook("boxed", "(OO)", result, call.dtype));
     tn_end_call(&call);
     return result;
 }

@@ -5,6 +5,6 @@
 #include "base.h"
 
 tn_keyword_function tn_einsum, tn_tensordot, tn_einsum_in, tn_tensordot_in;
-tn_fast_function tn_einsum_below, tn_row_major_tensordot;
+tn_fast_function tn_einsum_below, tn_fill, tn_row_major_tensordot;
 
 #endif

@@ -16,7 +16,8 @@ static double now(void) {
 
 /* 1 or 0, or -1 with an exception set. */
 static int is_main_thread(void) {
-    PyObject *ident = tn_attribute(tn_call_python("threading", "main_thread", "()"), "ident");
+    PyObject *ident =
+        tn_attribute(tn_call_with(tn_import("threading", "main_thread"), "()"), "ident");
     const int found = ident ? PyLong_AsUnsignedLongMask(ident) == PyThread_get_thread_ident() : -1;
     Py_XDECREF(ident);
     return found;

@@ -76,7 +76,7 @@ static bool describe_gradients(job *j, PyObject *const *args) {
     j->wanted = (const tenon_operand **)(j->gradients + count);
     j->outputs = (void **)(j->wanted + count);
     j->inputs = j->outputs + count;
-    call->spec.flags = adjoint ? TENON_ADJOINT : 0;
+    call->spec.flags |= adjoint ? TENON_ADJOINT : 0;
     call->spec.output_layout = TENON_ROW_MAJOR;
     for (size_t i = 0; i < count; i++) {
         gradient *g = &j->gradients[i];

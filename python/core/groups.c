@@ -1,6 +1,7 @@
 #include "groups.h"
 
 #include "gil.h"
+#include "labels.h"
 #include "library.h"
 #include "lists.h"
 #include "session.h"
@@ -18,21 +19,33 @@ static bool are_one_view(PyArrayObject *x, PyArrayObject *y) {
            PyArray_CompareLists(PyArray_STRIDES(x), PyArray_STRIDES(y), PyArray_NDIM(x));
 }
 
-/* The number of an array in a list that has each view once, or -1. `seen` is by address. */
-static Py_ssize_t number_of(PyObject *array, PyObject *seen, tn_array_list *list) {
-    if (!PyArray_CheckExact(array))
-        return tn_append_array(list, array) ? list->count - 1 : -1;
-    PyObject *address = PyLong_FromVoidPtr(PyArray_DATA((PyArrayObject *)array));
-    PyObject *next = PyLong_FromSsize_t(list->count);
-    PyObject *first = address && next ? PyDict_SetDefault(seen, address, next) : NULL;
+/* The number that a key has in `seen`, or now gets. It takes over the key. -1 after an exception.
+ */
+static Py_ssize_t look_up(PyObject *seen, PyObject *key, Py_ssize_t next) {
+    PyObject *value = key ? PyLong_FromSsize_t(next) : NULL;
+    PyObject *first = value ? PyDict_SetDefault(seen, key, value) : NULL;
     const Py_ssize_t number = first ? PyLong_AsSsize_t(first) : -1;
-    Py_XDECREF(address);
-    Py_XDECREF(next);
-    if (number < 0 || (number < list->count &&
-                       are_one_view((PyArrayObject *)array,
-                                    (PyArrayObject *)PyList_GET_ITEM(list->arrays, number))))
-        return number;
-    return tn_append_array(list, array) ? list->count - 1 : -1;
+    Py_XDECREF(key);
+    Py_XDECREF(value);
+    return number;
+}
+
+/* The number of an array in a list that has each view once, or -1. `seen` has the first view at an
+ * address under that, and the others under all that they are. */
+static Py_ssize_t number_of(PyObject *object, PyObject *seen, tn_array_list *list) {
+    Py_ssize_t number = list->count;
+    PyArrayObject *array = (PyArrayObject *)object;
+    if (PyArray_CheckExact(object))
+        number = look_up(seen, PyLong_FromVoidPtr(PyArray_DATA(array)), list->count);
+    if (number >= 0 && number < list->count &&
+        !are_one_view(array, (PyArrayObject *)PyList_GET_ITEM(list->arrays, number))) {
+        const int rank = PyArray_NDIM(array);
+        PyObject *key = Py_BuildValue("nONN", number, PyArray_DESCR(array),
+                                      PyArray_IntTupleFromIntp(rank, PyArray_DIMS(array)),
+                                      PyArray_IntTupleFromIntp(rank, PyArray_STRIDES(array)));
+        number = look_up(seen, key, list->count);
+    }
+    return number < list->count || tn_append_array(list, object) ? number : -1;
 }
 
 /* Fills in so many of each member's numbers, from `place` on. Each of the lists is a tuple. */
@@ -51,29 +64,44 @@ static bool number_arrays(job *j, PyObject *const *lists, int count, int place,
     return number >= 0;
 }
 
-/* Each row of `sources` is an axis of the output, an input, and an axis of that with the same
- * label. The library checks the rest. */
-static bool allocate_outputs(job *j, int rank, PyArrayObject *sources) {
-    const int64_t count = j->spec.count, *rows = PyArray_DATA(sources);
-    int64_t *shapes = PyMem_New(int64_t, (size_t)(count * rank));
-    if (!shapes)
-        return PyErr_NoMemory();
-    for (int64_t member = 0; member < count; member++) {
-        int64_t *numbers = j->members + member * (j->spec.factors + 1),
-                *shape = shapes + member * rank;
-        numbers[j->spec.factors] = member;
-        for (int axis = 0; axis < rank; axis++)
-            shape[axis] = 1;
-        for (const int64_t *row = rows; row < rows + PyArray_SIZE(sources); row += 3) {
-            const DLTensor *input = j->inputs.operands[numbers[row[1]]]->tensor;
-            if (row[2] < input->ndim && shape[row[0]] == 1)
-                shape[row[0]] = input->shape[row[2]];
-        }
+/* The library checks that the extents agree, and that the ranks are those of the first member. */
+static void find_shape(const job *j, const tn_labels *labels, const int64_t *numbers,
+                       int64_t *shape) {
+    const int rank = labels->ranks[j->spec.factors];
+    const int64_t *label = labels->of, *output = label;
+    for (int i = 0; i < j->spec.factors; i++)
+        output += labels->ranks[i];
+    for (int axis = 0; axis < rank; axis++)
+        shape[axis] = 1;
+    for (int i = 0; i < j->spec.factors; label += labels->ranks[i++]) {
+        const DLTensor *input = j->inputs.operands[numbers[i]]->tensor;
+        for (int from = 0; from < labels->ranks[i] && from < input->ndim; from++)
+            for (int to = 0; to < rank; to++)
+                shape[to] =
+                    label[from] == output[to] && shape[to] == 1 ? input->shape[from] : shape[to];
     }
-    const bool allocated =
-        tn_allocate_arrays(&j->outputs, j->session, j->dtype, count, rank, shapes);
+}
+
+static bool allocate_outputs(job *j) {
+    const int64_t count = j->spec.count;
+    const int factors = j->spec.factors;
+    tn_labels labels = {0};
+    bool done = tn_start_labels(&labels, factors);
+    for (int i = 0; done && i < factors; i++)
+        labels.ranks[i] = j->inputs.operands[j->members[i]]->tensor->ndim;
+    done = done && tn_parse_labels(&labels, j->spec.subscripts, factors, 0);
+    const int rank = done ? labels.ranks[factors] : 0;
+    int64_t *shapes = PyMem_New(int64_t, (size_t)(count * rank));
+    done = done && (shapes || PyErr_NoMemory());
+    for (int64_t member = 0; done && member < count; member++) {
+        int64_t *numbers = j->members + member * (factors + 1);
+        numbers[factors] = member;
+        find_shape(j, &labels, numbers, shapes + member * rank);
+    }
+    done = done && tn_allocate_arrays(&j->outputs, j->session, j->dtype, count, rank, shapes);
     PyMem_Free(shapes);
-    return allocated;
+    tn_end_labels(&labels);
+    return done;
 }
 
 static bool run(job *j, Py_complex alpha, Py_complex beta, bool is_new) {
@@ -106,12 +134,9 @@ static int read_arrays(job *j, PyObject *lists, PyObject *out) {
 PyObject *tn_group(PyObject *Py_UNUSED(module), PyObject *args) {
     job j = {.spec.size = sizeof j.spec};
     PyObject *lists, *out, *dtype, *result = NULL;
-    PyArrayObject *sources;
     Py_complex alpha, beta;
-    int rank;
-    if (!PyArg_ParseTuple(args, "O&sO!nOiO!DDO", tn_read_session, &j.session, &j.spec.subscripts,
-                          &PyTuple_Type, &lists, &j.spec.count, &out, &rank, &PyArray_Type,
-                          &sources, &alpha, &beta, &dtype))
+    if (!PyArg_ParseTuple(args, "O&sO!nODDO", tn_read_session, &j.session, &j.spec.subscripts,
+                          &PyTuple_Type, &lists, &j.spec.count, &out, &alpha, &beta, &dtype))
         return NULL;
     j.dtype = PyArray_DescrCheck(dtype) ? (PyArray_Descr *)dtype : NULL;
     j.spec.factors = (int32_t)PyTuple_GET_SIZE(lists);
@@ -119,7 +144,7 @@ PyObject *tn_group(PyObject *Py_UNUSED(module), PyObject *args) {
     const int read = j.members ? read_arrays(&j, lists, out) : (PyErr_NoMemory(), -1);
     if (read == 0)
         result = Py_NewRef(Py_NotImplemented);
-    else if (read > 0 && (out != Py_None || allocate_outputs(&j, rank, sources)) &&
+    else if (read > 0 && (out != Py_None || allocate_outputs(&j)) &&
              run(&j, alpha, beta, out == Py_None))
         result = Py_NewRef(j.outputs.arrays);
     PyMem_Free(j.members);

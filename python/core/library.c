@@ -1,6 +1,7 @@
 #include "library.h"
 
 #include <dlfcn.h>
+#include <fenv.h>
 
 const tenon_api *tn_api;
 
@@ -44,4 +45,21 @@ PyObject *tn_raise(tenon_status status) {
                                                     : PyExc_ValueError;
     /* Unlike PyErr_SetString, this bears a message that quotes bytes which are not UTF-8. */
     return PyErr_Format(type, "%s", tn_api->last_error());
+}
+
+PyObject *tn_take_exceptions(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    static const int flags[] = {FE_OVERFLOW, FE_UNDERFLOW, FE_INVALID};
+    static const char *const names[] = {"over", "under", "invalid"};
+    const int raised = fetestexcept(FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID);
+    PyObject *found = PyTuple_New(__builtin_popcount((unsigned)raised));
+    for (int i = 0, next = 0; found && i < 3; i++) {
+        if (!(raised & flags[i]))
+            continue;
+        (void)feclearexcept(flags[i]);
+        PyObject *name = PyUnicode_InternFromString(names[i]);
+        PyTuple_SET_ITEM(found, next++, name);
+        if (!name)
+            Py_CLEAR(found);
+    }
+    return found;
 }

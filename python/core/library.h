@@ -1,4 +1,4 @@
-/* The bundled libtenon.so: its function table and its errors. */
+/* The bundled libtenon.so: its function table, its errors and its floating-point exceptions. */
 #ifndef TENON_PYTHON_LIBRARY_H
 #define TENON_PYTHON_LIBRARY_H
 
@@ -11,5 +11,7 @@ bool tn_load_library(PyObject *module);
 
 /* Raises this thread's last error as the type that NumPy would use, and returns NULL. */
 PyObject *tn_raise(tenon_status status);
+
+tn_function tn_take_exceptions;
 
 #endif

@@ -5,11 +5,6 @@
 #include "library.h"
 #include "tensors.h"
 
-#include <math.h>
-
-/* So that workers do not share cache lines. */
-enum { ALIGNMENT = 64 };
-
 typedef struct entry {
     tenon_operand operand;
     DLTensor tensor;
@@ -62,36 +57,16 @@ int tn_describe_arrays(tn_array_list *list, PyArray_Descr **dtype) {
     return 1;
 }
 
-/* The elements that an array takes in the buffer. */
-static double padded_count(int rank, const int64_t *shape, int64_t unit) {
-    double count = 1;
-    for (int axis = 0; axis < rank; axis++)
-        count *= (double)shape[axis];
-    return ceil(count / (double)unit) * (double)unit;
-}
-
 bool tn_allocate_arrays(tn_array_list *list, tenon_session *session, PyArray_Descr *dtype,
                         Py_ssize_t count, int rank, const int64_t *shapes) {
-    const int64_t size = PyDataType_ELSIZE(dtype), unit = ALIGNMENT / size;
-    double total = 0;
-    for (Py_ssize_t i = 0; i < count; i++)
-        total += padded_count(rank, shapes + i * rank, unit);
-    if (!(total < 0x1p52))
-        return PyErr_NoMemory();
-    PyObject *buffer = tn_array_new(session, dtype, 1, &(int64_t){(int64_t)total}, &(int64_t){1});
-    list->arrays = buffer ? PyList_New(count) : NULL;
+    list->arrays = PyList_New(count);
     list->count = count;
-    char *next = buffer ? PyArray_DATA((PyArrayObject *)buffer) : NULL;
     for (Py_ssize_t i = 0; list->arrays && i < count; i++) {
-        PyObject *array =
-            PyArray_NewFromDescr(&PyArray_Type, tn_native_dtype(dtype), rank, shapes + i * rank,
-                                 NULL, next, NPY_ARRAY_WRITEABLE, NULL);
+        PyObject *array = tn_array_new(session, dtype, rank, shapes + i * rank, NULL);
         PyList_SET_ITEM(list->arrays, i, array);
-        if (!array || PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(buffer)) < 0)
+        if (!array)
             Py_CLEAR(list->arrays);
-        next += (int64_t)padded_count(rank, shapes + i * rank, unit) * size;
     }
-    Py_XDECREF(buffer);
     return list->arrays && tn_describe_arrays(list, &dtype) > 0;
 }
 

@@ -22,7 +22,7 @@ bool tn_append_array(tn_array_list *list, PyObject *array);
  */
 int tn_describe_arrays(tn_array_list *list, PyArray_Descr **dtype);
 
-/* Fills an empty list with so many row-major arrays, which share one buffer, and describes them. */
+/* Fills an empty list with so many row-major arrays, and describes them. */
 bool tn_allocate_arrays(tn_array_list *list, tenon_session *session, PyArray_Descr *dtype,
                         Py_ssize_t count, int rank, const int64_t *shapes);
 

@@ -9,8 +9,10 @@
 #include "function.h"
 #include "gradients.h"
 #include "groups.h"
+#include "hooks.h"
+#include "labels.h"
 #include "library.h"
-#include "openblas.h"
+#include "order.h"
 #include "plan.h"
 #include "session.h"
 #include "subscripts.h"
@@ -54,7 +56,12 @@ static PyMethodDef functions[] = {
     {"group", tn_group, METH_VARARGS, NULL},
     {"blocks", tn_blocks, METH_VARARGS, NULL},
     {"read_tensor", tn_read_tensor, METH_O, NULL},
-    {"restart_openblas", tn_restart_openblas, METH_NOARGS, NULL},
+    {"connect", tn_connect, METH_O, NULL},
+    {"exceptions", tn_take_exceptions, METH_NOARGS, NULL},
+    {"fill", FAST(tn_fill), METH_FASTCALL, NULL},
+    {"parse", tn_parse, METH_VARARGS, NULL},
+    {"pairs", tn_pairs, METH_VARARGS, NULL},
+    {"tensordot_subscripts", tn_tensordot_text, METH_VARARGS, NULL},
     {"plan", tn_plan, METH_VARARGS, NULL},
     {"split_arguments", tn_split, METH_O, NULL},
     {"add", tn_add, METH_VARARGS, NULL},
@@ -73,12 +80,18 @@ static PyMethodDef functions[] = {
 static int execute(PyObject *module) {
     import_array1(-1);
     if (!tn_load_library(module) || PyModule_AddType(module, &tn_held_plan_type) < 0 ||
-        PyModule_AddType(module, &tn_function_type) < 0)
+        PyModule_AddType(module, &tn_function_type) < 0 ||
+        PyModule_AddIntConstant(module, "MAX_MEMBERS", TENON_MAX_MEMBERS) < 0 ||
+        PyModule_AddIntConstant(module, "MAX_BLOCKS", TENON_MAX_BLOCKS) < 0)
         return -1;
     return PyModule_AddStringConstant(module, "version", tn_api->version());
 }
 
-static PyModuleDef_Slot slots[] = {{Py_mod_exec, (void *)execute}, {0, NULL}};
+static PyModuleDef_Slot slots[] = {{Py_mod_exec, (void *)execute},
+#ifdef Py_mod_gil
+                                   {Py_mod_gil, Py_MOD_GIL_NOT_USED},
+#endif
+                                   {0, NULL}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tenon._core",
                                  .m_doc = "The binding to libtenon.so.", .m_methods = functions,

@@ -88,3 +88,20 @@ bool tn_state_order(tn_order *order, tenon_einsum_spec *spec) {
     spec->slice_count = order->slice_count;
     return true;
 }
+
+PyObject *tn_pairs(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *optimize, *effort, *result = NULL;
+    tenon_einsum_spec spec = {0};
+    if (!PyArg_ParseTuple(args, "OOi", &optimize, &effort, &spec.count))
+        return NULL;
+    if (!tn_is_plain_optimize(optimize))
+        Py_RETURN_NONE;
+    tn_order order;
+    tn_start_order(&order);
+    if (tn_read_effort(effort, &order) && tn_read_optimize(optimize, &order) &&
+        tn_state_order(&order, &spec))
+        result = Py_BuildValue("NK", tn_path_list(spec.path, spec.path_steps),
+                               (unsigned long long)spec.max_elements);
+    tn_end_order(&order);
+    return result;
+}

@@ -38,4 +38,6 @@ bool tn_read_slices(PyObject *slices, tn_order *order);
 /* Fills in a spec that has its count. It then points into `order`. */
 bool tn_state_order(tn_order *order, tenon_einsum_spec *spec);
 
+tn_function tn_pairs;
+
 #endif

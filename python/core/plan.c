@@ -76,11 +76,22 @@ static PyObject *run_anew(held_plan *self, tn_call *call) {
         !tn_read_slices(self->recipe[SLICES], &call->order) ||
         !tn_state_order(&call->order, &call->spec))
         return NULL;
+    if (strchr(call->spec.subscripts, '.')) /* they were checked when the Plan was made */
+        call->spec.flags = TENON_SUM_ELLIPSIS;
     const bool planned = tn_plan_call(self->session, call, &plan, &info);
     if (planned && hold(self, call, plan, &info))
         return run_held(self, call);
     PyObject *result = planned ? tn_run_plan(self->session, call, plan, &info) : NULL;
     tn_api->plan_destroy(plan);
+    return result;
+}
+
+/* Like the GIL, the critical section is let go during a long call. */
+static PyObject *run_stated(held_plan *self, tn_call *call) {
+    PyObject *result;
+    Py_BEGIN_CRITICAL_SECTION(self);
+    result = self->plan && sign(self, call, false) ? run_held(self, call) : run_anew(self, call);
+    Py_END_CRITICAL_SECTION();
     return result;
 }
 
@@ -118,8 +129,7 @@ static PyObject *run(PyObject *object, PyObject *const *args, Py_ssize_t nargs) 
     if (tracked > 0)
         result = run_tracked(self, &call);
     else if (!tracked && tn_read_given(&call) && check_scalars(&call) && tn_state_call(&call))
-        result =
-            self->plan && sign(self, &call, false) ? run_held(self, &call) : run_anew(self, &call);
+        result = run_stated(self, &call);
     tn_end_call(&call);
     return result;
 }
@@ -190,7 +200,7 @@ static PyObject *slices_of(const tenon_plan_info *info) {
  * call plans anew and tells why it cannot. */
 static PyObject *describe(PyObject *session, const tn_call *call, tenon_plan *plan,
                           const tenon_plan_info *info) {
-    const bool runs = !call->spec.flags;
+    const bool runs = !(call->spec.flags & TENON_ORDER_ONLY);
     Py_ssize_t words = 2 + 2 * info->rank;
     for (int i = 0; i < call->count; i++)
         words += 1 + 2 * call->inputs[i].view.tensor.ndim;
@@ -221,34 +231,25 @@ static bool check_kernels(const tn_call *call) {
                      call->dtype);
 }
 
-/* For operands that only stand for their shapes. NumPy has checked that their sizes fit. */
-static void assume_row_major(tn_call *call) {
-    for (tn_input *input = call->inputs; input < call->inputs + call->count; input++)
-        for (int64_t axis = input->view.tensor.ndim - 1, stride = 1; axis >= 0; axis--) {
-            input->view.strides[axis] = stride;
-            stride *= input->view.shape[axis];
-        }
-}
-
 /* A call that is too large to run still has an order. Any other fault shows again. */
 static bool plan_or_order(tenon_session *session, tn_call *call, tenon_plan **plan,
                           tenon_plan_info *info) {
     if (tn_plan_call(session, call, plan, info))
         return true;
-    if (*plan || call->spec.flags ||
+    if (*plan || call->spec.flags & TENON_ORDER_ONLY ||
         !(PyErr_ExceptionMatches(PyExc_MemoryError) || PyErr_ExceptionMatches(PyExc_ValueError)))
         return false;
     PyErr_Clear();
-    call->spec.flags = TENON_ORDER_ONLY;
+    call->spec.flags |= TENON_ORDER_ONLY;
     return tn_plan_call(session, call, plan, info);
 }
 
 PyObject *tn_plan(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *session_object, *arguments, *given[TN_KEYWORDS] = {NULL}, *result = NULL;
-    int stand_ins, order_only;
+    int has_shapes, order_only;
     if (!PyArg_ParseTuple(args, "OO!OOOOpp", &session_object, &PyTuple_Type, &arguments,
                           &given[TN_DTYPE], &given[TN_OPTIMIZE], &given[TN_EFFORT],
-                          &given[TN_PROGRESS], &stand_ins, &order_only))
+                          &given[TN_PROGRESS], &has_shapes, &order_only))
         return NULL;
     tenon_session *session = tn_session_of(session_object);
     tenon_plan *plan = NULL;
@@ -257,14 +258,13 @@ PyObject *tn_plan(PyObject *Py_UNUSED(module), PyObject *args) {
     tn_call call;
     tn_start_call(&call, given);
     call.below = true; /* a plan reads no data */
+    call.has_shapes = has_shapes;
     if (session &&
         tn_split_arguments(PySequence_Fast_ITEMS(arguments), PyTuple_GET_SIZE(arguments),
                            &call.subscripts, &operands) &&
         tn_read_operands(&call, "einsum", operands) && tn_read_given(&call) &&
         check_kernels(&call) && tn_state_call(&call)) {
-        call.spec.flags = order_only ? TENON_ORDER_ONLY : 0;
-        if (stand_ins)
-            assume_row_major(&call);
+        call.spec.flags |= order_only ? TENON_ORDER_ONLY : 0;
         if (plan_or_order(session, &call, &plan, &info))
             result = describe(session_object, &call, plan, &info);
         else

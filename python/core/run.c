@@ -1,7 +1,9 @@
 #include "run.h"
 
+#include "hooks.h"
 #include "library.h"
 #include "session.h"
+#include "views.h"
 
 bool tn_plan_call(tenon_session *session, const tn_call *call, tenon_plan **plan,
                   tenon_plan_info *info) {
@@ -20,20 +22,20 @@ static PyObject *scalar_or(const tn_call *call, int which, PyObject *otherwise) 
 
 static PyObject *written(const tn_call *call) {
     PyObject *out = call->given[TN_OUT];
-    return PyArray_CheckExact(out) ? Py_NewRef(out)
-                                   : tn_call_python("tenon._arrays", "written", "(O)", out);
+    return PyArray_CheckExact(out) ? Py_NewRef(out) : tn_hook("written", "(O)", out);
 }
 
 /* Takes over `result`, which is NULL after a failure. A target that the library could not write
  * gets it now. */
 static PyObject *deliver(const tn_call *call, PyObject *result) {
     if (result && call->target && result != (PyObject *)call->target)
-        Py_SETREF(result, tn_call_python("tenon._numpy", "add_into", "(OOO)", call->target, result,
-                                         scalar_or(call, 1, Py_False)));
+        Py_SETREF(result,
+                  tn_hook("add_into", "(OOO)", call->target, result, scalar_or(call, 1, Py_False)));
     if (result && call->target)
         Py_SETREF(result, written(call));
     else if (result && call->any_tensor && !tn_is_tensor(result))
-        Py_SETREF(result, tn_call_python("tenon._tensors", "as_tensor", "(O)", result));
+        Py_SETREF(result,
+                  tn_call_with(tn_attribute(tn_hook("tensors", "()"), "as_tensor"), "(O)", result));
     return result;
 }
 
@@ -50,8 +52,9 @@ const tenon_call_options *tn_release_gil_for(tn_gil *gil, const tn_call *call, d
                                              double flops) {
     for (int i = 0; i < call->count; i++)
         elements += call->inputs[i].view.count;
-    return tn_release_gil_if_long(gil, elements, flops * flops / 4, !call->writes_target,
-                                  call->bars, call->threads);
+    return tn_release_gil_if_long(gil, elements, flops * flops / 4,
+                                  !call->writes_target || call->owns_target, call->bars,
+                                  call->threads);
 }
 
 PyObject *tn_run_plan(tenon_session *session, const tn_call *call, const tenon_plan *plan,
@@ -82,8 +85,8 @@ static PyObject *run_pair_into_target(tenon_session *session, const tn_call *cal
                  b = call->count > 1 ? call->inputs[1].view.count : 1;
     tn_gil gil;
     const tenon_call_options *options =
-        tn_release_gil_if_long(&gil, a + b + call->output.count, a * b * call->output.count, false,
-                               call->bars, call->threads);
+        tn_release_gil_if_long(&gil, a + b + call->output.count, a * b * call->output.count,
+                               call->owns_target, call->bars, call->threads);
     const tenon_status status = tn_api->einsum(session, call->alpha, &call->spec, call->beta,
                                                &call->output.operand, options);
     return tn_restore_gil(&gil, status) ? written(call) : NULL;
@@ -104,24 +107,28 @@ static PyObject *run_in_numpy(PyObject *session, const tn_call *call) {
         return NULL;
     PyObject *optimize = call->order.steps ? call->order.steps : call->given[TN_OPTIMIZE];
     PyObject *effort = call->given[TN_EFFORT];
-    PyObject *result = tn_call_python(
-        "tenon._numpy", "einsum", "(OsOOOsONOO)", session, call->subscripts.text, inputs,
-        call->target ? (PyObject *)call->target : Py_None, call->dtype, orders[call->layout],
-        optimize ? optimize : Py_False, effort ? Py_NewRef(effort) : PyUnicode_FromString("auto"),
-        scalar_or(call, 0, Py_True), scalar_or(call, 1, Py_False));
+    PyObject *result =
+        tn_hook("einsum_in_numpy", "(OsiOOOsONOO)", session, call->subscripts.text,
+                call->any_tensor, inputs, call->target ? (PyObject *)call->target : Py_None,
+                call->dtype, orders[call->layout], optimize ? optimize : Py_False,
+                effort ? Py_NewRef(effort) : PyUnicode_FromString("auto"),
+                scalar_or(call, 0, Py_True), scalar_or(call, 1, Py_False));
     Py_DECREF(inputs);
     return deliver(call, result);
 }
 
-/* Whether the result is NumPy's view, should nothing be summed. Programs write through those. */
-static bool may_be_view(const tn_call *call) {
-    const DLDataType dtype = tn_library_dtype(call->dtype);
-    const bool copies = tn_is_floating(dtype) && call->dtype->type_num != NPY_HALF;
+/* Whether the keywords leave a lone operand's elements as they are. */
+static bool asks_for_no_change(const tn_call *call) {
     PyObject *alpha = call->scalars[0];
-    return !copies && !call->layout && !call->below &&
+    return call->count == 1 && !call->target && !call->layout && !call->below &&
            PyArray_CanCastTypeTo(call->dtype, PyArray_DESCR(call->inputs->array),
                                  NPY_EQUIV_CASTING) &&
            (!alpha || PyObject_RichCompareBool(alpha, Py_True, Py_EQ) == 1);
+}
+
+/* Permuting the data is one of Tenon's jobs, in the dtypes that it is mostly used for. */
+static bool copies_permutations(PyArray_Descr *dtype) {
+    return tn_is_floating(tn_library_dtype(dtype)) && dtype->type_num != NPY_HALF;
 }
 
 /* Whether a product of integers is to be multiplied by a float, as with `dtype=int, alpha=2.0`. */
@@ -132,13 +139,6 @@ static bool ends_as_floats(const tn_call *call) {
            !(call->target && PyArray_ISINTEGER(call->target));
 }
 
-/* PyTorch sums the axes of an ellipsis that the output lacks, and NumPy refuses to. */
-static bool sums_ellipsis(const char *subscripts) {
-    const char *dots = subscripts ? strchr(subscripts, '.') : NULL;
-    const char *arrow = dots ? strchr(dots, '>') : NULL;
-    return arrow && !strchr(arrow, '.');
-}
-
 int tn_is_tracked(tn_call *call) {
     static const int keywords[] = {TN_OUT, TN_ALPHA, TN_BETA};
     for (int i = 0; i < 3; i++) {
@@ -147,8 +147,7 @@ int tn_is_tracked(tn_call *call) {
             !PyFloat_CheckExact(value) && !tn_track(call, value))
             return -1;
     }
-    return call->tracking ||
-           (call->any_tensor && !call->below && sums_ellipsis(call->subscripts.text));
+    return call->tracking != TN_UNTRACKED;
 }
 
 PyObject *tn_run_tracked(PyObject *session, const tn_call *call, const char *subscripts,
@@ -159,12 +158,10 @@ PyObject *tn_run_tracked(PyObject *session, const tn_call *call, const char *sub
         if (given[i] && PyDict_SetItemString(keywords, tn_keyword_names[i], given[i]) < 0)
             Py_CLEAR(keywords);
     if (keywords && call->tracking == TN_OVERRIDDEN)
-        result =
-            tn_call_python("tenon._numpy", "overridden", "(sOO)", subscripts, operands, keywords);
+        result = tn_hook("overridden", "(sOO)", subscripts, operands, keywords);
     else if (keywords)
-        result =
-            tn_call_python("tenon._torch", "evaluate", "(OsOOO)", session, subscripts, operands,
-                           call->tracking == TN_DISPATCHED ? Py_False : Py_True, keywords);
+        result = tn_call_torch("evaluate", "(OsOOO)", session, subscripts, operands,
+                               call->tracking == TN_DISPATCHED ? Py_False : Py_True, keywords);
     Py_XDECREF(operands);
     Py_XDECREF(keywords);
     return result;
@@ -173,12 +170,13 @@ PyObject *tn_run_tracked(PyObject *session, const tn_call *call, const char *sub
 static PyObject *compute(PyObject *session_object, tn_call *call) {
     if (!tn_read_given(call))
         return NULL;
-    if (call->count == 1 && !call->target && may_be_view(call)) {
-        PyObject *view = tn_call_python("tenon._numpy", "view", "(sO)", call->subscripts.text,
-                                        call->inputs->array);
-        if (view != Py_NotImplemented)
-            return deliver(call, view);
-        Py_DECREF(view);
+    tn_rearrangement view;
+    if (asks_for_no_change(call) &&
+        tn_rearranges(call->subscripts.text, call->inputs->array, &view)) {
+        if (view.is_diagonal && call->any_tensor) /* autograd must know of the view */
+            return tn_run_tracked(session_object, call, call->subscripts.text, call->given);
+        if (view.is_diagonal || !copies_permutations(call->dtype))
+            return deliver(call, tn_rearranged(call->inputs->array, &view));
     }
     if (!tn_is_for_library(call) || ends_as_floats(call))
         return run_in_numpy(session_object, call);
@@ -195,44 +193,9 @@ static PyObject *compute(PyObject *session_object, tn_call *call) {
     return result;
 }
 
-/* Whether autograd alone sees a call, which has a few tensors and the keywords' defaults. */
-static bool is_plain(const tn_call *call) {
-    bool plain = call->tracking == TN_RECORDED && call->count <= TN_FEW_INPUTS;
-    for (int i = 0; plain && i < TN_KEYWORDS; i++)
-        plain = !call->given[i] || (i == TN_OPTIMIZE && PyBool_Check(call->given[i]));
-    for (int i = 0; plain && i < call->count; i++)
-        plain = tn_is_tensor(call->operands.first[i * call->operands.stride]);
-    return plain;
-}
-
-/* A small call would notice the way through tenon._torch, and a second reading of its operands. So
- * a result that needs no tape is computed here, and only attached to the graph. */
-static PyObject *record(PyObject *session, tn_call *call) {
-    static PyObject *functions[2];
-    const bool computes = call->count <= 2 && !strchr(call->subscripts.text, '.');
-    if (!functions[computes])
-        functions[computes] =
-            tn_attribute(PyImport_ImportModule("tenon._autograd"), computes ? "attach" : "record");
-    call->below = true;
-    PyObject *text = functions[computes] ? PyUnicode_FromString(call->subscripts.text) : NULL;
-    PyObject *result = !text ? NULL : computes ? compute(session, call) : Py_NewRef(Py_None);
-    PyObject *args[2 + TN_FEW_INPUTS] = {result ? PyTuple_Pack(2, result, Py_None) : NULL};
-    args[1] = args[0] ? PyTuple_Pack(5, text, Py_True, session, Py_False, Py_None) : NULL;
-    for (int i = 0; i < call->count; i++)
-        args[2 + i] = call->operands.first[i * call->operands.stride];
-    Py_XSETREF(result, args[1] ? PyObject_Vectorcall(functions[computes], args + !computes,
-                                                     (size_t)call->count + 1 + computes, NULL)
-                               : NULL);
-    Py_XDECREF(text);
-    Py_XDECREF(args[0]);
-    Py_XDECREF(args[1]);
-    return result;
-}
-
 PyObject *tn_evaluate(PyObject *session, tn_call *call) {
     const int tracked = tn_is_tracked(call);
     if (tracked <= 0)
         return tracked < 0 ? NULL : compute(session, call);
-    return is_plain(call) ? record(session, call)
-                          : tn_run_tracked(session, call, call->subscripts.text, call->given);
+    return tn_run_tracked(session, call, call->subscripts.text, call->given);
 }

@@ -2,16 +2,21 @@
 
 #include "library.h"
 
+#include <stdatomic.h>
+
 static const char CAPSULE_NAME[] = "tenon.session";
 
 /* Never destroyed: a daemon thread may still be inside a call when the interpreter ends. */
 static tenon_session *default_session(void) {
-    static tenon_session *session;
-    if (!session) {
-        tenon_status status = tn_api->session_create(NULL, &session);
-        if (status != TENON_OK)
-            tn_raise(status);
-    }
+    static _Atomic(tenon_session *) session;
+    tenon_session *found = session, *made = NULL;
+    if (found)
+        return found;
+    const tenon_status status = tn_api->session_create(NULL, &made);
+    if (status != TENON_OK)
+        return (tenon_session *)tn_raise(status);
+    if (!atomic_compare_exchange_strong(&session, &found, made))
+        tn_api->session_destroy(made);
     return session;
 }
 

@@ -1,5 +1,6 @@
 #include "subscripts.h"
 
+#include "hooks.h"
 #include "tensors.h"
 
 /* Integer labels are the 52 letters, and then code points that sort as the integers do. */
@@ -127,8 +128,8 @@ static bool add_axis(axis_list *list, Py_ssize_t axis) {
     if (axis == -1 && PyErr_Occurred())
         return false;
     if (axis < -list->rank || axis >= list->rank) {
-        PyObject *error =
-            tn_call_python("numpy.exceptions", "AxisError", "(nis)", axis, list->rank, "tensordot");
+        PyObject *error = tn_call_with(tn_import("numpy.exceptions", "AxisError"), "(nis)", axis,
+                                       list->rank, "tensordot");
         if (error)
             PyErr_SetObject((PyObject *)Py_TYPE(error), error);
         Py_XDECREF(error);
@@ -197,22 +198,7 @@ static bool check_extents(PyArrayObject *const arrays[2], const axis_list lists[
 }
 
 /* The implicit output is the labels that occur once, in order: a's, then b's. */
-bool tn_tensordot_subscripts(PyArrayObject *const arrays[2], PyObject *axes, bool broadcasts,
-                             tn_subscripts *subscripts) {
-    axis_list lists[2];
-    for (int side = 0; side < 2; side++) {
-        lists[side].rank = PyArray_NDIM(arrays[side]);
-        lists[side].count = 0;
-        lists[side].taken = 0;
-    }
-    PyObject *listed = axes && broadcasts && tn_is_tensor(axes)
-                           ? tn_call_python("tenon._labels", "listed_axes", "(O)", axes)
-                           : Py_XNewRef(axes);
-    const bool read = (listed || !axes) && read_axes(listed, lists);
-    Py_XDECREF(listed);
-    if (!read ||
-        !((broadcasts && lists[0].count == lists[1].count) || check_extents(arrays, lists)))
-        return false;
+static void write_tensordot(const axis_list lists[2], tn_subscripts *subscripts) {
     char *to = subscripts->buffer;
     for (int axis = 0; axis < lists[0].rank; axis++)
         to = put_label(to, axis);
@@ -225,5 +211,41 @@ bool tn_tensordot_subscripts(PyArrayObject *const arrays[2], PyObject *axes, boo
     }
     *to = '\0';
     subscripts->text = subscripts->buffer;
+}
+
+bool tn_tensordot_subscripts(PyArrayObject *const arrays[2], PyObject *axes, bool broadcasts,
+                             tn_subscripts *subscripts) {
+    axis_list lists[2];
+    for (int side = 0; side < 2; side++) {
+        lists[side].rank = PyArray_NDIM(arrays[side]);
+        lists[side].count = 0;
+        lists[side].taken = 0;
+    }
+    PyObject *listed = axes && broadcasts && tn_is_tensor(axes)
+                           ? tn_hook("listed_axes", "(O)", axes)
+                           : Py_XNewRef(axes);
+    const bool read = (listed || !axes) && read_axes(listed, lists);
+    Py_XDECREF(listed);
+    if (!read ||
+        !((broadcasts && lists[0].count == lists[1].count) || check_extents(arrays, lists)))
+        return false;
+    write_tensordot(lists, subscripts);
     return true;
+}
+
+PyObject *tn_tensordot_text(PyObject *Py_UNUSED(module), PyObject *args) {
+    axis_list lists[2] = {{0}, {0}};
+    PyObject *axes;
+    if (!PyArg_ParseTuple(args, "iiO", &lists[0].rank, &lists[1].rank, &axes))
+        return NULL;
+    if ((unsigned)lists[0].rank > TENON_MAX_RANK || (unsigned)lists[1].rank > TENON_MAX_RANK)
+        return PyErr_Format(PyExc_ValueError, "tensordot: an operand has more than %d axes",
+                            TENON_MAX_RANK);
+    if (!read_axes(axes, lists))
+        return NULL;
+    if (lists[0].count != lists[1].count)
+        return PyErr_Format(PyExc_ValueError, "tensordot: the axes %R do not pair up", axes);
+    tn_subscripts subscripts;
+    write_tensordot(lists, &subscripts);
+    return PyUnicode_FromString(subscripts.text);
 }

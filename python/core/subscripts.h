@@ -28,6 +28,6 @@ bool tn_split_arguments(PyObject *const *args, Py_ssize_t nargs, tn_subscripts *
 bool tn_tensordot_subscripts(PyArrayObject *const arrays[2], PyObject *axes, bool broadcasts,
                              tn_subscripts *subscripts);
 
-tn_function tn_split;
+tn_function tn_split, tn_tensordot_text;
 
 #endif

@@ -1,13 +1,14 @@
 #include "tensors.h"
 
 #include "arrays.h"
+#include "hooks.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
 enum { HUGE_BYTES = 4 << 20 };
 
-/* What tenon._tensors has under these names, and then names of a tensor's attributes. */
+/* Names in the module that the hook `tensors` gives, and then names of a tensor's attributes. */
 enum {
     PLAIN_TYPES,
     DTYPES,
@@ -21,8 +22,9 @@ enum {
 };
 enum { REQUIRES_GRAD = OWN, IS_CPU, DTYPE, SHAPE, STRIDE, DATA_PTR, IS_CONJ, IS_NEG, NAMES };
 
-static PyObject *known[NAMES], *dtype_keyword;
-static PyTypeObject *tensor_type;
+/* Threads that load these at once store equal values. `dtype_keyword` comes last. */
+static _Atomic(PyObject *) known[NAMES], dtype_keyword;
+static _Atomic(PyTypeObject *) tensor_type;
 
 static bool load(void) {
     static const char *const names[NAMES] = {
@@ -31,13 +33,23 @@ static bool load(void) {
         "requires_grad",   "is_cpu",          "dtype",         "shape",
         "stride",          "data_ptr",        "is_conj",       "is_neg"};
     for (int i = 0; !dtype_keyword && i < NAMES; i++) {
-        known[i] = i < OWN ? tn_attribute(PyImport_ImportModule("tenon._tensors"), names[i])
-                           : PyUnicode_InternFromString(names[i]);
-        if (!known[i])
+        PyObject *found = i < OWN ? tn_attribute(tn_hook("tensors", "()"), names[i])
+                                  : PyUnicode_InternFromString(names[i]);
+        if (!found)
             return false;
+        known[i] = found;
     }
-    dtype_keyword = dtype_keyword ? dtype_keyword : PyTuple_Pack(1, known[DTYPE]);
+    if (!dtype_keyword)
+        dtype_keyword = PyTuple_Pack(1, (PyObject *)known[DTYPE]);
     return dtype_keyword != NULL;
+}
+
+PyObject *tn_find_torch_call(const char *name) {
+    static _Atomic(PyObject *) calls;
+    PyObject *found = calls;
+    if (!found && (found = tn_hook("torch_calls", "()")))
+        calls = found;
+    return tn_attribute(Py_XNewRef(found), name);
 }
 
 bool tn_is_tensor(PyObject *object) {

@@ -34,6 +34,10 @@ static inline int tn_threads_for(PyObject *array) {
 PyObject *tn_tensor_new(tenon_session *session, PyArray_Descr *type, int rank, const int64_t *shape,
                         const int64_t *strides, void **data);
 
+/* Calls a function of what the hook `torch_calls` gives, as tn_hook does. */
+#define tn_call_torch(name, ...) tn_call_with(tn_find_torch_call(name), __VA_ARGS__)
+PyObject *tn_find_torch_call(const char *name);
+
 tn_function tn_read_tensor;
 
 #endif

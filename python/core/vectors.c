@@ -2,6 +2,7 @@
 
 #include "arrays.h"
 #include "gil.h"
+#include "hooks.h"
 #include "library.h"
 #include "session.h"
 #include "tensors.h"
@@ -18,8 +19,7 @@ static bool read_scalar(const char *name, PyObject *object, const tn_view *y,
         return true;
     }
     if (!PyLong_CheckExact(object) && tn_is_tensor(object)) { /* it may need a gradient */
-        PyObject *read = tn_call_python("tenon._arrays", "read", "(NO)",
-                                        PyUnicode_FromFormat("axpby: %s", name), object);
+        PyObject *read = tn_hook("read", "(NO)", PyUnicode_FromFormat("axpby: %s", name), object);
         if (!read)
             return false;
         Py_DECREF(read);
@@ -63,8 +63,7 @@ static PyObject *run_axpby(tenon_session *session, PyObject *alpha_object, const
 
 /* The default session's method broadcasts and casts, and takes other kinds of array. */
 static PyObject *axpby_in_python(PyObject *const *args, Py_ssize_t nargs, PyObject *keywords) {
-    PyObject *method =
-        tn_attribute(tn_call_python("tenon._session", "default_session", "()"), "axpby");
+    PyObject *method = tn_find_hook("axpby");
     PyObject *result = method ? PyObject_Vectorcall(method, args, nargs, keywords) : NULL;
     Py_XDECREF(method);
     return result;

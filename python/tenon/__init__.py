@@ -56,15 +56,20 @@ __all__ = [
     "vdot",
 ]
 
-_FROM_NUMPY = "abs array asarray astype conj log10 matmul max multiply reshape stack sum".split()  # noqa: SIM905
+_FROM_NUMPY = "abs array asarray conj log10 matmul max multiply reshape stack sum".split()  # noqa: SIM905
 """What cotengra and quimb ask of a backend, beside its contractions."""
 _AS_PROGRAM = ("tenon", "-mtenon")
 
 
+def astype(x: Any, dtype: Any, /, **keywords: Any) -> Any:
+    """For cotengra and quimb too. NumPy 1.26 has no such function."""
+    return x.astype(dtype, **keywords)
+
+
 def _load() -> None:
-    # NumPy comes first, since patching it needs the package's other modules.
     numpy = importlib.import_module("numpy")
     api = importlib.import_module("tenon._api")
+    importlib.import_module("tenon.blocks")
     globals().update({name: getattr(api, name) for name in __all__ if hasattr(api, name)})
     globals().update({name: getattr(numpy, name) for name in _FROM_NUMPY})
     globals()["__version__"] = api.version
@@ -81,4 +86,4 @@ def __getattr__(name: str) -> Any:
 # Under `python -m tenon`, NumPy waits for the program, which may first set up its environment.
 if getattr(sys, "argv", [""])[:1] != ["-m"] or sys.orig_argv[-len(sys.argv)] not in _AS_PROGRAM:
     _load()
-    importlib.import_module("tenon._threadpoolctl").register()
+    importlib.import_module("tenon._api.threadpoolctl").register()

@@ -1,5 +1,6 @@
 from collections.abc import Sequence
-from typing import Any, TypeAlias, TypeVar, overload
+from types import ModuleType
+from typing import Any, Literal, TypeAlias, TypeVar, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -13,6 +14,12 @@ _Input: TypeAlias = tuple[_Array, bool]  # with whether it is conjugated
 _Session: TypeAlias = object  # a capsule, or None for the default session
 
 version: str
+MAX_BLOCKS: int
+MAX_MEMBERS: int
+
+def connect(hooks: ModuleType, /) -> None: ...
+def exceptions() -> tuple[Literal["over", "under", "invalid"], ...]:
+    """Takes this thread's floating-point exceptions, by their names in `numpy.errstate`."""
 
 @overload
 def einsum(
@@ -85,18 +92,26 @@ def group(
     count: int,
     out: tuple[object, ...] | None,
     /,
-    *rank_sources_scalars_dtype: object,
+    *alpha_beta_dtype: object,
 ) -> Any: ...
 def blocks(
     session: _Session, subscripts: str, operands: tuple[object, ...], dtype: _DType | None, /
 ) -> Any: ...
 def row_major_tensordot(a: object, b: object, axes: Axes, /) -> _Array: ...
 def read_tensor(tensor: object, /) -> _Input: ...
-def restart_openblas() -> bool: ...
+def fill(new: _Array, optimize: Optimize, alpha: Scalar | None, /, *operands: object) -> Any:
+    """An einsum into an array that nobody else has, so a signal may stop it at any time."""
 
 class Function: ...
 
 def split_arguments(arguments: Sequence[object], /) -> tuple[str, tuple[Any, ...]]: ...
+def parse(
+    subscripts: str, ranks: tuple[int, ...], sums_ellipsis: bool, /
+) -> list[tuple[int, ...]]: ...
+def pairs(optimize: Optimize, effort: Effort, count: int, /) -> Any:
+    """The path and the most elements; None for an optimiser or a tree."""
+
+def tensordot_subscripts(a_rank: int, b_rank: int, axes: Axes, /) -> str: ...
 
 class HeldPlan:
     def run(
@@ -116,7 +131,7 @@ def plan(
     optimize: Optimize,
     effort: Effort,
     progress: bool,
-    stand_ins: bool,
+    shapes: bool,
     order_only: bool,
     /,
 ) -> tuple[Any, ...]: ...

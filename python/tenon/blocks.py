@@ -7,8 +7,8 @@ dict from a tuple of keys, one for each axis, to the dense block there. A missin
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-from tenon import _groups
-from tenon._session import Session
+from tenon._api import groups
+from tenon._api.session import Session
 
 __all__ = ["einsum"]
 
@@ -18,7 +18,7 @@ def einsum(
 ) -> dict[tuple[Hashable, ...], Any]:
     """The blocks of the result that some blocks of the operands meet in.
 
-    They are row-major views of one buffer. Matching the blocks and choosing the order are done once
-    for operands with the same keys, shapes and strides.
+    They are row-major. Matching the blocks and choosing the order are done once for operands with
+    the same keys, shapes and strides.
     """
-    return _groups.blocks_einsum(session and session._handle, subscripts, operands)
+    return groups.blocks_einsum(session and session._handle, subscripts, operands)

@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 
 import tenon
 from tenon._core import split_arguments
-from tenon._labels import spell_out
+from tenon._operands.labels import spell_out
 from tenon._types import Casting, Optimize, Order
 
 __all__ = ["einsum"]

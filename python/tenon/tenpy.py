@@ -1,7 +1,6 @@
 """TeNPy's tensordot, on Tenon's block-sparse einsum. `tenon.patch()` puts it behind TeNPy's own."""
 
 import functools
-import itertools
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,8 @@ from tenpy.linalg import np_conserved
 from tenpy.tools.misc import to_iterable
 from tenpy.tools.optimization import OptimizationFlag, optimize
 
-from tenon import _arrays, _core
-from tenon._labels import symbols
+from tenon import _api, _core  # noqa: F401
+from tenon._operands import arrays
 
 __all__ = ["tensordot"]
 
@@ -20,21 +19,14 @@ def _labels(
     ranks: tuple[int, int], ours: tuple[int, ...], theirs: tuple[int, ...]
 ) -> tuple[str, list[int], list[int]]:
     """The subscripts, and the axes of each operand that are kept."""
-    if len(ours) != len(theirs) or any(len(set(x)) < len(x) for x in (ours, theirs)):
-        raise ValueError(f"tensordot: the axes {ours} and {theirs} do not pair up")
-    first = list(itertools.islice(symbols(), sum(ranks)))
-    first, second = first[: ranks[0]], first[ranks[0] :]
-    for i, j in zip(ours, theirs, strict=True):
-        second[j] = first[i]
     left, right = (
         [i for i in range(n) if i not in x] for n, x in zip(ranks, (ours, theirs), strict=True)
     )
-    output = [first[i] for i in left] + [second[j] for j in right]
-    return f"{''.join(first)},{''.join(second)}->{''.join(output)}", left, right
+    return _core.tensordot_subscripts(*ranks, (ours, theirs)), left, right
 
 
-def _tensordot(a: Any, b: Any, axes: Any) -> tuple[Any, float]:
-    """The result, and its flops."""
+def _match(a: Any, b: Any, axes: Any) -> tuple[str, list[int], list[int]]:
+    """The same, for legs that are checked."""
     if a.chinfo != b.chinfo:
         raise ValueError("tensordot: the operands have different charges")
     if isinstance(axes, int | np.integer):
@@ -44,18 +36,25 @@ def _tensordot(a: Any, b: Any, axes: Any) -> tuple[Any, float]:
     ours, theirs = (
         tuple(x.get_leg_indices(to_iterable(y))) for x, y in zip((a, b), axes, strict=True)
     )
-    subscripts, left, right = _labels((a.rank, b.rank), ours, theirs)
+    labels = _labels((a.rank, b.rank), ours, theirs)
     checks = not optimize(OptimizationFlag.skip_arg_checks)
     for i, j in zip(ours, theirs, strict=True):
         if checks or a.shape[i] != b.shape[j]:
             a.legs[i].test_contractible(b.legs[j])
+    return labels
+
+
+def _multiply(
+    a: Any, b: Any, subscripts: str, left: list[int], right: list[int], run: Any = _core.blocks
+) -> tuple[Any, float]:
+    """The result, and its flops."""
     dtype = np.promote_types(a.dtype, b.dtype)
-    found = _core.blocks(None, subscripts, ((a._qdata, a._data), (b._qdata, b._data)), dtype)
+    found = run(None, subscripts, ((a._qdata, a._data), (b._qdata, b._data)), dtype)
     if found is NotImplemented:
         usable = tuple(
-            (x._qdata, [_arrays.usable(np.asarray(y), dtype) for y in x._data]) for x in (a, b)
+            (x._qdata, [arrays.usable(np.asarray(y), dtype) for y in x._data]) for x in (a, b)
         )
-        found = _core.blocks(None, subscripts, usable, dtype)
+        found = run(None, subscripts, usable, dtype)
     sectors, blocks, flops = found
     if not left and not right:
         return blocks[0][()] if blocks else dtype.type(0), flops
@@ -71,4 +70,4 @@ def _tensordot(a: Any, b: Any, axes: Any) -> tuple[Any, float]:
 
 def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
     """What `tenpy.linalg.np_conserved.tensordot` gives, for two of its arrays."""
-    return _tensordot(a, b, axes)[0]
+    return _multiply(a, b, *_match(a, b, axes))[0]

@@ -3,6 +3,7 @@
 A process that loads an exported or traced program must import it first.
 """
 
-from tenon import _operators  # noqa: F401
+from tenon import _api  # noqa: F401
+from tenon._torch import operators  # noqa: F401
 
 __all__: list[str] = []

@@ -22,11 +22,18 @@ def plans_used(call):
     return call(), count() > before
 
 
-def patched(call):
-    """The result under a patch, and whether Tenon took a call."""
+def report_of(call):
+    """The result under a patch, and the report."""
     report = Report()
     with Patch(report):
-        return call(), not str(report).startswith("Tenon ran 0 ")
+        return call(), str(report)
+
+
+def patched(call):
+    """The result under a patch, and whether Tenon took a call. No error may hide behind it."""
+    result, report = report_of(call)
+    assert not re.search("the library raised|does not know", report), report
+    return result, not report.startswith("Tenon ran 0 ")
 
 
 def _steps(x):

@@ -56,7 +56,7 @@ def test_gradients_are_refused_only_where_they_would_be_recorded():
 
 def test_tensors_that_cannot_be_read_or_written_are_refused():
     with pytest.raises(TypeError, match="device 'meta'"):
-        tenon.einsum("i->", torch.ones(3, device="meta"))
+        tenon.norm_squared(torch.ones(3, device="meta"))
     with pytest.raises(TypeError, match="Float8_e5m2"):
         tenon.einsum("i->", torch.ones(3).to(torch.float8_e5m2))
     z = torch.ones(3, dtype=torch.complex64)

@@ -17,40 +17,45 @@ _HOSTS = {
     "opt_einsum.contract": ("opt_einsum", "contract", "ContractExpression._contract"),
     "cotengra.contract": ("cotengra", "einsum", "tensordot"),
     "cotengra.interface": ("cotengra", "array_contract"),
-    "pyscf.lib.numpy_helper": ("pyscf", "einsum", "contract"),
+    "pyscf.lib.numpy_helper": ("pyscf", "einsum", "contract or _contract"),
     "pyscf.cc.rccsdt": ("pyscf", "_einsum"),
     "tenpy.linalg.np_conserved": ("tenpy", "tensordot"),
     "torch.functional": ("torch", "einsum", "tensordot"),
 }
 """For each module: the file in `hosts` with its adapters, and the functions that they serve."""
 
-_BRING_OPENBLAS = ("numpy", "scipy.linalg")
-
 _lock = threading.RLock()
 _patches: list["Patch"] = []
 _undos: list[Undo] = []
 
 
+def _divert(module: ModuleType, host: str, adapters: object, names: str) -> Undo | str:
+    for path in names.split(" or "):
+        owner, _, function = path.rpartition(".")
+        if target := getattr(getattr(module, owner, None) if owner else module, function, None):
+            adapter = getattr(adapters, f"{owner.lower()}{function}")
+            return diversion.divert(target, f"{host}.{path}", adapter)
+    return "this version lacks it"
+
+
 def _adapt(module: ModuleType) -> None:
-    """A version of a library that lacks a function is left as it is."""
-    name = module.__name__
-    host, *functions = _HOSTS.get(name, ("",))
+    host, *functions = _HOSTS.get(module.__name__, ("",))
     # Outside the lock, which a thread that is importing these may be waiting for.
+    importlib.import_module("tenon._api")
     adapters = importlib.import_module(f"tenon._patch.hosts.{host}") if host else None
-    pools = importlib.import_module("tenon._patch.pools")
+    if host == "numpy":
+        importlib.import_module("tenon._api.session").Session()  # raises if a setting is bad
     with _lock:
         if not _patches:
             return
-        for path in functions:
-            owner, _, function = path.rpartition(".")
-            target = getattr(getattr(module, owner, None) if owner else module, function, None)
-            adapter = getattr(adapters, f"{owner.lower()}{function}")
-            if undo := diversion.divert(target, f"{host}.{path}", adapter):
-                _undos.append(undo)
-        if name in _BRING_OPENBLAS:
-            _undos.append(pools.quieten())
+        for names in functions:
+            outcome = _divert(module, host, adapters, names)
+            if not isinstance(outcome, str):
+                _undos.append(outcome)
+            elif diversion.report:
+                diversion.report.miss(f"{module.__name__}.{names}", outcome)
         if "threadpoolctl" in sys.modules:
-            importlib.import_module("tenon._threadpoolctl").register()
+            importlib.import_module("tenon._api.threadpoolctl").register()
 
 
 def _on_import(module: ModuleType) -> None:
@@ -66,9 +71,14 @@ class Patch:
             _patches.append(self)
             if len(_patches) == 1:
                 diversion.report = report
-                _undos.append(
-                    imports.watch([*_HOSTS, *_BRING_OPENBLAS, "threadpoolctl"], _on_import)
-                )
+                names = [*_HOSTS, "threadpoolctl"]
+                _undos.append(imports.watch(names, _on_import))
+                try:
+                    for module in filter(None, map(sys.modules.get, names)):
+                        _on_import(module)
+                except BaseException:
+                    self.undo()
+                    raise
 
     def undo(self) -> None:
         """Gives the libraries their own functions back, unless another patch still holds."""

@@ -5,19 +5,21 @@ The function keeps its identity, and gets other code. So every name that is boun
 """
 
 import functools
+import inspect
 import threading
 import time
 from collections.abc import Callable
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
+from tenon._patch.refusals import Refusal, is_direct
 from tenon._patch.report import Report
 
 Outcome = tuple[Any, float] | str
 """The result with its flops, or else the reason to leave the call to the original."""
 
 Adapter = Callable[..., Outcome]
-"""Takes the original function, then a call's arguments. If it raises, it has written nothing."""
+"""Takes the original function, then a call's arguments. It may raise `Refusal`."""
 
 report: Report | None = None
 
@@ -29,8 +31,11 @@ class _State(threading.local):
 state = _State()
 
 
-def _stub(*arguments: Any, _tenon: Any = None, **keywords: Any) -> Any:
-    return _tenon(arguments, keywords)
+def _stub(like: CodeType) -> CodeType:
+    """It claims the original's first line, since torch.compile decides by the file what to trace."""
+    source = "lambda *arguments, _tenon=None, **keywords: _tenon(arguments, keywords)"
+    (code,) = (x for x in compile(source, like.co_filename, "eval").co_consts if inspect.iscode(x))
+    return code.replace(co_name=like.co_name, co_firstlineno=like.co_firstlineno)
 
 
 def _diverted(name: str, original: Any, adapter: Adapter) -> Callable[..., Any]:
@@ -40,8 +45,12 @@ def _diverted(name: str, original: Any, adapter: Adapter) -> Callable[..., Any]:
         start = time.perf_counter() if report else 0
         try:
             outcome = adapter(original, *arguments, **keywords)
-        except Exception as error:  # the original knows what to say, or can do it after all
-            outcome = f"{type(error).__name__} in Tenon"
+        except Refusal as refusal:
+            outcome = str(refusal)
+        except TypeError as error:
+            if not is_direct(error):
+                raise
+            outcome = "Tenon does not know its arguments"
         result = original(*arguments, **keywords) if isinstance(outcome, str) else outcome[0]
         if report:
             report.add(name, time.perf_counter() - start, outcome)
@@ -50,13 +59,20 @@ def _diverted(name: str, original: Any, adapter: Adapter) -> Callable[..., Any]:
     return call
 
 
-def divert(target: Any, name: str, adapter: Adapter) -> Callable[[], None] | None:
-    """Returns the function that undoes it, or None if the target is not a plain Python function."""
-    function = getattr(target, "_implementation", target)  # behind NumPy's dispatcher
-    if not isinstance(function, FunctionType) or function.__closure__:
-        return None
-    if "_tenon" in (function.__kwdefaults__ or ()):
-        return None
+def _is_diverted(function: Any) -> bool:
+    return "_tenon" in (getattr(function, "__kwdefaults__", None) or ())
+
+
+def divert(target: Any, name: str, adapter: Adapter) -> Callable[[], None] | str:
+    """Returns the function that undoes it, or the reason why it cannot be done. A decorator, or
+    NumPy's dispatcher, stays in front."""
+    function = inspect.unwrap(target, stop=_is_diverted)
+    if _is_diverted(function):
+        return lambda: None
+    if not isinstance(function, FunctionType):
+        return f"it is a {type(function).__name__}"
+    if function.__closure__:
+        return "it is a closure"
     code, defaults, keyword_defaults = (
         function.__code__,
         function.__defaults__,
@@ -72,7 +88,7 @@ def divert(target: Any, name: str, adapter: Adapter) -> Callable[[], None] | Non
         **(keyword_defaults or {}),
         "_tenon": _diverted(name, original, adapter),
     }
-    function.__code__ = _stub.__code__.replace(co_name=code.co_name)
+    function.__code__ = _stub(code)
     vars(function)["__wrapped__"] = original  # for its signature and its source
 
     def undo() -> None:

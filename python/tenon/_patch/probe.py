@@ -2,24 +2,35 @@
 
 import math
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from tenon._arrays import Array
+from tenon._operands.arrays import Array
 from tenon._patch.diversion import state
+from tenon._patch.refusals import Refusal, ask
 
-_MOST_REMEMBERED = 4096
+_Value = TypeVar("_Value")
+
+_MOST_REMEMBERED = 16384  # as many as the session has plans
 
 
 class Memory(dict[Hashable, Any]):
-    """Forgets everything when it is full."""
+    """When it is full it forgets every other entry, so a longer cycle of keys still finds some."""
 
-    def remember(self, key: Hashable, value: Any) -> Any:
+    def remember(self, key: Hashable, value: _Value) -> _Value:
         if len(self) >= _MOST_REMEMBERED:
-            self.clear()
+            for old in list(self)[::2]:
+                self.pop(old, None)
         self[key] = value
         return value
+
+    def learn(self, key: Hashable, lesson: Callable[[], _Value]) -> _Value | str:
+        """Remembers what it gives, or the reason of its refusal."""
+        try:
+            return self.remember(key, lesson())
+        except Refusal as refusal:
+            return self.remember(key, str(refusal))
 
 
 class Result(NamedTuple):
@@ -69,16 +80,20 @@ _results = Memory()
 
 
 def probe(
-    key: Hashable, function: Callable[..., Any], operands: Sequence[Array], extent: int = 2
+    key: Hashable,
+    function: Callable[..., Any],
+    operands: Sequence[Array],
+    extent: int = 2,
+    most: float = 1 << 14,
 ) -> Result | None:
     """`key` stands for the function, which takes the operands alone. None if no axis can be cut
-    enough: with two elements on each, the arrays would still be large."""
+    enough: with two elements on each, an array would still have more than the `most`."""
     layouts = tuple(_shrunk(x, extent) for x in operands)
     known: Result | None = _results.get((key, layouts))
-    if known or max(math.prod(shape) for shape, _, _ in layouts) > 1 << 14:
+    if known or max(math.prod(shape) for shape, _, _ in layouts) > most:
         return known
     small = [_zeros(*layout) for layout in layouts]
-    found = without_tenon(function, *small)
+    found = ask(without_tenon, function, *small)
     is_array = isinstance(found, np.ndarray)
     is_view = is_array and any(np.may_share_memory(found, x) for x in small)
     result = Result(found.dtype, is_array, is_view, slowest_first(found.strides))

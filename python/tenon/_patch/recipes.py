@@ -1,15 +1,22 @@
 """How Tenon gives what a library's einsum on NumPy arrays would."""
 
+import itertools
 import math
+import numbers
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tenon import _core, _orders
-from tenon._arrays import Array
+from tenon import _core
+from tenon._operands.arrays import Array
+from tenon._operands.labels import spell_out
+from tenon._orders.plan import Plan
+from tenon._patch import errstate
 from tenon._patch.diversion import Outcome
 from tenon._patch.probe import Memory, Result
+from tenon._patch.refusals import ask, attempt, is_direct
+from tenon._types import Effort
 
 TOO_SMALL = "too small to gain"
 
@@ -24,6 +31,7 @@ class Recipe(NamedTuple):
     like: Result
     shape: tuple[int, ...]
     strides: tuple[int, ...]
+    heeds_errstate: bool
 
 
 def objection(operands: Sequence[Any]) -> str | None:
@@ -40,33 +48,44 @@ def objection(operands: Sequence[Any]) -> str | None:
     return None
 
 
+def survey(subscripts: str, shapes: Sequence[Any], path: Any, effort: Effort) -> Plan:
+    """An order, as `order_of` gives it, or a refusal."""
+    options = float, path, effort, False, True, True
+    return Plan(*attempt(_core.plan, None, (subscripts, *shapes), *options))
+
+
+def _outline(subscripts: str, shapes: Sequence[Any], path: Any) -> tuple[Any, float, Any]:
+    """The path, the flops and the result's shape. A pair needs no plan for those."""
+    if len(shapes) > 2:
+        plan = survey(subscripts, shapes, path, "auto")
+        return plan.path, plan.flops, plan.shape
+    terms, output = ask(spell_out, subscripts, [len(shape) for shape in shapes])
+    extents = dict(sorted(zip("".join(terms), itertools.chain(*shapes), strict=True)))
+    flops = len(shapes) * math.prod(extents.values())
+    return False, flops, tuple([extents[label] for label in output])
+
+
 def make(
     subscripts: str,
     operands: Sequence[Array],
     like: Result | None,
     path: Any = False,
     least: float = 0,
+    heeds_errstate: bool = True,
 ) -> Recipe | str:
     """For a result that is `like` this. A call with fewer flops than the `least` is left alone."""
     if like is None:
         return "the result's layout is not known"
     if like.is_view:
         return "the result is a view"
-    plan = _orders.order_of(None, subscripts, [x.shape for x in operands], path, "auto")
-    flops = plan.flops * (4 if like.dtype.kind == "c" else 1)
+    path, flops, shape = _outline(subscripts, [x.shape for x in operands], path)
+    flops *= 4 if like.dtype.kind == "c" else 1
     if max(flops, 2 * max(x.size for x in operands)) < least:
         return TOO_SMALL
-    strides, stride = [0] * len(plan.shape), like.dtype.itemsize
+    strides, stride = [0] * len(shape), like.dtype.itemsize
     for axis in reversed(like.axes):
-        strides[axis], stride = stride, stride * plan.shape[axis]
-    return Recipe(
-        subscripts,
-        plan.path if len(operands) > 2 else False,
-        flops,
-        like,
-        plan.shape,
-        tuple(strides),
-    )
+        strides[axis], stride = stride, stride * shape[axis]
+    return Recipe(subscripts, path, flops, like, shape, tuple(strides), heeds_errstate)
 
 
 _recipes = Memory()
@@ -78,28 +97,44 @@ def find(key: Hashable, operands: Sequence[Any], learn: Callable[[], Recipe | st
         if type(x) is not np.ndarray:
             return f"an operand is a {type(x).__name__}"
     key = key, *[(x.shape, x.strides, x.dtype) for x in operands]
-    recipe: Recipe | str = _recipes.get(key) or _recipes.remember(
-        key, objection(operands) or learn()
-    )
-    return recipe
+    try:
+        recipe: Recipe | str | None = _recipes.get(key)
+    except TypeError as error:
+        if not is_direct(error):
+            raise
+        return "an argument cannot be hashed"
+    return recipe or _recipes.learn(key, lambda: objection(operands) or learn())
+
+
+def _takes_scalars(dtype: np.dtype[Any], alpha: Any, beta: Any) -> bool:
+    are_numbers = isinstance(alpha, numbers.Number) and isinstance(beta, numbers.Number)
+    return are_numbers and bool(alpha) and ask(np.result_type, dtype, alpha, beta) == dtype
 
 
 def follow(
-    recipe: Recipe | str, operands: Sequence[Array], out: Any = None, alpha: Any = 1, beta: Any = 0
+    recipe: Recipe | str, operands: Sequence[Array], out: Any = None, scalars: Any = None
 ) -> Outcome:
+    """`scalars` are alpha and beta."""
     if isinstance(recipe, str):
         return recipe
-    subscripts, path, flops, like, shape, strides = recipe
-    if out is not None and (type(out) is not np.ndarray or out.dtype != like.dtype):
-        return "out is of another type than the result"
-    if out is None and beta != 0:
-        return "beta has no out"
-    if (alpha != 1 or beta != 0) and (
-        not alpha or np.result_type(like.dtype, alpha, beta) != like.dtype
-    ):
+    subscripts, path, flops, like, shape, strides, heeds_errstate = recipe
+    if scalars and not _takes_scalars(like.dtype, *scalars):
         return "alpha is 0, or a scalar is of a wider type"
-    result = np.ndarray(shape, like.dtype, strides=strides) if out is None else out
-    _core.einsum(subscripts, *operands, out=result, optimize=path, alpha=alpha, beta=beta)
+    alpha, beta = scalars or (1, 0)
+    _core.exceptions()
+    if out is None:
+        if beta:
+            return "beta has no out"
+        result = attempt(np.ndarray, shape, like.dtype, None, 0, strides)
+        attempt(_core.fill, result, path, alpha if scalars else None, subscripts, *operands)
+    elif type(out) is not np.ndarray or out.dtype != like.dtype or not out.flags.writeable:
+        return "out is read-only, or of another type than the result"
+    else:
+        result = attempt(
+            _core.einsum, subscripts, *operands, out=out, optimize=path, alpha=alpha, beta=beta
+        )
+    if heeds_errstate and (exceptions := _core.exceptions()):
+        errstate.honour(exceptions, out is not None)
     return result if like.is_array or out is not None else result[()], flops
 
 
@@ -107,6 +142,9 @@ def tensordot(a: Any, b: Any, axes: Any) -> Outcome:
     """With a row-major result."""
     if reason := objection((a, b)):
         return reason
-    result = _core.row_major_tensordot(a, b, axes)
+    _core.exceptions()
+    result = attempt(_core.row_major_tensordot, a, b, axes)
+    if exceptions := _core.exceptions():
+        errstate.honour(exceptions, False)
     flops = 2 * math.sqrt(a.size * b.size * result.size)
     return result, flops * (4 if result.dtype.kind == "c" else 1)

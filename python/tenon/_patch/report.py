@@ -33,12 +33,16 @@ def _call_site() -> str:
 class Report:
     def __init__(self) -> None:
         self._rows: defaultdict[tuple[str, str, str], _Row] = defaultdict(_Row)
+        self._missed: dict[str, str] = {}
         self._process = os.getpid()
 
     def add(self, function: str, seconds: float, outcome: tuple[Any, float] | str) -> None:
         reason, flops = (outcome, 0) if isinstance(outcome, str) else ("", outcome[1])
         row = self._rows[_call_site(), function, reason]
         row.calls, row.seconds, row.flops = row.calls + 1, row.seconds + seconds, row.flops + flops
+
+    def miss(self, function: str, reason: str) -> None:
+        self._missed[function] = reason
 
     def __str__(self) -> str:
         rows = sorted(self._rows.items(), key=lambda item: -item[1].seconds)
@@ -57,7 +61,8 @@ class Report:
         summary += (
             f" in {sum(row.seconds for row in taken):.3f} s, and left {left} to the originals."
         )
-        return "\n".join([summary, *(line.rstrip() for line in lines if rows)])
+        missed = (f"Not patched: {name}: {reason}." for name, reason in self._missed.items())
+        return "\n".join([summary, *missed, *(line.rstrip() for line in lines if rows)])
 
     def show(self) -> None:
         if os.getpid() == self._process:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from tenon import _core
-from tenon._arrays import Array
-from tenon._labels import spell_out
+from tenon._operands.arrays import Array
+from tenon._operands.labels import spell_out
 from tenon._patch import recipes
 from tenon._patch.diversion import Outcome
 from tenon._patch.probe import probe, slowest_first, without_tenon
+from tenon._patch.refusals import ask, attempt
 
 LEAST_FLOPS = 16_000
 """Below this, NumPy's plain loop is over before the call has been looked up."""
@@ -51,25 +52,25 @@ def _by_extent(subscripts: str, operands: Sequence[Array]) -> str:
 def einsum(
     original: Any, *arguments: Any, out: Any = None, optimize: Any = False, **keywords: Any
 ) -> Outcome:
-    is_text = type(arguments[0]) is str
-    subscripts, operands = (
-        (arguments[0], arguments[1:]) if is_text else _core.split_arguments(arguments)
-    )
+    if arguments and type(arguments[0]) is str:
+        subscripts, operands = arguments[0], arguments[1:]
+    else:
+        subscripts, operands = attempt(_core.split_arguments, arguments)
     if optimize is False:
         bound = 2
         for x in operands:
-            bound *= getattr(x, "size", 1)
+            bound *= x.size if type(x) is np.ndarray else LEAST_FLOPS
         if bound < LEAST_FLOPS:
             return recipes.TOO_SMALL
     is_path = isinstance(optimize, list)
 
     def learn() -> recipes.Recipe | str:
-        if isinstance(optimize, tuple):
-            return "optimize has a memory limit"
+        if isinstance(optimize, tuple) or not operands:
+            return "optimize has a memory limit, or there is no operand"
         path, probed = optimize, subscripts
         if optimize is not False and len(operands) > 2:
-            path = np.einsum_path(subscripts, *operands, optimize=optimize)[0]
-            probed = _by_extent(subscripts, operands)
+            path = ask(lambda: np.einsum_path(subscripts, *operands, optimize=optimize)[0])
+            probed = ask(_by_extent, subscripts, operands)
 
         def call(*small: Array) -> Any:
             return original(probed, *small, optimize=path, **keywords)
@@ -81,9 +82,10 @@ def einsum(
         if like and like.dtype != np.result_type(*operands):
             return "dtype asks for a cast"
         if like and by_loop and out is None and len(like.axes) > 1 and not like.is_view:
-            like = like._replace(axes=_loop_layout(subscripts, operands))
+            like = like._replace(axes=ask(_loop_layout, subscripts, operands))
         least = LEAST_FLOPS if optimize is False else 0
-        return recipes.make(subscripts, operands, like, path if is_path else False, least)
+        given = path if is_path else False
+        return recipes.make(subscripts, operands, like, given, least, optimize is not False)
 
     key = (
         "numpy",

@@ -7,6 +7,7 @@ from typing import Any
 from tenon._patch import recipes
 from tenon._patch.diversion import Outcome
 from tenon._patch.probe import probe
+from tenon._patch.refusals import ask
 
 
 def _objection(backend: str | None, others: Any) -> str | None:
@@ -44,7 +45,8 @@ def contract(
         return "it is interleaved, or has an optimizer of its own or none"
 
     def learn() -> recipes.Recipe | str:
-        path = sys.modules["opt_einsum"].contract_path(subscripts, *operands, optimize=optimize)[0]
+        find_path = sys.modules["opt_einsum"].contract_path
+        path = ask(lambda: find_path(subscripts, *operands, optimize=optimize)[0])
         return _learn(subscripts, operands, path, optimize not in (True, "auto", "greedy"))
 
     key = "opt_einsum", subscripts, repr(optimize)
@@ -64,7 +66,8 @@ def contractexpression_contract(
         return "it has constants or an ellipsis"
     path = [step[0] for step in self.contraction_list]
     key = "expression", self.contraction, *path
-    recipe = _objection(backend, self.kwargs) or recipes.find(
+    others = self.kwargs if hasattr(self, "kwargs") else self.einsum_kwargs  # before version 3.4
+    recipe = _objection(backend, others) or recipes.find(
         key, arrays, lambda: _learn(self.contraction, arrays, path, True)
     )
     return recipes.follow(recipe, arrays, out)

@@ -10,6 +10,11 @@ from tenon._patch.diversion import Outcome
 from tenon._patch.probe import Result, probe
 
 
+def _scalars(alpha: Any, beta: Any) -> tuple[Any, Any] | None:
+    are_plain = isinstance(alpha, int | float) and isinstance(beta, int | float)
+    return None if are_plain and alpha == 1 and beta == 0 else (alpha, beta)
+
+
 def contract(
     original: Any,
     subscripts: str,
@@ -28,10 +33,15 @@ def contract(
         names = {**original.__globals__, "EINSUM_MAX_SIZE": 0}  # for the probe's tiny arrays
         as_if_large = FunctionType(original.__code__, names, None, original.__defaults__)
         like = probe(("pyscf", subscripts), lambda *x: as_if_large(subscripts, *x), operands)
-        return recipes.make(subscripts, operands, like)
+        return recipes.make(subscripts, operands, like, heeds_errstate=False)
 
     recipe = recipes.find(("pyscf", subscripts), operands, learn)
-    return recipes.follow(recipe, operands, out, alpha, beta)
+    return recipes.follow(recipe, operands, out, _scalars(alpha, beta))
+
+
+def _contract(original: Any, subscripts: str, A: Any, B: Any, **others: Any) -> Outcome:
+    """That of older versions, which heed their keywords only with TBLIS."""
+    return f"it is given {', '.join(others)}" if others else contract(original, subscripts, A, B)
 
 
 def einsum(original: Any, scripts: str, *tensors: Any, out: Any = None, **others: Any) -> Outcome:
@@ -40,7 +50,7 @@ def einsum(original: Any, scripts: str, *tensors: Any, out: Any = None, **others
 
     def learn() -> recipes.Recipe | str:
         like = probe(("pytblis", scripts), lambda *x: original(scripts, *x), tensors)
-        return recipes.make(scripts, tensors, like)
+        return recipes.make(scripts, tensors, like, heeds_errstate=False)
 
     return recipes.follow(recipes.find(("pytblis", scripts), tensors, learn), tensors, out)
 
@@ -58,8 +68,8 @@ def _einsum(
         return "it goes on to another einsum"
 
     def learn() -> recipes.Recipe | str:
-        return recipes.make(script, tensors, Result(np.result_type(*tensors), True, False, ()))
+        like = Result(np.result_type(*tensors), True, False, ())
+        return recipes.make(script, tensors, like, heeds_errstate=False)
 
-    return recipes.follow(
-        recipes.find(("rccsdt", script), tensors, learn), tensors, out, alpha, beta
-    )
+    recipe = recipes.find(("rccsdt", script), tensors, learn)
+    return recipes.follow(recipe, tensors, out, _scalars(alpha, beta))

@@ -1,80 +1,117 @@
 """torch.einsum and torch.tensordot, in eager mode. Traces and graphs keep PyTorch's own."""
 
+import itertools
 import math
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from tenon import _core, _orders
-from tenon._labels import spell_out
+from tenon import _core
+from tenon._operands.labels import joined, spell_out
+from tenon._orders.paths import written_order
 from tenon._patch import recipes
 from tenon._patch.diversion import Outcome
-from tenon._patch.probe import Memory, slowest_first
+from tenon._patch.probe import Memory, probe
+from tenon._patch.refusals import Refusal, ask, attempt
 
 LEAST_FLOPS = 50_000
 """Below this, looking the call up takes what Tenon would save."""
+
+_Recipe = tuple[str, Any, list[int], float]
+"""Subscripts whose output is in the order of PyTorch's result in memory, `optimize`, the way back
+from that order if there is one to go, and the flops."""
 
 _recipes = Memory()
 
 
 def _objection(operands: Sequence[Any]) -> str | None:
-    from tenon import _tensors  # PyTorch is still being imported when this file is
+    torch = sys.modules["torch"]
+    if torch.compiler.is_compiling():
+        return "the call is compiled"
+    from tenon._operands import tensors  # PyTorch is still being imported when this file is
 
-    if not _tensors.is_eager():
-        return "the call is traced, transformed or under autocast"
+    if not tensors.is_eager():
+        return "the call is traced, transformed, profiled or under autocast"
     for x in operands:
-        if type(x) not in _tensors.PLAIN_TYPES or not x.is_cpu:
+        if type(x) not in tensors.PLAIN_TYPES or not x.is_cpu:
             return "an operand is no plain tensor on the CPU"
+        if x.layout is not torch.strided or x.is_nested or any(getattr(x, "names", ())):
+            return "an operand is sparse, nested or named"
         # PyTorch has kernels for halves that Tenon lacks, and refuses a mix.
-        if x.dtype != operands[0].dtype or _tensors.numpy_dtype(x.dtype).char not in "fdFD":
+        if x.dtype != operands[0].dtype or x.dtype not in tensors.COMPUTE_TYPES:
             return f"an operand is of {x.dtype}"
-        if _tensors.has_tangent(x):
+        if tensors.has_tangent(x):
             return "an operand has a tangent"
+    # A checkpoint's second pass must save what its first did, which may have been PyTorch's.
+    if tensors.need_gradients(operands) and tensors.has_saving_hooks():
+        return "hooks see what it saves"
     return None
 
 
-def _learn(
-    original: Any, subscripts: str, operands: Sequence[Any]
-) -> tuple[str, list[int], float] | str:
-    """Subscripts whose output is in the order of PyTorch's result in memory, the way back from that
-    order, and the flops."""
-    import torch
-
-    terms, output = spell_out(subscripts, [x.ndim for x in operands])
-    inputs, shapes = ",".join(terms), [tuple(x.shape) for x in operands]
-    flops = _orders.order_of(None, f"{inputs}->{output}", shapes, False, "quick").flops
+def _flops(subscripts: str, operands: Sequence[Any], path: Any) -> float:
+    flops = recipes.survey(subscripts, [x.shape for x in operands], path, "quick").flops
     if flops < LEAST_FLOPS:
-        return recipes.TOO_SMALL
-    empty = [
-        torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device="meta") for x in operands
-    ]
-    axes = slowest_first(original(subscripts, *empty).stride())
+        raise Refusal(recipes.TOO_SMALL)
+    return flops * (4 if operands[0].is_complex() else 1)
+
+
+def _learn(subscripts: str, operands: Sequence[Any], strategy: str | None) -> _Recipe:
+    """`strategy` is opt_einsum's, if PyTorch uses that."""
+    torch = sys.modules["torch"]
+    is_written = not strategy and torch.backends.opt_einsum.is_available()
+    ours = written_order(len(operands)) if is_written and len(operands) > 2 else False
+    terms, output = ask(spell_out, subscripts, [x.ndim for x in operands])
+    flops, theirs = _flops(joined(terms, output), operands, ours), None
+    if strategy and len(operands) > 2:
+        find_path = torch.backends.opt_einsum.get_opt_einsum().contract_path
+        path = ask(lambda: find_path(subscripts, *operands, optimize=strategy)[0])
+        theirs = tuple(itertools.chain(*path))
+
+    def call(*small: Any) -> Any:
+        return torch._VF.einsum(subscripts, list(map(torch.from_numpy, small)), path=theirs).numpy()
+
+    arrays = [attempt(_core.read_tensor, x)[0] for x in operands]
+    like = probe(("torch", subscripts, theirs), call, arrays, most=math.inf)
+    axes = like.axes if like else ()
     back = [axes.index(axis) for axis in range(len(axes))]
-    factor = 4 if operands[0].is_complex() else 1
-    return f"{inputs}->{''.join(output[axis] for axis in axes)}", back, factor * flops
+    ordered = joined(terms, "".join(output[axis] for axis in axes))
+    return ordered, ours, [] if back == sorted(back) else back, flops
+
+
+def _run(key: Hashable, operands: Sequence[Any], learn: Callable[[], _Recipe]) -> Outcome:
+    key = key, *[(x.shape, x.stride(), x.dtype) for x in operands]
+    recipe: _Recipe | str = _recipes.get(key) or _recipes.learn(key, learn)
+    if isinstance(recipe, str):
+        return recipe
+    subscripts, path, back, flops = recipe
+    keywords = {"optimize": path} if path else {}
+    result = _core.einsum(subscripts, *operands, **keywords)
+    return result.permute(back) if back else result, flops
 
 
 def einsum(original: Any, subscripts: Any, *operands: Any) -> Outcome:
     if not isinstance(subscripts, str):
-        subscripts, operands = _core.split_arguments((subscripts, *operands))
+        subscripts, operands = attempt(_core.split_arguments, (subscripts, *operands))
     elif len(operands) == 1 and isinstance(operands[0], list | tuple):
         operands = tuple(operands[0])
     if reason := "it has one operand" if len(operands) < 2 else _objection(operands):
         return reason
-    key = subscripts, *[(x.shape, x.stride(), x.dtype) for x in operands]
-    recipe = _recipes.get(key) or _recipes.remember(key, _learn(original, subscripts, operands))
-    if isinstance(recipe, str):
-        return recipe
-    subscripts, back, flops = recipe
-    result = _core.einsum(subscripts, *operands)
-    return result if back == sorted(back) else result.permute(back), flops
+    strategy = None
+    if len(operands) > 2:
+        backend = sys.modules["torch"].backends.opt_einsum
+        strategy = backend.strategy if backend.enabled and backend.is_available() else None
+    return _run((subscripts, strategy), operands, lambda: _learn(subscripts, operands, strategy))
 
 
 def tensordot(original: Any, a: Any, b: Any, dims: Any = 2, out: Any = None) -> Outcome:
     if reason := "it has out" if out is not None else _objection((a, b)):
         return reason
-    if dims < 0 if isinstance(dims, int) else any(isinstance(x, int) for x in dims):
+    are_lists = isinstance(dims, list | tuple) and all(isinstance(x, list | tuple) for x in dims)
+    if not (are_lists or (type(dims) is int and dims >= 0)):
         return "dims is neither a count nor two lists"
     if 2 * a.numel() * b.numel() < LEAST_FLOPS:
         return recipes.TOO_SMALL
-    result = _core.tensordot(a, b, dims)
-    return result, math.sqrt(a.numel() * b.numel() * result.numel()) * (8 if a.is_complex() else 2)
+    subscripts = attempt(_core.tensordot_subscripts, a.ndim, b.ndim, dims)
+    return _run(
+        subscripts, (a, b), lambda: (subscripts, False, [], _flops(subscripts, (a, b), False))
+    )

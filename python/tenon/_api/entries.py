@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from tenon import _core
-from tenon._dtypes import is_tensor
+from tenon._operands.dtypes import is_tensor
 
 _Builtin = TypeVar("_Builtin", bound=Callable[..., Any])
 
@@ -30,9 +30,9 @@ class _Entry(_core.Function):
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if not _has_tensor(arguments):
             return self.builtin(*arguments, **keywords)
-        from tenon import _torch
+        from tenon._torch import calls
 
-        return _torch.ENTRIES[self.__name__](*arguments, **keywords)
+        return calls.ENTRIES[self.__name__](*arguments, **keywords)
 
     def __reduce__(self) -> str:
         return self.__name__

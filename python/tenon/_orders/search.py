@@ -1,41 +1,28 @@
 """Orders from shapes alone, and orders that other libraries find."""
 
-import operator
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from tenon import _core
-from tenon._arrays import Array
-from tenon._labels import spell_out, symbols
-from tenon._plan import Plan
+from tenon._operands.labels import joined, spell_out, symbols
+from tenon._orders.paths import SlicedPath
+from tenon._orders.plan import Plan
 from tenon._types import Effort, Optimize, Path, Slices
-
-_NOTHING = bytes(32)
-
-
-def stand_in(shape: Iterable[int], dtype: DTypeLike = float) -> Array:
-    """An array of this shape that takes no memory."""
-    try:
-        extents = tuple(map(operator.index, shape))
-    except TypeError:
-        raise TypeError(f"a shape must be a sequence of integers, not {shape!r}") from None
-    return np.ndarray(extents, dtype, _NOTHING, strides=(0,) * len(extents))
 
 
 def order_of(
     session: object,
     subscripts: str,
-    shapes: Iterable[Iterable[int]],
+    shapes: Iterable[Sequence[int]],
     optimize: Optimize,
     effort: Effort,
 ) -> Plan:
     """A plan that has an order, and no schedule yet."""
-    operands = (subscripts, *map(stand_in, shapes))
-    return Plan(*_core.plan(session, operands, None, optimize, effort, False, True, True))
+    options = float, optimize, effort, False, True, True
+    return Plan(*_core.plan(session, (subscripts, *shapes), *options))
 
 
 def find_path(
@@ -59,7 +46,7 @@ def find_path(
     if len(set(result)) < len(result):
         raise ValueError("find_path: the output repeats a label")
     shapes = ([extent[x] for x in term] for term in terms)
-    subscripts = f"{','.join(terms)}->{result}"
+    subscripts = joined(terms, result)
     return order_of(session, subscripts, shapes, ("auto", memory_limit), effort).path or [(0,)]
 
 
@@ -75,7 +62,8 @@ def einsum_path(
         path = list(optimize)
     if re.search(r"[^a-zA-Z,.>\- ]", subscripts):  # NumPy has only letters
         return path, str(plan)
-    return path, np.einsum_path(subscripts, *map(stand_in, shapes), optimize=path)[1]
+    blanks = (np.broadcast_to(0.0, shape) for shape in shapes)
+    return path, np.einsum_path(subscripts, *blanks, optimize=path)[1]
 
 
 def _slices_of(tree: Any, terms: list[str], extents: dict[str, int]) -> Slices:
@@ -93,14 +81,16 @@ def _slices_of(tree: Any, terms: list[str], extents: dict[str, int]) -> Slices:
 
 def follow(optimize: Any, subscripts: str, shapes: Sequence[Sequence[int]]) -> tuple[Path, Slices]:
     """The path and the slices of a cotengra tree, or of what an optimiser finds."""
+    if isinstance(optimize, SlicedPath):
+        return optimize.path, optimize.slices
     if not (callable(optimize) or hasattr(optimize, "get_path")):
         kinds = "a bool, a name, a path, an optimiser or a tree"
         raise TypeError(f"einsum: optimize must be {kinds}, not {optimize!r}")
     pairs: Path = [(0, 1)] * (len(shapes) - 1)
-    order_of(None, subscripts, shapes, pairs, "quick")  # checks the subscripts
+    terms, output = spell_out(subscripts, [len(shape) for shape in shapes])
+    order_of(None, joined(terms, output), shapes, pairs, "quick")  # checks the extents
     if len(shapes) < 3:
         return pairs, ()
-    terms, output = spell_out(subscripts, [len(shape) for shape in shapes])
     axes = [
         axis
         for term, shape in zip(terms, shapes, strict=True)

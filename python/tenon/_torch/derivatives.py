@@ -1,40 +1,21 @@
-"""The derivatives of einsum on tensors."""
+"""The node of an einsum in autograd's graph."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.autograd.function import _SingleLevelFunction
 
-from tenon import _core, _orders
-from tenon._labels import spell_out
+from tenon import _core
+from tenon._operands import tensors
+from tenon._operands.labels import spell_out
+from tenon._torch.orders import Order, for_extension
 
-_CPU = torch.device("cpu")
-
-Call = tuple[str, bool, object, Any, Any]
-"""The subscripts, whether the call is eager, the session, `optimize` and `effort`. One that is not
-eager came through the dispatcher, and has the operator's flat path for `optimize`."""
-
-
-@functools.lru_cache(maxsize=1024)
-def terms_for(subscripts: str, ranks: tuple[int, ...]) -> tuple[list[str], str]:
-    inputs, arrow, output = subscripts.partition("->")
-    checked = f"{inputs}->...{output}" if arrow and "." not in output else subscripts
-    _orders.order_of(None, checked, [(1,) * rank for rank in ranks], False, "quick")
-    return spell_out(subscripts, list(ranks))
+Call = tuple[str, Order, bool, object]
+"""The subscripts, the order, whether the call took the shortcut, and if so its session."""
 
 
 def terms_of(subscripts: str, operands: Sequence[Any]) -> tuple[list[str], str]:
-    """The labels of each operand and of the output, which may leave out an ellipsis to sum it."""
-    return terms_for(subscripts, tuple(x.ndim for x in operands))
-
-
-def for_library(subscripts: str, operands: Sequence[Any]) -> str:
-    if "." not in subscripts:
-        return subscripts
-    terms, output = terms_of(subscripts, operands)
-    return f"{','.join(terms)}->{output}"
+    return spell_out(subscripts, [x.ndim for x in operands])
 
 
 def _spread(gradient: Any, labels: list[str], term: str, like: Any) -> Any:
@@ -55,7 +36,7 @@ def _spread(gradient: Any, labels: list[str], term: str, like: Any) -> Any:
 
 
 def gradients_as_einsums(
-    subscripts: str, operands: Sequence[Any], cotangent: Any, wanted: Sequence[bool], path: Any
+    subscripts: str, operands: Sequence[Any], cotangent: Any, wanted: Sequence[bool], *_: Any
 ) -> list[Any]:
     """The wanted gradients, each as an einsum of its own, which can be transformed in turn."""
     terms, output = terms_of(subscripts, operands)
@@ -71,8 +52,8 @@ def gradients_as_einsums(
     return gradients
 
 
-class Einsum(_SingleLevelFunction):  # type: ignore[misc]
-    """Like the node of a built-in operator, it is for one level of torch.func's transforms."""
+class Einsum(torch.autograd.Function):  # type: ignore[misc]
+    """Without a tape, it saves the same tensors however it was reached. Checkpointing needs that."""
 
     @staticmethod
     def forward(ctx: Any, made: tuple[Any, Any], call: Call, *operands: Any) -> Any:
@@ -88,59 +69,50 @@ class Einsum(_SingleLevelFunction):  # type: ignore[misc]
             i = wanted.index(True)
             layouts = i, operands[i].shape, operands[i].dtype
             operands = operands[:i] + operands[i + 1 :]
-        ctx.to_save = operands
+        ctx.to_save, ctx.materialize_grads = operands, False
         ctx.state = call, wanted, layouts
         return result
 
     @staticmethod
     def backward(ctx: Any, cotangent: Any) -> tuple[Any, ...]:
-        (subscripts, eager, session, optimize, effort), wanted, layouts = ctx.state
-        operands, tape = ctx.saved_tensors, None
+        (subscripts, order, eager, session), wanted, layouts = ctx.state
+        if cotangent is None:
+            return (None,) * (2 + len(wanted))
+        eager = eager and not torch.compiler.is_compiling()
+        operands, tape = tuple(ctx.saved_tensors), None
         if len(operands) < len(wanted):
             i, shape, dtype = layouts
-            stand_in = torch.empty_strided(shape, [0] * len(shape), dtype=dtype, device=_CPU)
-            operands = (*operands[:i], stand_in, *operands[i:])
-        elif layouts:
+            unread = torch.empty_strided(
+                shape, [0] * len(shape), dtype=dtype, device=cotangent.device
+            )
+            operands = (*operands[:i], unread, *operands[i:])
+        elif len(operands) > len(wanted):
             operands, tape = operands[:-1], operands[-1]
-            if layouts == [x.stride() for x in operands]:
+            if eager and layouts == [x.stride() for x in operands]:
                 cotangent = cotangent.resolve_conj().contiguous()
             else:  # hooks have laid the operands out anew, so the tape is another plan's
                 tape = None
         if eager:
-            gradients = _core.backward(
-                session,
-                optimize,
-                effort,
-                subscripts,
-                operands,
-                wanted,
-                True,
-                cotangent,
-                tape,
-                False,
-            )
+            problem = *for_extension(order, len(operands)), subscripts, operands, wanted, True
+            gradients = _core.backward(session, *problem, cotangent, tape, False)
             if gradients is not NotImplemented:
                 return None, None, *gradients
-        path = [] if eager else optimize
         operator = torch.ops.tenon.einsum_backward.default
-        found = iter(operator(subscripts, operands, cotangent, wanted, path))
-        return None, None, *(next(found) if is_wanted else None for is_wanted in wanted)
+        found = iter(operator(subscripts, list(operands), cotangent, list(wanted), *order))
+        return None, None, *[next(found) if is_wanted else None for is_wanted in wanted]
 
 
-# PyTorch's own method would look for `backward` in each pass.
-Einsum._backward_cls.apply = Einsum.backward
-attach = Einsum.apply
+attach = super(torch.autograd.Function, Einsum).apply
+"""Like the node of a built-in operator, it is for one level of torch.func's transforms."""
 
 
-def record(call: Call, *operands: Any) -> Any:
-    """An eager einsum, with its node in the graph."""
-    subscripts, _, session, optimize, effort = call
-    if "." in subscripts:
-        subscripts = for_library(subscripts, operands)
-        call = subscripts, *call[1:]
-    wanted = tuple([x.requires_grad for x in operands])
-    if len(operands) > 2 and True in wanted and torch.is_grad_enabled():
-        made = _core.forward(session, optimize, effort, subscripts, operands, wanted, True)
+def record(session: object, subscripts: str, operands: tuple[Any, ...], order: Order) -> Any:
+    """The shortcut: what the operator does in plain eager mode. A network also keeps its
+    intermediates, unless hooks see what is saved."""
+    problem = *for_extension(order, len(operands)), subscripts
+    if len(operands) > 2 and tensors.need_gradients(operands) and not tensors.has_saving_hooks():
+        wanted = tuple([x.requires_grad for x in operands])
+        made = _core.forward(session, *problem, operands, wanted, True)
     else:
-        made = _core.einsum_below(session, optimize, effort, subscripts, *operands), None
-    return attach(made, call, *operands)
+        made = _core.einsum_below(session, *problem, *operands), None
+    return attach(made, (subscripts, order, True, session), *operands)

@@ -1,5 +1,6 @@
-"""What the extension needs of PyTorch. It is imported when Tenon first meets a tensor."""
+"""PyTorch's tensors, and what it is doing with them. It is imported when Tenon first meets a tensor."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,16 @@ from torch._C import (
     _is_torch_function_mode_enabled,
     _len_torch_dispatch_stack,
 )
+from torch._C._autograd import _profiler_enabled
 from torch.autograd import forward_ad
 
-from tenon._dtypes import BFLOAT16, DType, is_bfloat16
+from tenon._operands.dtypes import BFLOAT16, DType, is_bfloat16
 
 __all__ = ["empty_strided", "get_num_threads", "is_grad_enabled"]
 
-PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+PLAIN_TYPES = frozenset((torch.Tensor, torch.nn.Parameter))
+
+COMPUTE_TYPES = (torch.float32, torch.float64, torch.complex64, torch.complex128)
 
 _NAMES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
 DTYPES: dict[Any, DType] = {
@@ -44,7 +48,27 @@ def is_eager() -> bool:
         or _is_torch_function_mode_enabled()
         or _is_any_autocast_enabled()
         or forward_ad._current_level >= 0
+        or _profiler_enabled()
     )
+
+
+def are_plain(values: Iterable[Any]) -> bool:
+    return PLAIN_TYPES.issuperset(map(type, values))
+
+
+def need_gradients(tensors: Iterable[Any]) -> bool:
+    return bool(is_grad_enabled() and any(x.requires_grad for x in tensors))
+
+
+def has_saving_hooks() -> bool:
+    """Whether hooks would see the tensors that are saved for a backward pass, as in a checkpoint."""
+    if top := getattr(torch._C._autograd, "_top_saved_tensors_default_hooks", None):
+        return top(True) is not None
+    try:  # before PyTorch 2.8
+        with torch.autograd.graph.disable_saved_tensors_hooks(""):
+            return False
+    except RuntimeError:
+        return True
 
 
 def has_tangent(tensor: Any) -> bool:
@@ -52,8 +76,8 @@ def has_tangent(tensor: Any) -> bool:
     return torch._unpack_dual(tensor, 0).tangent is not None
 
 
-def check_device(name: str, tensor: Any) -> None:
-    if tensor.device.type != "cpu":
+def check_device(name: str, tensor: Any, allowed: tuple[str, ...] = ("cpu",)) -> None:
+    if tensor.device.type not in allowed:
         raise TypeError(f"{name} is on the device '{tensor.device}', but Tenon runs on the CPU")
 
 

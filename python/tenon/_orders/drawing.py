@@ -4,19 +4,11 @@ import math
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from tenon._orders.paths import factors_of
 from tenon._types import Path
 
 _MARGIN, _SPACING, _MOST_WIDTH, _MOST_HEIGHT = 36, 64, 960, 480
 _LABELLED = _MOST_WIDTH // _SPACING  # operands; beyond, only the costliest steps get a text
-
-
-def _factors(path: Path) -> list[tuple[int, ...]]:
-    """Each step's factors by number: the operands come first, then each step's result."""
-    left, factors = list(range(len(path) + 1)), []
-    for result, step in enumerate(path, len(left)):
-        factors.append(tuple(left.pop(i) for i in sorted(step, reverse=True))[::-1])
-        left.append(result)
-    return factors
 
 
 def _places(factors: list[tuple[int, ...]]) -> list[tuple[float, int]]:
@@ -44,7 +36,7 @@ def _add(parent: Element, tag: str, text: str | None = None, **attributes: float
 
 def draw(terms: Sequence[str], path: Path, steps: Sequence[tuple[float, ...]], caption: str) -> str:
     """SVG. `steps` has each step's cost and the elements that it writes."""
-    factors, count = _factors(path), len(terms)
+    factors, count = factors_of(path), len(terms)
     places = _places(factors)
     across = min(_SPACING, _MOST_WIDTH / count)
     up = min(_SPACING / 2, _MOST_HEIGHT / max(places[-1][1], 1))

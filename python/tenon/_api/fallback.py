@@ -2,15 +2,18 @@
 
 import collections
 import itertools
+import numbers
 from typing import Any, Literal
 
 import numpy as np
 from numpy import einsum as numpy_einsum
 
-from tenon import _arrays, _orders
-from tenon._arrays import Array, Input
-from tenon._dtypes import DType, whole
-from tenon._labels import spell_out
+from tenon._operands import arrays
+from tenon._operands.arrays import Array, Input
+from tenon._operands.dtypes import DType, whole
+from tenon._operands.labels import joined, spell_out
+from tenon._orders.paths import factors_of, written_order
+from tenon._orders.search import order_of
 from tenon._types import Effort, Optimize, Path
 
 _Term = tuple[Array, str]
@@ -23,12 +26,12 @@ def scaled(scalar: Any, array: Any) -> Any:
 
 def add_into(target: Array, result: Any, beta: complex) -> Array:
     """Set target = result + beta*target, in the dtype that holds both."""
-    result = _arrays.resolved((np.asarray(result), False))
+    result = arrays.resolved((np.asarray(result), False))
     if result.shape != target.shape:
         raise ValueError(f"einsum: out has shape {target.shape}, not {result.shape}")
     if beta:
-        result = result + scaled(whole(beta, target.dtype), _arrays.resolved((target, False)))
-    _arrays.write_back("einsum: out", target, result)
+        result = result + scaled(whole(beta, target.dtype), arrays.resolved((target, False)))
+    arrays.write_back("einsum: out", target, result)
     return target
 
 
@@ -38,16 +41,6 @@ def _numbered(terms: list[_Term], kept: str) -> list[Any]:
     number = {label: i for i, label in enumerate(labels)}
     pairs = ((array, [number[label] for label in term]) for array, term in terms)
     return [*itertools.chain.from_iterable(pairs), [number[label] for label in kept]]
-
-
-def view(subscripts: str, array: Array) -> Any:
-    """NumPy's view for an einsum that sums nothing, and else NotImplemented."""
-    term, arrow, output = subscripts.partition("->")
-    labels = term.replace(".", "").replace(" ", "")
-    sums = not set(labels) <= set(output) if arrow else len(set(labels)) < len(labels)
-    if sums or not (labels.isascii() and (labels.isalpha() or not labels)):
-        return NotImplemented
-    return numpy_einsum(subscripts, array)
 
 
 def boxed(value: Any, dtype: DType) -> Array:
@@ -70,14 +63,19 @@ def _contract(terms: list[_Term], output: str, path: Path, dtype: DType, optimiz
     """Multiplies pairs, with the earlier operand on the left. No axis has the extent 1."""
     holders = collections.Counter(label for _, term in terms for label in set(term))
     holders.update(output)
-    left = list(enumerate(terms))
-    for step in path:
-        (place, x), (_, y) = sorted(left.pop(i) for i in sorted(step, reverse=True))
+    made = dict(enumerate(enumerate(terms)))
+    for result, pair in enumerate(factors_of(path), len(terms)):
+        (place, x), (_, y) = sorted(map(made.pop, pair))
         holders.subtract([*set(x[1]), *set(y[1])])
         kept = "".join(label for label in dict.fromkeys(x[1] + y[1]) if holders[label])
         holders.update(kept)
-        left.append((place, _step([x, y], kept, dtype, optimize)))
-    return _step([left[0][1]], output, dtype, False)[0]
+        made[result] = place, _step([x, y], kept, dtype, optimize)
+    return _step([made.popitem()[1][1]], output, dtype, False)[0]
+
+
+def _commute(inputs: list[Input]) -> bool:
+    kinds = {type(item) for array, _ in inputs if array.dtype.hasobject for item in array.flat}
+    return all(issubclass(kind, numbers.Number) for kind in kinds)
 
 
 def _squeezed(term: str, shape: tuple[int, ...]) -> str:
@@ -87,6 +85,7 @@ def _squeezed(term: str, shape: tuple[int, ...]) -> str:
 def einsum(
     session: object,
     subscripts: str,
+    sums_ellipsis: bool,
     inputs: list[Input],
     target: Array | None,
     dtype: DType,
@@ -97,13 +96,14 @@ def einsum(
     beta: complex,
 ) -> Any:
     shapes = [array.shape for array, _ in inputs]
-    plan = _orders.order_of(session, subscripts, shapes, optimize, effort)
+    labels, output = spell_out(subscripts, list(map(len, shapes)), sums_ellipsis)
+    wish = optimize if optimize or _commute(inputs) else written_order(len(inputs))
+    plan = order_of(session, joined(labels, output), shapes, wish, effort)
     if alpha == 0:
         result = np.zeros(plan.shape, dtype, "F" if order == "F" else "C")
     else:
-        labels, output = spell_out(subscripts, list(map(len, shapes)))
         terms = [
-            (_arrays.resolved(x).squeeze(), _squeezed(term, x[0].shape))
+            (arrays.resolved(x).squeeze(), _squeezed(term, x[0].shape))
             for x, term in zip(inputs, labels, strict=True)
         ]
         product = _contract(terms, _squeezed(output, plan.shape), plan.path, dtype, bool(optimize))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tenon._labels import spell_out
+from tenon._operands.labels import spell_out
 
 DType = np.dtype[Any]
 
@@ -43,16 +43,13 @@ def _promote_in_torch(dtypes: Sequence[DType]) -> DType:
 
 
 def _sums_within_an_operand(subscripts: str, operands: Sequence[Any]) -> bool:
-    try:
-        terms, output = spell_out(subscripts, [x.ndim for x in operands])
-    except ValueError:
-        return False  # the library will say what is wrong
+    terms, output = spell_out(subscripts, [x.ndim for x in operands])
     if len(terms) == 1:
         return not set(terms[0]) <= set(output)
     holders = collections.Counter(
         label
         for term, x in zip(terms, operands, strict=True)
-        for label in {label for label, extent in zip(term, x.shape, strict=False) if extent != 1}
+        for label in {label for label, extent in zip(term, x.shape, strict=True) if extent != 1}
     )
     return any(count == 1 and label not in output for label, count in holders.items())
 

@@ -1,14 +1,19 @@
 """The package's functions and classes, which need NumPy."""
 
-# _numpy is imported now, so that it finds numpy.einsum before a program can replace it.
-from tenon import _core, _numpy, blocks  # noqa: F401
+# NumPy comes first: under `python -m tenon` its import loads the rest of the package.
+import numpy as np  # noqa: F401
+
+from tenon import _core
+from tenon._api import hooks
+from tenon._api.entries import einsum as einsum
+from tenon._api.entries import tensordot as tensordot
+from tenon._api.finder import find_path as find_path
+from tenon._api.session import Session as Session
+from tenon._api.session import default_session as default_session
 from tenon._core import axpby as axpby
-from tenon._entries import einsum as einsum
-from tenon._entries import tensordot as tensordot
-from tenon._finder import find_path as find_path
-from tenon._plan import Plan as Plan
-from tenon._session import Session as Session
-from tenon._session import default_session as default_session
+from tenon._orders.plan import Plan as Plan
+
+_core.connect(hooks)
 
 version: str = _core.version
 

@@ -8,8 +8,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from tenon import _arrays, _core, _dtypes, _entries, _gradients, _groups, _numpy, _orders
-from tenon._plan import Plan
+from tenon import _core
+from tenon._api import entries, fallback, gradients, groups
+from tenon._operands import arrays, dtypes
+from tenon._orders import search
+from tenon._orders.plan import Plan
 from tenon._types import Axes, Casting, Effort, Optimize, Order, Path, Scalar
 
 _Out = TypeVar("_Out")
@@ -28,8 +31,8 @@ class Session:
         self,
         *,
         threads: int | None = None,
-        pool_limit: int | str | None = None,
-        memory_limit: int | str | None = None,
+        pool_limit: float | str | None = None,
+        memory_limit: float | str | None = None,
         bind: str | None = None,
         isa: str | None = None,
         engine: str | None = None,
@@ -85,7 +88,7 @@ class Session:
         progress: bool = False,
     ) -> Any:
         """Evaluate alpha*einsum(...) + beta*out in this session; see `tenon.einsum`."""
-        return _entries.einsum_in(
+        return entries.einsum_in(
             self._handle,
             operands,
             out,
@@ -113,9 +116,7 @@ class Session:
         With `shapes`, a shape stands for each operand, which is taken to be row-major. A network
         that is too large to run still gets a plan, which raises when it is called.
         """
-        if shapes:
-            subscripts, given = _core.split_arguments(operands)
-            operands = (subscripts, *(_orders.stand_in(x, dtype or float) for x in given))
+        dtype = float if shapes and dtype is None else dtype
         options = dtype, optimize, effort, progress, shapes, False
         return Plan(*_core.plan(self._handle, operands, *options))
 
@@ -146,19 +147,19 @@ class Session:
         No intermediate has more than `memory_limit` elements, if the search finds such an order.
         `tenon.find_path` serves as `optimize=` in opt_einsum, quimb and cotengra.
         """
-        return _orders.find_path(self._handle, inputs, output, size_dict, memory_limit, effort)
+        return search.find_path(self._handle, inputs, output, size_dict, memory_limit, effort)
 
     def einsum_path(
         self, *operands: Any, optimize: Optimize = "greedy", effort: Effort = "auto"
     ) -> tuple[list[Any], str]:
         """A path and a report, as `numpy.einsum_path` gives them, from Tenon's search."""
-        return _orders.einsum_path(self._handle, operands, optimize, effort)
+        return search.einsum_path(self._handle, operands, optimize, effort)
 
     def tensordot(
         self, a: Any, b: Any, axes: Axes = 2, *, dims: Axes | None = None, out: Any = None
     ) -> Any:
         """Sum over pairs of axes, as `numpy.tensordot` does. `dims` is PyTorch's name for them."""
-        return _entries.tensordot_in(self._handle, a, b, axes, dims, out)
+        return entries.tensordot_in(self._handle, a, b, axes, dims, out)
 
     def value_and_grad(
         self,
@@ -175,7 +176,7 @@ class Session:
         `cotangent`, with nothing conjugated. `cotangent` has the value's shape, and for a scalar is
         1 by default.
         """
-        return _gradients.value_and_grad(
+        return gradients.value_and_grad(
             self._handle, operands, argnums, cotangent, optimize, effort
         )
 
@@ -192,75 +193,76 @@ class Session:
         Each operand is a list with an array for each einsum, or one array that all share. Einsums
         that have the same array in `out` add up there: it gets alpha*(their sum) + beta*itself.
         """
-        return _groups.grouped_einsum(self._handle, subscripts, operands, out, alpha, beta)
+        return groups.grouped_einsum(self._handle, subscripts, operands, out, alpha, beta)
 
-    def _copy(self, x: _arrays.Input, column_major: bool) -> _arrays.Array:
+    def _copy(self, x: arrays.Input, column_major: bool) -> arrays.Array:
         dtype = _core.kernel_dtype(x[0].dtype)
         if dtype is None:
-            return np.array(_arrays.resolved(x), order="F" if column_major else "C")
+            return np.array(arrays.resolved(x), order="F" if column_major else "C")
         result = _core.empty(self._handle, x[0].shape, dtype, column_major)
-        _core.copy(self._handle, (_arrays.usable(x[0], dtype), x[1]), result)
+        _core.copy(self._handle, (arrays.usable(x[0], dtype), x[1]), result)
         return result
 
     def transpose(self, a: Any, axes: Sequence[int] | None = None) -> Any:
         """A row-major copy of `a` with its axes permuted, or reversed if `axes` is None."""
-        if type(a) is not np.ndarray and _arrays.overrides(a):
+        if type(a) is not np.ndarray and arrays.overrides(a):
             return np.transpose(a, axes).copy()
-        array, conjugate = _arrays.read("transpose: a", a)
-        return _arrays.like_inputs(self._copy((array.transpose(axes), conjugate), False), [a])
+        array, conjugate = arrays.read("transpose: a", a)
+        return arrays.like_inputs(self._copy((array.transpose(axes), conjugate), False), [a])
 
     def materialize(self, a: Any) -> Any:
         """A column-major copy of `a`."""
-        return _arrays.like_inputs(self._copy(_arrays.read("materialize: a", a), True), [a])
+        return arrays.like_inputs(self._copy(arrays.read("materialize: a", a), True), [a])
 
     def axpby(self, alpha: Scalar, x: Any, beta: Scalar, y: _Out) -> _Out:
         """Set y = alpha*x + beta*y in this session; see `tenon.axpby`."""
         (source, conjugate), target = (
-            _arrays.read("axpby: x", x),
-            _arrays.read_output("axpby: y", y),
+            arrays.read("axpby: x", x),
+            arrays.read_output("axpby: y", y),
         )
         if not (
             np.can_cast(source.dtype, target.dtype, "same_kind")
-            or _dtypes.can_cast((), source.dtype, target.dtype, True)
+            or dtypes.can_cast((), source.dtype, target.dtype, True)
         ):
             raise TypeError(f"axpby: cannot cast x from {source.dtype} to y's {target.dtype}")
         if target.dtype.kind in "biu":
-            alpha = _dtypes.whole(_dtypes.number("alpha", alpha, "axpby"), target.dtype)
-            beta = _dtypes.whole(_dtypes.number("beta", beta, "axpby"), target.dtype)
+            alpha = dtypes.whole(dtypes.number("alpha", alpha, "axpby"), target.dtype)
+            beta = dtypes.whole(dtypes.number("beta", beta, "axpby"), target.dtype)
         dtype = _core.kernel_dtype(target.dtype, alpha, beta)
         if dtype is None and target.dtype.kind in "iu":
             source = source.astype(target.dtype, copy=False)
-        source = source if dtype is None else _arrays.usable(source, dtype)
+        source = source if dtype is None else arrays.usable(source, dtype)
         try:
             source = np.broadcast_to(source, target.shape)
         except ValueError:
             message = f"axpby: cannot broadcast x of shape {source.shape} to y's {target.shape}"
             raise ValueError(message) from None
         if dtype is None:
-            terms: Any = (alpha, _arrays.resolved((source, conjugate))), (beta, target)
+            terms: Any = (alpha, arrays.resolved((source, conjugate))), (beta, target)
             total = sum(
-                (_numpy.scaled(k, term) for k, term in terms if k != 0), np.zeros((), target.dtype)
+                (fallback.scaled(k, term) for k, term in terms if k != 0),
+                np.zeros((), target.dtype),
             )
-            _arrays.write_back("axpby: y", target, total, "same_kind")
+            arrays.write_back("axpby: y", target, total, "same_kind")
         else:
             result = target if _core.is_usable(target, dtype) else target.astype(dtype)
             _core.add(self._handle, alpha, (source, conjugate), beta, result)
-            _arrays.write_back("axpby: y", target, result)
-        _arrays.written(y)
+            arrays.write_back("axpby: y", target, result)
+        arrays.written(y)
         return y
 
-    def _dot(self, dtype: _dtypes.DType, real: bool, *inputs: _arrays.Input) -> Any:
+    def _dot(self, dtype: dtypes.DType, real: bool, *inputs: arrays.Input) -> Any:
         """The vdot of two inputs of one shape, or of one with itself."""
         own = _core.kernel_dtype(dtype)
         if own is None:
-            total = np.vdot(_arrays.resolved(inputs[0]), _arrays.resolved(inputs[-1]))
+            total = np.vdot(arrays.resolved(inputs[0]), arrays.resolved(inputs[-1]))
             return total.real if real else total
-        usable = [(_arrays.usable(array, own), conjugate) for array, conjugate in inputs]
+        usable = [(arrays.usable(array, own), conjugate) for array, conjugate in inputs]
         if own.kind in "biu":
             x, y = usable[0][0], usable[-1][0]
             return self.einsum(x, range(x.ndim), y, range(x.ndim), (), dtype=own, casting="unsafe")
         value = _core.dot(self._handle, own, *usable)
-        own = _dtypes.real_dtype(own) if real else own
+        own = dtypes.real_dtype(own) if real else own
         if own.itemsize > 2:
             return own.type(value if own.kind == "c" else value.real)
         rounded = np.empty((), own)
@@ -269,21 +271,21 @@ class Session:
 
     def vdot(self, a: Any, b: Any) -> Any:
         """sum(conj(a)*b). As in NumPy, operands of different shapes are flattened."""
-        if not type(a) is type(b) is np.ndarray and _arrays.overrides(a, b):
+        if not type(a) is type(b) is np.ndarray and arrays.overrides(a, b):
             return np.sum(np.conjugate(np.ravel(a)) * np.ravel(b))
-        x, (y, conjugate) = _arrays.read("vdot: a", a), _arrays.read("vdot: b", b)
+        x, (y, conjugate) = arrays.read("vdot: a", a), arrays.read("vdot: b", b)
         if x[0].size != y.size:
             raise ValueError(f"vdot: a has {x[0].size} elements, but b has {y.size}")
-        dtype = _dtypes.promote((a, b), (x[0].dtype, y.dtype))
+        dtype = dtypes.promote((a, b), (x[0].dtype, y.dtype))
         total = self._dot(dtype, False, x, (y.reshape(x[0].shape), conjugate))
-        return _arrays.like_inputs(total, [a, b])
+        return arrays.like_inputs(total, [a, b])
 
     def norm_squared(self, a: Any) -> Any:
         """sum(abs(a)**2), as a real number."""
-        if type(a) is not np.ndarray and _arrays.overrides(a):
+        if type(a) is not np.ndarray and arrays.overrides(a):
             return np.sum(np.abs(a) ** 2)
-        x = _arrays.read("norm_squared: a", a)[0]
-        return _arrays.like_inputs(self._dot(x.dtype, True, (x, False)), [a])
+        x = arrays.read("norm_squared: a", a)[0]
+        return arrays.like_inputs(self._dot(x.dtype, True, (x, False)), [a])
 
 
 @functools.cache

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tenon import _core
-from tenon._dtypes import BFLOAT16, DType, is_tensor, real_dtype
+from tenon._operands.dtypes import BFLOAT16, DType, is_tensor, real_dtype
 from tenon._types import Casting
 
 Array = NDArray[Any]
@@ -21,7 +21,7 @@ _HOST_DEVICES = (1, 3, 11, 13)  # DLPack's numbers for CPU, pinned and managed m
 
 
 def _read_tensor(name: str, tensor: Any) -> Input:
-    from tenon._tensors import check_untracked
+    from tenon._operands.tensors import check_untracked
 
     check_untracked(name, tensor)
     try:
@@ -189,6 +189,6 @@ def like_inputs(result: Any, values: Iterable[object]) -> Any:
     """A new result as a PyTorch tensor, if any of the values is one."""
     if not any(map(is_tensor, values)):
         return result
-    from tenon._tensors import as_tensor
+    from tenon._operands.tensors import as_tensor
 
     return as_tensor(result)

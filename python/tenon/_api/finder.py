@@ -4,7 +4,7 @@ import sys
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
-from tenon._session import Session, default_session
+from tenon._api.session import Session, default_session
 from tenon._types import Effort, Path
 
 

@@ -1,17 +1,17 @@
 """Lists of einsums, and block-sparse ones. The extension takes plain arrays of one dtype as they
 are, and this makes any others so."""
 
-import functools
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence, ValuesView
 from typing import Any
 
 import numpy as np
 
-from tenon import _arrays, _core, _dtypes, _orders
-from tenon._arrays import Array
-from tenon._dtypes import DType
-from tenon._labels import spell_out
+from tenon import _core
+from tenon._api import ranges
+from tenon._operands import arrays, dtypes
+from tenon._operands.arrays import Array
+from tenon._operands.dtypes import DType
 from tenon._types import Scalar
 
 Blocks = dict[tuple[Hashable, ...], Any]
@@ -21,43 +21,29 @@ def _plain(
     function: str, values: dict[str, Any], outputs: list[Array]
 ) -> tuple[dict[int, Array], DType]:
     """Arrays that the library can read, by each named value's `id`, and their common dtype."""
-    read = {id(x): _arrays.read(f"{function}: {name}", x) for name, x in values.items()}
+    read = {id(x): arrays.read(f"{function}: {name}", x) for name, x in values.items()}
     for name, x in values.items():
         if read[id(x)][0].dtype.hasobject:
             raise TypeError(f"{function}: {name} is a {type(x).__name__}, not an array of numbers")
-    arrays = {key: np.conjugate(x) if conjugate else x for key, (x, conjugate) in read.items()}
-    dtypes = list({x.dtype for x in (*arrays.values(), *outputs)}) or [np.dtype(float)]
-    common = _dtypes.promote(list(values.values()), dtypes)
+    found = {key: np.conjugate(x) if conjugate else x for key, (x, conjugate) in read.items()}
+    present = list({x.dtype for x in (*found.values(), *outputs)}) or [np.dtype(float)]
+    common = dtypes.promote(list(values.values()), present)
     dtype = _core.kernel_dtype(common)
     if dtype is None:
         raise TypeError(f"{function}: there are no kernels for {common}")
-    return {key: _arrays.usable(x, dtype) for key, x in arrays.items()}, dtype
-
-
-@functools.lru_cache(maxsize=256)
-def _sources(subscripts: str, ranks: tuple[int, ...]) -> tuple[int, Array]:
-    """The output's rank, and a row for each axis of an input that has a label of the output."""
-    _orders.order_of(None, subscripts, [(1,) * rank for rank in ranks], False, "quick")
-    terms, output = spell_out(subscripts, list(ranks))
-    rows = [
-        (output.index(label), i, axis)
-        for i, term in enumerate(terms)
-        for axis, label in enumerate(term)
-        if label in output
-    ]
-    return len(output), np.array(rows, np.int64)
+    return {key: arrays.usable(x, dtype) for key, x in found.items()}, dtype
 
 
 def _outputs(out: Sequence[Any], dtype: DType | None = None) -> tuple[Array, ...]:
-    arrays = tuple(_arrays.read_output(f"grouped_einsum: out[{i}]", x) for i, x in enumerate(out))
-    for i, x in enumerate(arrays if dtype else ()):
+    found = tuple(arrays.read_output(f"grouped_einsum: out[{i}]", x) for i, x in enumerate(out))
+    for i, x in enumerate(found if dtype else ()):
         if x.dtype != dtype:
             raise TypeError(
                 f"grouped_einsum: cannot cast the {dtype} result to out[{i}]'s {x.dtype}"
             )
         if not _core.is_usable(x, x.dtype):
             raise ValueError(f"grouped_einsum: out[{i}] is not aligned")
-    return arrays
+    return found
 
 
 def _listed(x: Any) -> Any:
@@ -84,7 +70,10 @@ def grouped_einsum(
     if len(lengths) > 1:
         raise ValueError(f"grouped_einsum: the lists have the lengths {lengths}")
     count = lengths[0]
-    scalars = [_dtypes.number(*x, "grouped_einsum") for x in (("alpha", alpha), ("beta", beta))]
+    most = _core.MAX_BLOCKS if out is None else _core.MAX_MEMBERS  # each has an output of its own
+    if count > most:
+        raise ValueError(f"grouped_einsum: there are {count} members; allowed: 0 to {most}")
+    scalars = [dtypes.number(*x, "grouped_einsum") for x in (("alpha", alpha), ("beta", beta))]
     if out is None and scalars[1]:
         raise ValueError("grouped_einsum: beta is not 0, but there is no out")
     if any(isinstance(x, int) and abs(x) >= 2**53 for x in scalars):
@@ -92,21 +81,21 @@ def grouped_einsum(
     if not count:
         return [] if out is None else out
     lists = tuple(tuple(x) if isinstance(x, list | tuple) else (x,) * count for x in operands)
-    shaping = _sources(subscripts, tuple(np.ndim(x[0]) for x in lists))
     targets = None if out is None else tuple(out)
-    results = _core.group(session, subscripts, lists, count, targets, *shaping, *scalars, None)
+    run = ranges.group if len(lists) > 2 else _core.group
+    results = run(session, subscripts, lists, count, targets, *scalars, None)
     if results is not NotImplemented:
         return results if out is None else out
     values = {f"member {j}: operand {i}": y for i, x in enumerate(lists) for j, y in enumerate(x)}
-    arrays, dtype = _plain("grouped_einsum", values, list(_outputs(out or ())))
-    lists = tuple(tuple(arrays[id(value)] for value in x) for x in lists)
+    found, dtype = _plain("grouped_einsum", values, list(_outputs(out or ())))
+    lists = tuple(tuple(found[id(value)] for value in x) for x in lists)
     targets = None if out is None else _outputs(out, dtype)
-    results = _core.group(session, subscripts, lists, count, targets, *shaping, *scalars, dtype)
+    results = run(session, subscripts, lists, count, targets, *scalars, dtype)
     if out is None:
-        tensors = [value for value in values.values() if _dtypes.is_tensor(value)]
-        return [_arrays.like_inputs(x, tensors) for x in results]
+        tensors = [value for value in values.values() if dtypes.is_tensor(value)]
+        return [arrays.like_inputs(x, tensors) for x in results]
     for x in out:
-        _arrays.written(x)
+        arrays.written(x)
     return out
 
 
@@ -116,11 +105,11 @@ def _names(operands: tuple[Blocks, ...]) -> list[str]:
 
 def _blocks_of_any_kind(session: object, subscripts: str, operands: tuple[Blocks, ...]) -> Blocks:
     values = dict(zip(_names(operands), (y for x in operands for y in x.values()), strict=True))
-    arrays, dtype = _plain("blocks.einsum", values, [])
-    plain = tuple({key: arrays[id(block)] for key, block in x.items()} for x in operands)
-    tensors = [value for value in values.values() if _dtypes.is_tensor(value)]
-    result = _core.blocks(session, subscripts, plain, dtype)
-    return {key: _arrays.like_inputs(block, tensors) for key, block in result.items()}
+    found, dtype = _plain("blocks.einsum", values, [])
+    plain = tuple({key: found[id(block)] for key, block in x.items()} for x in operands)
+    tensors = [value for value in values.values() if dtypes.is_tensor(value)]
+    result = ranges.blocks(session, subscripts, plain, dtype)
+    return {key: arrays.like_inputs(block, tensors) for key, block in result.items()}
 
 
 def blocks_einsum(session: object, subscripts: str, operands: Sequence[Any]) -> Blocks:
@@ -129,7 +118,7 @@ def blocks_einsum(session: object, subscripts: str, operands: Sequence[Any]) -> 
             raise TypeError(f"blocks.einsum: operand {i} is a {type(x).__name__}, not a dict")
     dicts = tuple(x if type(x) is dict else dict(x) for x in operands)
     try:
-        result: Blocks = _core.blocks(session, subscripts, dicts, None)
+        result: Blocks = ranges.blocks(session, subscripts, dicts, None)
         return (
             _blocks_of_any_kind(session, subscripts, dicts) if result is NotImplemented else result
         )

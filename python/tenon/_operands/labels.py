@@ -1,10 +1,12 @@
 """Between subscripts and lists of labels."""
 
-import collections
+import functools
 import itertools
 import string
 from collections.abc import Iterator, Sequence
 from typing import Any
+
+from tenon import _core
 
 
 def symbols() -> Iterator[str]:
@@ -12,18 +14,24 @@ def symbols() -> Iterator[str]:
     return itertools.chain(string.ascii_letters, map(chr, itertools.count(0x10000)))
 
 
-def spell_out(subscripts: str, ranks: list[int]) -> tuple[list[str], str]:
-    """The labels of each operand and of the output, for subscripts that are known to be valid."""
-    text, arrow, output = subscripts.replace(" ", "").partition("->")
-    terms = text.split(",")
-    widths = [rank - len(term.replace("...", "")) for term, rank in zip(terms, ranks, strict=True)]
-    used = set(subscripts)
-    dots = "".join(itertools.islice((s for s in symbols() if s not in used), max(widths)))
-    if not arrow:
-        counts = collections.Counter(text.replace("...", "").replace(",", ""))
-        output = "..." + "".join(sorted(label for label in counts if counts[label] == 1))
-    inputs = [t.replace("...", dots[len(dots) - n :]) for t, n in zip(terms, widths, strict=True)]
-    return inputs, output.replace("...", dots)
+@functools.lru_cache(maxsize=1024)
+def _spelled(subscripts: str, ranks: tuple[int, ...], sums_ellipsis: bool) -> tuple[str, ...]:
+    terms = _core.parse(subscripts, ranks, sums_ellipsis)
+    hidden = -min(0, *itertools.chain(*terms), 0)
+    dots = [*itertools.islice((x for x in symbols() if x not in subscripts), hidden)]
+    return tuple("".join(dots[x] if x < 0 else chr(x) for x in term) for term in terms)
+
+
+def spell_out(
+    subscripts: str, ranks: Sequence[int], sums_ellipsis: bool = True
+) -> tuple[list[str], str]:
+    """The labels of each operand and of the output, with spare ones for the axes of an ellipsis."""
+    *terms, output = _spelled(subscripts, tuple(ranks), sums_ellipsis)
+    return terms, output
+
+
+def joined(terms: Sequence[str], output: str) -> str:
+    return f"{','.join(terms)}->{output}"
 
 
 def unpacked(subscripts: Any, tensors: Sequence[Any]) -> tuple[Any, ...]:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tenon import _arrays, _core
-from tenon._dtypes import can_cast, is_tensor
+from tenon import _core
+from tenon._operands import arrays
+from tenon._operands.dtypes import can_cast, is_tensor
 from tenon._types import Effort, Optimize
 
 
@@ -21,10 +22,10 @@ def _numbers(argnums: int | Sequence[int] | None, count: int) -> list[int]:
     return [number % count for number in given]
 
 
-def _cotangent(given: Any, value: _arrays.Array) -> _arrays.Array:
+def _cotangent(given: Any, value: arrays.Array) -> arrays.Array:
     if given is None and value.size != 1:
         raise ValueError(f"value_and_grad: a value of shape {value.shape} needs a cotangent")
-    x = _arrays.read(
+    x = arrays.read(
         "value_and_grad: cotangent", np.ones(value.shape, bool) if given is None else given
     )
     if x[0].shape != value.shape:
@@ -39,7 +40,7 @@ def _cotangent(given: Any, value: _arrays.Array) -> _arrays.Array:
             f"value_and_grad: cannot cast the cotangent from {x[0].dtype} to {value.dtype}"
         )
     converted = np.empty_like(value)
-    _core.add(None, 1, (_arrays.usable(x[0], value.dtype), x[1]), 0, converted)
+    _core.add(None, 1, (arrays.usable(x[0], value.dtype), x[1]), 0, converted)
     return converted
 
 
@@ -54,12 +55,12 @@ def value_and_grad(
     subscripts, operands = _core.split_arguments(arguments)
     for i, x in enumerate(operands):
         if is_tensor(x):  # it is refused if PyTorch would record the call
-            _arrays.read(f"value_and_grad: operand {i}", x)
+            arrays.read(f"value_and_grad: operand {i}", x)
     numbers = _numbers(argnums, len(operands))
     wanted = set(numbers)
     problem = subscripts, operands, tuple(i in wanted for i in range(len(operands))), False
     value, tape = _core.forward(session, optimize, effort, *problem)
-    cotangent = _cotangent(cotangent, _arrays.read("value", value)[0])
+    cotangent = _cotangent(cotangent, arrays.read("value", value)[0])
     found = _core.backward(session, optimize, effort, *problem, cotangent, tape, True)
     gradients = tuple(found[i] for i in numbers)
     is_single = argnums is not None and np.ndim(argnums) == 0

@@ -1,0 +1,36 @@
+"""What the extension calls back, under the names that it uses."""
+
+import importlib
+from types import ModuleType
+from typing import Any
+
+from tenon._api import fallback
+from tenon._api.session import default_session
+from tenon._operands import arrays, dtypes, labels
+from tenon._orders import search
+
+read, read_operand, read_output = arrays.read, arrays.read_operand, arrays.read_output
+usable, written = arrays.usable, arrays.written
+can_cast, einsum_dtype = dtypes.can_cast, dtypes.einsum_dtype
+number, with_scalars = dtypes.number, dtypes.with_scalars
+listed_axes, unpacked = labels.listed_axes, labels.unpacked
+follow = search.follow
+add_into, boxed, einsum_in_numpy = fallback.add_into, fallback.boxed, fallback.einsum
+overridden, overridden_tensordot = fallback.overridden, fallback.overridden_tensordot
+axpby = default_session().axpby
+
+# The rest need libraries that are optional or slow to import.
+
+
+def bars() -> Any:
+    from tenon._api.progress import Bars
+
+    return Bars()
+
+
+def tensors() -> ModuleType:
+    return importlib.import_module("tenon._operands.tensors")
+
+
+def torch_calls() -> ModuleType:
+    return importlib.import_module("tenon._torch.calls")

@@ -1,0 +1,1 @@
+"""Callers' arrays, tensors, dtypes and labels, as the extension takes them."""

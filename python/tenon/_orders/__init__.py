@@ -1,0 +1,1 @@
+"""Plans, and the orders of their steps: finding, following and drawing them."""

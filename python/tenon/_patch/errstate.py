@@ -1,0 +1,17 @@
+"""Has `numpy.errstate` see the floating-point exceptions of Tenon's calls."""
+
+import numpy as np
+
+from tenon._patch.refusals import Refusal
+
+_FACTORS = {"over": (1e300, 1e300), "under": (1e-300, 1e-300), "invalid": (np.inf, 0.0)}
+
+
+def honour(exceptions: tuple[str, ...], has_written: bool) -> None:
+    """If NumPy would tell of one, a call that has a new result is left to the original. For one that
+    has written its `out`, a product of NumPy's raises the exception."""
+    settings = np.geterr()
+    for name in (x for x in exceptions if settings[x] != "ignore"):  # type: ignore[literal-required]
+        if not has_written:
+            raise Refusal("numpy.errstate asks for its floating-point exceptions")
+        np.dot(*(np.full((2, 2), x) for x in _FACTORS[name]))

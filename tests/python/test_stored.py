@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 STORED = Path(__file__).parent / "stored"
@@ -33,6 +34,8 @@ def test_a_plan_keeps_its_fields_and_runs(check, path):
     library, _, dtype = record["dtype"].rpartition(".")
     if library:
         pytest.importorskip(library)
+        if np.__version__.startswith("1."):
+            pytest.skip("NumPy 1 reads no aligned record's dtype that NumPy 2 has pickled")
     check(f"""if True:
         import json, pickle
         plan = pickle.load(open({str(path)!r}, "rb"))
@@ -85,8 +88,11 @@ PROGRAMS = {
 @each("*/torch-*/*.pt*")
 def test_a_pytorch_program_keeps_its_values_and_gradients(check, path):
     torch = pytest.importorskip("torch")
-    if torch.__version__ < path.parent.name.removeprefix("torch-"):
+    writer = path.parent.name.removeprefix("torch-")
+    if torch.__version__ < writer:
         pytest.skip("a later PyTorch wrote it")
+    if path.suffix == ".pt2" and writer == "2.5" and torch.__version__ >= "2.6":
+        pytest.skip("PyTorch reads no program that 2.5 has exported")
     operator, formula = PROGRAMS[path.stem]
     load = "torch.jit.load(path)" if path.suffix == ".pt" else "torch.export.load(path).module()"
     check(f"""if True:

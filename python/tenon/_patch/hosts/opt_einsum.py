@@ -46,7 +46,8 @@ def contract(
 
     def learn() -> recipes.Recipe | str:
         find_path = sys.modules["opt_einsum"].contract_path
-        path = ask(lambda: find_path(subscripts, *operands, optimize=optimize)[0])
+        method = "auto" if optimize is True else optimize  # version 3.3 takes no bool there
+        path = ask(lambda: find_path(subscripts, *operands, optimize=method)[0])
         return _learn(subscripts, operands, path, optimize not in (True, "auto", "greedy"))
 
     key = "opt_einsum", subscripts, repr(optimize)

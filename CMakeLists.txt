@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(tenon VERSION 0.1.0 DESCRIPTION "A multithreaded CPU backend for tensor frameworks"
+project(tenon VERSION 0.2.0 DESCRIPTION "A multithreaded CPU backend for tensor frameworks"
         LANGUAGES C)
 
 option(TENON_WERROR "Treat warnings as errors" OFF)

@@ -316,7 +316,7 @@ typedef struct tenon_blocks_spec {
 
 /* ---- Functions ---- */
 
-/* The library's version, such as "0.1.0". A static string. */
+/* The library's version, such as "0.2.0". A static string. */
 TENON_EXPORT const char *tenon_version(void);
 
 /* Why this thread's last failed call failed; "" if none has. The text is for people, and is valid

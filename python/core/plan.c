@@ -76,6 +76,10 @@ static PyObject *run_anew(held_plan *self, tn_call *call) {
         !tn_read_slices(self->recipe[SLICES], &call->order) ||
         !tn_state_order(&call->order, &call->spec))
         return NULL;
+    for (int i = 0; !call->spec.slice_count && i < call->count; i++)
+        if (call->inputs[i]
+                .view.tensor.ndim) /* a slice of one pass keeps others from being added */
+            call->order.slices[call->spec.slice_count++] = (tenon_slice){i, 0, INT64_MAX};
     if (strchr(call->spec.subscripts, '.')) /* they were checked when the Plan was made */
         call->spec.flags = TENON_SUM_ELLIPSIS;
     const bool planned = tn_plan_call(self->session, call, &plan, &info);

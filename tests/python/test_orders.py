@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from opt_einsum.testing import rand_equation
 
 import tenon
+from tenon._orders.paths import SlicedPath
 
 
 def network(terms, output, extent):
@@ -89,11 +90,17 @@ def test_wide_networks_run_in_about_half_a_gigabyte(case):
     assert session.stats()["bytes_peak"] < 0.6e9
 
 
+def unsliced(plan):
+    """As `optimize`: its path, with a slice of one pass, to which Tenon adds none unasked."""
+    return SlicedPath(plan.path, ((0, 0, 2**62),))
+
+
 def test_a_large_network_is_sliced_unasked_where_that_costs_next_to_nothing():
     equation, shapes = peps_norm(6, 4)
     plan = tenon.plan(equation, *shapes, shapes=True, dtype=complex)
-    whole = tenon.plan(equation, *shapes, shapes=True, dtype=complex, optimize=plan.path)
-    assert plan.peak_bytes < 0.6e9 < whole.peak_bytes
+    whole = tenon.plan(equation, *shapes, shapes=True, dtype=complex, optimize=unsliced(plan))
+    given = tenon.plan(equation, *shapes, shapes=True, dtype=complex, optimize=plan.path)
+    assert max(plan.peak_bytes, given.peak_bytes) < 0.6e9 < whole.peak_bytes
     assert plan.cost < 1.05 * whole.cost
 
 
@@ -203,7 +210,7 @@ def test_a_network_keeps_to_a_part_of_its_peak(rng, side, part):
     equation, shapes = lattice(side, side, {6: 10, 7: 7, 8: 5}[side])
     equation = equation.replace(",", "一,", 1) + "一"  # an open label on the first site
     operands = draw(rng, [(*shapes[0], 3), *shapes[1:]])
-    whole = tenon.plan(equation, *operands)
+    whole = tenon.plan(equation, *operands, optimize=unsliced(tenon.plan(equation, *operands)))
     limit = whole.peak_bytes // part
     session = tenon.Session(memory_limit=limit)
     assert not whole.slices

@@ -84,10 +84,13 @@ def test_a_checkpoint_that_ends_in_an_einsum(check, route):
 def test_a_checkpoint_whose_passes_run_in_different_modes(check, route):
     code = """
         from torch.utils.flop_counter import FlopCounterMode
-        for subscripts, expected in (("nij,njk->nik", [60, 30]), ("nij,njk,nkl", [5400, 2700, 1800])):
-            operands = [torch.full((1, 30, 30), i + 1.0, requires_grad=True) for i in range(len(expected))]
+        for text, expected in (("nij,njk->nik", [60, 30]), ("nij,njk,nkl", [5400, 2700, 1800])):
+            ones = torch.ones(1, 30, 30)
+            operands = [(i * ones + 1).requires_grad_() for i in range(len(expected))]
+            def block(*operands):
+                return einsum(text, *operands).relu()
             with FlopCounterMode(display=False):
-                result = checkpoint(lambda *x: einsum(subscripts, *x).relu(), *operands, use_reentrant=False)
+                result = checkpoint(block, *operands, use_reentrant=False)
             found = torch.autograd.grad(result.sum(), operands)
             assert [x.unique().item() for x in found] == expected, found
     """
@@ -112,7 +115,8 @@ def test_compiled_autograd_after_an_eager_forward(check, route):
 def test_the_patched_function_itself_compiles(check):
     code = """
         x = torch.ones(40, 40)
-        assert (torch.compile(einsum, fullgraph=True, backend="aot_eager")("ij,jk", x, x) == 40).all()
+        product = torch.compile(einsum, fullgraph=True, backend="aot_eager")
+        assert (product("ij,jk", x, x) == 40).all()
         product = torch.compile(torch.tensordot, fullgraph=True, backend="aot_eager")
         assert (product(x, x, 1) == 40).all()
     """
@@ -150,7 +154,8 @@ def test_a_traced_call_keeps_its_wishes(check):
         def f(x, n):
             y = einsum("ij,jk,kl", x, x, x, optimize=("greedy", n), effort="quick")
             return einsum("ij,jk,kl", x, y, x, optimize=[(1, 2), (0, 1)])
-        assert (torch.compile(f, fullgraph=True, dynamic=True, backend="aot_eager")(x, 8) == 256).all()
+        compiled = torch.compile(f, fullgraph=True, dynamic=True, backend="aot_eager")
+        assert (compiled(x, 8) == 256).all()
     """
     check(code)
 

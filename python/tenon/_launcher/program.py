@@ -28,10 +28,10 @@ def _without_own_frames(traceback: TracebackType | None) -> TracebackType | None
     """Drops the frames up to the last of this file, and those of the patch."""
     kept: list[TracebackType] = []
     while traceback:
-        file = traceback.tb_frame.f_code.co_filename
-        if file == __file__:
+        code = traceback.tb_frame.f_code
+        if code.co_filename == __file__:
             kept.clear()
-        elif not file.startswith(_UNSEEN):
+        elif not code.co_filename.startswith(_UNSEEN) and "_tenon" not in code.co_varnames:
             kept.append(traceback)
         traceback = traceback.tb_next
     for entry in reversed(kept):

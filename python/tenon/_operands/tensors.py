@@ -1,4 +1,4 @@
-"""PyTorch's tensors, and what it is doing with them. It is imported when Tenon first meets a tensor."""
+"""PyTorch's tensors, and what it is doing with them. This is imported when Tenon meets one."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -61,7 +61,7 @@ def need_gradients(tensors: Iterable[Any]) -> bool:
 
 
 def has_saving_hooks() -> bool:
-    """Whether hooks would see the tensors that are saved for a backward pass, as in a checkpoint."""
+    """Whether hooks would see what is saved for a backward pass, as in a checkpoint."""
     if top := getattr(torch._C._autograd, "_top_saved_tensors_default_hooks", None):
         return top(True) is not None
     try:  # before PyTorch 2.8

@@ -32,7 +32,7 @@ state = _State()
 
 
 def _stub(like: CodeType) -> CodeType:
-    """It claims the original's first line, since torch.compile decides by the file what to trace."""
+    """It claims the original's first line, since torch.compile picks what to trace by file."""
     source = "lambda *arguments, _tenon=None, **keywords: _tenon(arguments, keywords)"
     (code,) = (x for x in compile(source, like.co_filename, "eval").co_consts if inspect.iscode(x))
     return code.replace(co_name=like.co_name, co_firstlineno=like.co_firstlineno)

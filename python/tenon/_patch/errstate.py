@@ -1,5 +1,7 @@
 """Has `numpy.errstate` see the floating-point exceptions of Tenon's calls."""
 
+from typing import Literal
+
 import numpy as np
 
 from tenon._patch.refusals import Refusal
@@ -7,11 +9,11 @@ from tenon._patch.refusals import Refusal
 _FACTORS = {"over": (1e300, 1e300), "under": (1e-300, 1e-300), "invalid": (np.inf, 0.0)}
 
 
-def honour(exceptions: tuple[str, ...], has_written: bool) -> None:
-    """If NumPy would tell of one, a call that has a new result is left to the original. For one that
+def honour(exceptions: tuple[Literal["over", "under", "invalid"], ...], has_written: bool) -> None:
+    """If NumPy would tell of one, a call with a new result is left to the original. For a call that
     has written its `out`, a product of NumPy's raises the exception."""
     settings = np.geterr()
-    for name in (x for x in exceptions if settings[x] != "ignore"):  # type: ignore[literal-required]
+    for name in (x for x in exceptions if settings[x] != "ignore"):
         if not has_written:
             raise Refusal("numpy.errstate asks for its floating-point exceptions")
         np.dot(*(np.full((2, 2), x) for x in _FACTORS[name]))

@@ -47,8 +47,8 @@ class _Finder(threading.local):
 
 
 def watch(names: Iterable[str], listener: Listener) -> Callable[[], None]:
-    """Calls the listener for each of these modules that is imported from now on, as soon as its code
-    has run. Returns the function that ends this."""
+    """Calls the listener for each of these modules that is imported from now on, as soon as its
+    code has run. Returns the function that ends this."""
     finder = _Finder(frozenset(names), listener)
     sys.meta_path.insert(0, finder)
 

@@ -125,7 +125,7 @@ def follow(
     if out is None:
         if beta:
             return "beta has no out"
-        result = attempt(np.ndarray, shape, like.dtype, None, 0, strides)
+        result: Array = np.ndarray(shape, like.dtype, strides=strides)
         attempt(_core.fill, result, path, alpha if scalars else None, subscripts, *operands)
     elif type(out) is not np.ndarray or out.dtype != like.dtype or not out.flags.writeable:
         return "out is read-only, or of another type than the result"

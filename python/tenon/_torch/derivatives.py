@@ -53,7 +53,7 @@ def gradients_as_einsums(
 
 
 class Einsum(torch.autograd.Function):  # type: ignore[misc]
-    """Without a tape, it saves the same tensors however it was reached. Checkpointing needs that."""
+    """With no tape, it saves the same tensors however it is reached, as checkpoints need."""
 
     @staticmethod
     def forward(ctx: Any, made: tuple[Any, Any], call: Call, *operands: Any) -> Any:

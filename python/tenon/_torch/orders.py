@@ -14,7 +14,8 @@ SCHEMA = 'int[] path, int[] slices=[], int max_elements=0, str effort="auto"'
 Order = tuple[Any, ...]
 """Those arguments, of which all but the first may be left out. The lists are flat."""
 
-OWN_ORDER: Order = ((),)
+_DEFAULTS: Order = (), (), 0, "auto"
+OWN_ORDER = _DEFAULTS[:1]
 
 
 def for_operator(
@@ -36,7 +37,7 @@ def for_extension(order: Order, count: int) -> tuple[Any, Any]:
     """`optimize` and `effort` again, for so many operands."""
     if order is OWN_ORDER:
         return False, None
-    flat, slices, max_elements, effort = *order, *((), 0, "auto")[len(order) - 1 :]
+    flat, slices, max_elements, effort = order + _DEFAULTS[len(order) :]
     if not flat:
         return ("auto", max_elements) if max_elements else False, effort
     path = _rows(flat, 2)

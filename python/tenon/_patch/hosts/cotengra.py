@@ -5,7 +5,7 @@ A network whose order is left to a quick preset is one call. Any other is run pa
 
 import itertools
 import sys
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,7 @@ def einsum(original: Any, eq: str, a: Any, b: Any = None, *, backend: str | None
     return recipes.follow(recipes.find(("cotengra", eq), (a, b), learn), (a, b))
 
 
-def _spelled(inputs: Iterable[Iterable[Hashable]], output: Iterable[Hashable]) -> list[str]:
+def _spelled(inputs: Any, output: Any) -> list[str]:
     if any(isinstance(x, Iterator) for x in itertools.chain((inputs, output), inputs)):
         return []
     letters: dict[Hashable, str] = {}

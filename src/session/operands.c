@@ -1,12 +1,10 @@
 #include "session/operands.h"
 
+#include "tensor/collisions.h"
 #include "tensor/operand.h"
 #include "tensor/overlap.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
-enum { FEW_OUTPUTS = 64 };
+enum { FEW_TENSORS = 64 };
 
 tn_operand_list tn_list_operands(tn_arena *arena, tn_blocks blocks) {
     tn_reach *reach = TN_NEW(arena, tn_reach, blocks.count);
@@ -27,69 +25,39 @@ tenon_status tn_read_block(tn_arena *arena, const tenon_operand *operand, tn_sit
     return status || site.kind != TN_IN_OUTPUT ? status : tn_overlap_check_output(&block->layout);
 }
 
-/* The bytes that a tensor lies in. */
-typedef struct range {
-    uintptr_t begin, end;
-    uintptr_t furthest; /* the last end of this and all earlier ranges, once they are sorted */
-    int64_t number;
-} range;
-
+/* The outputs that are not empty, sorted. Each `end` is the last of its own and all before it. */
 typedef struct checker {
-    const tn_operand_list *outputs;
-    void *const *addresses;
-    range *ranges; /* of the outputs that are not empty */
+    tn_located *ranges;
     int64_t count;
+    bool outputs_meet;
 } checker;
 
-static int compare_ranges(const void *first, const void *second) {
-    const range *x = first, *y = second;
-    return (x->begin > y->begin) - (x->begin < y->begin);
-}
-
-static inline tenon_status find_range(const tn_operand_list *list, const char *name, int64_t number,
-                                      const void *address, range *r) {
+static inline tenon_status locate(const tn_operand_list *list, bool is_output, int64_t number,
+                                  const void *address, tn_located *r) {
     const tn_reach reach = list->reach[number];
-    *r = (range){(uintptr_t)address + (uintptr_t)reach.span.begin,
-                 (uintptr_t)address + (uintptr_t)reach.span.end, 0, number};
+    *r = (tn_located){0, 0, &list->blocks.of[number].layout, address, (int32_t)number, is_output};
+    tn_key_by_span(r, reach.span);
     if (tn_is_address_of(reach.span, reach.alignment, address))
         return TENON_OK;
-    return tn_fail_at(name, number, tn_address_refuse(&list->blocks.of[number].layout, address));
+    return tn_fail_at(is_output ? "output" : "input", number,
+                      tn_address_refuse(r->layout, address));
 }
 
-/* Compares a tensor with the outputs that begin before its end, of which there are `before`. */
-static inline tenon_status check_against(const checker *c, int64_t before,
-                                         const tn_operand_list *list, const char *name,
-                                         const range *own, const void *address) {
-    for (const range *r = c->ranges + before; r > c->ranges && r[-1].furthest > own->begin; r--) {
-        const int64_t other = r[-1].number;
-        if (r[-1].end > own->begin &&
-            tn_may_overlap(&list->blocks.of[own->number].layout, address,
-                           &c->outputs->blocks.of[other].layout, c->addresses[other]))
-            return tn_fail(TENON_ERROR_OUTPUT, "%s %" PRId64 " may overlap output %" PRId64, name,
-                           own->number, other);
-    }
-    return TENON_OK;
-}
-
-static tenon_status check_outputs(checker *c) {
-    bool sorted = true;
-    for (int64_t i = 0; i < c->outputs->blocks.count; i++) {
-        range *r = &c->ranges[c->count];
-        const tenon_status status = find_range(c->outputs, "output", i, c->addresses[i], r);
+static tenon_status list_outputs(checker *c, const tn_operand_list *outputs,
+                                 void *const *addresses) {
+    for (int64_t i = 0; i < outputs->blocks.count; i++) {
+        tn_located *r = &c->ranges[c->count];
+        const tenon_status status = locate(outputs, true, i, addresses[i], r);
         if (status)
             return status;
-        sorted &= !c->count || r->begin == r->end || r[-1].begin <= r->begin;
         c->count += r->begin != r->end;
     }
-    if (!sorted)
-        qsort(c->ranges, (size_t)c->count, sizeof *c->ranges, compare_ranges);
-    tenon_status status = TENON_OK;
-    for (int64_t i = 0; !status && i < c->count; i++) {
-        range *r = &c->ranges[i];
-        r->furthest = i && r[-1].furthest > r->end ? r[-1].furthest : r->end;
-        status = check_against(c, i, c->outputs, "output", r, c->addresses[r->number]);
+    tn_sort_located(c->ranges, c->count);
+    for (tn_located *r = c->ranges + 1; r < c->ranges + c->count; r++) {
+        c->outputs_meet |= r->begin < r[-1].end;
+        r->end = r[-1].end > r->end ? r[-1].end : r->end;
     }
-    return status;
+    return TENON_OK;
 }
 
 /* How many outputs begin before an address. Inputs tend to lie in turn, so `guess` is close. */
@@ -109,18 +77,53 @@ static inline int64_t count_before(const checker *c, uintptr_t address, int64_t 
     return low;
 }
 
-static tenon_status check_inputs(const checker *c, const tn_operand_list *inputs,
-                                 const void *const *addresses) {
-    tenon_status status = TENON_OK;
-    for (int64_t i = 0, before = 0; !status && i < inputs->blocks.count; i++) {
-        range r;
-        status = find_range(inputs, "input", i, addresses[i], &r);
-        if (status || r.begin == r.end || !c->count || r.end <= c->ranges->begin ||
-            r.begin >= c->ranges[c->count - 1].furthest)
+/* Counts the inputs whose byte ranges meet an output's, and lists them unless `meeting` is NULL. */
+static tenon_status list_inputs(const checker *c, const tn_operand_list *inputs,
+                                const void *const *addresses, tn_located *meeting, int64_t *count) {
+    int64_t found = 0;
+    for (int64_t i = 0, before = 0; i < inputs->blocks.count; i++) {
+        tn_located r;
+        const tenon_status status = locate(inputs, false, i, addresses[i], &r);
+        if (status)
+            return status;
+        if (r.begin == r.end || !c->count || r.end <= c->ranges->begin ||
+            r.begin >= c->ranges[c->count - 1].end)
             continue;
         before = count_before(c, r.end, before);
-        status = check_against(c, before, inputs, "input", &r, addresses[i]);
+        if (c->ranges[before - 1].end <= r.begin)
+            continue;
+        if (meeting)
+            meeting[found] = r;
+        found++;
     }
+    *count = found;
+    return TENON_OK;
+}
+
+static tn_located *take_list(tn_pool *pool, int64_t count, tn_located few[FEW_TENSORS]) {
+    return count > FEW_TENSORS ? tn_pool_take(pool, (size_t)count * sizeof *few) : few;
+}
+
+/* For outputs whose byte ranges meet each other, or those of so many inputs. */
+static tenon_status check_interleaved(const checker *c, const tn_operand_list *inputs,
+                                      const void *const *addresses, int64_t meeting,
+                                      tn_pool *pool) {
+    tn_located few[FEW_TENSORS], *all = take_list(pool, c->count + meeting, few);
+    if (!all)
+        return TENON_ERROR_MEMORY;
+    for (int64_t i = 0; i < c->count; i++) {
+        all[i] = c->ranges[i];
+        tn_key_by_span(&all[i], all[i].layout->span);
+    }
+    tenon_status status =
+        meeting ? list_inputs(c, inputs, addresses, all + c->count, &meeting) : TENON_OK;
+    const tn_collision found = tn_find_collision(all, c->count + meeting);
+    if (found.tensor)
+        status = tn_fail(TENON_ERROR_OUTPUT, "%s %d may overlap output %d",
+                         found.tensor->is_output ? "output" : "input", found.tensor->number,
+                         found.output->number);
+    if (all != few)
+        tn_pool_give(pool, all);
     return status;
 }
 
@@ -129,14 +132,15 @@ tenon_status tn_check_addresses(const tn_operand_list *inputs, const void *const
                                 tn_pool *pool) {
     if ((inputs->blocks.count && !input_addresses) || (outputs->blocks.count && !output_addresses))
         return tn_refuse_null(input_addresses ? "list of outputs" : "list of inputs");
-    range few[FEW_OUTPUTS];
-    checker c = {outputs, output_addresses, few, 0};
-    if (outputs->blocks.count > FEW_OUTPUTS)
-        c.ranges = tn_pool_take(pool, (size_t)outputs->blocks.count * sizeof *c.ranges);
+    tn_located few[FEW_TENSORS];
+    checker c = {take_list(pool, outputs->blocks.count, few), 0, false};
     if (!c.ranges)
         return TENON_ERROR_MEMORY;
-    tenon_status status = check_outputs(&c);
-    status = status ? status : check_inputs(&c, inputs, input_addresses);
+    int64_t meeting = 0;
+    tenon_status status = list_outputs(&c, outputs, output_addresses);
+    status = status ? status : list_inputs(&c, inputs, input_addresses, NULL, &meeting);
+    if (!status && (meeting || c.outputs_meet))
+        status = check_interleaved(&c, inputs, input_addresses, meeting, pool);
     if (c.ranges != few)
         tn_pool_give(pool, c.ranges);
     return status;

@@ -23,7 +23,7 @@ tenon_status tn_read_block(tn_arena *arena, const tenon_operand *operand, tn_sit
                            tn_block *block);
 
 /* Checks each address, and that no output overlaps another or an input. It sorts the outputs, so
- * the time does not grow with the pairs of tensors that lie apart. */
+ * the time does not grow with the pairs of tensors that lie apart or interleave. */
 tenon_status tn_check_addresses(const tn_operand_list *inputs, const void *const *input_addresses,
                                 const tn_operand_list *outputs, void *const *output_addresses,
                                 tn_pool *pool);

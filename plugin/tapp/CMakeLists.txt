@@ -1,4 +1,4 @@
-add_library(tenon_tapp SHARED error.c objects.c product.c)
+add_library(tenon_tapp SHARED error.c objects.c product.c session.c)
 target_include_directories(tenon_tapp PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
                                              $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/include>)
 # The standard has a header for each topic. Here each of them is all of tapp.h.

@@ -66,6 +66,7 @@ TAPP_error TAPP_set_nmodes(TAPP_tensor_info info, int nmodes) {
         tensor->strides[mode] = 0;
     }
     tensor->rank = nmodes;
+    tensor->changes++;
     return TENON_OK;
 }
 
@@ -81,6 +82,7 @@ static TAPP_error set_modes(TAPP_tensor_info info, bool strides, const int64_t *
                              (long long)values[mode]);
     for (int mode = 0; mode < tensor->rank; mode++)
         (strides ? tensor->strides : tensor->extents)[mode] = values[mode];
+    tensor->changes++;
     return TENON_OK;
 }
 
@@ -103,6 +105,7 @@ TAPP_error TAPP_create_tensor_info(TAPP_tensor_info *info, TAPP_datatype type, i
     if (!tensor)
         return tapp_fail(ERROR_MEMORY, "no memory for a tensor info");
     tensor->type = type;
+    tensor->holders = 1;
     TAPP_error error = TAPP_set_nmodes((intptr_t)tensor, nmode);
     error = error ? error : TAPP_set_extents((intptr_t)tensor, extents);
     error = error ? error : TAPP_set_strides((intptr_t)tensor, strides);
@@ -114,7 +117,9 @@ TAPP_error TAPP_create_tensor_info(TAPP_tensor_info *info, TAPP_datatype type, i
 }
 
 TAPP_error TAPP_destroy_tensor_info(TAPP_tensor_info info) {
-    free(object_of(info));
+    tensor_info *tensor = object_of(info);
+    if (tensor && --tensor->holders == 0)
+        free(tensor);
     return TENON_OK;
 }
 

@@ -4,12 +4,15 @@
 
 #include "tapp.h"
 
+#include <stdatomic.h>
 #include <tenon.h>
 
 typedef struct tensor_info {
     TAPP_datatype type;
     int rank;
     int64_t extents[TENON_MAX_RANK], strides[TENON_MAX_RANK];
+    uint64_t changes;   /* by the setters */
+    atomic_int holders; /* the program until it destroys the info, and each product of it */
 } tensor_info;
 
 /* The standard passes objects as integers. */

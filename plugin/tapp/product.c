@@ -1,7 +1,7 @@
 /* TAPP's products, as Tenon plans. */
 #include "objects.h"
+#include "session.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,18 +19,21 @@ typedef struct product {
     tensor tensors[TENSORS];
 } product;
 
-/* One session serves the process, since programs may pass a handle that they never created. */
-static tenon_status find_session(tenon_session **result) {
-    static _Atomic(tenon_session *) shared;
-    tenon_session *found = atomic_load(&shared), *made = NULL;
-    const tenon_status status = found ? TENON_OK : tenon_session_create(NULL, &made);
-    if (made && atomic_compare_exchange_strong(&shared, &found, made))
-        found = made;
-    else
-        tenon_session_destroy(made);
-    *result = found;
-    return status;
-}
+typedef struct argument {
+    TAPP_element_op op;
+    tensor_info *info;
+    /* The info's, as the product was created. */
+    uint64_t changes;
+    int label_count;
+    int64_t labels[TENON_MAX_RANK];
+} argument;
+
+/* What a TAPP_tensor_product points to. It follows its infos, and holds them. */
+typedef struct recipe {
+    argument given[TENSORS];
+    TAPP_prectype precision;
+    product first; /* serves until an info changes */
+} recipe;
 
 static bool is_complex(DLDataType dtype) {
     return dtype.code == kDLComplex;
@@ -50,30 +53,37 @@ static const DLDataType dtypes[] = {
     [TAPP_C32] = {kDLComplex, 64, 1}, [TAPP_C64] = {kDLComplex, 128, 1},
     [TAPP_F16] = {kDLFloat, 16, 1},   [TAPP_BF16] = {kDLBfloat, 16, 1}};
 
-typedef struct argument {
-    TAPP_element_op op;
-    const tensor_info *info;
-    const int64_t *labels;
-} argument;
-
-/* A repeated label becomes one axis along the diagonal, in an output too. */
-static TAPP_error read_tensor(char name, argument given, tensor *t) {
-    static const TAPP_error two_extents[TENSORS] = {ERROR_TWO_EXTENTS_IN_A, ERROR_TWO_EXTENTS_IN_B,
-                                                    ERROR_EXTENTS_CD, ERROR_TWO_EXTENTS_IN_D};
-    const tensor_info *info = given.info;
+static TAPP_error read_argument(char name, TAPP_element_op op, TAPP_tensor_info handle,
+                                const int64_t *labels, argument *given) {
+    tensor_info *info = object_of(handle);
     if (!info)
         return tapp_fail(ERROR_ARGUMENT, "%c: the tensor info was never created", name);
-    if (given.op != TAPP_IDENTITY && given.op != TAPP_CONJUGATE)
-        return tapp_fail(ERROR_ARGUMENT, "%c: the element op %d is not defined", name, given.op);
-    if (info->rank > 0 && !given.labels)
+    if (op != TAPP_IDENTITY && op != TAPP_CONJUGATE)
+        return tapp_fail(ERROR_ARGUMENT, "%c: the element op %d is not defined", name, op);
+    if (info->rank > 0 && !labels)
         return tapp_fail(ERROR_ARGUMENT, "%c: the labels are NULL", name);
+    *given = (argument){op, info, info->changes, info->rank, {0}};
+    for (int mode = 0; mode < info->rank; mode++)
+        given->labels[mode] = labels[mode];
+    info->holders++;
+    return TENON_OK;
+}
+
+/* A repeated label becomes one axis along the diagonal, in an output too. */
+static TAPP_error read_tensor(char name, const argument *given, tensor *t) {
+    static const TAPP_error two_extents[TENSORS] = {ERROR_TWO_EXTENTS_IN_A, ERROR_TWO_EXTENTS_IN_B,
+                                                    ERROR_EXTENTS_CD, ERROR_TWO_EXTENTS_IN_D};
+    const tensor_info *info = given->info;
+    if (info->rank > given->label_count)
+        return tapp_fail(ERROR_ARGUMENT, "%c: it now has %d modes, but the product has %d labels",
+                         name, info->rank, given->label_count);
     int rank = 0;
     for (int mode = 0; mode < info->rank; mode++) {
         int axis = 0;
-        while (axis < rank && t->labels[axis] != given.labels[mode])
+        while (axis < rank && t->labels[axis] != given->labels[mode])
             axis++;
         if (axis == rank) {
-            t->labels[rank] = given.labels[mode];
+            t->labels[rank] = given->labels[mode];
             t->shape[rank++] = info->extents[mode];
         }
         if (t->shape[axis] != info->extents[mode])
@@ -120,7 +130,7 @@ static tenon_status make_plan(product *p, const argument given[TENSORS]) {
                                       .as_dtype = p->dtype};
     }
     tenon_session *session = NULL;
-    const tenon_status status = find_session(&session);
+    const tenon_status status = tapp_find_session(&session);
     return status ? status
                   : tenon_plan_contract(session, &operands[A], &operands[B], &operands[C],
                                         &operands[D], &p->plan);
@@ -150,6 +160,17 @@ static TAPP_error number_of(const tensor t[TENSORS], tenon_status status) {
                                     : ERROR_OF_TENON + status;
 }
 
+/* For the infos as they are now. */
+static TAPP_error make_product(const recipe *r, product *p) {
+    *p = (product){0};
+    TAPP_error error = TENON_OK;
+    for (int i = 0; !error && i < TENSORS; i++)
+        error = read_tensor((char)('A' + i), &r->given[i], &p->tensors[i]);
+    error = error ? error : choose_dtype(p, r->precision);
+    const tenon_status status = error ? TENON_OK : make_plan(p, r->given);
+    return status ? tapp_fail(number_of(p->tensors, status), "%s", tenon_last_error()) : error;
+}
+
 TAPP_error
 TAPP_create_tensor_product(TAPP_tensor_product *plan, TAPP_handle handle, TAPP_element_op op_A,
                            TAPP_tensor_info info_A, const int64_t *idx_A, TAPP_element_op op_B,
@@ -160,32 +181,33 @@ TAPP_create_tensor_product(TAPP_tensor_product *plan, TAPP_handle handle, TAPP_e
     if (!plan)
         return tapp_fail(ERROR_ARGUMENT, "the pointer for the new product is NULL");
     *plan = 0;
-    const argument given[TENSORS] = {{op_A, object_of(info_A), idx_A},
-                                     {op_B, object_of(info_B), idx_B},
-                                     {op_C, object_of(info_C), idx_C},
-                                     {op_D, object_of(info_D), idx_D}};
-    product *p = calloc(1, sizeof *p);
-    TAPP_error error = p ? TENON_OK : tapp_fail(ERROR_MEMORY, "no memory for a product");
-    for (int i = 0; !error && i < TENSORS; i++)
-        error = read_tensor((char)('A' + i), given[i], &p->tensors[i]);
-    error = error ? error : choose_dtype(p, prec);
-    const tenon_status status = error ? TENON_OK : make_plan(p, given);
-    if (status)
-        error = tapp_fail(number_of(p->tensors, status), "%s", tenon_last_error());
+    recipe *r = calloc(1, sizeof *r);
+    TAPP_error error = r ? read_argument('A', op_A, info_A, idx_A, &r->given[A])
+                         : tapp_fail(ERROR_MEMORY, "no memory for a product");
+    error = error ? error : read_argument('B', op_B, info_B, idx_B, &r->given[B]);
+    error = error ? error : read_argument('C', op_C, info_C, idx_C, &r->given[C]);
+    error = error ? error : read_argument('D', op_D, info_D, idx_D, &r->given[D]);
+    if (!error) {
+        r->precision = prec;
+        error = make_product(r, &r->first);
+    }
     if (error) {
         tapp_keep_refusal();
-        free(p);
+        TAPP_destroy_tensor_product((intptr_t)r);
     } else {
-        *plan = (intptr_t)p;
+        *plan = (intptr_t)r;
     }
     return error;
 }
 
 TAPP_error TAPP_destroy_tensor_product(TAPP_tensor_product plan) {
-    product *p = object_of(plan);
-    if (p)
-        tenon_plan_destroy(p->plan);
-    free(p);
+    recipe *r = object_of(plan);
+    if (!r)
+        return TENON_OK;
+    tenon_plan_destroy(r->first.plan);
+    for (int i = 0; i < TENSORS; i++)
+        TAPP_destroy_tensor_info((intptr_t)r->given[i].info);
+    free(r);
     return TENON_OK;
 }
 
@@ -200,7 +222,7 @@ static tenon_status read_scalar(const product *p, const void *value, tenon_scala
         const tenon_operand x = {.size = sizeof x, .tensor = &from},
                             y = {.size = sizeof y, .tensor = &to};
         tenon_session *session = NULL;
-        status = find_session(&session);
+        status = tapp_find_session(&session);
         status = status ? status : tenon_copy(session, &x, &y, NULL);
     }
     for (int i = 0; dtype.bits > 16 && i <= is_complex(dtype); i++)
@@ -221,12 +243,37 @@ static DLTensor given_at(const product *p, int i, const void *data) {
 
 /* A tensor that a zero scalar leaves unread may be NULL, so an aligned address stands in for it. */
 static tenon_status run(const product *p, tenon_scalar alpha, tenon_scalar beta,
-                        const void *const data[TENSORS]) {
+                        const void *const data[TENSORS], const tenon_call_options *options) {
     static const _Alignas(16) double unread;
     const void *inputs[D];
     for (int i = 0; i < D; i++)
         inputs[i] = is_zero(i == C ? beta : alpha) ? &unread : data[i];
-    return tenon_plan_run(p->plan, alpha, inputs, beta, (void *)data[D], NULL);
+    return tenon_plan_run(p->plan, alpha, inputs, beta, (void *)data[D], options);
+}
+
+static int32_t always(void *unused) {
+    (void)unused;
+    return 1;
+}
+
+/* A run that is cancelled before its first step writes nothing. But it leaves the schedule that its
+ * addresses call for in the plan, and its scratch in the pool. */
+static tenon_status rehearse(const product *p, tenon_scalar alpha, tenon_scalar beta,
+                             const void *const data[TENSORS]) {
+    const tenon_call_options options = {.size = sizeof options, .cancel = always};
+    const tenon_status status = run(p, alpha, beta, data, &options);
+    return status == TENON_ERROR_CANCELLED ? TENON_OK : status;
+}
+
+/* After its rehearsal, an entry lacks memory only while another thread's call has it. */
+static tenon_status run_rehearsed(const product *p, tenon_scalar alpha, tenon_scalar beta,
+                                  const void *const data[TENSORS]) {
+    tenon_status status;
+    int patience = 0;
+    do
+        status = run(p, alpha, beta, data, NULL);
+    while (status == TENON_ERROR_MEMORY && tapp_await_memory(&patience));
+    return status;
 }
 
 static TAPP_error check_entry(const product *p, int entry, tenon_scalar alpha, tenon_scalar beta,
@@ -244,32 +291,60 @@ static TAPP_error check_entry(const product *p, int entry, tenon_scalar alpha, t
     return TENON_OK;
 }
 
+/* All that can fail in any entry comes before the first is written. */
+static TAPP_error run_batch(const product *p, int count, const void *alpha, const void *beta,
+                            const void *const *const lists[TENSORS]) {
+    tenon_scalar a, b = {0, 0};
+    TAPP_error error = tapp_pass_on(read_scalar(p, alpha, &a));
+    error = error ? error : tapp_pass_on(read_scalar(p, beta, &b));
+    for (int checking = 1; checking >= 0; checking--) {
+        for (int entry = 0; !error && entry < count; entry++) {
+            const void *data[TENSORS];
+            for (int i = 0; i < TENSORS; i++)
+                data[i] = lists[i] ? lists[i][entry] : NULL;
+            if (!checking) {
+                error =
+                    tapp_pass_on(entry ? run_rehearsed(p, a, b, data) : run(p, a, b, data, NULL));
+                continue;
+            }
+            error = check_entry(p, entry, a, b, data);
+            if (!error && entry)
+                error = tapp_pass_on(rehearse(p, a, b, data));
+        }
+    }
+    tapp_limit_pool();
+    return error;
+}
+
+static bool has_changed(const recipe *r) {
+    bool changed = false;
+    for (int i = 0; i < TENSORS; i++)
+        changed |= r->given[i].changes != r->given[i].info->changes;
+    return changed;
+}
+
 TAPP_error TAPP_execute_batched_product(TAPP_tensor_product plan, TAPP_executor executor,
                                         TAPP_status *status, int num_batches, const void *alpha,
                                         const void **list_A, const void **list_B, const void *beta,
                                         const void **list_C, void **list_D) {
     (void)executor;
-    const product *p = object_of(plan);
+    const recipe *r = object_of(plan);
     if (status)
         *status = 0;
-    if (!p)
+    if (!r)
         return tapp_refuse_again();
     if (num_batches < 0)
         return tapp_fail(ERROR_ARGUMENT, "the number of batches is %d", num_batches);
     if (!alpha || !beta)
         return tapp_fail(ERROR_ARGUMENT, "%s is NULL", alpha ? "beta" : "alpha");
-    tenon_scalar a, b = {0, 0};
-    TAPP_error error = tapp_pass_on(read_scalar(p, alpha, &a));
-    error = error ? error : tapp_pass_on(read_scalar(p, beta, &b));
-    /* Every entry is checked before the first is written. */
-    for (int checking = 1; checking >= 0; checking--) {
-        for (int i = 0; !error && i < num_batches; i++) {
-            const void *const data[TENSORS] = {list_A ? list_A[i] : NULL, list_B ? list_B[i] : NULL,
-                                               list_C ? list_C[i] : NULL,
-                                               list_D ? list_D[i] : NULL};
-            error = checking ? check_entry(p, i, a, b, data) : tapp_pass_on(run(p, a, b, data));
-        }
-    }
+    const void *const *const lists[TENSORS] = {list_A, list_B, list_C, (const void **)list_D};
+    if (!has_changed(r))
+        return run_batch(&r->first, num_batches, alpha, beta, lists);
+    /* Other threads may be running the product, so it stays as it is. The session caches plans. */
+    product now;
+    TAPP_error error = make_product(r, &now);
+    error = error ? error : run_batch(&now, num_batches, alpha, beta, lists);
+    tenon_plan_destroy(now.plan);
     return error;
 }
 

@@ -242,6 +242,36 @@ START_TEST(an_info_can_be_changed_and_read) {
 }
 END_TEST
 
+START_TEST(a_product_follows_its_infos_and_outlives_them) {
+    const double x[] = {1, 2, 3, 4}, one = 1, zero = 0;
+    const int64_t *i = INTS('i');
+    double dot = 0;
+    TAPP_tensor_info left = 0, right = 0, scalar = 0;
+    TAPP_tensor_product plan = 0;
+    ck_assert_int_eq(TAPP_create_tensor_info(&left, TAPP_F64, 1, INTS(4), INTS(1)) |
+                         TAPP_create_tensor_info(&right, TAPP_F64, 1, INTS(4), INTS(1)) |
+                         TAPP_create_tensor_info(&scalar, TAPP_F64, 0, NULL, NULL),
+                     0);
+    ck_assert_int_eq(TAPP_create_tensor_product(&plan, 0, 0, left, i, 0, right, i, 0, scalar, NULL,
+                                                0, scalar, NULL, TAPP_DEFAULT_PREC),
+                     0);
+#define EXECUTE() TAPP_execute_product(plan, 0, NULL, &one, x, x, &zero, NULL, &dot)
+    ck_assert(!EXECUTE() && dot == 30);
+    ck_assert(!TAPP_set_extents(left, INTS(2)) && EXECUTE() == 1 && dot == 30);
+    ck_assert(!TAPP_set_extents(right, INTS(2)) && !EXECUTE() && dot == 5);
+    ck_assert(!TAPP_set_strides(right, INTS(2)) && !EXECUTE() && dot == 7);
+    ck_assert_int_eq(TAPP_set_nmodes(left, 2), 0);
+    ASSERT_EXPLAINED(EXECUTE(), "A: it now has 2 modes, but the product has 1 labels");
+    ck_assert_int_eq(TAPP_set_nmodes(left, 0), 0);
+    TAPP_destroy_tensor_info(left);
+    TAPP_destroy_tensor_info(right);
+    TAPP_destroy_tensor_info(scalar);
+    ck_assert(!EXECUTE() && dot == 4);
+#undef EXECUTE
+    TAPP_destroy_tensor_product(plan);
+}
+END_TEST
+
 START_TEST(invalid_products_are_explained_and_write_nothing) {
     TAPP_tensor_product plan;
     TAPP_tensor_info info;
@@ -277,6 +307,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_careless_program_gets_its_result);
     tcase_add_test(tcase, half_precision_goes_with_scalars_of_its_own_type);
     tcase_add_test(tcase, an_info_can_be_changed_and_read);
+    tcase_add_test(tcase, a_product_follows_its_infos_and_outlives_them);
     tcase_add_test(tcase, invalid_products_are_explained_and_write_nothing);
     suite_add_tcase(suite, tcase);
     return suite;

@@ -9,7 +9,6 @@
 #include "tensor/order.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Enough tasks to keep 64 workers busy, if none has more than its share. */
 enum { ENOUGH_TASKS = 64 };
@@ -66,7 +65,7 @@ static double volume_of(const tn_members *members, int64_t number) {
 }
 
 static int64_t *zeros(tn_arena *arena, int64_t count) {
-    return memset(TN_NEW(arena, int64_t, count), 0, (size_t)count * sizeof(int64_t));
+    return tn_arena_zeros(arena, (size_t)count * sizeof(int64_t));
 }
 
 static void sort_members(lowering *l) {
@@ -76,6 +75,7 @@ static void sort_members(lowering *l) {
     l->sorted = TN_NEW(l->arena, int64_t, members->count);
     bool *has_terms = TN_NEW(l->arena, bool, members->count);
     for (int64_t m = 0; m < members->count; m++) {
+        tn_beat(l->arena->pulse, 1);
         const double volume = volume_of(members, m);
         l->volume += volume;
         has_terms[m] = volume > 0;
@@ -85,9 +85,11 @@ static void sort_members(lowering *l) {
     }
     for (int64_t i = 0; i < members->outputs.count; i++)
         l->first[i + 2] += l->first[i + 1];
-    for (int64_t m = 0; m < members->count; m++)
+    for (int64_t m = 0; m < members->count; m++) {
+        tn_beat(l->arena->pulse, 1);
         if (has_terms[m])
             l->sorted[l->first[numbers_of(members, m)[members->factors] + 1]++] = m;
+    }
 }
 
 /* Sizes stop where the schedule's do, and then no run gets its scratch. */
@@ -250,6 +252,7 @@ static tenon_status add_task(lowering *l, int64_t first, int64_t end, const tn_b
     tenon_status status = TENON_OK;
     tn_begin_task(&l->main);
     for (int64_t i = first; !status && i < end; i++) {
+        tn_beat(l->arena->pulse, 1);
         const tn_block *blocks[TENON_MAX_MEMBER_INPUTS + 1];
         const tn_member member = member_at(l->members, l->sorted[i], blocks);
         bool added = false;
@@ -269,8 +272,10 @@ static int64_t count_splits(const lowering *l, int64_t output) {
     if (count < 2 || layout->rank == TENON_MAX_RANK)
         return 1;
     double volume = 0;
-    for (int64_t i = l->first[output]; i < l->first[output + 1]; i++)
+    for (int64_t i = l->first[output]; i < l->first[output + 1]; i++) {
+        tn_beat(l->arena->pulse, 1);
         volume += volume_of(l->members, l->sorted[i]);
+    }
     const double least = fmax(fmax(l->volume / ENOUGH_TASKS, tn_model.small.least_split_fmas),
                               (double)layout->count * tn_model.small.split_element_fmas);
     const bool is_large = volume > tn_model.small.shared_member_fmas * (double)count;
@@ -333,13 +338,12 @@ tenon_status tn_lower_members(tn_routines *routines, tn_builder *builder, const 
                                             members->factors == TN_INPUTS ? 2 * inputs : 0),
                   .main = tn_start_tasks(compiler, members->dtype, members->count + outputs),
                   .finishing = tn_start_tasks(compiler, members->dtype, outputs),
-                  .packed = TN_NEW(&compiler->work, const tn_block *, inputs)};
-    for (int64_t i = 0; i < inputs; i++)
-        l.packed[i] = NULL;
+                  .packed = tn_arena_zeros(&compiler->work, (size_t)inputs * sizeof(tn_block *))};
     for (int axis = 0; axis <= TENON_MAX_RANK; axis++)
         l.axes[axis] = axis;
     sort_members(&l);
     for (int64_t output = 0; output < outputs; output++) {
+        tn_beat(l.arena->pulse, 1);
         const tenon_status status = add_output(&l, output);
         if (status)
             return status;

@@ -109,6 +109,7 @@ static tenon_status read_term(compiling *c, int tensor, int64_t first, int64_t n
             distinct[s->rank++] = t->labels[axis];
     }
     for (int64_t block = first; block < first + count; block++) {
+        tn_beat(c->arena->pulse, 1);
         int64_t *own = sectors + s->count * s->rank, number;
         bool on_diagonal = true;
         for (int axis = 0, seen = 0; axis < rank; axis++) {
@@ -139,6 +140,7 @@ static void measure_labels(compiling *c, const term *terms) {
         c->sectors.holders[label] = c->labels.graph.labels[label].in_output;
     }
     for (int64_t sector = 0; sector < c->names.count; sector++) {
+        tn_beat(c->arena->pulse, 1);
         const int64_t label = c->names.entries[sector].words[0];
         extents[sector] = extent_at(c, c->names.entries[sector].value);
         totals[label] = tn_min(totals[label] + tn_min(extents[sector], INT32_MAX), INT32_MAX);
@@ -155,8 +157,10 @@ static void measure_labels(compiling *c, const term *terms) {
 static double append_labels(const compiling *c, const term *x, const term *y, bool shared,
                             int64_t *labels, int *count) {
     const tn_block *largest = x->blocks;
-    for (int64_t i = 1; i < x->structure.count; i++)
+    for (int64_t i = 1; i < x->structure.count; i++) {
+        tn_beat(c->arena->pulse, 1);
         largest = x->blocks[i].layout.count > largest->layout.count ? &x->blocks[i] : largest;
+    }
     int32_t order[TENON_MAX_RANK];
     tn_order_by_stride(&largest->layout, order);
     double stretch = 1;
@@ -203,11 +207,13 @@ static tenon_status make_outputs(compiling *c, term *result) {
     n->shapes = n->sectors + entries;
     n->strides = n->shapes + entries;
     for (int64_t i = 0; i < entries; i++) {
+        tn_beat(c->arena->pulse, 1);
         n->sectors[i] = c->names.entries[s->sectors[i]].words[1];
         n->shapes[i] = c->sectors.extents[s->sectors[i]];
     }
     result->blocks = n->outputs.of;
     for (int64_t i = 0, at = 0; i < s->count; i++, at += s->rank) {
+        tn_beat(c->arena->pulse, 1);
         const DLTensor tensor = {NULL,           {kDLCPU, 0}, s->rank, n->spec->dtype,
                                  n->shapes + at, NULL,        0};
         tn_block *block = &result->blocks[i];
@@ -228,10 +234,13 @@ static void make_intermediates(compiling *c, term *result) {
     int32_t order[TENON_MAX_RANK];
     for (int axis = 0; axis < s->rank; axis++)
         order[axis] = axis;
-    for (int64_t i = 0; i < s->count * s->rank; i++)
+    for (int64_t i = 0; i < s->count * s->rank; i++) {
+        tn_beat(c->arena->pulse, 1);
         shapes[i] = c->sectors.extents[s->sectors[i]];
+    }
     result->blocks = TN_NEW(c->arena, tn_block, s->count);
     for (int64_t i = 0; i < s->count; i++) {
+        tn_beat(c->arena->pulse, 1);
         result->blocks[i] = (tn_block){.layout = {.rank = s->rank, .shape = shapes + i * s->rank}};
         tn_place_block(c->arena, result->value, dtype, order, &result->blocks[i]);
     }
@@ -253,13 +262,16 @@ static tenon_status lower_step(compiling *c, const term *const factors[TN_INPUTS
         labels[input] = factors[input]->labels;
         at.of[input].value = factors[input]->value;
         for (int64_t i = 0; i < factors[input]->structure.count; i++) {
+            tn_beat(c->arena->pulse, 1);
             tn_block *block = &members.inputs.of[members.inputs.count++];
             *block = factors[input]->blocks[i];
             block->site.index = block->site.kind == TN_IN_PLACE ? input : block->site.index;
         }
     }
-    for (int64_t i = 0; factors[1] && i < members.count; i++)
+    for (int64_t i = 0; factors[1] && i < members.count; i++) {
+        tn_beat(c->arena->pulse, 1);
         numbers[i * TN_OPERANDS + TN_B] += first_count;
+    }
     labels[members.factors] = result->labels;
     members.outputs = (tn_blocks){result->blocks, result->structure.count};
     members.numbers = numbers;

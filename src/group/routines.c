@@ -55,6 +55,7 @@ tenon_status tn_find_routine(tn_routines *routines, const tn_members *members,
         *routine = entry->pointer;
         return TENON_OK;
     }
+    tn_beat(routines->compiler->work.pulse, TN_BEATS_PER_LOOK);
     tn_compiled *compiled = TN_NEW(&routines->compiler->kept, tn_compiled, 1);
     entry->pointer = *routine = &compiled->schedule;
     return compile(routines->compiler, members, member, compiled);

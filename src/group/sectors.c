@@ -94,9 +94,11 @@ void tn_list_result(tn_arena *arena, const tn_matching *m, tn_structure *result,
         }
     }
     int64_t *sectors = TN_NEW(arena, int64_t, index.count * rank);
-    for (int64_t block = 0; block < index.count; block++)
+    for (int64_t block = 0; block < index.count; block++) {
+        tn_beat(arena->pulse, 1);
         for (int axis = 0; axis < rank; axis++)
             sectors[block * rank + axis] = index.entries[block].words[axis];
+    }
     result->count = index.count;
     result->sectors = sectors;
 }

@@ -2,7 +2,7 @@
 
 #include "plan/model/model.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 /* The hardware prefetches a longer tensor by itself. */
 enum { MOST_FETCHED_BYTES = 16 << 10 };
@@ -95,18 +95,28 @@ typedef struct ranked {
     int64_t task;
 } ranked;
 
-static int compare_ranked(const void *first, const void *second) {
-    const ranked *x = first, *y = second;
-    if (x->cycles != y->cycles)
-        return x->cycles > y->cycles ? -1 : 1;
-    return (x->task > y->task) - (x->task < y->task);
+/* A merge sort, the costliest first, that keeps the order of equals. A jump must not leave qsort.
+ */
+static void sort_ranked(tn_pulse *pulse, ranked *list, int64_t count, ranked *spare) {
+    const int64_t half = count / 2;
+    if (!half)
+        return;
+    sort_ranked(pulse, list, half, spare);
+    sort_ranked(pulse, list + half, count - half, spare);
+    memcpy(spare, list, (size_t)half * sizeof *list);
+    for (int64_t to = 0, x = 0, y = half; x < half; to++) {
+        tn_beat(pulse, 1);
+        list[to] = y < count && list[y].cycles > spare[x].cycles ? list[y++] : spare[x++];
+    }
 }
 
 /* Whether it has a routine that several workers can share. */
 static bool is_large(const tn_tasks *t, int64_t task) {
-    for (int64_t i = t->tasks[task].first; i < t->tasks[task + 1].first; i++)
+    for (int64_t i = t->tasks[task].first; i < t->tasks[task + 1].first; i++) {
+        tn_beat(t->compiler->work.pulse, 1);
         if (t->parts[i].routine && tn_workers_for(t->parts[i].routine->cycles, 2, 2) > 1)
             return true;
+    }
     return false;
 }
 
@@ -119,7 +129,8 @@ static const ranked *rank_tasks(tn_tasks *t) {
                 *next++ = (ranked){t->tasks[task].start, task};
         t->group.large = large ? next - order : t->group.large;
     }
-    qsort(order, (size_t)t->group.large, sizeof *order, compare_ranked);
+    sort_ranked(t->compiler->work.pulse, order, t->group.large,
+                TN_NEW(&t->compiler->work, ranked, t->group.large / 2));
     return order;
 }
 
@@ -135,8 +146,10 @@ void tn_end_tasks(tn_tasks *t, tn_builder *builder, tn_places at) {
     for (int64_t i = 0; i < t->group.count; i++) {
         const tn_task *task = &t->tasks[order[i].task];
         tasks[i + 1] = (tn_task){tasks[i].start + task->start, tasks[i].first};
-        for (int64_t part = task->first; part < task[1].first; part++)
+        for (int64_t part = task->first; part < task[1].first; part++) {
+            tn_beat(t->compiler->work.pulse, 1);
             parts[tasks[i + 1].first++] = t->parts[part];
+        }
     }
     t->group.tasks = tasks;
     t->group.parts = parts;

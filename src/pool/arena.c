@@ -14,6 +14,7 @@ enum {
     LARGEST_CHUNK_BYTES = 32 << 10,
     GROWTH_SHARE = 8,
     ALIGNMENT = 8,
+    BEAT_BYTES = 1024, /* of fresh pages */
 };
 
 typedef struct tn_arena_chunk {
@@ -57,6 +58,15 @@ void *tn_arena_copy(tn_arena *arena, const void *from, size_t bytes) {
     return bytes ? memcpy(to, from, bytes) : to;
 }
 
+void *tn_arena_zeros(tn_arena *arena, size_t bytes) {
+    char *zeros = tn_arena_take(arena, bytes);
+    for (size_t at = 0; at < bytes; at += BEAT_BYTES) {
+        memset(zeros + at, 0, bytes - at < BEAT_BYTES ? bytes - at : BEAT_BYTES);
+        tn_beat(arena->pulse, 1);
+    }
+    return zeros;
+}
+
 void tn_arena_rewind(tn_arena *arena, const tn_arena *earlier) {
     tn_arena old = *arena;
     *arena = *earlier;
@@ -70,5 +80,7 @@ void tn_arena_rewind(tn_arena *arena, const tn_arena *earlier) {
 }
 
 void tn_arena_clear(tn_arena *arena) {
-    tn_arena_rewind(arena, &(tn_arena){.pool = arena->pool, .out_of_memory = arena->out_of_memory});
+    tn_arena_rewind(arena, &(tn_arena){.pool = arena->pool,
+                                       .out_of_memory = arena->out_of_memory,
+                                       .pulse = arena->pulse});
 }

@@ -4,6 +4,7 @@
 #define TENON_POOL_ARENA_H
 
 #include "pool/pool.h"
+#include "pool/pulse.h"
 
 #include <setjmp.h>
 
@@ -12,6 +13,7 @@ typedef struct tn_arena {
     /* Planning holds nothing but arenas, so when memory runs out it sets the message and simply
      * jumps here. */
     jmp_buf *out_of_memory;
+    tn_pulse *pulse; /* of long loops that fill the arena, or NULL */
     struct tn_arena_chunk *chunks;
     char *next, *end;
     size_t bytes;
@@ -24,6 +26,9 @@ void *tn_arena_take(tn_arena *arena, size_t bytes);
 
 /* `from` may be NULL if there are no bytes. */
 void *tn_arena_copy(tn_arena *arena, const void *from, size_t bytes);
+
+/* Zeroed memory. */
+void *tn_arena_zeros(tn_arena *arena, size_t bytes);
 
 /* Frees what was taken since the arena was a copy of `earlier`. */
 void tn_arena_rewind(tn_arena *arena, const tn_arena *earlier);

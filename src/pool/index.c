@@ -1,7 +1,5 @@
 #include "pool/index.h"
 
-#include <string.h>
-
 enum { FIRST_ROOM = 32 };
 
 static uint32_t hash_of(const int64_t *words, int length) {
@@ -34,20 +32,22 @@ static void grow(tn_index *index) {
     const tn_index_entry *old = index->entries;
     index->room = index->room ? 2 * index->room : FIRST_ROOM;
     index->entries = TN_NEW(index->arena, tn_index_entry, index->room);
-    index->slots = TN_NEW(index->arena, int32_t, 2 * index->room);
-    memset(index->slots, 0, 2 * (size_t)index->room * sizeof *index->slots);
+    index->slots = tn_arena_zeros(index->arena, 2 * (size_t)index->room * sizeof *index->slots);
     for (int32_t number = 0; number < index->count; number++) {
+        tn_beat(index->arena->pulse, 1);
         index->entries[number] = old[number];
         *slot_of(index, &old[number]) = number + 1;
     }
 }
 
 int64_t tn_index_find(const tn_index *index, const int64_t *words, int length) {
+    tn_beat(index->arena->pulse, 1);
     const tn_index_entry key = {words, (uint32_t)length, hash_of(words, length), {0}};
     return index->count ? *slot_of(index, &key) - 1 : -1;
 }
 
 int64_t tn_index_add(tn_index *index, const int64_t *words, int length) {
+    tn_beat(index->arena->pulse, 1);
     if (index->count == index->room)
         grow(index);
     tn_index_entry key = {words, (uint32_t)length, hash_of(words, length), {0}};

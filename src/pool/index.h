@@ -1,4 +1,5 @@
-/* Numbers lists of words in the order in which they are first seen. It lies in an arena. */
+/* Numbers lists of words in the order in which they are first seen. It lies in an arena, and
+ * each lookup is a beat of that arena's pulse. */
 #ifndef TENON_POOL_INDEX_H
 #define TENON_POOL_INDEX_H
 

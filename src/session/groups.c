@@ -20,6 +20,7 @@ static tenon_status read_blocks(tn_arena *arena, const tenon_operand *const *ope
                                 int64_t count, tn_site_kind kind, tn_blocks *blocks) {
     *blocks = (tn_blocks){TN_NEW(arena, tn_block, count), count};
     for (int32_t i = 0; i < count; i++) {
+        tn_beat(arena->pulse, 1);
         const tenon_status status =
             tn_read_block(arena, operands[i], (tn_site){kind, i, 0}, &blocks->of[i]);
         if (status)
@@ -44,9 +45,10 @@ static tenon_status start_expression(tn_arena *arena, const tn_request *request,
 }
 
 /* Checks the dtype of each input, and of each output if `blocks` are those. */
-static tenon_status check_dtypes(const tn_request *request, const tenon_plan *plan,
+static tenon_status check_dtypes(tn_pulse *pulse, const tn_request *request, const tenon_plan *plan,
                                  const tenon_operand *const *operands, tn_blocks blocks) {
     for (int64_t i = 0; i < blocks.count; i++) {
+        tn_beat(pulse, 1);
         const bool is_output = blocks.of[i].site.kind == TN_IN_OUTPUT;
         tn_tensor tensors[] = {tensor_of(&blocks.of[i], tn_operand_counts_as(operands[i])),
                                *plan->expression.tensors};
@@ -109,6 +111,7 @@ static tenon_status read_members(tn_compiler *compiler, const tenon_group_spec *
     tn_arena_take(&compiler->trial, 1); /* so that each member finds a chunk there */
     const tn_arena before = compiler->trial;
     for (int64_t member = 0; member < spec->count; member++) {
+        tn_beat(compiler->work.pulse, width);
         const tenon_status status = read_member(compiler, spec, member, labels + member * width);
         if (status)
             return tn_fail_at("member", member, status);
@@ -133,7 +136,8 @@ static tenon_status plan_group(tn_compiler *compiler, const tn_request *request,
     status = status ? status
                     : read_blocks(arena, spec->outputs, spec->output_count, TN_IN_OUTPUT,
                                   &members.outputs);
-    status = status ? status : check_dtypes(request, plan, spec->outputs, members.outputs);
+    status =
+        status ? status : check_dtypes(arena->pulse, request, plan, spec->outputs, members.outputs);
     status = status ? status : read_members(compiler, spec, &members);
     if (status)
         return status;
@@ -147,14 +151,15 @@ static tenon_status plan_group(tn_compiler *compiler, const tn_request *request,
     return tn_compile_members(compiler, &members, &plan->usual.schedule);
 }
 
+static tn_planner_fn plan_watched;
+
 static tenon_status get_plan(tenon_session *session, const tn_request *request,
-                             tn_planner_fn *planner, const tenon_call_options *options,
-                             tenon_plan **plan) {
+                             const tenon_call_options *options, tenon_plan **plan) {
     if (!plan)
         return tn_refuse_null("pointer for the plan");
     const tenon_status status =
         options ? tn_read_call_options(options, &(tenon_call_options){0}) : TENON_OK;
-    return status ? status : tn_plan_get(session, request, planner, options, plan);
+    return status ? status : tn_plan_get(session, request, plan_watched, options, plan);
 }
 
 static tenon_status get_group(tenon_session *session, const tenon_group_spec *spec,
@@ -182,7 +187,7 @@ static tenon_status get_group(tenon_session *session, const tenon_group_spec *sp
                                 .inputs = spec->inputs,
                                 .subscripts = spec->subscripts,
                                 .lists = &lists};
-    return get_plan(session, &request, plan_group, options, plan);
+    return get_plan(session, &request, options, plan);
 }
 
 tenon_status tenon_plan_group(tenon_session *session, const tenon_group_spec *spec,
@@ -249,7 +254,8 @@ static tenon_status plan_blocks(tn_compiler *compiler, const tn_request *request
     status = status
                  ? status
                  : read_blocks(arena, spec->blocks, request->count, TN_IN_INPUT, &network.inputs);
-    status = status ? status : check_dtypes(request, plan, spec->blocks, network.inputs);
+    status =
+        status ? status : check_dtypes(arena->pulse, request, plan, spec->blocks, network.inputs);
     status = status ? status : tn_compile_sparse(compiler, &network, &plan->usual.schedule);
     if (status)
         return status;
@@ -259,6 +265,23 @@ static tenon_status plan_blocks(tn_compiler *compiler, const tn_request *request
     plan->expression.output_shape = network.shapes;
     plan->expression.output_strides = network.strides;
     return TENON_OK;
+}
+
+/* Plans either kind, with a pulse in the arenas if the host has a `cancel`. */
+static tenon_status plan_watched(tn_compiler *compiler, const tn_request *request,
+                                 tenon_plan *plan) {
+    const tn_team *team = compiler->team;
+    tn_pulse pulse = {.cancel = team->cancel};
+    if (team->cancel) {
+        if (setjmp(pulse.cancelled))
+            return tn_fail(TENON_ERROR_CANCELLED, "cancelled by the caller");
+        pulse.context = team->cancel_context;
+        compiler->kept.pulse = compiler->work.pulse = &pulse;
+    }
+    const tenon_status status =
+        (request->kind == TN_REQUEST_GROUP ? plan_group : plan_blocks)(compiler, request, plan);
+    compiler->kept.pulse = compiler->work.pulse = NULL;
+    return status;
 }
 
 static tenon_status get_blocks(tenon_session *session, const tenon_blocks_spec *spec,
@@ -297,7 +320,7 @@ static tenon_status get_blocks(tenon_session *session, const tenon_blocks_spec *
                                 .inputs = spec->blocks,
                                 .subscripts = spec->subscripts,
                                 .lists = &lists};
-    return get_plan(session, &request, plan_blocks, options, plan);
+    return get_plan(session, &request, options, plan);
 }
 
 tenon_status tenon_plan_blocks(tenon_session *session, const tenon_blocks_spec *spec,

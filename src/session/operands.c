@@ -8,8 +8,10 @@ enum { FEW_TENSORS = 64 };
 
 tn_operand_list tn_list_operands(tn_arena *arena, tn_blocks blocks) {
     tn_reach *reach = TN_NEW(arena, tn_reach, blocks.count);
-    for (int64_t i = 0; i < blocks.count; i++)
+    for (int64_t i = 0; i < blocks.count; i++) {
+        tn_beat(arena->pulse, 1);
         reach[i] = (tn_reach){blocks.of[i].layout.span, blocks.of[i].layout.alignment};
+    }
     return (tn_operand_list){blocks, reach};
 }
 

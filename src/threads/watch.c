@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdatomic.h>
-#include <time.h>
 
 /* A cancel is answered this much later at most. Shorter legs would stop the workers more often. */
 enum { LEG_NANOSECONDS = 40000000 };
@@ -24,12 +23,6 @@ typedef struct job {
     int workers;
     share *shares;
 } job;
-
-int64_t tn_coarse_clock(void) {
-    struct timespec now;
-    (void)clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
 
 bool tn_team_poll(tn_team *team, double part) {
     if (team->progress) {

@@ -3,6 +3,7 @@
 #ifndef TENON_THREADS_WATCH_H
 #define TENON_THREADS_WATCH_H
 
+#include "base/clock.h"
 #include "threads/team.h"
 
 /* Work of fewer estimated cycles is over in time, even if the estimate is far too low. */
@@ -10,8 +11,6 @@ enum { TN_WATCHED_CYCLES = 8000000 };
 
 /* The end of a leg, in nanoseconds of a monotonic clock; 0 for never. */
 typedef int64_t tn_deadline;
-
-int64_t tn_coarse_clock(void);
 
 static inline bool tn_is_past(tn_deadline deadline) {
     return deadline && tn_coarse_clock() >= deadline;

@@ -1,2 +1,4 @@
 tenon_add_tests(${CMAKE_CURRENT_SOURCE_DIR})
-target_link_options(test_schedule_cancel PRIVATE LINKER:--wrap=clock_gettime)
+foreach(test cancel cancel_planning)
+  target_link_options(test_schedule_${test} PRIVATE LINKER:--wrap=clock_gettime)
+endforeach()

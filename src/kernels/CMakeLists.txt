@@ -7,7 +7,7 @@ set(TENON_NARROW_DTYPES f16=f32 bf16=f32 i8=i32 u8=i32 i16=i32 CACHE INTERNAL ""
 
 # Compiles the microkernels for one ISA and each of its DTYPES, with its FLAGS, as the object
 # libraries <prefix>_<dtype>, and adds their objects to <prefix>_objects. dots_<dtype> stands
-# for the dot products into that compute type.
+# for the dot products into that compute type, and expanded_<dtype> for the same by multiply-adds.
 function(tenon_add_microkernels prefix isa)
   cmake_parse_arguments(PARSE_ARGV 2 own "" "" "DTYPES;FLAGS")
   set(objects ${${prefix}_objects})
@@ -33,10 +33,12 @@ function(tenon_add_microkernels prefix isa)
       set(compute ${CMAKE_MATCH_1})
       string(TOUPPER ${dtype} upper)
       set(special NARROW=TN_${upper} PLAIN_TABLE_NAME=tn_${isa}_${compute})
-    elseif(dtype MATCHES "^dots_(.+)")
+    elseif(dtype MATCHES "^(dots|expanded)_(.+)")
       set(source dots.c)
-      set(compute ${CMAKE_MATCH_1})
-      set(special DOTS PLAIN_TABLE_NAME=tn_${isa}_f32)
+      set(compute ${CMAKE_MATCH_2})
+      string(COMPARE EQUAL ${CMAKE_MATCH_1} expanded expanded)
+      set(special DOTS EXPANDED=${expanded} EXPANDED_TABLE_NAME=tn_${isa}_expanded_f32
+                  PLAIN_TABLE_NAME=tn_${isa}_f32)
     endif()
     string(REGEX MATCH "${compute}=(.),(.),(.)" row "${TENON_COMPUTE_TYPES}")
     list(TRANSFORM source PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/micro/)
@@ -50,7 +52,7 @@ function(tenon_add_microkernels prefix isa)
     target_compile_options(${name} PRIVATE ${effort} -fno-tree-vectorize -fno-tree-slp-vectorize
                                            ${own_FLAGS})
     # Linters see every dtype in one ISA, and every ISA in a few dtypes.
-    if(NOT "${isa}_${dtype}" MATCHES "^avx2_|_(c64|f16|dots_f32)$")
+    if(NOT "${isa}_${dtype}" MATCHES "^avx2_|_(c64|f16|dots_f32|expanded_f32)$")
       set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     endif()
     list(APPEND objects $<TARGET_OBJECTS:${name}>)
@@ -67,7 +69,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   tenon_add_microkernels(tenon_avx2 avx2 DTYPES ${floating} i32 i64 ${narrow} dots_i32
                          FLAGS -mavx2 -mfma -mf16c)
   tenon_add_microkernels(tenon_avx512 avx512 DTYPES ${floating} ${narrow} FLAGS ${avx512})
-  tenon_add_microkernels(tenon_avx512 avx512 DTYPES dots_f32 FLAGS ${avx512} -mavx512bf16)
+  tenon_add_microkernels(tenon_avx512 avx512 DTYPES dots_f32 expanded_f32
+                         FLAGS ${avx512} -mavx512bf16)
   tenon_add_microkernels(tenon_avx512 avx512 DTYPES dots_i32 FLAGS ${avx512} -mavx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   tenon_add_microkernels(tenon_neon neon DTYPES ${floating} f16 bf16)

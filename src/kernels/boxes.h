@@ -59,6 +59,7 @@ typedef struct tn_tiled {
     const tn_box *boxes[TN_GROUPS]; /* by variant */
     tn_packing packing[TN_INPUTS];
     const tn_staging *staging[TN_OPERANDS]; /* NULL for one that the kernels take as it is */
+    const tn_staging *scanned[TN_INPUTS];   /* their boxes, if the kernels have `is_ordinary` */
     tn_lines lines[TN_OPERANDS];
 
     /* Boxes of B, along N and along K, that stay packed or cached while A's go by. */

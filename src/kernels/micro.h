@@ -287,6 +287,11 @@ typedef struct tn_kernels {
     /* Between a narrow dtype and its compute type. The last is NULL unless dot products take it. */
     tn_convert_fn *load, *store;
     tn_convert_two_fn *load_two;
+    /* Of dot products that are right only for some data, or else NULL. The first tells that of so
+     * many rows of terms, paired as in tn_convert_two_fn. The second has tiles of the same shapes
+     * that are right for all data, and give the same bits for those. */
+    bool (*is_ordinary)(tn_rows from, int64_t rows, int64_t count, int64_t second);
+    const struct tn_kernels *expanded;
 } tn_kernels;
 
 /* Whether a vector is as long as a cache line. */

@@ -45,9 +45,10 @@ static const int64_t *offsets(const tn_tiled *tiled, const tn_box *box, int inpu
     return (tiled->packing[input].panel_bytes ? box->packed : box->source)[input].offset;
 }
 
-static tn_tile_fn *tile_of(const tn_tiled *tiled, int rows, int columns) {
-    return tiled->a_alone ? tiled->kernels->sum_tile[tiled->kind == TN_TILE_SUM][rows - 1]
-                          : tiled->kernels->tile[tiled->kind][rows - 1][columns - 1];
+static tn_tile_fn *tile_of(const tn_tiled *tiled, const tn_kernels *kernels, int rows,
+                           int columns) {
+    return tiled->a_alone ? kernels->sum_tile[tiled->kind == TN_TILE_SUM][rows - 1]
+                          : kernels->tile[tiled->kind][rows - 1][columns - 1];
 }
 
 static tn_tile_fn *even_tile_of(const tn_tiled *tiled) {
@@ -130,7 +131,7 @@ void tn_multiply(const tn_tiled *tiled, const tn_product *product) {
             const int height = (int)tn_min(tiled->rows, rows - row);
             sweep.row_begin = row;
             sweep.row_end = rows - row > height ? rows - (rows - row) % height : rows;
-            tile_of(tiled, height, width)(&sweep);
+            tile_of(tiled, product->kernels, height, width)(&sweep);
         }
     }
 }

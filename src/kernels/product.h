@@ -5,6 +5,7 @@
 #include "kernels/boxes.h"
 
 typedef struct tn_product {
+    const tn_kernels *kernels; /* those of the tn_tiled, or their `expanded` ones */
     int variant[TN_GROUPS];
     const tn_box *box[TN_GROUPS]; /* of those variants */
     const char *input[TN_INPUTS]; /* in the tensor, its staging buffer or its panel */

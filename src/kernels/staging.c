@@ -115,6 +115,18 @@ void tn_stage_in(const tn_staging *staging, const int *variants, const char *fro
     } while (next_plane(&box));
 }
 
+bool tn_box_is_ordinary(const tn_staging *staging, const int *variants, const char *from,
+                        const tn_kernels *kernels) {
+    planes box;
+    start_planes(staging, variants, &box);
+    do {
+        if (!kernels->is_ordinary(in_tensor(staging, &box, from).rows, box.axes[1].extent,
+                                  box.axes[0].extent, staging->second))
+            return false;
+    } while (next_plane(&box));
+    return true;
+}
+
 static elements from_entry(elements all, int64_t row, int64_t index) {
     all.rows.at += row * all.rows.pitch + index * all.rows.stride;
     return all;

@@ -30,6 +30,10 @@ typedef struct tn_staging {
 /* Converts the box at `from` into the buffer. `variants` has the box's variant in each group. */
 void tn_stage_in(const tn_staging *staging, const int *variants, const char *from, char *buffer);
 
+/* What the kernels' `is_ordinary` says of such a box, which need not be one that is converted. */
+bool tn_box_is_ordinary(const tn_staging *staging, const int *variants, const char *from,
+                        const tn_kernels *kernels);
+
 /* Sets the box at `d` to alpha*buffer + beta*c, where `c` is stored as `d` is. That is worked out
  * in a type that holds both, so `c` is never narrowed. */
 void tn_stage_out(const tn_staging *staging, const int *variants, const char *buffer,

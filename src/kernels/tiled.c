@@ -4,6 +4,8 @@
 #include "kernels/product.h"
 #include "threads/watch.h"
 
+#include <stdatomic.h>
+
 /* Up to this size, scratch does not follow the grid, so that one block of the pool serves many
  * shapes. */
 enum { STEADY_BYTES = 32 << 20 };
@@ -16,6 +18,7 @@ typedef struct tiled_call {
     tn_grid grid;
     tn_buffers buffers;
     char *scratch;
+    atomic_bool *expands; /* some worker has met data that are not ordinary */
 } tiled_call;
 
 static bool revisits_d(const tn_tiled *tiled) {
@@ -85,6 +88,19 @@ static void hold_input(const tiled_call *call, const tn_position *p, int input, 
     product->input[input] = held;
 }
 
+/* The kernels that are right for the product's inputs. A worker has seen each box when it was
+ * fresh, and what other workers have seen changes no bit. */
+static const tn_kernels *scan_inputs(const tiled_call *call, const tn_position *p,
+                                     const tn_product *product) {
+    const tn_tiled *tiled = call->tiled;
+    for (int input = 0; input < TN_INPUTS && !*call->expands; input++)
+        if (is_fresh(tiled, p, input) &&
+            !tn_box_is_ordinary(tiled->scanned[input], product->variant, product->input[input],
+                                tiled->kernels))
+            *call->expands = true;
+    return *call->expands ? tiled->kernels->expanded : tiled->kernels;
+}
+
 /* Fills in the product at a position. */
 static void start_product(const tiled_call *call, const tn_position *p, const int64_t *offset,
                           char *scratch, tn_product *product) {
@@ -97,6 +113,7 @@ static void start_product(const tiled_call *call, const tn_position *p, const in
     }
     product->input[TN_A] = data->a + offset[TN_A];
     product->input[TN_B] = data->b + offset[TN_B];
+    product->kernels = tiled->scanned[TN_A] ? scan_inputs(call, p, product) : tiled->kernels;
     product->d = data->d + offset[TN_D];
     product->c = first ? data->c + offset[TN_D] : product->d;
     if (tiled->staging[TN_D])
@@ -197,6 +214,7 @@ int64_t tn_tiled_scratch(const tn_tiled *tiled, int limit) {
 bool tn_tiled_run(const tn_tiled *tiled, int64_t round, const tn_operands *data, tn_team *team,
                   char *scratch) {
     const tn_scaling first = tn_first_scaling(data, tiled->dtype, tiled->staging[TN_D]);
+    atomic_bool expands = false;
     tiled_call call = {.tiled = tiled,
                        .round = round,
                        .data = data,
@@ -204,7 +222,8 @@ bool tn_tiled_run(const tn_tiled *tiled, int64_t round, const tn_operands *data,
                        .later = tn_scaling_of(first.alpha, TN_ONE, true),
                        .grid = {{1, 1, 1}},
                        .buffers = tiled->buffers,
-                       .scratch = scratch};
+                       .scratch = scratch,
+                       .expands = &expands};
     const int workers = tn_tiled_workers(tiled, team->limit);
     if (workers > 1) {
         call.grid = tn_grid_choose(tiled, workers);

@@ -1,5 +1,5 @@
 /* The tiles for one ISA's dot products, and their table. Each word of A and B holds two terms. The
- * build sets what it does for table.c, and DOTS and PLAIN_TABLE_NAME. */
+ * build sets what it does for table.c, and DOTS, EXPANDED and the names of two more tables. */
 #include "base/arith.h"
 #include "kernels/micro.h"
 #include "kernels/simd/stored.h"
@@ -20,9 +20,17 @@
 #endif
 EACH_TILE(DEFINE_TILE)
 
-extern const tn_kernels PLAIN_TABLE_NAME;
+#if !INTEGER && !EXPANDED
+#include "kernels/micro/ordinary.inc"
+#endif
+
+extern const tn_kernels PLAIN_TABLE_NAME, EXPANDED_TABLE_NAME;
 
 const tn_kernels TABLE_NAME = {.lanes = LANES,
                                .vector_bytes = VECTOR_BYTES,
                                .plain = &PLAIN_TABLE_NAME,
+#if !INTEGER && !EXPANDED
+                               .is_ordinary = is_ordinary,
+                               .expanded = &EXPANDED_TABLE_NAME,
+#endif
                                .tile = {EACH_TILE(LIST_TILE)}};

@@ -31,9 +31,32 @@ INLINE vec vec_fma_alternating(vec x, vec y, vec z) {
 INLINE vec vec_dot(vec x, vec y, vec z) {
 #if INTEGER
     return (vec)_mm512_dpwssd_epi32((__m512i)z, (__m512i)x, (__m512i)y);
+#elif EXPANDED
+    const vec_unsigned_words a = (vec_unsigned_words)x, b = (vec_unsigned_words)y;
+    z = vec_fma((vec)(a & 0xffff0000), (vec)(b & 0xffff0000), z);
+    return vec_fma((vec)(a << 16), (vec)(b << 16), z);
 #else
     return _mm512_dpbf16_ps(z, (__m512bh)x, (__m512bh)y);
 #endif
+}
+
+/* Vectors of 16-bit halves. A load takes fewer than all of them, and clears the rest. */
+typedef uint16_t vec_halves __attribute__((vector_size(VECTOR_BYTES)));
+
+INLINE vec_halves halves_load_some(const char *from, int64_t count) {
+    return (vec_halves)_mm512_maskz_loadu_epi16((1U << count) - 1, from);
+}
+
+INLINE vec_halves halves_max(vec_halves x, vec_halves y) {
+    return (vec_halves)_mm512_max_epu16((__m512i)x, (__m512i)y);
+}
+
+INLINE bool halves_exceed(vec_halves x, uint16_t most) {
+    return _mm512_cmpgt_epu16_mask((__m512i)x, _mm512_set1_epi16((short)most));
+}
+
+INLINE bool rounds_to_nearest(void) {
+    return _MM_GET_ROUNDING_MODE() == _MM_ROUND_NEAREST;
 }
 #endif
 

@@ -29,7 +29,8 @@
  * It may define MASKS_PACKETS, with its own packet_load_first and packet_store_first.
  *
  * One that has tables of dot products defines vec_dot: z plus the two products of the halves of
- * each word of x and y, which are int16 or bfloat16.
+ * each word of x and y, which are int16 or bfloat16. For the latter it also does that by
+ * multiply-adds if EXPANDED, and has the functions on vec_halves that avx512.h has.
  *
  * For integers, one may define SPLITS_PRODUCTS, with the functions that avx2.h has for it.
  * With MULTIPLIES_SLOWLY, large tiles would gain nothing, and are left out.

@@ -269,8 +269,10 @@ tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking 
             start_packing(nest, blocking, tiling, input, &tiled->packing[input]))
             direct |= 1U << input;
     tn_staged_nest(nest, direct, blocking->cuts, &seen);
-    tn_make_staging(arena, nest, direct, (tn_grouping){blocking->cuts, blocking->walk, TN_GROUPS},
-                    target->isa, tiled->staging);
+    const tn_grouping grouping = {blocking->cuts, blocking->walk, TN_GROUPS};
+    tn_make_staging(arena, nest, direct, grouping, target->isa, tiled->staging);
+    for (int input = 0; tiled->kernels->is_ordinary && input < TN_INPUTS; input++)
+        tiled->scanned[input] = tn_describe_boxes(arena, nest, input, grouping, target->isa);
     builder b = {.arena = arena,
                  .stored = nest,
                  .nest = &seen,

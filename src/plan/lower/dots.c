@@ -1,6 +1,7 @@
 #include "plan/lower/dots.h"
 
 #include "plan/blocking/search.h"
+#include "plan/model/model.h"
 
 static bool has_dots(const tn_nest *nest, tn_isa isa) {
     for (int input = 0; input < TN_INPUTS; input++) {
@@ -60,6 +61,10 @@ tn_nest *tn_try_dots(tn_arena *arena, tn_nest *nest, const tn_target *target, tn
     tn_nest_copy(halved, nest);
     halve(halved, axis);
     tn_choose_blocking(halved, false, target, choice);
+    if (tn_dot_kernels(target->isa, nest->dtype)->is_ordinary)
+        choice->tiling.cycles +=
+            tn_model.staging.scanned_word_cycles *
+            ((double)tn_nest_elements(halved, TN_A) + (double)tn_nest_elements(halved, TN_B));
     if (choice->tiling.cycles < cycles)
         return halved;
     tn_choose_blocking(nest, false, target, choice);

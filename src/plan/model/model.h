@@ -70,7 +70,7 @@ static const struct {
         double box_visits, a_visits, b_visits, d_visits, map_visits, least_d_jump_lines;
     } grow;
     struct {
-        double element_cycles, narrow_element_cycles, packed_share;
+        double element_cycles, narrow_element_cycles, packed_share, scanned_word_cycles;
     } staging;
     struct {
         int64_t start_terms, broadcast_terms, detour_elements, one_sided_terms;
@@ -215,6 +215,7 @@ static const struct {
     .staging.element_cycles = 0.5,
     .staging.narrow_element_cycles = 0.15, /* where the ISA has a table for its dtype */
     .staging.packed_share = 0.7,           /* of that, if it is done while packing */
+    .staging.scanned_word_cycles = 0.1,    /* to see that a dot product may take two terms */
 
     /* One more operation in a schedule. It pays once it saves so many terms of sums, where a map
      * that broadcasts counts so many for each element. */

@@ -52,39 +52,41 @@ static void find_edge(tn_grouping boxes, int axis, tn_staged_axis *staged) {
     }
 }
 
+const tn_staging *tn_describe_boxes(tn_arena *arena, const tn_nest *nest, int operand,
+                                    tn_grouping boxes, tn_isa isa) {
+    const tn_cut *cuts = boxes.cuts;
+    tn_order order;
+    tn_nest_order(nest, operand, &order);
+    tn_staging *made =
+        tn_arena_take(arena, sizeof *made + (size_t)order.count * sizeof *made->axes);
+    const tn_dtype stored = nest->stored[operand], meeting = tn_meeting_type(nest->dtype, stored);
+    *made = (tn_staging){.stored = stored,
+                         .compute = nest->dtype,
+                         .narrow = tn_narrow_kernels(isa, stored, nest->dtype),
+                         .second = operand == TN_D ? 0 : nest->second[operand],
+                         .meeting = meeting,
+                         .scaler = tn_kernels_for(isa, meeting)};
+    int64_t bytes = tn_dtype_bytes(nest->dtype);
+    for (int i = 0; i < order.count; i++) {
+        const int axis = order.axis[i];
+        if (longest_block(cuts[axis]) == 1)
+            continue;
+        tn_staged_axis *staged = &made->axes[made->rank++];
+        *staged = (tn_staged_axis){.block = cuts[axis].block,
+                                   .last = cuts[axis].last,
+                                   .stride = tn_stride_bytes(nest, axis, operand),
+                                   .buffer_stride = bytes};
+        find_edge(boxes, axis, staged);
+        bytes *= longest_block(cuts[axis]);
+    }
+    made->bytes = tn_round_up(bytes, TN_CACHE_LINE);
+    return made;
+}
+
 void tn_make_staging(tn_arena *arena, const tn_nest *nest, unsigned direct, tn_grouping boxes,
                      tn_isa isa, const tn_staging *staging[TN_OPERANDS]) {
-    const tn_cut *cuts = boxes.cuts;
-    for (int operand = 0; operand < TN_OPERANDS; operand++) {
-        staging[operand] = NULL;
-        if (!is_staged(nest, direct, operand))
-            continue;
-        tn_order order;
-        tn_nest_order(nest, operand, &order);
-        tn_staging *made =
-            tn_arena_take(arena, sizeof *made + (size_t)order.count * sizeof *made->axes);
-        const tn_dtype stored = nest->stored[operand],
-                       meeting = tn_meeting_type(nest->dtype, stored);
-        *made = (tn_staging){.stored = stored,
-                             .compute = nest->dtype,
-                             .narrow = tn_narrow_kernels(isa, stored, nest->dtype),
-                             .second = operand == TN_D ? 0 : nest->second[operand],
-                             .meeting = meeting,
-                             .scaler = tn_kernels_for(isa, meeting)};
-        int64_t bytes = tn_dtype_bytes(nest->dtype);
-        for (int i = 0; i < order.count; i++) {
-            const int axis = order.axis[i];
-            if (longest_block(cuts[axis]) == 1)
-                continue;
-            tn_staged_axis *staged = &made->axes[made->rank++];
-            *staged = (tn_staged_axis){.block = cuts[axis].block,
-                                       .last = cuts[axis].last,
-                                       .stride = tn_stride_bytes(nest, axis, operand),
-                                       .buffer_stride = bytes};
-            find_edge(boxes, axis, staged);
-            bytes *= longest_block(cuts[axis]);
-        }
-        made->bytes = tn_round_up(bytes, TN_CACHE_LINE);
-        staging[operand] = made;
-    }
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        staging[operand] = is_staged(nest, direct, operand)
+                               ? tn_describe_boxes(arena, nest, operand, boxes, isa)
+                               : NULL;
 }

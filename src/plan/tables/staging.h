@@ -25,6 +25,10 @@ typedef struct tn_grouping {
     int count;
 } tn_grouping;
 
+/* An operand's boxes, as they would be staged. */
+const tn_staging *tn_describe_boxes(tn_arena *arena, const tn_nest *nest, int operand,
+                                    tn_grouping boxes, tn_isa isa);
+
 /* Fills in `staging` for each operand, with NULL where none is needed. */
 void tn_make_staging(tn_arena *arena, const tn_nest *nest, unsigned direct, tn_grouping boxes,
                      tn_isa isa, const tn_staging *staging[TN_OPERANDS]);

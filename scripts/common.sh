@@ -98,36 +98,50 @@ conda_create() {
         --channel conda-forge "${@:2}" || exit
 }
 
-# Makes build/conda with these packages, likewise.
+# Makes $conda with these packages, likewise.
 need_conda() {
     [[ $(cat "$conda/packages.txt" 2>/dev/null) == "$*" ]] && return
     command -v micromamba >/dev/null || command -v conda >/dev/null || return
-    say "Installing into build/conda: $*"
+    say "Installing into ${conda#"$PWD/"}: $*"
     rm -rf "$conda" "$venv"
     conda_create "$conda" "$@"
     echo "$*" >"$conda/packages.txt"
 }
 
-# Makes the virtual environment, unless it is there and as scripts/requirements.txt asks. PyTorch
-# comes from conda-forge, whose CPU build is a small part of the size of PyPI's.
-need_venv() {
+# make_venv REQUIREMENTS [PIP OPTION]... makes $venv, unless it is there with those requirements. It
+# sees the packages of $conda, if that exists.
+make_venv() {
     local python=(python3 -m venv)
-    need_conda "${conda_packages[@]}" && python=("$conda/bin/python" -m venv --system-site-packages)
-    cmp -s scripts/requirements.txt "$venv/requirements.txt" && "$venv/bin/python" -c '' && return
-    say "Installing the Python tools into build/venv"
+    [[ -d $conda ]] && python=("$conda/bin/python" -m venv --system-site-packages)
+    [[ $(cat "$venv/requirements.txt" 2>/dev/null) == "$1" ]] && "$venv/bin/python" -c '' && return
+    say "Installing Python packages into ${venv#"$PWD/"}"
     "${python[@]}" --clear "$venv"
-    pip_install -r scripts/requirements.txt
-    cp scripts/requirements.txt "$venv/"
+    echo "$1" >"$venv/wanted.txt"
+    pip_install -r "$venv/wanted.txt" "${@:2}"
+    mv "$venv/wanted.txt" "$venv/requirements.txt"
+}
+
+# PyTorch comes from conda-forge, whose CPU build is a small part of the size of PyPI's.
+need_venv() {
+    need_conda "${conda_packages[@]}" || true
+    make_venv "$(<scripts/requirements.txt)"
 }
 
 pip_install() {
     "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
 }
 
-# Its arguments go to CMake.
+# install_tenon LIBRARY [PIP OPTION]... installs this checkout's package, around a ready library.
+install_tenon() {
+    pip_install --no-deps --force-reinstall --config-settings=cmake.define.TENON_PYTHON_LIBRARY="$1" \
+        "${@:2}" .
+}
+
+# Its arguments go to CMake. Scripts take turns to configure and to build there.
 configure() {
     say "Configuring in build/"
-    cmake -S . -B build --log-level=WARNING "$@"
+    mkdir -p build
+    flock build cmake -S . -B build --log-level=WARNING "$@"
 }
 
 # with_tests COMMAND... runs a command that configures, with the options for every test.
@@ -142,7 +156,7 @@ with_tests() {
 
 build() {
     say "Building"
-    cmake --build build --parallel "$jobs" "$@"
+    flock build cmake --build build --parallel "$jobs" "$@"
 }
 
 # The CMake option that spares optimizing kernels which this CPU cannot run.

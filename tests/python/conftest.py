@@ -1,8 +1,10 @@
 """Fixtures that the Python tests share."""
 
 import os
+import re
 import subprocess
 import sys
+from importlib.metadata import metadata
 
 import numpy as np
 import pytest
@@ -10,6 +12,32 @@ import pytest
 import tenon
 
 SEED = 20240229
+HOSTS = {name.replace("-", "_") for name in metadata("tenon-cpu").get_all("Provides-Extra")}
+
+
+def _with_missing_host(report):
+    """A test that imports a missing host is skipped, or fails if `CI` is set."""
+    ends = r"^E +ModuleNotFoundError: No module named '(\w+)'\Z"
+    skips = r"could not import .*No module named '(\w+)'"
+    text = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
+    missing = re.search(skips if report.skipped else ends, text, re.M)
+    if missing and missing[1] in HOSTS:
+        reason = f"{missing[1]} is not installed"
+        if os.environ.get("CI"):
+            report.outcome, report.longrepr = "failed", f"{reason}, and CI is set"
+        elif isinstance(report, pytest.CollectReport):
+            report.outcome, report.longrepr = "skipped", (report.fspath, 0, reason)
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _with_missing_host((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _with_missing_host((yield))
 
 
 @pytest.fixture

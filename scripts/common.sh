@@ -192,6 +192,7 @@ choose() {
         echo "Unknown name: $name. Allowed: $known" >&2
         exit 2
     done
+    # shellcheck disable=SC2048
     for name in ${*:-$known}; do
         "check_${name//-/_}"
     done

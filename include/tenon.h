@@ -154,7 +154,7 @@ typedef struct tenon_call_options {
     int32_t max_threads;            /* a cap below the session's budget; 0 for none */
     const tenon_executor *executor; /* in place of the session's */
     /* Asked on the calling thread before each step of an einsum or contraction, and some 25 times a
-     * second inside a long step or search, while the output is still untouched. With
+     * second inside a long step, search or plan, while the output is still untouched. With
      * TENON_CANCEL_ANYTIME it is asked to the end of any call. A result other than 0 gives
      * TENON_ERROR_CANCELLED. Steps that Tenon fuses count as one. */
     int32_t (*cancel)(void *cancel_context);
@@ -175,7 +175,7 @@ typedef struct tenon_session_options {
     uint32_t size;
     int32_t threads;          /* TENON_NUM_THREADS: the budget, 1 to TENON_MAX_THREADS */
     const char *bind;         /* TENON_BIND: "none", "cores", "numa:N" */
-    const char *pool_limit;   /* TENON_POOL_LIMIT: idle bytes kept, as in "0", "512M", "2 GiB" */
+    const char *pool_limit;   /* TENON_POOL_LIMIT: idle bytes kept, as in "0", "512M", "none" */
     const char *memory_limit; /* TENON_MEMORY_LIMIT: all bytes held, or "none" */
     const char *isa;          /* TENON_ISA: "auto", "avx512", "avx2", "neon", "generic" */
     const char *engine;       /* TENON_ENGINE: "auto", or an engine to use wherever it can serve */
@@ -250,8 +250,9 @@ typedef struct tenon_einsum_spec {
     /* Of an intermediate; 0 for no limit. It is raised where it would multiply the cost by
      * hundreds. */
     uint64_t max_elements;
-    /* Tenon adds to these, or shortens their blocks, if the network does not fit otherwise. At most
-     * three blocks may leave a remainder of their extents. */
+    /* Tenon adds to these, or shortens their blocks, if the network does not fit otherwise. Unless
+     * there are a path and a slice, if only of a whole extent, it also slices where that is nearly
+     * free. At most three blocks may leave a remainder of their extents. */
     const tenon_slice *slices;
     int64_t slice_count;
 } tenon_einsum_spec;

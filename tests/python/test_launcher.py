@@ -168,12 +168,13 @@ def test_a_program_gets_its_own_modules_of_any_standard_name(python, tmp_path, d
 def test_tenon_gets_the_standard_modules_all_the_same(python, tmp_path, is_first):
     """The program has its own of every module that NumPy does not need."""
     needed = python("-c", f"{CONTRACTS}import sys; print(*sys.modules)")[1].split()
-    names = sorted(STANDARD - set(needed))
+    names = sorted(STANDARD - {*needed, "runpy"})  # which is frozen, and needs importlib
     write_modules(tmp_path / "work", names)
     imports = f"for name in {names}:\n    __import__(name)\n"
     (tmp_path / "work/p.py").write_text(imports * is_first + CONTRACTS + imports)
     status, output, report = python("-m", "tenon", "--report", "work/p.py")
     assert (status, output, "") == python("work/p.py")
+    assert status == 0
     assert report.startswith("Tenon ran 3 ")
 
 

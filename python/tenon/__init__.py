@@ -4,8 +4,11 @@
 `Session` has the same ones, with a thread budget and a buffer pool of its own.
 """
 
+from tenon._launcher import IS_LAUNCHING as _IS_LAUNCHING  # before any standard module
+
+# isort: split
+
 import importlib
-import sys
 from typing import TYPE_CHECKING, Any
 
 from tenon._patch import patch
@@ -58,7 +61,6 @@ __all__ = [
 
 _FROM_NUMPY = "abs array asarray conj log10 matmul max multiply reshape stack sum".split()  # noqa: SIM905
 """What cotengra and quimb ask of a backend, beside its contractions."""
-_AS_PROGRAM = ("tenon", "-mtenon")
 
 
 def astype(x: Any, dtype: Any, /, **keywords: Any) -> Any:
@@ -84,6 +86,6 @@ def __getattr__(name: str) -> Any:
 
 
 # Under `python -m tenon`, NumPy waits for the program, which may first set up its environment.
-if getattr(sys, "argv", [""])[:1] != ["-m"] or sys.orig_argv[-len(sys.argv)] not in _AS_PROGRAM:
+if not _IS_LAUNCHING:
     _load()
     importlib.import_module("tenon._api.threadpoolctl").register()

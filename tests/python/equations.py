@@ -2,6 +2,11 @@
 
 import string
 
+try:
+    from opt_einsum.testing import rand_equation as rand_equation
+except ImportError:  # before opt_einsum 3.4
+    from opt_einsum.helpers import rand_equation as rand_equation
+
 
 def draw(rng, operands, most_rank=3, most_extent=3, labels=5, broadcasts=True):
     """The terms, the output and the shapes."""

@@ -7,8 +7,8 @@ import numpy as np
 import opt_einsum
 import pytest
 import threadpoolctl
+from equations import rand_equation
 from numpy.testing import assert_array_equal
-from opt_einsum.testing import rand_equation
 
 import tenon
 

@@ -178,6 +178,24 @@ def test_tenon_gets_the_standard_modules_all_the_same(python, tmp_path, is_first
     assert report.startswith("Tenon ran 3 ")
 
 
+@pytest.mark.parametrize("launcher", [["-m", "tenon"], ["-Bmtenon"]], ids=" ".join)
+@pytest.mark.parametrize("words", [["work/p.py"], ["-m", "work.p"], ["-c", CONTRACTS]], ids="pmc")
+def test_the_working_directory_may_have_modules_of_standard_names(
+    python, tmp_path, launcher, words
+):
+    """It has all but those that `python -m` needs itself, and those that NumPy would find there."""
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work/loaded.py").write_text("import sys; print(*sys.modules)")
+    (tmp_path / "work/p.py").write_text(CONTRACTS)
+    needed = python("-m", "work.loaded")[1].split()
+    if words != ["work/p.py"]:
+        needed += python("-c", f"{CONTRACTS}import sys; print(*sys.modules)")[1].split()
+    write_modules(tmp_path, STANDARD - set(needed))
+    status, output, report = python(*launcher, "--report", *words)
+    assert (status, output, "") == python(*words) == (0, "done\n", "")
+    assert report.startswith("Tenon ran 3 ")
+
+
 @pytest.mark.parametrize(("given", "expected"), [(None, "18"), ("22", "22")])
 def test_openblas_gets_a_short_timeout_unless_the_user_has_chosen(
     python, monkeypatch, given, expected

@@ -12,8 +12,8 @@ import cotengra
 import numpy as np
 import opt_einsum
 import pytest
+from equations import rand_equation
 from numpy.testing import assert_allclose, assert_array_equal
-from opt_einsum.testing import rand_equation
 
 import tenon
 from tenon._orders.paths import SlicedPath

@@ -1,16 +1,16 @@
 """The other libraries under `tenon.patch()`, and with `backend="tenon"`."""
 
+import importlib.util
+
 import cotengra
 import numpy as np
 import opt_einsum
 import pytest
 import quimb.tensor as qtn
-from equations import draw
+from equations import draw, rand_equation
 from numpy.testing import assert_allclose, assert_array_equal
-from opt_einsum.testing import rand_equation
 from patching import compare, patched, plans_used
 from pyscf import cc, gto, lib
-from pyscf.cc import rccsdt
 
 import tenon
 
@@ -103,6 +103,10 @@ def test_pyscfs_einsum(rng, strided):
 
 
 def test_pyscfs_scaled_sums(integers):
+    if not importlib.util.find_spec("pyscf.cc.rccsdt"):
+        pytest.skip("this PySCF has no CCSDT")
+    from pyscf.cc import rccsdt
+
     a, b, c = (integers((50, 50)) for _ in range(3))
 
     def accumulate():

@@ -6,7 +6,7 @@ The package imports this before all else. So it uses only modules that `python -
 import _thread
 import os
 import sys
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib import machinery  # taking names from it would import `warnings`
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def _top(name: str) -> str:
     return name.partition(".")[0]
 
 
-def _is_foreign(spec: ModuleSpec | None) -> bool:
+def _is_foreign(spec: machinery.ModuleSpec | None) -> bool:
     """Whether a top-level module comes from a file outside the standard library."""
     if not (spec and spec.has_location and spec.origin):
         return False
@@ -39,7 +39,7 @@ def _take_out(packages: set[str]) -> "dict[str, ModuleType]":
     return {name: sys.modules.pop(name) for name in list(sys.modules) if _top(name) in packages}
 
 
-class _Loader(SourceFileLoader):
+class _Loader(machinery.SourceFileLoader):
     """Runs a module of Tenon's amid the standard modules, and then puts the program's back."""
 
     def exec_module(self, module: "ModuleType") -> None:
@@ -52,18 +52,20 @@ class _Loader(SourceFileLoader):
         finally:
             _in_tenon.remove(_thread.get_ident())
             new = sys.stdlib_module_names.intersection(sys.modules) - loaded
-            _take_out(own | {x for x in new if _is_foreign(PathFinder.find_spec(x))})
+            _take_out(own | {x for x in new if _is_foreign(machinery.PathFinder.find_spec(x))})
             sys.modules.update(hidden)
 
 
 class _Finder:
     @staticmethod
-    def find_spec(name: str, path: "Sequence[str] | None", _: object = None) -> ModuleSpec | None:
+    def find_spec(
+        name: str, path: "Sequence[str] | None", _: object = None
+    ) -> machinery.ModuleSpec | None:
         if _thread.get_ident() in _in_tenon:
             is_standard = name in sys.stdlib_module_names
-            return PathFinder.find_spec(name, _STANDARD_PATH) if is_standard else None
-        spec = PathFinder.find_spec(name, path) if _top(name) == "tenon" else None
-        if spec and type(spec.loader) is SourceFileLoader:
+            return machinery.PathFinder.find_spec(name, _STANDARD_PATH) if is_standard else None
+        spec = machinery.PathFinder.find_spec(name, path) if _top(name) == "tenon" else None
+        if spec and type(spec.loader) is machinery.SourceFileLoader:
             spec.loader = _Loader(name, spec.loader.path)
         return spec
 
@@ -82,9 +84,9 @@ def hand_over(needs_runpy: bool) -> None:
             del sys.modules[name]
 
 
-if IS_LAUNCHING or getattr(sys.modules["__main__"], "__package__", None) == "tenon":
+if IS_LAUNCHING:
     # The binary logarithm of the cycles for which OpenBLAS's idle threads spin, on cores that Tenon
     # needs. Some 0.1 ms bridges the gaps within a LAPACK routine. It is read as OpenBLAS loads.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     _in_tenon.add(_thread.get_ident())
-    sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder)
+    sys.meta_path.insert(sys.meta_path.index(machinery.PathFinder), _Finder)

@@ -1,5 +1,6 @@
 """torch.einsum and torch.tensordot, in eager mode. Traces and graphs keep PyTorch's own."""
 
+import importlib
 import itertools
 import math
 import sys
@@ -22,6 +23,12 @@ _Recipe = tuple[str, Any, list[int], float]
 from that order if there is one to go, and the flops."""
 
 _recipes = Memory()
+
+
+def _backend() -> Any:
+    """Some versions of PyTorch import it in their first einsum."""
+    name = "torch.backends.opt_einsum"
+    return sys.modules.get(name) or importlib.import_module(name)
 
 
 def _objection(operands: Sequence[Any]) -> str | None:
@@ -58,12 +65,12 @@ def _flops(subscripts: str, operands: Sequence[Any], path: Any) -> float:
 def _learn(subscripts: str, operands: Sequence[Any], strategy: str | None) -> _Recipe:
     """`strategy` is opt_einsum's, if PyTorch uses that."""
     torch = sys.modules["torch"]
-    is_written = not strategy and torch.backends.opt_einsum.is_available()
+    is_written = not strategy and _backend().is_available()
     ours = written_order(len(operands)) if is_written and len(operands) > 2 else False
     terms, output = ask(spell_out, subscripts, [x.ndim for x in operands])
     flops, theirs = _flops(joined(terms, output), operands, ours), None
     if strategy and len(operands) > 2:
-        find_path = torch.backends.opt_einsum.get_opt_einsum().contract_path
+        find_path = _backend().get_opt_einsum().contract_path
         path = ask(lambda: find_path(subscripts, *operands, optimize=strategy)[0])
         theirs = tuple(itertools.chain(*path))
 
@@ -98,7 +105,7 @@ def einsum(original: Any, subscripts: Any, *operands: Any) -> Outcome:
         return reason
     strategy = None
     if len(operands) > 2:
-        backend = sys.modules["torch"].backends.opt_einsum
+        backend = _backend()
         strategy = backend.strategy if backend.enabled and backend.is_available() else None
     return _run((subscripts, strategy), operands, lambda: _learn(subscripts, operands, strategy))
 

@@ -8,6 +8,7 @@ from functools import partial
 import equations
 import numpy as np
 import pytest
+from versions import needs
 
 import tenon
 
@@ -103,6 +104,7 @@ def test_a_tangent_is_carried():
 
 
 @pytest.mark.parametrize("backend", ["eager", "aot_eager"])
+@needs("torch", "2.6")
 def test_a_tangent_is_carried_within_a_compiled_graph(backend):
     jacobian = torch.func.jacfwd(lambda x: tenon.einsum("i,i", x, x) + x.sum())
     compiled = torch.compile(jacobian, backend=backend, fullgraph=True)
@@ -156,8 +158,8 @@ class Layer(torch.nn.Module):
 def test_compile_with_one_graph_for_every_batch(backend):
     torch.compiler.reset()
     compiled = torch.compile(Layer(tenon), fullgraph=True, dynamic=True, backend=backend)
-    for batch, stance in ((6, "default"), (9, "fail_on_recompile")):
-        with torch.compiler.set_stance(stance):
+    for batch in (6, 9):
+        with torch._dynamo.config.patch(error_on_recompile=True):
             got = value_and_gradients(compiled, leaves((batch, 4)))
         assert_close(got, value_and_gradients(Layer(torch), leaves((batch, 4))))
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from versions import is_before
 
 import tenon
 
@@ -63,6 +64,8 @@ def test_valid_calls_give_numpys_result(rng, strided):
     for _ in range(1500):
         terms, shapes, output = draw_problem(rng)
         operands = [strided(shape, rng.choice(DTYPES)) for shape in shapes]
+        if is_before("numpy", "2") and [] in shapes:
+            continue  # it promotes by a scalar's value
         arguments = [as_text(terms, output), *operands]
         if rng.random() < 0.3:
             arguments = interleaved(terms, operands, output)

@@ -7,6 +7,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from versions import needs_dlpack_1
 
 import tenon
 
@@ -37,6 +38,7 @@ class Exporter:
         return capsule
 
 
+@needs_dlpack_1
 def test_the_read_only_flag_is_honoured():
     x = np.ones(3)
     assert tenon.einsum("i->", Exporter(x, READ_ONLY)) == 3
@@ -49,6 +51,7 @@ def test_the_read_only_flag_is_honoured():
     ("flags", "dtype", "message"),
     [(0, (10, 8), "float8_e4m3fn is not"), (PADDED, (17, 4), "float4_e2m1fn .* padded")],
 )
+@needs_dlpack_1
 def test_an_unsupported_dtype_is_refused_by_name(flags, dtype, message):
     x = Exporter(np.ones(4, np.uint8), flags, dtype)
     with pytest.raises(TypeError, match=f"operand 0 .*{message}"):
@@ -57,6 +60,7 @@ def test_an_unsupported_dtype_is_refused_by_name(flags, dtype, message):
         tenon.einsum("i->i", np.ones(4), out=x)
 
 
+@needs_dlpack_1
 def test_bfloat16_is_read_and_written():
     x, out = np.ones((1024, 2), ml_dtypes.bfloat16), np.zeros(2, ml_dtypes.bfloat16)
     exported_x, exported_out = (Exporter(y.view(np.uint16), 0, (4, 16)) for y in (x, out))
@@ -84,6 +88,7 @@ def test_a_library_with_numpys_dtypes_promotes_by_its_own_rules():
     assert tenon.einsum("i,i", x, x, out=np.zeros((), "i8")) == 100001**2
 
 
+@needs_dlpack_1
 def test_numpy_takes_a_versioned_result_from_c():
     library = ctypes.CDLL(str(Path(tenon._core.__file__).with_name("libtenon.so")))
     session, copy, result = (ctypes.c_void_p() for _ in range(3))

@@ -190,7 +190,7 @@ def test_the_working_directory_may_have_modules_of_standard_names(
     needed = python("-m", "work.loaded")[1].split()
     if words != ["work/p.py"]:
         needed += python("-c", f"{CONTRACTS}import sys; print(*sys.modules)")[1].split()
-    write_modules(tmp_path, STANDARD - set(needed))
+    write_modules(tmp_path, STANDARD - {*needed, "nt", "msvcrt"})  # Windows has those two
     status, output, report = python(*launcher, "--report", *words)
     assert (status, output, "") == python(*words) == (0, "done\n", "")
     assert report.startswith("Tenon ran 3 ")

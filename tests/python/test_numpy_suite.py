@@ -3,14 +3,13 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
-import numpy as np
+from versions import NUMPYS_TESTS
 
-SUITE = Path(np.__file__).parent / "_core/tests/test_einsum.py"
+SUITE = NUMPYS_TESTS / "test_einsum.py"
 
 # docs/python.md gives the reason for each.
-DIFFERENCES = {"test_subscript_range", "test_einsum_0d_out"}
+DIFFERENCES = {x for x in ("test_subscript_range", "test_einsum_0d_out") if x in SUITE.read_text()}
 
 
 def test_only_the_documented_differences_fail(tmp_path):

@@ -16,6 +16,7 @@ import pytest
 from equations import draw
 from numpy.testing import assert_array_equal
 from patching import assert_alike, compare, plans_used
+from versions import NUMPYS_TESTS, needs
 
 import tenon
 from tenon._patch import recipes
@@ -68,7 +69,7 @@ def test_tensordot_keeps_values_dtypes_and_layouts(rng, strided):
         (lambda x: np.einsum("ij,jk,kl", x, x, x, optimize=["einsum_path", (1, 2), (0, 1)]), True),
         (lambda x: np.einsum("ij,jk", x, x, out=np.zeros_like(x)), True),
         (lambda x: np.einsum("ij,jk", x, x, dtype=float, casting="no"), True),
-        (lambda x: np.linalg.tensordot(x, x, axes=1), True),
+        pytest.param(lambda x: np.linalg.tensordot(x, x, axes=1), True, marks=needs("numpy", "2")),
         (lambda x: np.einsum("ij,jk", x, x, dtype=complex), False),
         (lambda x: np.einsum("ij,jk", x, x, out=np.zeros_like(x, complex)), False),
         (lambda x: np.einsum("ij,jk", x.astype("i1"), x.astype("i1")), False),
@@ -169,14 +170,14 @@ def test_importing_tenon_changes_nothing(run_python):
     assert run_python(code).stdout == "True\n"
 
 
-NUMPY, OPT_EINSUM = (Path(module.__file__).parent for module in (np, opt_einsum))
+OPT_EINSUM = Path(opt_einsum.__file__).parent
 
 
 @pytest.mark.parametrize(
     ("words", "least"),
     [
-        ([NUMPY / "_core/tests/test_einsum.py"], 50),
-        ([NUMPY / "_core/tests/test_numeric.py", "-k", "tensordot"], 2),
+        ([NUMPYS_TESTS / "test_einsum.py"], 50),
+        ([NUMPYS_TESTS / "test_numeric.py", "-k", "tensordot"], 2),
         ([OPT_EINSUM / "tests/test_contract.py", OPT_EINSUM / "tests/test_input.py"], 500),
     ],
     ids=["einsum", "tensordot", "opt_einsum"],
@@ -192,3 +193,9 @@ def test_a_librarys_own_tests_pass(tmp_path, words, least):
     assert done.returncode == 0, done.stdout
     assert int(re.search(r"(\d+) passed", done.stdout)[1]) >= least
     assert int(re.search(r"Tenon ran (\d+)", done.stderr)[1]) > 0
+
+
+def test_a_scalar_of_another_dtype_promotes_as_numpy_has_it():
+    x = np.ones((100, 100), "float32")
+    for scalar in (2.0, 1e300):
+        compare(np.einsum, "ij,jk,->ik", x, x, np.array(scalar))

@@ -1,7 +1,5 @@
 """The other libraries under `tenon.patch()`, and with `backend="tenon"`."""
 
-import importlib.util
-
 import cotengra
 import numpy as np
 import opt_einsum
@@ -11,6 +9,7 @@ from equations import draw, rand_equation
 from numpy.testing import assert_allclose, assert_array_equal
 from patching import compare, patched, plans_used
 from pyscf import cc, gto, lib
+from versions import needs
 
 import tenon
 
@@ -78,7 +77,10 @@ def test_cotengra_with_slices_of_the_output(rng, backend, strip_exponent):
         lambda state: state.H @ state,
         lambda state: state.to_dense(),
         lambda state: (state.H & state).contract(all, optimize="optimal"),
-        lambda state: (state.H & state).contract(all, strip_exponent=True)[1],
+        pytest.param(
+            lambda state: (state.H & state).contract(all, strip_exponent=True)[1],
+            marks=needs("cotengra", "0.7"),
+        ),
         lambda state: (state[0] @ state[1]).data,
     ],
 )
@@ -102,9 +104,8 @@ def test_pyscfs_einsum(rng, strided):
             assert compare(lib.einsum, subscripts, *operands)
 
 
+@needs("pyscf", "2.12")
 def test_pyscfs_scaled_sums(integers):
-    if not importlib.util.find_spec("pyscf.cc.rccsdt"):
-        pytest.skip("this PySCF has no CCSDT")
     from pyscf.cc import rccsdt
 
     a, b, c = (integers((50, 50)) for _ in range(3))
@@ -202,6 +203,6 @@ def test_what_a_library_refuses_or_iterates_over_is_left_to_it(torch):
     x = np.ones((50, 50))
     compare(lambda: cotengra.array_contract([x, x], iter(["ij", "jk"]), "ik"))
     compare(opt_einsum.contract_expression("...j,jk", x.shape, x.shape), x[None], x)
-    assert not compare(lib.contract, "ij,jk->ik", x, x, beta=3)
+    assert not hasattr(lib, "contract") or not compare(lib.contract, "ij,jk->ik", x, x, beta=3)
     with tenon.patch(), pytest.raises(TypeError):
         torch.tensordot(torch.tensor(x), torch.tensor(x), (1, 0))

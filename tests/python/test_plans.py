@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_array_equal
+from versions import needs_dlpack_1
 
 import tenon
 
@@ -38,6 +39,7 @@ class Legacy(OnlyDLPack):
         return self.data.copy().__dlpack__()
 
 
+@needs_dlpack_1
 def test_a_plan_takes_what_einsum_does(integers):
     a, out = integers((3, 4)), np.zeros(3)
     plan = tenon.plan("ij,j", OnlyDLPack(a), Legacy(a[0]))
@@ -47,6 +49,7 @@ def test_a_plan_takes_what_einsum_does(integers):
 
 
 @pytest.mark.parametrize("exporter", [Copies, CopiesAnyway, Legacy])
+@needs_dlpack_1
 def test_an_out_that_may_export_a_copy_is_refused(exporter):
     x, out = np.ones(3), exporter(np.zeros(3))
     for call in (

@@ -75,7 +75,7 @@ def test_where_numpy_is_right_on_an_ill_scaled_network_so_is_tenon(rng, dtype, c
             if not any(is_right(x, exact) for x in theirs):
                 continue
             judged += 1
-            old = np.array(exact if dtype.kind == "c" else exact.real, dtype) / 4
+            old = np.array((exact if dtype.kind == "c" else exact.real) / 4, dtype)
             added = tenon.einsum(subscripts, *operands, out=np.array(old), alpha=0.5, beta=2)
             for result in (tenon.einsum(subscripts, *operands), added):
                 assert is_right(result, exact), (subscripts, operands)

@@ -4,6 +4,7 @@ fresh process, in which Tenon's operators are not yet registered."""
 import textwrap
 
 import pytest
+from versions import needs
 
 pytest.importorskip("torch")
 
@@ -112,6 +113,7 @@ def test_compiled_autograd_after_an_eager_forward(check, route):
     check(code, route)
 
 
+@needs("torch", "2.6")
 def test_the_patched_function_itself_compiles(check):
     code = """
         x = torch.ones(40, 40)
@@ -186,6 +188,7 @@ def test_meta_tensors(check):
 def test_the_written_order_is_kept_on_request(check):
     """In it the vectors cancel after rounding; in any cheaper one they do not."""
     code = """
+        import torch.backends.opt_einsum
         torch.backends.opt_einsum.enabled = False
         a, b = torch.zeros(200, 200), torch.ones(200, 200)
         a[:, 0], a[:, 1], b[1, 0] = 2.0**24, 1, -1

@@ -121,4 +121,5 @@ def whole(scalar: Any, dtype: DType) -> Any:
 
 def with_scalars(dtype: DType, alpha: complex, beta: complex, has_out: bool) -> DType:
     scalars = [whole(x, dtype) if has_out else x for x in (alpha, beta) if x not in (0, 1)]
-    return np.result_type(np.float32 if is_bfloat16(dtype) else dtype, *scalars)
+    kinds = [type(x)(1) for x in scalars]  # NumPy 1 would go by their values
+    return np.result_type(np.float32 if is_bfloat16(dtype) else dtype, *kinds)

@@ -22,6 +22,7 @@ TOO_SMALL = "too small to gain"
 
 _FLOATS = frozenset(np.dtype(code) for code in "fdFD")
 _INTEGERS = frozenset(np.dtype(code) for code in "ilIL")
+_PROMOTES_BY_VALUE = np.__version__.startswith("1.")
 
 
 class Recipe(NamedTuple):
@@ -43,6 +44,8 @@ def objection(operands: Sequence[Any]) -> str | None:
             x.dtype not in _INTEGERS or any(y.dtype != x.dtype for y in operands)
         ):
             return f"an operand is of {x.dtype}"
+        if _PROMOTES_BY_VALUE and not x.ndim and any(y.dtype != x.dtype for y in operands):
+            return "the dtype depends on a scalar's value"
         if not x.size:
             return "an operand is empty"
     return None

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch._C._functorch import is_legacy_batchedtensor
+from torch._C import _functorch
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 from torch.utils import flop_counter
@@ -112,6 +112,10 @@ def _differentiate_backward(
         return einsum_backward(subscripts, operands, cotangent, *rest)
 
 
+def _excluding(key: Any) -> Any:
+    return torch._C._ExcludeDispatchKeyGuard(torch._C.DispatchKeySet(key))
+
+
 def _with_batch(subscripts: str, ranks: Sequence[int], batched: Sequence[bool]) -> str:
     """The subscripts with one more label, at the front of these operands and of the output."""
     terms, output = spell_out(subscripts, ranks)
@@ -125,22 +129,25 @@ def _unsliced(order: Sequence[Any]) -> tuple[Any, ...]:
     return order[0], (), *order[2:]
 
 
-def _vmap(
-    info: Any, dims: Sequence[Any], subscripts: str, operands: Sequence[Any], *order: Any
-) -> tuple[Any, int]:
-    batched = [dim is not None for dim in dims[1]]
-    moved = [
-        x if dim is None else x.movedim(dim, 0) for x, dim in zip(operands, dims[1], strict=True)
-    ]
-    ranks = [x.ndim - has for x, has in zip(moved, batched, strict=True)]
-    return einsum(_with_batch(subscripts, ranks, batched), moved, *_unsliced(order)), 0
+def _vmap(subscripts: str, operands: Sequence[Any], *order: Any) -> Any:
+    """`torch.library.register_vmap` fails below other transforms in PyTorch 2.5."""
+    level = _functorch.maybe_current_level()
+    unwrapped = [_functorch._unwrap_batched(x, level) for x in operands]
+    batched = [dim is not None for _, dim in unwrapped]
+    with _excluding(torch._C.DispatchKey.FuncTorchBatched):
+        if not any(batched):
+            return einsum(subscripts, operands, *order)
+        moved = [x if dim is None else x.movedim(dim, 0) for x, dim in unwrapped]
+        ranks = [x.ndim - has for x, has in zip(moved, batched, strict=True)]
+        result = einsum(_with_batch(subscripts, ranks, batched), moved, *_unsliced(order))
+    return _functorch._add_batch_dim(result, 0, level)
 
 
 def _legacy_vmap(subscripts: str, operands: Sequence[Any], *order: Any) -> Any:
     """For the vmap behind `is_grads_batched`, whose levels count from 1. A tensor that lacks one
     gets an axis of extent 1."""
     levels = 0
-    while any(map(is_legacy_batchedtensor, operands)):
+    while any(map(_functorch.is_legacy_batchedtensor, operands)):
         levels += 1
         subscripts = _with_batch(subscripts, [x.ndim for x in operands], [True] * len(operands))
         operands = [torch._remove_batch_dim(x, levels, 1, 0) for x in operands]
@@ -163,9 +170,7 @@ def _autocast(subscripts: str, operands: Sequence[Any], *order: Any) -> Any:
         operands = [
             x.to(dtype) if x.is_floating_point() and x.itemsize < 8 else x for x in operands
         ]
-    with torch._C._ExcludeDispatchKeyGuard(
-        torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastCPU)
-    ):
+    with _excluding(torch._C.DispatchKey.AutocastCPU):
         return einsum(subscripts, operands, *order)
 
 
@@ -195,7 +200,7 @@ _library.impl("einsum", _compute, "CPU")
 _library.impl("einsum", _differentiate, "Autograd")
 _library.impl("einsum", _autocast, "AutocastCPU")
 _library.impl("einsum", _legacy_vmap, "Batched")
-torch.library.register_vmap(einsum, _vmap, lib=_library)
+_library.impl("einsum", _vmap, "FuncTorchBatched")
 torch.library.register_fake(einsum, _fake, lib=_library)
 flop_counter.register_flop_formula(einsum.overloadpacket)(_flops)
 

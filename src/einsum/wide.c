@@ -40,9 +40,11 @@ typedef struct wide_step {
 static void load(const wide_tensor *t, int parts, char *at, int64_t stride, int64_t count,
                  long double to[2][CHUNK]) {
     if (!t->factor) {
-        for (int64_t i = 0; i < count; i++)
-            for (int part = 0; part < parts; part++)
-                to[part][i] = ((const long double *)(at + i * stride))[part];
+        for (int64_t i = 0; i < count; i++) {
+            const long double *element = (const long double *)(at + i * stride);
+            to[0][i] = element[0];
+            to[1][i] = element[parts - 1];
+        }
         return;
     }
     const tn_dtype stored = t->factor->layout.dtype, real = tn_part_dtype(stored);

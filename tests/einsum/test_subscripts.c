@@ -96,7 +96,7 @@ START_TEST(a_rank_may_be_left_open_and_an_ellipsis_be_summed) {
     int32_t ranks[] = {-1, 3, 0};
     ASSERT_OK(tenon_parse("...ij,...j->i", 2, TENON_SUM_ELLIPSIS, ranks, labels));
     ck_assert(ranks[0] == 2 && ranks[2] == 1);
-    ck_assert_mem_eq(labels, INTS('i', 'j', -2, -1, 'j', 'i'), 6 * sizeof *labels);
+    ck_assert(!memcmp(labels, INTS('i', 'j', -2, -1, 'j', 'i'), 6 * sizeof *labels));
 }
 END_TEST
 

@@ -40,6 +40,14 @@ def pytest_runtest_makereport():
     return _with_missing_host((yield))
 
 
+@pytest.fixture(autouse=True)
+def _subnormal_numbers():
+    """Code that PyTorch 2.5 compiles has the thread flush them to zero from then on."""
+    yield
+    if "torch" in sys.modules:
+        sys.modules["torch"].set_flush_denormal(False)
+
+
 @pytest.fixture
 def rng():
     print(f"seed: {SEED}")

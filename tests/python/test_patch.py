@@ -58,7 +58,9 @@ def test_tensordot_keeps_values_dtypes_and_layouts(rng, strided):
             for shape, order in zip(shapes, orders, strict=True)
         )
         axes = [list(np.argsort(order)[: len(summed)]) for order in orders]
-        assert compare(np.tensordot, a, b, axes)
+        # NumPy 1 goes by the value of a scalar for the result's dtype, so it keeps such a call.
+        is_kept = np.__version__ < "2" and a.dtype != b.dtype and not (a.ndim and b.ndim)
+        assert compare(np.tensordot, a, b, axes) != is_kept
 
 
 @pytest.mark.parametrize(
@@ -197,5 +199,5 @@ def test_a_librarys_own_tests_pass(tmp_path, words, least):
 
 def test_a_scalar_of_another_dtype_promotes_as_numpy_has_it():
     x = np.ones((100, 100), "float32")
-    for scalar in (2.0, 1e300):
+    for scalar in (2.0, 2.0**1000):
         compare(np.einsum, "ij,jk,->ik", x, x, np.array(scalar))

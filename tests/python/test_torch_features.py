@@ -4,7 +4,6 @@ fresh process, in which Tenon's operators are not yet registered."""
 import textwrap
 
 import pytest
-from versions import needs
 
 pytest.importorskip("torch")
 
@@ -113,8 +112,7 @@ def test_compiled_autograd_after_an_eager_forward(check, route):
     check(code, route)
 
 
-@needs("torch", "2.6")
-def test_the_patched_function_itself_compiles(check):
+def test_the_patched_function_itself_compiles(check, run_python):
     code = """
         x = torch.ones(40, 40)
         product = torch.compile(einsum, fullgraph=True, backend="aot_eager")
@@ -122,6 +120,9 @@ def test_the_patched_function_itself_compiles(check):
         product = torch.compile(torch.tensordot, fullgraph=True, backend="aot_eager")
         assert (product(x, x, 1) == 40).all()
     """
+    plain = run_python("import torch; einsum = torch.einsum" + textwrap.dedent(code))
+    if "TorchInGraphFunctionVariable" in plain.stderr:
+        pytest.skip("this PyTorch cannot compile its own einsum, as 2.5 and 2.6 cannot")
     check(code, "patched")
 
 

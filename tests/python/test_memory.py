@@ -25,15 +25,17 @@ def run(run_python):
     return printed
 
 
-def test_a_patched_filter_over_windows_keeps_its_intermediates_small(run):
-    code = """
+@pytest.mark.parametrize(("axes", "terms"), [((0, 1, 2, 3), 2994**2), ((2, 3, 0, 1), 49)])
+def test_a_patched_filter_over_windows_keeps_its_intermediates_small(run, axes, terms):
+    code = f"""
     windows = np.lib.stride_tricks.sliding_window_view(np.ones((3000, 3000), "f"), (7, 7))
-    x, before = windows.transpose(2, 3, 0, 1), peak()
-    result = np.einsum("ijkl,ij,ijkl->kl", x, np.ones((7, 7), "f"), x)
+    x = windows.transpose({axes})
+    weights, before = np.ones(x.shape[:2], "f"), peak()
+    result = np.einsum("ijkl,ij,ijkl->kl", x, weights, x)
     print(result.min(), peak() - before)
     """
     value, megabytes = run(code)
-    assert value == 49
+    assert value == terms
     assert megabytes < 100
 
 

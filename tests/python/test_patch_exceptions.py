@@ -46,17 +46,16 @@ def test_a_handlers_exception_reaches_the_program_and_out_is_written_at_most_onc
 
 
 def test_ctrl_c_stops_a_patched_einsum_that_has_a_new_result(run_python):
-    """It would run for days."""
+    """The log says that the product failed, so it did not run to its end."""
     code = """if True:
         import signal, numpy as np, tenon
         signal.signal(signal.SIGALRM, signal.default_int_handler)
-        v = np.ones(10**7, "f")
-        x = np.lib.stride_tricks.sliding_window_view(v, 2000)
+        a = np.ones((12_000, 12_000), "f")
         with tenon.patch():
             signal.setitimer(signal.ITIMER_REAL, 1)
-            np.einsum("ki,kj->ij", x, x[:, ::-1])
+            np.einsum("ij,jk->ik", a, a)
     """
-    done = run_python(code, TENON_VERBOSE="1")
+    done = run_python(code, TENON_VERBOSE="1", TENON_NUM_THREADS="1")
     assert "KeyboardInterrupt" in done.stderr
     assert " failed\n" in done.stderr
 

@@ -180,6 +180,6 @@ class Word:
 
 def test_objects_that_do_not_commute_keep_their_order():
     a, b, c = (
-        np.full(shape, Word(x)) for x, shape in zip("ABC", [(2, 9), (9, 2), (9, 9)], strict=True)
+        np.full(shape, Word(x)) for x, shape in zip("ABC", [(2, 9), (9, 9), (9, 9)], strict=True)
     )
     assert {x.text for x in tenon.einsum("ij,kl,jk->il", a, b, c).flat} == {"ABC"}

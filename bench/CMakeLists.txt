@@ -33,3 +33,7 @@ set_source_files_properties(measure/machine.c baseline/permute.c PROPERTIES COMP
 
 file(RELATIVE_PATH library_directory ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(tenon-bench PRIVATE INSTALLED_LIBRARY_DIRECTORY="${library_directory}")
+
+# For fit.py, which builds it.
+add_library(tenon_probe MODULE EXCLUDE_FROM_ALL fitting/probe.c)
+target_link_libraries(tenon_probe PRIVATE tenon_core)

@@ -27,10 +27,10 @@
  *            safely to it, as NumPy defines that. Integers wrap, and bool is OR of ANDs. The 16-bit
  *            floats are summed in float32, and rounded once.
  * Range      A call raises overflow, underflow and invalid on the calling thread as if that had
- * done all the arithmetic, so fetestexcept tells of them. An einsum, contraction or gradient
- *            whose intermediate leaves the range of its dtype is done again in a wider one. If that
- *            fails for memory, an output with `beta == 0` may have been written. Groups and blocks
- *            are not done again.
+ *            done all the arithmetic, so fetestexcept tells of them. A product or gradient whose
+ *            intermediate leaves the range of its dtype is done again in a wider one. If that fails
+ *            for memory, an output with `beta == 0` may have been written. Groups and blocks are
+ *            not done again.
  * Results    For one build, ISA and engine setting, the bits of a result depend on the problem
  *            alone, and a network's slices: not on the thread budget, the executor or the
  *            alignment of pointers.
@@ -53,6 +53,7 @@ extern "C" {
 #define TENON_MAX_THREADS 1024
 #define TENON_MAX_TENSORS 32768 /* inputs of an einsum */
 #define TENON_MAX_INPUTS 4096   /* those that every release takes */
+#define TENON_MAX_ELEMENTWISE 24
 #define TENON_MAX_SLICES 48
 #define TENON_MAX_BLOCKS 4194304   /* inputs of a group, or its outputs */
 #define TENON_MAX_MEMBERS 16777216 /* of a group; pairs of blocks in one step */
@@ -89,7 +90,9 @@ enum {
     TENON_READ_ONLY = 2,
     /* On the output of a plan only: Tenon chooses the strides. The tensor's `shape` may be NULL
      * too, if every output label occurs in an input. tenon_plan_query tells the outcome. */
-    TENON_ANY_LAYOUT = 4
+    TENON_ANY_LAYOUT = 4,
+    /* On an input of a sum of terms only: it divides the product of those before it in its term. */
+    TENON_DIVISOR = 8
 };
 
 /* A tensor, plus what a DLTensor cannot say about it. */
@@ -224,7 +227,7 @@ enum {
     TENON_SUM_ELLIPSIS = 4
 };
 
-/* A loop over the label of an input's axis, with `block` of its indices in each pass. */
+/* A loop over the label of an input's axis, with `block` of its indices in each iteration. */
 typedef struct tenon_slice {
     int32_t input, axis;
     int64_t block;
@@ -258,8 +261,8 @@ typedef struct tenon_einsum_spec {
 } tenon_einsum_spec;
 
 typedef struct tenon_step {
-    double cost;     /* in all passes: multiply-adds, plus 16 for each element written */
-    double elements; /* that one pass writes */
+    double cost;     /* in all iterations: multiply-adds, plus 16 for each element written */
+    double elements; /* that one iteration writes */
 } tenon_step;
 
 /* What a plan will do. The pointers stay valid until the plan is destroyed. */
@@ -285,7 +288,24 @@ typedef struct tenon_plan_info {
     const int64_t *sectors;
 } tenon_plan_info;
 
-/* ---- Groups and blocks ---- */
+/* ---- Sums of terms, groups and blocks ---- */
+
+/* A sum of einsums, each times a coefficient. A coefficient of 0 is a number like any other.
+ *
+ * A sum is elementwise if it has at most TENON_MAX_ELEMENTWISE inputs and sums no label. If its
+ * dtype is also real, each multiplication, division and addition rounds as an IEEE operation of its
+ * own in the compute type: a term's inputs from left to right, then its coefficient, then the terms
+ * from left to right. Only such a sum, of floating point, may have a TENON_DIVISOR. */
+typedef struct tenon_sum_spec {
+    uint32_t size;
+    int32_t count;                      /* terms: at least 1 */
+    const int64_t *factors;             /* inputs of each term: 1 to TENON_MAX_INPUTS in all */
+    const tenon_operand *const *inputs; /* of each term in turn */
+    /* Of each term, whose output's axes of extent 1 broadcast; or NULL to use the operands' labels.
+     */
+    const char *const *subscripts;
+    const tenon_scalar *coefficients; /* of each term, or NULL for ones */
+} tenon_sum_spec;
 
 /* A list of einsums, the members. Each output gets alpha*(the sum of its members) + beta*itself.
  * The outputs count as one dtype, and no output may overlap another or an input. */
@@ -300,6 +320,7 @@ typedef struct tenon_group_spec {
     int64_t input_count;
     const tenon_operand *const *outputs;
     int64_t output_count;
+    const tenon_scalar *coefficients; /* of each member, as in a sum of terms; a plan keeps them */
 } tenon_group_spec;
 
 /* An einsum of block-sparse tensors. Each axis is cut into sectors, and a block is the dense part
@@ -422,6 +443,12 @@ TENON_EXPORT tenon_status tenon_contract(tenon_session *session, tenon_scalar al
 TENON_EXPORT tenon_status tenon_einsum(tenon_session *session, tenon_scalar alpha,
                                        const tenon_einsum_spec *spec, tenon_scalar beta,
                                        const tenon_operand *out, const tenon_call_options *options);
+
+/* out = the sum of the spec's terms + beta*out. Terms that are one product of the same memory under
+ * other labels are computed once. */
+TENON_EXPORT tenon_status tenon_einsum_sum(tenon_session *session, const tenon_sum_spec *spec,
+                                           tenon_scalar beta, const tenon_operand *out,
+                                           const tenon_call_options *options);
 
 /* Checks and plans a tenon_contract. It copies what it needs from the descriptors and ignores
  * their `data`, `byte_offset` and `storage`. The caller owns the plan. */
@@ -558,6 +585,8 @@ typedef struct tenon_api {
                                 const tenon_call_options *);
     /* From 0.2.0 on. */
     tenon_status (*parse)(const char *, int32_t, uint32_t, int32_t *, int64_t *);
+    tenon_status (*einsum_sum)(tenon_session *, const tenon_sum_spec *, tenon_scalar,
+                               const tenon_operand *, const tenon_call_options *);
 } tenon_api;
 
 /* The table for a major version of the ABI, or NULL if this library does not serve it. The table

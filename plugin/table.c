@@ -37,6 +37,7 @@ static const tenon_api api = {
     .plan_group = tenon_plan_group,
     .plan_blocks = tenon_plan_blocks,
     .parse = tenon_parse,
+    .einsum_sum = tenon_einsum_sum,
 };
 
 const tenon_api *tenon_get_api(uint32_t major) {

@@ -10,6 +10,6 @@ endforeach()
 
 # These pass small structs from one function to the next. Loading two fields as one vector, just
 # after they were stored one by one, stalls the CPU.
-set_source_files_properties(kernels/map.c kernels/product.c kernels/tiled.c schedule/execute.c
+set_source_files_properties(kernels/pass.c kernels/product.c kernels/tiled.c schedule/execute.c
                             session/calls.c session/request.c session/run.c
                             PROPERTIES COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")

@@ -8,7 +8,7 @@
  * malloc starts to return freed pages to the system, so that every call would fault them in. */
 enum { POOLED_BYTES = 64 << 10 };
 
-bool tn_view_array(PyObject *object, tn_view *view) {
+bool tn_view_array(PyObject *object, tn_array_view *view) {
     if (!PyArray_CheckExact(object))
         return false;
     PyArrayObject *source = (PyArrayObject *)object;
@@ -88,7 +88,7 @@ PyArrayObject *tn_array_of_shape(PyObject *shape, PyObject *type) {
 PyObject *tn_is_usable(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *object;
     PyArray_Descr *dtype;
-    tn_view view;
+    tn_array_view view;
     if (!PyArg_ParseTuple(args, "OO!", &object, &PyArrayDescr_Type, &dtype))
         return NULL;
     return PyBool_FromLong(tn_view_array(object, &view) &&

@@ -5,16 +5,16 @@
 #include "dtypes.h"
 
 /* An array as an operand. It points into itself, and borrows the array's data. */
-typedef struct tn_view {
+typedef struct tn_array_view {
     tenon_operand operand;
     DLTensor tensor;
     PyObject *array;
     double count; /* elements */
     int64_t shape[TENON_MAX_RANK], strides[TENON_MAX_RANK];
-} tn_view;
+} tn_array_view;
 
 /* False, with no exception, unless `object` is a plain ndarray that Tenon can use where it lies. */
-bool tn_view_array(PyObject *object, tn_view *view);
+bool tn_view_array(PyObject *object, tn_array_view *view);
 
 /* An uninitialized, dense ndarray of a type that has kernels. NULL strides are row-major. */
 PyObject *tn_array_new(tenon_session *session, PyArray_Descr *type, int rank, const int64_t *shape,

@@ -5,7 +5,7 @@
 const char *const tn_keyword_names[TN_KEYWORDS + 1] = {
     "out", "dtype", "order", "casting", "optimize", "alpha", "beta", "effort", "progress"};
 
-void tn_start_call(tn_call *call, PyObject *const given[TN_KEYWORDS]) {
+void tn_start_call(tn_python_call *call, PyObject *const given[TN_KEYWORDS]) {
     call->given = given;
     call->subscripts.heap = NULL;
     call->count = 0;
@@ -20,7 +20,7 @@ void tn_start_call(tn_call *call, PyObject *const given[TN_KEYWORDS]) {
     tn_start_order(&call->order);
 }
 
-void tn_end_call(tn_call *call) {
+void tn_end_call(tn_python_call *call) {
     for (int i = 0; i < call->count; i++)
         Py_DECREF(call->inputs[i].array);
     Py_XDECREF(call->target);
@@ -35,7 +35,7 @@ void tn_end_call(tn_call *call) {
     tn_end_order(&call->order);
 }
 
-bool tn_track(tn_call *call, PyObject *argument) {
+bool tn_track(tn_python_call *call, PyObject *argument) {
     if (call->below || !argument || !tn_is_tensor(argument))
         return true;
     const int thread = call->any_tensor ? TN_UNTRACKED : tn_tracking_of_thread();
@@ -45,7 +45,7 @@ bool tn_track(tn_call *call, PyObject *argument) {
 }
 
 /* A tensor with no memory to read may wrap others, as under vmap, so the dispatcher gets it. */
-static bool read_tensor(tn_call *call, PyObject *tensor, tn_input *input) {
+static bool read_tensor(tn_python_call *call, PyObject *tensor, tn_input *input) {
     if (!tn_track(call, tensor))
         return false;
     input->array =
@@ -62,7 +62,8 @@ static bool read_tensor(tn_call *call, PyObject *tensor, tn_input *input) {
 }
 
 /* Sets the input's array to one that it owns, unless the call is TN_DISPATCHED or TN_OVERRIDDEN. */
-static bool read_foreign(tn_call *call, const char *function, PyObject *object, tn_input *input) {
+static bool read_foreign(tn_python_call *call, const char *function, PyObject *object,
+                         tn_input *input) {
     if (call->has_shapes)
         return (input->array = tn_array_of_shape(object, call->given[TN_DTYPE])) != NULL;
     call->any_foreign = true;
@@ -77,7 +78,7 @@ static bool read_foreign(tn_call *call, const char *function, PyObject *object, 
     return array != NULL;
 }
 
-bool tn_read_operands(tn_call *call, const char *function, tn_operand_list operands) {
+bool tn_read_operands(tn_python_call *call, const char *function, tn_argument_list operands) {
     tn_input *input = call->few;
     if (operands.count > TN_FEW_INPUTS) { /* the lists for the library follow the inputs */
         input = call->inputs =
@@ -116,11 +117,11 @@ bool tn_read_operands(tn_call *call, const char *function, tn_operand_list opera
     return true;
 }
 
-static bool is_given(const tn_call *call, int keyword) {
+static bool is_given(const tn_python_call *call, int keyword) {
     return call->given[keyword] && call->given[keyword] != Py_None;
 }
 
-static bool read_out(tn_call *call) {
+static bool read_out(tn_python_call *call) {
     PyObject *out = call->given[TN_OUT];
     if (!is_given(call, TN_OUT))
         return true;
@@ -140,7 +141,7 @@ static bool read_out(tn_call *call) {
 }
 
 /* A scalar is complex only if it has an imaginary part. */
-static bool read_scalars(tn_call *call) {
+static bool read_scalars(tn_python_call *call) {
     static const char *const names[] = {"alpha", "beta"};
     for (int i = 0; i < 2; i++) {
         PyObject *value = call->given[TN_ALPHA + i];
@@ -156,12 +157,12 @@ static bool read_scalars(tn_call *call) {
            tn_refuse(PyExc_ValueError, "einsum: beta is not 0, but there is no out");
 }
 
-static bool has_complex_scalar(const tn_call *call) {
+static bool has_complex_scalar(const tn_python_call *call) {
     return (call->scalars[0] && PyComplex_Check(call->scalars[0])) ||
            (call->scalars[1] && PyComplex_Check(call->scalars[1]));
 }
 
-static bool read_order(tn_call *call) {
+static bool read_order(tn_python_call *call) {
     PyObject *order = call->given[TN_ORDER];
     Py_UCS4 letter = 'K';
     if (is_given(call, TN_ORDER))
@@ -178,18 +179,18 @@ static bool read_order(tn_call *call) {
 }
 
 /* That of an input, or after those, of the target. */
-static PyArray_Descr *dtype_of(const tn_call *call, int index) {
+static PyArray_Descr *dtype_of(const tn_python_call *call, int index) {
     return PyArray_DESCR(index < call->count ? call->inputs[index].array : call->target);
 }
 
-PyObject *tn_given_operands(const tn_call *call) {
+PyObject *tn_given_operands(const tn_python_call *call) {
     PyObject *operands = PyTuple_New(call->operands.count);
     for (int i = 0; operands && i < call->operands.count; i++)
         PyTuple_SET_ITEM(operands, i, Py_NewRef(call->operands.first[i * call->operands.stride]));
     return operands;
 }
 
-static PyArray_Descr *promote_foreign(const tn_call *call, int count) {
+static PyArray_Descr *promote_foreign(const tn_python_call *call, int count) {
     PyObject *dtypes = PyTuple_New(count);
     for (int i = 0; dtypes && i < count; i++)
         PyTuple_SET_ITEM(dtypes, i, Py_NewRef(dtype_of(call, i)));
@@ -198,7 +199,7 @@ static PyArray_Descr *promote_foreign(const tn_call *call, int count) {
                                                                      : call->subscripts.text);
 }
 
-static PyArray_Descr *promote(const tn_call *call) {
+static PyArray_Descr *promote(const tn_python_call *call) {
     if (call->only)
         return (PyArray_Descr *)Py_NewRef(call->only);
     const int count = call->count + (call->target != NULL);
@@ -214,7 +215,7 @@ static PyArray_Descr *promote(const tn_call *call) {
     return common;
 }
 
-static bool read_dtype(tn_call *call) {
+static bool read_dtype(tn_python_call *call) {
     PyObject *casting = call->given[TN_CASTING];
     call->casting = NPY_SAFE_CASTING;
     if (casting && !PyArray_CastingConverter(casting, &call->casting))
@@ -235,7 +236,7 @@ static bool read_dtype(tn_call *call) {
 }
 
 /* The operands' own library may allow what NumPy does not. */
-static bool check_cast(const tn_call *call, PyArray_Descr *from, PyArray_Descr *to,
+static bool check_cast(const tn_python_call *call, PyArray_Descr *from, PyArray_Descr *to,
                        const char *refusal) {
     if (from == to || PyArray_CanCastTypeTo(from, to, call->casting))
         return true;
@@ -252,7 +253,7 @@ static bool check_cast(const tn_call *call, PyArray_Descr *from, PyArray_Descr *
     return passes;
 }
 
-static bool check_casts(const tn_call *call) {
+static bool check_casts(const tn_python_call *call) {
     for (int i = 0; call->dtype != call->only && i < call->count; i++)
         if (!check_cast(call, dtype_of(call, i), call->dtype,
                         "einsum: cannot cast an operand from %S to %S as '%V'"))
@@ -267,7 +268,7 @@ static bool check_casts(const tn_call *call) {
     return true;
 }
 
-PyObject *tn_operand_shapes(const tn_call *call) {
+PyObject *tn_operand_shapes(const tn_python_call *call) {
     PyObject *shapes = PyTuple_New(call->count);
     for (int i = 0; shapes && i < call->count; i++) {
         PyArrayObject *array = call->inputs[i].array;
@@ -280,7 +281,7 @@ PyObject *tn_operand_shapes(const tn_call *call) {
     return shapes;
 }
 
-static bool read_optimize(tn_call *call) {
+static bool read_optimize(tn_python_call *call) {
     PyObject *optimize = call->given[TN_OPTIMIZE];
     if (!optimize || PyBool_Check(optimize))
         return true;
@@ -295,21 +296,21 @@ static bool read_optimize(tn_call *call) {
     return read;
 }
 
-static bool read_progress(tn_call *call) {
+static bool read_progress(tn_python_call *call) {
     const int wanted = call->given[TN_PROGRESS] ? PyObject_IsTrue(call->given[TN_PROGRESS]) : 0;
     if (wanted > 0)
         call->bars = tn_hook("bars", "()");
     return wanted == 0 || call->bars;
 }
 
-static bool asks_for_out_alone(const tn_call *call) {
+static bool asks_for_out_alone(const tn_python_call *call) {
     uintptr_t given = 0;
     for (int keyword = TN_OUT + 1; keyword < TN_KEYWORDS; keyword++)
         given |= (uintptr_t)call->given[keyword];
     return !given;
 }
 
-bool tn_read_given(tn_call *call) {
+bool tn_read_given(tn_python_call *call) {
     if (!read_out(call))
         return false;
     if (call->only && asks_for_out_alone(call)) {
@@ -345,7 +346,7 @@ static bool convert_input(tn_input *input, PyArray_Descr *dtype) {
 }
 
 /* Has the library see every operand as of the call's dtype. */
-static bool convert_operands(tn_call *call) {
+static bool convert_operands(tn_python_call *call) {
     for (int i = 0; i < call->count; i++) {
         if (!convert_input(&call->inputs[i], call->dtype))
             return false;
@@ -368,7 +369,7 @@ static bool state_scalar(PyObject *number, double otherwise, tenon_scalar *scala
     return value.real != -1 || !PyErr_Occurred();
 }
 
-bool tn_state_call(tn_call *call) {
+bool tn_state_call(tn_python_call *call) {
     if (call->dtype != call->only && !convert_operands(call))
         return false;
     /* PyTorch's operations are at their best on row-major tensors. */

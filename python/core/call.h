@@ -28,16 +28,16 @@ typedef struct tn_input {
     PyArrayObject *array; /* owned */
     bool conjugate;
     bool viewed; /* Tenon can use it where it lies, and `view` has it */
-    tn_view view;
+    tn_array_view view;
 } tn_input;
 
 enum { TN_FEW_INPUTS = 4 };
 
 /* It owns the objects that it points to, but for `given` and `operands`. */
-typedef struct tn_call {
+typedef struct tn_python_call {
     PyObject *const *given; /* the keywords' values */
     tn_subscripts subscripts;
-    tn_operand_list operands; /* as they were given */
+    tn_argument_list operands; /* as they were given */
     int count;
     tn_input *inputs;
     PyArray_Descr
@@ -53,11 +53,11 @@ typedef struct tn_call {
     PyArrayObject *target; /* the memory of `out`, or NULL */
     bool writes_target;    /* the library does, through `output`; or else it makes a new array */
     bool owns_target;      /* nobody else has it yet, so a signal may leave it half written */
-    tn_view output;
+    tn_array_view output;
     PyArray_Descr *dtype;
     uint64_t layout; /* as tenon_einsum_spec.output_layout */
     NPY_CASTING casting;
-    tn_order order;
+    tn_path_choice order;
     PyObject *bars;       /* that show the progress, or NULL */
     PyObject *scalars[2]; /* alpha and beta as Python's own numbers, or NULL */
 
@@ -69,35 +69,35 @@ typedef struct tn_call {
     tn_input few[TN_FEW_INPUTS];
     const tenon_operand *few_operands[TN_FEW_INPUTS];
     const void *few_data[TN_FEW_INPUTS];
-} tn_call;
+} tn_python_call;
 
 /* Whatever happens in between, tn_end_call must follow. */
-void tn_start_call(tn_call *call, PyObject *const given[TN_KEYWORDS]);
-void tn_end_call(tn_call *call);
+void tn_start_call(tn_python_call *call, PyObject *const given[TN_KEYWORDS]);
+void tn_end_call(tn_python_call *call);
 
 /* Takes the operands as arrays. `function` is for messages. */
-bool tn_read_operands(tn_call *call, const char *function, tn_operand_list operands);
+bool tn_read_operands(tn_python_call *call, const char *function, tn_argument_list operands);
 
 /* Raises the call's tracking to what an argument asks for, which may be NULL or no tensor. */
-bool tn_track(tn_call *call, PyObject *argument);
+bool tn_track(tn_python_call *call, PyObject *argument);
 
 /* Checks the keywords against the operands, and finds the dtype. */
-bool tn_read_given(tn_call *call);
+bool tn_read_given(tn_python_call *call);
 
 /* A tuple of them, as they were given. */
-PyObject *tn_given_operands(const tn_call *call);
+PyObject *tn_given_operands(const tn_python_call *call);
 
 /* A tuple with a tuple for each operand. */
-PyObject *tn_operand_shapes(const tn_call *call);
+PyObject *tn_operand_shapes(const tn_python_call *call);
 
 /* Whether the library has kernels for the dtype, and takes the scalars. */
-static inline bool tn_is_for_library(const tn_call *call) {
+static inline bool tn_is_for_library(const tn_python_call *call) {
     const DLDataType dtype = tn_library_dtype(call->dtype);
     return tn_is_floating(dtype) || (dtype.bits && tn_takes_scalar(dtype, call->scalars[0]) &&
                                      tn_takes_scalar(dtype, call->scalars[1]));
 }
 
 /* Describes such a call to the library. */
-bool tn_state_call(tn_call *call);
+bool tn_state_call(tn_python_call *call);
 
 #endif

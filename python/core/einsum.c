@@ -23,8 +23,8 @@ static PyObject *einsum(PyObject *session, PyObject *const *args, Py_ssize_t nar
         args = PySequence_Fast_ITEMS(unpacked);
         nargs = PyTuple_GET_SIZE(unpacked);
     }
-    tn_call call;
-    tn_operand_list operands;
+    tn_python_call call;
+    tn_argument_list operands;
     tn_start_call(&call, given);
     call.below = from == OPERATOR;
     call.owns_target = from == PATCH;
@@ -78,9 +78,9 @@ static PyObject *tensordot(PyObject *session, PyObject *const args[TENSORDOT_ARG
     PyObject *const given[TN_KEYWORDS] = {
         [TN_OUT] = args[OUT], [TN_ORDER] = order, [TN_OPTIMIZE] = Py_True};
     PyObject *axes = args[DIMS] && args[DIMS] != Py_None ? args[DIMS] : args[AXES], *result = NULL;
-    tn_call call;
+    tn_python_call call;
     tn_start_call(&call, given);
-    const bool read = tn_read_operands(&call, "tensordot", (tn_operand_list){args, 2, 1});
+    const bool read = tn_read_operands(&call, "tensordot", (tn_argument_list){args, 2, 1});
     if (read && call.tracking == TN_OVERRIDDEN)
         result =
             tn_hook("overridden_tensordot", "(OONO)", args[A], args[B],
@@ -106,16 +106,8 @@ PyObject *tn_tensordot(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ss
                        PyObject *keywords) {
     static const char *const names[] = {"a", "b", "axes", "dims", "out", NULL};
     PyObject *given[TENSORDOT_ARGUMENTS] = {NULL};
-    if (nargs > 3)
-        return PyErr_Format(PyExc_TypeError, "tensordot() takes at most 3 arguments, not %zd",
-                            nargs);
-    for (Py_ssize_t i = 0; i < nargs; i++)
-        given[i] = args[i];
-    if (!tn_read_keywords("tensordot", args + nargs, keywords, names, given))
+    if (!tn_read_arguments("tensordot", args, nargs, keywords, names, 2, 3, given))
         return NULL;
-    if (!given[A] || !given[B])
-        return PyErr_Format(PyExc_TypeError, "tensordot() lacks the argument '%s'",
-                            names[given[A] != NULL]);
     return tensordot(Py_None, given, NULL);
 }
 

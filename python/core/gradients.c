@@ -26,7 +26,7 @@ typedef struct gradient {
 } gradient;
 
 typedef struct job {
-    tn_call call;
+    tn_python_call call;
     PyObject *given[TN_KEYWORDS];
     tenon_session *session;
     gradient *gradients; /* and then the lists */
@@ -62,12 +62,12 @@ static bool read_operands(job *j, PyObject *const *args) {
     return j->call.subscripts.text &&
            tn_read_operands(
                &j->call, "einsum",
-               (tn_operand_list){PySequence_Fast_ITEMS(operands), PyTuple_GET_SIZE(operands), 1});
+               (tn_argument_list){PySequence_Fast_ITEMS(operands), PyTuple_GET_SIZE(operands), 1});
 }
 
 /* A gradient is row-major. By PyTorch's convention it has its operand's dtype. */
 static bool describe_gradients(job *j, PyObject *const *args) {
-    tn_call *call = &j->call;
+    tn_python_call *call = &j->call;
     const size_t count = (size_t)call->count;
     const bool adjoint = args[ADJOINT] == Py_True;
     j->gradients = PyMem_Malloc(count * sizeof(gradient) + (3 * count + 2) * sizeof(void *));
@@ -93,7 +93,7 @@ static bool describe_gradients(job *j, PyObject *const *args) {
 
 /* With a cotangent, there is no forward plan. */
 static bool plan(job *j, PyObject *const *args, tenon_operand *cotangent) {
-    tn_call *call = &j->call;
+    tn_python_call *call = &j->call;
     if (!tn_read_given(call))
         return false;
     if (!tn_has_kernels(call->dtype))
@@ -187,12 +187,12 @@ static bool check_taped(const job *j, const tn_input *cotangent, const tn_input 
            tn_refuse(PyExc_ValueError, "the cotangent or the tape is not that of the forward pass");
 }
 
-static PyObject *backward(job *j, PyObject *const *args, tn_call *extras) {
+static PyObject *backward(job *j, PyObject *const *args, tn_python_call *extras) {
     const bool taped = args[TAPE] != Py_None;
     if (!read_operands(j, args))
         return NULL;
     extras->any_tensor = j->call.any_tensor; /* which spares asking about the thread again */
-    if (!tn_read_operands(extras, "cotangent", (tn_operand_list){args + COTANGENT, 1 + taped, 1}))
+    if (!tn_read_operands(extras, "cotangent", (tn_argument_list){args + COTANGENT, 1 + taped, 1}))
         return NULL;
     if (j->call.tracking || extras->tracking)
         return Py_NewRef(Py_NotImplemented);
@@ -212,7 +212,7 @@ PyObject *tn_backward(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssi
     if (nargs != ALL)
         return PyErr_BadArgument(), NULL;
     job j;
-    tn_call extras;
+    tn_python_call extras;
     start_job(&j, args);
     tn_start_call(&extras, j.given);
     j.call.below = extras.below = args[BELOW] == Py_True;

@@ -64,41 +64,32 @@ static bool number_arrays(job *j, PyObject *const *lists, int count, int place,
     return number >= 0;
 }
 
-/* The library checks that the extents agree, and that the ranks are those of the first member. */
-static void find_shape(const job *j, const tn_labels *labels, const int64_t *numbers,
-                       int64_t *shape) {
-    const int rank = labels->ranks[j->spec.factors];
-    const int64_t *label = labels->of, *output = label;
+static void list_inputs(const job *j, int64_t member, const tenon_operand **inputs) {
     for (int i = 0; i < j->spec.factors; i++)
-        output += labels->ranks[i];
-    for (int axis = 0; axis < rank; axis++)
-        shape[axis] = 1;
-    for (int i = 0; i < j->spec.factors; label += labels->ranks[i++]) {
-        const DLTensor *input = j->inputs.operands[numbers[i]]->tensor;
-        for (int from = 0; from < labels->ranks[i] && from < input->ndim; from++)
-            for (int to = 0; to < rank; to++)
-                shape[to] =
-                    label[from] == output[to] && shape[to] == 1 ? input->shape[from] : shape[to];
-    }
+        inputs[i] = j->inputs.operands[j->members[member * (j->spec.factors + 1) + i]];
 }
 
 static bool allocate_outputs(job *j) {
     const int64_t count = j->spec.count;
     const int factors = j->spec.factors;
     tn_labels labels = {0};
-    bool done = tn_start_labels(&labels, factors);
-    for (int i = 0; done && i < factors; i++)
-        labels.ranks[i] = j->inputs.operands[j->members[i]]->tensor->ndim;
-    done = done && tn_parse_labels(&labels, j->spec.subscripts, factors, 0);
+    const tenon_operand **inputs = PyMem_New(const tenon_operand *, (size_t)factors);
+    if (!inputs)
+        return PyErr_NoMemory();
+    list_inputs(j, 0, inputs);
+    bool done = tn_parse_operands(&labels, j->spec.subscripts, inputs, factors);
     const int rank = done ? labels.ranks[factors] : 0;
     int64_t *shapes = PyMem_New(int64_t, (size_t)(count * rank));
     done = done && (shapes || PyErr_NoMemory());
     for (int64_t member = 0; done && member < count; member++) {
-        int64_t *numbers = j->members + member * (factors + 1);
-        numbers[factors] = member;
-        find_shape(j, &labels, numbers, shapes + member * rank);
+        j->members[member * (factors + 1) + factors] = member;
+        for (int axis = 0; axis < rank; axis++)
+            shapes[member * rank + axis] = 1;
+        list_inputs(j, member, inputs);
+        tn_widen_shape(&labels, inputs, factors, shapes + member * rank);
     }
     done = done && tn_allocate_arrays(&j->outputs, j->session, j->dtype, count, rank, shapes);
+    PyMem_Free((void *)inputs);
     PyMem_Free(shapes);
     tn_end_labels(&labels);
     return done;
@@ -133,11 +124,18 @@ static int read_arrays(job *j, PyObject *lists, PyObject *out) {
 
 PyObject *tn_group(PyObject *Py_UNUSED(module), PyObject *args) {
     job j = {.spec.size = sizeof j.spec};
-    PyObject *lists, *out, *dtype, *result = NULL;
+    PyObject *lists, *out, *coefficients, *dtype, *result = NULL;
     Py_complex alpha, beta;
-    if (!PyArg_ParseTuple(args, "O&sO!nODDO", tn_read_session, &j.session, &j.spec.subscripts,
-                          &PyTuple_Type, &lists, &j.spec.count, &out, &alpha, &beta, &dtype))
+    if (!PyArg_ParseTuple(args, "O&sO!nOODDO", tn_read_session, &j.session, &j.spec.subscripts,
+                          &PyTuple_Type, &lists, &j.spec.count, &out, &coefficients, &alpha, &beta,
+                          &dtype))
         return NULL;
+    if (coefficients != Py_None) { /* the bytes of complex doubles */
+        if (!PyBytes_Check(coefficients) ||
+            PyBytes_GET_SIZE(coefficients) != j.spec.count * (Py_ssize_t)sizeof(tenon_scalar))
+            return PyErr_BadArgument(), NULL;
+        j.spec.coefficients = (const tenon_scalar *)(void *)PyBytes_AS_STRING(coefficients);
+    }
     j.dtype = PyArray_DescrCheck(dtype) ? (PyArray_Descr *)dtype : NULL;
     j.spec.factors = (int32_t)PyTuple_GET_SIZE(lists);
     j.members = PyMem_New(int64_t, (size_t)j.spec.count * (size_t)(j.spec.factors + 1));

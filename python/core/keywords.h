@@ -35,4 +35,22 @@ static inline bool tn_read_keywords(const char *function, PyObject *const *value
     return true;
 }
 
+/* The same for a function whose first arguments are required, and of which so many may be given by
+ * position. */
+static inline bool tn_read_arguments(const char *function, PyObject *const *args, Py_ssize_t nargs,
+                                     PyObject *keywords, const char *const *names, int required,
+                                     int positional, PyObject **slots) {
+    if (nargs > positional)
+        return tn_refuse(PyExc_TypeError, "%s() takes at most %d arguments, not %zd", function,
+                         positional, nargs);
+    for (Py_ssize_t i = 0; i < nargs; i++)
+        slots[i] = args[i];
+    if (!tn_read_keywords(function, args + nargs, keywords, names, slots))
+        return false;
+    for (int i = 0; i < required; i++)
+        if (!slots[i])
+            return tn_refuse(PyExc_TypeError, "%s() lacks the argument '%s'", function, names[i]);
+    return true;
+}
+
 #endif

@@ -26,6 +26,29 @@ void tn_end_labels(tn_labels *labels) {
     PyMem_Free(labels->of);
 }
 
+bool tn_parse_operands(tn_labels *labels, const char *subscripts,
+                       const tenon_operand *const *inputs, int count) {
+    if (!tn_start_labels(labels, count))
+        return false;
+    for (int i = 0; i < count; i++)
+        labels->ranks[i] = inputs[i]->tensor->ndim;
+    return tn_parse_labels(labels, subscripts, count, 0);
+}
+
+void tn_widen_shape(const tn_labels *labels, const tenon_operand *const *inputs, int count,
+                    int64_t *shape) {
+    const int64_t *label = labels->of, *output = label;
+    for (int i = 0; i < count; i++)
+        output += labels->ranks[i];
+    for (int i = 0; i < count; label += labels->ranks[i++]) {
+        const DLTensor *input = inputs[i]->tensor;
+        for (int from = 0; from < labels->ranks[i] && from < input->ndim; from++)
+            for (int to = 0; to < labels->ranks[count]; to++)
+                if (label[from] == output[to] && shape[to] == 1)
+                    shape[to] = input->shape[from];
+    }
+}
+
 static PyObject *listed(const tn_labels *labels, Py_ssize_t count) {
     PyObject *terms = PyList_New(count + 1);
     const int64_t *next = labels->of;

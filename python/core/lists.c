@@ -38,7 +38,7 @@ int tn_describe_arrays(tn_array_list *list, PyArray_Descr **dtype) {
     int64_t *next = (int64_t *)(own + count);
     const DLDataType as_dtype = *dtype ? tn_library_dtype(*dtype) : (DLDataType){0};
     for (size_t i = 0; i < count; i++, own++) {
-        tn_view view;
+        tn_array_view view;
         if (!tn_view_array(PyList_GET_ITEM(list->arrays, i), &view))
             return 0;
         *own = (entry){view.operand, view.tensor};

@@ -16,6 +16,7 @@
 #include "plan.h"
 #include "session.h"
 #include "subscripts.h"
+#include "sums.h"
 #include "tensors.h"
 #include "vectors.h"
 
@@ -28,6 +29,13 @@ PyDoc_STRVAR(einsum_doc,
              "multiplied in pairs: in the order that `optimize` gives or finds, and else in one\n"
              "that Tenon searches for with this `effort`. What does not fit in memory is sliced.\n"
              "`progress` shows bars, with tqdm.");
+
+PyDoc_STRVAR(
+    einsum_sum_doc,
+    "einsum_sum(terms, out=None, beta=0)\n--\n\n"
+    "Evaluate a sum of einsums, plus beta*out. A term is (coefficient, subscripts, *operands).\n\n"
+    "Returns `out` if it is given, which may overlap an operand, and otherwise a new row-major\n"
+    "array. The terms' results have equally many axes, and those of extent 1 broadcast.");
 
 PyDoc_STRVAR(axpby_doc,
              "axpby(alpha, x, beta, y)\n--\n\n"
@@ -42,17 +50,20 @@ PyDoc_STRVAR(
 
 #define FAST(function) ((PyCFunction)(void (*)(void))(function))
 
-/* The first three are the package's own functions, so that a small call runs no Python code. */
+/* The first four are the package's own functions, so that a small call runs no Python code. */
 static PyMethodDef functions[] = {
     {"einsum", FAST(tn_einsum), METH_FASTCALL | METH_KEYWORDS, einsum_doc},
     {"tensordot", FAST(tn_tensordot), METH_FASTCALL | METH_KEYWORDS, tensordot_doc},
+    {"einsum_sum", FAST(tn_einsum_sum), METH_FASTCALL | METH_KEYWORDS, einsum_sum_doc},
     {"axpby", FAST(tn_axpby), METH_FASTCALL | METH_KEYWORDS, axpby_doc},
     {"einsum_in", FAST(tn_einsum_in), METH_FASTCALL | METH_KEYWORDS, NULL},
     {"tensordot_in", FAST(tn_tensordot_in), METH_FASTCALL | METH_KEYWORDS, NULL},
+    {"einsum_sum_in", FAST(tn_einsum_sum_in), METH_FASTCALL | METH_KEYWORDS, NULL},
     {"einsum_below", FAST(tn_einsum_below), METH_FASTCALL, NULL},
     {"row_major_tensordot", FAST(tn_row_major_tensordot), METH_FASTCALL, NULL},
     {"forward", FAST(tn_forward), METH_FASTCALL, NULL},
     {"backward", FAST(tn_backward), METH_FASTCALL, NULL},
+    {"add_terms", tn_add_terms, METH_VARARGS, NULL},
     {"group", tn_group, METH_VARARGS, NULL},
     {"blocks", tn_blocks, METH_VARARGS, NULL},
     {"read_tensor", tn_read_tensor, METH_O, NULL},

@@ -14,7 +14,7 @@ bool tn_is_plain_optimize(PyObject *optimize) {
 }
 
 /* What is no count of elements stands for no limit, as None and opt_einsum's -1 do. */
-static bool read_limit(PyObject *limit, tn_order *order) {
+static bool read_limit(PyObject *limit, tn_path_choice *order) {
     const double elements = PyNumber_Check(limit) ? PyFloat_AsDouble(limit) : -1;
     if (elements == -1 && PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_OverflowError))
         PyErr_Clear();
@@ -23,7 +23,7 @@ static bool read_limit(PyObject *limit, tn_order *order) {
     return !PyErr_Occurred();
 }
 
-bool tn_read_optimize(PyObject *optimize, tn_order *order) {
+bool tn_read_optimize(PyObject *optimize, tn_path_choice *order) {
     if (is_switch(optimize))
         return true;
     const bool is_name = PyUnicode_Check(optimize);
@@ -51,7 +51,7 @@ bool tn_read_optimize(PyObject *optimize, tn_order *order) {
     return steps != NULL;
 }
 
-bool tn_read_effort(PyObject *effort, tn_order *order) {
+bool tn_read_effort(PyObject *effort, tn_path_choice *order) {
     static const char *const names[] = {
         [TENON_EFFORT_AUTO] = "auto", [TENON_EFFORT_QUICK] = "quick", [TENON_EFFORT_HIGH] = "high"};
     for (order->effort = 0; PyUnicode_Check(effort) && order->effort <= TENON_EFFORT_HIGH;
@@ -61,7 +61,7 @@ bool tn_read_effort(PyObject *effort, tn_order *order) {
     return tn_refuse(PyExc_ValueError, "effort must be 'quick', 'auto' or 'high', not %R", effort);
 }
 
-bool tn_read_slices(PyObject *slices, tn_order *order) {
+bool tn_read_slices(PyObject *slices, tn_path_choice *order) {
     const Py_ssize_t count = PyTuple_Size(slices);
     if (count > TENON_MAX_SLICES)
         return tn_refuse(PyExc_ValueError, "einsum: %zd labels are sliced; allowed: %d", count,
@@ -75,7 +75,7 @@ bool tn_read_slices(PyObject *slices, tn_order *order) {
     return count >= 0;
 }
 
-bool tn_state_order(tn_order *order, tenon_einsum_spec *spec) {
+bool tn_state_order(tn_path_choice *order, tenon_einsum_spec *spec) {
     spec->effort = order->effort;
     spec->max_elements = order->max_elements;
     if (!order->steps)
@@ -96,7 +96,7 @@ PyObject *tn_pairs(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     if (!tn_is_plain_optimize(optimize))
         Py_RETURN_NONE;
-    tn_order order;
+    tn_path_choice order;
     tn_start_order(&order);
     if (tn_read_effort(effort, &order) && tn_read_optimize(optimize, &order) &&
         tn_state_order(&order, &spec))

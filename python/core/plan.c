@@ -20,12 +20,12 @@ typedef struct held_plan {
 } held_plan;
 
 /* Stores the call's signature, or tells whether it is the stored one. */
-static inline bool sign(held_plan *self, const tn_call *call, bool store) {
+static inline bool sign(held_plan *self, const tn_python_call *call, bool store) {
     int64_t *word = self->signature, *end = word + Py_SIZE(self), differences = 0;
 #define PUT(value) (store ? *word++ = (value) : (differences |= *word++ ^ (value)))
     PUT(2 * call->count + call->writes_target);
     for (int i = 0; i < call->count + call->writes_target; i++) {
-        const tn_view *view = i < call->count ? &call->inputs[i].view : &call->output;
+        const tn_array_view *view = i < call->count ? &call->inputs[i].view : &call->output;
         const DLTensor *tensor = &view->tensor;
         if (end - word < 1 + 2 * tensor->ndim)
             return false;
@@ -39,7 +39,7 @@ static inline bool sign(held_plan *self, const tn_call *call, bool store) {
     return differences == 0;
 }
 
-static bool check_shapes(const held_plan *self, const tn_call *call) {
+static bool check_shapes(const held_plan *self, const tn_python_call *call) {
     PyObject *shapes = tn_operand_shapes(call);
     const int same = shapes ? PyObject_RichCompareBool(shapes, self->recipe[SHAPES], Py_EQ) : -1;
     if (same == 0)
@@ -50,7 +50,7 @@ static bool check_shapes(const held_plan *self, const tn_call *call) {
 }
 
 /* Takes over a plan of the call, unless the present one is in use. */
-static bool hold(held_plan *self, const tn_call *call, tenon_plan *plan,
+static bool hold(held_plan *self, const tn_python_call *call, tenon_plan *plan,
                  const tenon_plan_info *info) {
     if (self->running)
         return false;
@@ -60,14 +60,14 @@ static bool hold(held_plan *self, const tn_call *call, tenon_plan *plan,
     return self->plan != NULL;
 }
 
-static PyObject *run_held(held_plan *self, const tn_call *call) {
+static PyObject *run_held(held_plan *self, const tn_python_call *call) {
     self->running++;
     PyObject *result = tn_run_plan(self->session, call, self->plan, &self->info);
     self->running--;
     return result;
 }
 
-static PyObject *run_anew(held_plan *self, tn_call *call) {
+static PyObject *run_anew(held_plan *self, tn_python_call *call) {
     tenon_plan *plan = NULL;
     tenon_plan_info info = {.size = TN_INFO_TO_RUN};
     call->spec.subscripts = PyUnicode_AsUTF8(self->recipe[SUBSCRIPTS]);
@@ -91,7 +91,7 @@ static PyObject *run_anew(held_plan *self, tn_call *call) {
 }
 
 /* Like the GIL, the critical section is let go during a long call. */
-static PyObject *run_stated(held_plan *self, tn_call *call) {
+static PyObject *run_stated(held_plan *self, tn_python_call *call) {
     PyObject *result;
     Py_BEGIN_CRITICAL_SECTION(self);
     result = self->plan && sign(self, call, false) ? run_held(self, call) : run_anew(self, call);
@@ -99,13 +99,13 @@ static PyObject *run_stated(held_plan *self, tn_call *call) {
     return result;
 }
 
-static bool check_scalars(const tn_call *call) {
+static bool check_scalars(const tn_python_call *call) {
     return tn_is_for_library(call) ||
            tn_refuse(PyExc_TypeError, "a plan of %S takes as alpha and beta only %s", call->dtype,
                      call->dtype->type_num == NPY_BOOL ? "0 and 1" : "whole numbers below 2**53");
 }
 
-static PyObject *run_tracked(const held_plan *self, const tn_call *call) {
+static PyObject *run_tracked(const held_plan *self, const tn_python_call *call) {
     PyObject *given[TN_KEYWORDS];
     memcpy((void *)given, (const void *)call->given, sizeof given);
     given[TN_OPTIMIZE] = self->recipe[PATH];
@@ -124,9 +124,10 @@ static PyObject *run(PyObject *object, PyObject *const *args, Py_ssize_t nargs) 
                                           [TN_ALPHA] = args[2],
                                           [TN_BETA] = args[3],
                                           [TN_PROGRESS] = args[4]};
-    const tn_operand_list operands = {PySequence_Fast_ITEMS(args[0]), PyTuple_GET_SIZE(args[0]), 1};
+    const tn_argument_list operands = {PySequence_Fast_ITEMS(args[0]), PyTuple_GET_SIZE(args[0]),
+                                       1};
     PyObject *result = NULL;
-    tn_call call;
+    tn_python_call call;
     tn_start_call(&call, given);
     call.subscripts.text = NULL;
     const int tracked = tn_read_operands(&call, "einsum", operands) ? tn_is_tracked(&call) : -1;
@@ -202,7 +203,7 @@ static PyObject *slices_of(const tenon_plan_info *info) {
 
 /* The fields of a tenon.Plan. Takes over the C plan. One that cannot run is not held, so that a
  * call plans anew and tells why it cannot. */
-static PyObject *describe(PyObject *session, const tn_call *call, tenon_plan *plan,
+static PyObject *describe(PyObject *session, const tn_python_call *call, tenon_plan *plan,
                           const tenon_plan_info *info) {
     const bool runs = !(call->spec.flags & TENON_ORDER_ONLY);
     Py_ssize_t words = 2 + 2 * info->rank;
@@ -229,14 +230,14 @@ static PyObject *describe(PyObject *session, const tn_call *call, tenon_plan *pl
     return fields;
 }
 
-static bool check_kernels(const tn_call *call) {
+static bool check_kernels(const tn_python_call *call) {
     return tn_has_kernels(call->dtype) ||
            tn_refuse(PyExc_TypeError, "plan: there are no kernels for %S; einsum would use NumPy",
                      call->dtype);
 }
 
 /* A call that is too large to run still has an order. Any other fault shows again. */
-static bool plan_or_order(tenon_session *session, tn_call *call, tenon_plan **plan,
+static bool plan_or_order(tenon_session *session, tn_python_call *call, tenon_plan **plan,
                           tenon_plan_info *info) {
     if (tn_plan_call(session, call, plan, info))
         return true;
@@ -258,8 +259,8 @@ PyObject *tn_plan(PyObject *Py_UNUSED(module), PyObject *args) {
     tenon_session *session = tn_session_of(session_object);
     tenon_plan *plan = NULL;
     tenon_plan_info info = {.size = sizeof info};
-    tn_operand_list operands;
-    tn_call call;
+    tn_argument_list operands;
+    tn_python_call call;
     tn_start_call(&call, given);
     call.below = true; /* a plan reads no data */
     call.has_shapes = has_shapes;

@@ -5,7 +5,7 @@
 #include "session.h"
 #include "views.h"
 
-bool tn_plan_call(tenon_session *session, const tn_call *call, tenon_plan **plan,
+bool tn_plan_call(tenon_session *session, const tn_python_call *call, tenon_plan **plan,
                   tenon_plan_info *info) {
     tn_gil gil;
     gil.state = NULL;
@@ -16,18 +16,18 @@ bool tn_plan_call(tenon_session *session, const tn_call *call, tenon_plan **plan
     return tn_restore_gil(&gil, status ? status : tn_api->plan_query(*plan, info));
 }
 
-static PyObject *scalar_or(const tn_call *call, int which, PyObject *otherwise) {
+static PyObject *scalar_or(const tn_python_call *call, int which, PyObject *otherwise) {
     return call->scalars[which] ? call->scalars[which] : otherwise;
 }
 
-static PyObject *written(const tn_call *call) {
+static PyObject *written(const tn_python_call *call) {
     PyObject *out = call->given[TN_OUT];
     return PyArray_CheckExact(out) ? Py_NewRef(out) : tn_hook("written", "(O)", out);
 }
 
 /* Takes over `result`, which is NULL after a failure. A target that the library could not write
  * gets it now. */
-static PyObject *deliver(const tn_call *call, PyObject *result) {
+static PyObject *deliver(const tn_python_call *call, PyObject *result) {
     if (result && call->target && result != (PyObject *)call->target)
         Py_SETREF(result,
                   tn_hook("add_into", "(OOO)", call->target, result, scalar_or(call, 1, Py_False)));
@@ -39,8 +39,8 @@ static PyObject *deliver(const tn_call *call, PyObject *result) {
     return result;
 }
 
-PyObject *tn_result_new(tenon_session *session, const tn_call *call, PyArray_Descr *dtype, int rank,
-                        const int64_t *shape, const int64_t *strides, void **data) {
+PyObject *tn_result_new(tenon_session *session, const tn_python_call *call, PyArray_Descr *dtype,
+                        int rank, const int64_t *shape, const int64_t *strides, void **data) {
     if (call->any_tensor && !call->target)
         return tn_tensor_new(session, dtype, rank, shape, strides, data);
     PyObject *array = tn_array_new(session, dtype, rank, shape, strides);
@@ -48,8 +48,8 @@ PyObject *tn_result_new(tenon_session *session, const tn_call *call, PyArray_Des
     return array;
 }
 
-const tenon_call_options *tn_release_gil_for(tn_gil *gil, const tn_call *call, double elements,
-                                             double flops) {
+const tenon_call_options *tn_release_gil_for(tn_gil *gil, const tn_python_call *call,
+                                             double elements, double flops) {
     for (int i = 0; i < call->count; i++)
         elements += call->inputs[i].view.count;
     return tn_release_gil_if_long(gil, elements, flops * flops / 4,
@@ -57,7 +57,7 @@ const tenon_call_options *tn_release_gil_for(tn_gil *gil, const tn_call *call, d
                                   call->threads);
 }
 
-PyObject *tn_run_plan(tenon_session *session, const tn_call *call, const tenon_plan *plan,
+PyObject *tn_run_plan(tenon_session *session, const tn_python_call *call, const tenon_plan *plan,
                       const tenon_plan_info *info) {
     void *output = call->writes_target ? call->output.tensor.data : NULL;
     PyObject *result = call->writes_target ? Py_NewRef(call->target)
@@ -80,7 +80,7 @@ PyObject *tn_run_plan(tenon_session *session, const tn_call *call, const tenon_p
 
 /* A pair with an output has no need to ask its plan anything. The element counts of a matrix
  * product multiply to (MNK)^2. */
-static PyObject *run_pair_into_target(tenon_session *session, const tn_call *call) {
+static PyObject *run_pair_into_target(tenon_session *session, const tn_python_call *call) {
     const double a = call->inputs[0].view.count,
                  b = call->count > 1 ? call->inputs[1].view.count : 1;
     tn_gil gil;
@@ -92,7 +92,7 @@ static PyObject *run_pair_into_target(tenon_session *session, const tn_call *cal
     return tn_restore_gil(&gil, status) ? written(call) : NULL;
 }
 
-static PyObject *run_in_numpy(PyObject *session, const tn_call *call) {
+static PyObject *run_in_numpy(PyObject *session, const tn_python_call *call) {
     static const char *const orders[] = {"K", [TENON_COLUMN_MAJOR] = "F", [TENON_ROW_MAJOR] = "C"};
     PyObject *inputs = PyList_New(call->count);
     for (int i = 0; inputs && i < call->count; i++) {
@@ -118,7 +118,7 @@ static PyObject *run_in_numpy(PyObject *session, const tn_call *call) {
 }
 
 /* Whether the keywords leave a lone operand's elements as they are. */
-static bool asks_for_no_change(const tn_call *call) {
+static bool asks_for_no_change(const tn_python_call *call) {
     PyObject *alpha = call->scalars[0];
     return call->count == 1 && !call->target && !call->layout && !call->below &&
            PyArray_CanCastTypeTo(call->dtype, PyArray_DESCR(call->inputs->array),
@@ -132,14 +132,14 @@ static bool copies_permutations(PyArray_Descr *dtype) {
 }
 
 /* Whether a product of integers is to be multiplied by a float, as with `dtype=int, alpha=2.0`. */
-static bool ends_as_floats(const tn_call *call) {
+static bool ends_as_floats(const tn_python_call *call) {
     PyObject *alpha = call->scalars[0];
     return alpha && PyFloat_Check(alpha) && PyFloat_AS_DOUBLE(alpha) != 0 &&
            PyFloat_AS_DOUBLE(alpha) != 1 && PyTypeNum_ISINTEGER(call->dtype->type_num) &&
            !(call->target && PyArray_ISINTEGER(call->target));
 }
 
-int tn_is_tracked(tn_call *call) {
+int tn_is_tracked(tn_python_call *call) {
     static const int keywords[] = {TN_OUT, TN_ALPHA, TN_BETA};
     for (int i = 0; i < 3; i++) {
         PyObject *value = call->given[keywords[i]];
@@ -150,7 +150,7 @@ int tn_is_tracked(tn_call *call) {
     return call->tracking != TN_UNTRACKED;
 }
 
-PyObject *tn_run_tracked(PyObject *session, const tn_call *call, const char *subscripts,
+PyObject *tn_run_tracked(PyObject *session, const tn_python_call *call, const char *subscripts,
                          PyObject *const given[TN_KEYWORDS]) {
     PyObject *operands = tn_given_operands(call), *keywords = NULL, *result = NULL;
     keywords = operands ? PyDict_New() : NULL;
@@ -167,7 +167,7 @@ PyObject *tn_run_tracked(PyObject *session, const tn_call *call, const char *sub
     return result;
 }
 
-static PyObject *compute(PyObject *session_object, tn_call *call) {
+static PyObject *compute(PyObject *session_object, tn_python_call *call) {
     if (!tn_read_given(call))
         return NULL;
     tn_rearrangement view;
@@ -193,7 +193,7 @@ static PyObject *compute(PyObject *session_object, tn_call *call) {
     return result;
 }
 
-PyObject *tn_evaluate(PyObject *session, tn_call *call) {
+PyObject *tn_evaluate(PyObject *session, tn_python_call *call) {
     const int tracked = tn_is_tracked(call);
     if (tracked <= 0)
         return tracked < 0 ? NULL : compute(session, call);

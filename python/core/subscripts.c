@@ -83,12 +83,12 @@ static bool read_text(PyObject *text, tn_subscripts *s) {
 }
 
 bool tn_split_arguments(PyObject *const *args, Py_ssize_t nargs, tn_subscripts *subscripts,
-                        tn_operand_list *operands) {
+                        tn_argument_list *operands) {
     if (nargs < 2)
         return tn_refuse(PyExc_ValueError, "einsum: needs subscripts and at least one operand");
     const bool is_text = PyUnicode_Check(args[0]) || PyBytes_Check(args[0]);
-    *operands =
-        is_text ? (tn_operand_list){args + 1, nargs - 1, 1} : (tn_operand_list){args, nargs / 2, 2};
+    *operands = is_text ? (tn_argument_list){args + 1, nargs - 1, 1}
+                        : (tn_argument_list){args, nargs / 2, 2};
     if (operands->count > TENON_MAX_TENSORS)
         return tn_refuse(PyExc_ValueError, "einsum: takes at most %d operands, not %zd",
                          TENON_MAX_TENSORS, operands->count);
@@ -104,7 +104,7 @@ bool tn_split_arguments(PyObject *const *args, Py_ssize_t nargs, tn_subscripts *
 
 PyObject *tn_split(PyObject *Py_UNUSED(module), PyObject *arguments) {
     tn_subscripts subscripts = {.heap = NULL};
-    tn_operand_list list;
+    tn_argument_list list;
     PyObject *tuple = PySequence_Tuple(arguments), *operands = NULL;
     if (tuple && tn_split_arguments(PySequence_Fast_ITEMS(tuple), PyTuple_GET_SIZE(tuple),
                                     &subscripts, &list))

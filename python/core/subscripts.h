@@ -14,14 +14,14 @@ typedef struct tn_subscripts {
 } tn_subscripts;
 
 /* Where einsum's operands are among its positional arguments. */
-typedef struct tn_operand_list {
+typedef struct tn_argument_list {
     PyObject *const *first;
     Py_ssize_t count, stride;
-} tn_operand_list;
+} tn_argument_list;
 
 /* Reads either form of einsum's positional arguments, which must outlive the results. */
 bool tn_split_arguments(PyObject *const *args, Py_ssize_t nargs, tn_subscripts *subscripts,
-                        tn_operand_list *operands);
+                        tn_argument_list *operands);
 
 /* Reads tensordot's `axes`, which is NULL for the default, for these two arrays. A summed axis of
  * extent 1 `broadcasts` in PyTorch's. */

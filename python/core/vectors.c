@@ -7,12 +7,12 @@
 #include "session.h"
 #include "tensors.h"
 
-static int threads_for(const tn_view *x, const tn_view *y) {
+static int threads_for(const tn_array_view *x, const tn_array_view *y) {
     const int threads = tn_threads_for(x->array);
     return threads ? threads : tn_threads_for(y->array);
 }
 
-static bool read_scalar(const char *name, PyObject *object, const tn_view *y,
+static bool read_scalar(const char *name, PyObject *object, const tn_array_view *y,
                         tenon_scalar *scalar) {
     if (PyFloat_CheckExact(object)) {
         *scalar = (tenon_scalar){PyFloat_AS_DOUBLE(object), 0};
@@ -39,7 +39,7 @@ static bool read_scalar(const char *name, PyObject *object, const tn_view *y,
     return false;
 }
 
-static bool same_type_and_shape(const tn_view *x, const tn_view *y) {
+static bool same_type_and_shape(const tn_array_view *x, const tn_array_view *y) {
     bool same = !memcmp(&x->tensor.dtype, &y->tensor.dtype, sizeof(DLDataType)) &&
                 x->tensor.ndim == y->tensor.ndim;
     for (int i = 0; same && i < x->tensor.ndim; i++)
@@ -47,8 +47,8 @@ static bool same_type_and_shape(const tn_view *x, const tn_view *y) {
     return same;
 }
 
-static PyObject *run_axpby(tenon_session *session, PyObject *alpha_object, const tn_view *x,
-                           PyObject *beta_object, const tn_view *y, PyObject *result) {
+static PyObject *run_axpby(tenon_session *session, PyObject *alpha_object, const tn_array_view *x,
+                           PyObject *beta_object, const tn_array_view *y, PyObject *result) {
     tenon_scalar alpha, beta;
     if (!session || !read_scalar("alpha", alpha_object, y, &alpha) ||
         !read_scalar("beta", beta_object, y, &beta))
@@ -71,7 +71,7 @@ static PyObject *axpby_in_python(PyObject *const *args, Py_ssize_t nargs, PyObje
 
 PyObject *tn_axpby(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs,
                    PyObject *keywords) {
-    tn_view x, y;
+    tn_array_view x, y;
     if (keywords || nargs != 4 || !tn_view_array(args[1], &x) || !tn_view_array(args[3], &y) ||
         !same_type_and_shape(&x, &y) || !tn_takes_scalar(y.tensor.dtype, args[0]) ||
         !tn_takes_scalar(y.tensor.dtype, args[2]))
@@ -85,7 +85,7 @@ static int read_array(PyObject *object, void *array) {
 }
 
 static int read_input(PyObject *pair, void *result) {
-    tn_view *array = result;
+    tn_array_view *array = result;
     int conjugate;
     if (!PyArg_ParseTuple(pair, "O&p", read_array, array, &conjugate))
         return 0;
@@ -96,7 +96,7 @@ static int read_input(PyObject *pair, void *result) {
 PyObject *tn_add(PyObject *Py_UNUSED(module), PyObject *args) {
     tenon_session *session;
     PyObject *alpha, *beta;
-    tn_view x, y;
+    tn_array_view x, y;
     if (!PyArg_ParseTuple(args, "O&OO&OO&", tn_read_session, &session, &alpha, read_input, &x,
                           &beta, read_array, &y))
         return NULL;
@@ -108,7 +108,7 @@ PyObject *tn_add(PyObject *Py_UNUSED(module), PyObject *args) {
 
 PyObject *tn_copy(PyObject *Py_UNUSED(module), PyObject *args) {
     tenon_session *session;
-    tn_view x, y;
+    tn_array_view x, y;
     if (!PyArg_ParseTuple(args, "O&O&O&", tn_read_session, &session, read_input, &x, read_array,
                           &y))
         return NULL;
@@ -121,7 +121,7 @@ PyObject *tn_copy(PyObject *Py_UNUSED(module), PyObject *args) {
 
 PyObject *tn_dot(PyObject *Py_UNUSED(module), PyObject *args) {
     tenon_session *session;
-    tn_view x, y;
+    tn_array_view x, y;
     tenon_scalar sum = {0, 0};
     PyArray_Descr *type;
     if (!PyArg_ParseTuple(args, "O&O!O&|O&", tn_read_session, &session, &PyArrayDescr_Type, &type,

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import ModuleType
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
@@ -85,12 +85,20 @@ def backward(
 ) -> Any: ...
 
 # With no dtype, these give NotImplemented unless all arrays are plain and have the same.
+def einsum_sum(terms: Iterable[Sequence[Any]], out: Any = None, beta: Scalar = 0) -> Any: ...
+def einsum_sum_in(
+    session: _Session, terms: Iterable[Sequence[Any]], out: Any, beta: Scalar, /
+) -> Any: ...
+def add_terms(
+    session: _Session, terms: tuple[Any, ...], out: object, beta: Scalar, dtype: object, /
+) -> Any: ...
 def group(
     session: _Session,
     subscripts: str,
     lists: tuple[tuple[object, ...], ...],
     count: int,
     out: tuple[object, ...] | None,
+    coefficients: bytes | None,
     /,
     *alpha_beta_dtype: object,
 ) -> Any: ...

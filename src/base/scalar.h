@@ -26,4 +26,11 @@ static inline tn_scalar tn_scalar_times(tn_scalar x, int64_t count) {
     return (tn_scalar){x.re * (double)count, x.im * (double)count, x.whole * (uint64_t)count};
 }
 
+/* A real factor is not multiplied as a complex one, which would turn Inf into NaN. */
+static inline tn_scalar tn_scalar_product(tn_scalar x, tn_scalar y) {
+    const double of_x = x.im ? x.im * y.re : 0, of_y = y.im ? y.im * x.re : 0;
+    return (tn_scalar){x.re * y.re - (x.im && y.im ? x.im * y.im : 0), of_x + of_y,
+                       x.whole * y.whole};
+}
+
 #endif

@@ -67,7 +67,7 @@ tenon_status tn_compile(tn_compiler *compiler, tn_expression *expression, tn_con
         status = tn_find_order(&compiler->work, &compiler->trial, compiler->team, expression,
                                &c.labels, &c.order);
     const bool writes = tn_output_of(expression)->layout.count > 0 || expression->gradients;
-    if (!status && !expression->wishes.order_only && writes) {
+    if (!status && !expression->order_options.order_only && writes) {
         status = c.labels.empty || conditions & TN_ALPHA_IS_ZERO
                      ? tn_lower_steps(&c, false, false, 0)
                      : tn_lower_product(&c, new_output);

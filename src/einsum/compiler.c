@@ -1,6 +1,7 @@
 #include "einsum/compiler.h"
 
 #include "base/error.h"
+#include "einsum/adjoints.h"
 #include "einsum/backward.h"
 #include "einsum/fusion.h"
 #include "einsum/layouts.h"
@@ -22,16 +23,16 @@ static tenon_status check_volume(const tn_steps *steps, int32_t node) {
     return TENON_OK;
 }
 
-/* A fused loop writes the output from its first pass on. That would spoil an input that it
+/* A fused loop writes the output from its first iteration on. That would spoil an input that it
  * overlaps, and keep the call from being cancelled, which matters if it is long and a copy costs
  * little. */
 static bool should_gather(const tn_compiling *c, const tn_steps *steps, int64_t spare_bytes) {
     const double long_cycles = 5e8, cycles_per_byte = 8;
-    const tn_region *region = steps->terms[steps->output].region;
+    const tn_body *body = &steps->terms[steps->output].region->forward;
     const double bytes = tn_term_size(steps, steps->output) * tn_dtype_bytes(c->expression->dtype);
     return c->conditions & TN_ANY_OVERLAP ||
-           (!region->sums && bytes <= (double)spare_bytes && region->cycles > long_cycles &&
-            region->cycles > cycles_per_byte * bytes);
+           (!body->splits && bytes <= (double)spare_bytes && body->cycles > long_cycles &&
+            body->cycles > cycles_per_byte * bytes);
 }
 
 tenon_status tn_lower_steps(tn_compiling *c, bool has_product, bool gathers, int64_t spare_bytes) {
@@ -48,7 +49,9 @@ tenon_status tn_lower_steps(tn_compiling *c, bool has_product, bool gathers, int
     const tn_network_order *order = has_product && c->labels.graph.count > 2 ? &c->order : NULL;
     for (int32_t node = c->labels.graph.count; node < steps.output; node++)
         tn_lay_out_for_writer(&steps, node);
-    if (order && !compiler->target.frugal && !c->expression->gradients)
+    if (c->expression->gradients)
+        tn_add_adjoints(&compiler->work, &steps, order && order->slicing.count);
+    if (order && !compiler->target.low_memory)
         tn_fuse_steps(&compiler->work, &compiler->trial, &steps, &order->sequence,
                       &compiler->target);
     if (steps.terms[steps.output].region && should_gather(c, &steps, spare_bytes)) {

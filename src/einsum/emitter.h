@@ -2,8 +2,8 @@
 #ifndef TENON_EINSUM_EMITTER_H
 #define TENON_EINSUM_EMITTER_H
 
+#include "einsum/chains.h"
 #include "einsum/compiled.h"
-#include "einsum/steps.h"
 
 /* The loop over a sliced or fused label. */
 typedef struct tn_label_loop {
@@ -15,10 +15,11 @@ typedef struct tn_label_loop {
 
 typedef struct tn_emitter {
     tn_builder builder;
+    tn_arena *work;
     tn_steps *steps;
     const tn_network_order *order;
-    const bool *needed;  /* for each node, whether it is made; NULL if all are */
-    int32_t home;        /* one more that is not made, or -1 */
+    bool is_backward;    /* only the nodes that it needs are made */
+    int32_t home;        /* one of those that is not made, or -1 */
     const int64_t *tape; /* for each node: its offset in the tape, or -1. NULL if there is none. */
     tn_value **values;   /* of the steps' results */
     double *sizes;       /* of those; a shorter last block keeps the layout of the others */
@@ -31,11 +32,6 @@ typedef struct tn_emitter {
 /* Makes the value of a step's result. */
 void tn_add_result(tn_emitter *e, int32_t node);
 
-/* Has the open loops move through an operand of the next step. `whole` is as tn_is_whole says, and
- * `local` as tn_is_local. */
-void tn_set_moves(const tn_emitter *e, int operand, const tn_term *term, bool whole, bool local,
-                  tn_value *value);
-
 /* Fills in a step's problem and the values of its operands, and has the open loops move through its
  * factors. */
 void tn_start_step(tn_emitter *e, int32_t node, tn_problem *problem,
@@ -47,5 +43,8 @@ void tn_finish_step(tn_emitter *e, int32_t node, tn_problem *problem,
 
 /* Both. */
 void tn_emit_step(tn_emitter *e, int32_t node);
+
+/* The same for a chain that ends in this step. */
+void tn_emit_pass(tn_emitter *e, int32_t node, tn_product_chain *chain);
 
 #endif

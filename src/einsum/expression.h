@@ -1,19 +1,20 @@
 /* What every call that computes comes down to: output = alpha*(product of factors) + beta*C, summed
- * over the labels that the output lacks. */
+ * over the labels that the output lacks. A sum has several such products, each with a coefficient.
+ */
 #ifndef TENON_EINSUM_EXPRESSION_H
 #define TENON_EINSUM_EXPRESSION_H
 
 #include "einsum/tensor.h"
 
 /* What a caller says of the order of pairs, as tenon_einsum_spec has it. */
-typedef struct tn_wishes {
+typedef struct tn_order_options {
     const int32_t *path;
     const tenon_slice *slices;
     int path_steps, slice_count;
     uint64_t max_elements;
     tenon_effort effort;
     bool order_only, adjoint, sums_ellipsis;
-} tn_wishes;
+} tn_order_options;
 
 /* Which gradients are planned beside the product, as tenon_plan_gradients has them. */
 typedef struct tn_gradients {
@@ -31,8 +32,16 @@ typedef struct tn_expression {
     tn_dtype dtype; /* the compute type, or TN_OPAQUE for a copy that keeps every bit */
     bool is_exact;  /* the result is of integers or bool */
 
-    const tn_gradients *gradients; /* or NULL */
-    tn_wishes wishes;              /* checked */
+    bool alone; /* it is one block of a fused loop */
+
+    /* Of a sum: its terms, whose factors follow each other in `tensors`; and for each factor, the
+     * first that begins at the same address. */
+    const struct tn_expression *terms;
+    int term_count;
+    const int64_t *twins;
+
+    const tn_gradients *gradients;  /* or NULL */
+    tn_order_options order_options; /* checked */
     bool is_settled; /* the path and the slices are whole, and no longer the caller's */
 
     /* The output's arrays. With `open_layout` the strides are yet to be chosen, in the way that

@@ -11,7 +11,8 @@
 void tn_fuse_steps(tn_arena *arena, tn_arena *trial, tn_steps *steps, const tn_sequence *sequence,
                    const tn_target *target);
 
-/* Into how many splits a region that sums its label deals so many passes. */
-int64_t tn_region_splits(const tn_steps *steps, const tn_region *region, int64_t passes);
+/* The price of a fused loop whose work takes so many cycles, in so many operations in all. Its
+ * workers share out so many items. */
+double tn_fused_cycles(double cycles, double operations, double items);
 
 #endif

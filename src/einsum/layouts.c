@@ -8,9 +8,9 @@
 enum {
     /* An intermediate with fewer elements is cheap to read in any layout. */
     LARGE_INTERMEDIATE = 8192,
-    /* A leading stretch of this many elements serves the step that writes it. */
-    LEADING_STRETCH = 32,
-    /* The writer's choice; then three of the reader's, with and without that stretch. */
+    /* A leading run of this many elements serves the step that writes it. */
+    LEADING_RUN = 32,
+    /* The writer's choice; then three of the reader's, with and without that run. */
     CANDIDATES = 7,
 };
 
@@ -36,7 +36,8 @@ static void move_label(tn_label_set set, int32_t label, bool first, int *order) 
     order[at] = index;
 }
 
-/* In a result that has all blocks of a sliced label, those that one pass writes lie together. */
+/* In a result that has all blocks of a sliced label, those that one iteration writes lie together.
+ */
 static void put_sliced_last(const tn_steps *steps, tn_label_set set, int *order) {
     int32_t sliced[TENON_MAX_RANK];
     int count = 0;
@@ -51,7 +52,7 @@ static void put_sliced_last(const tn_steps *steps, tn_label_set set, int *order)
 static void place_fused_labels(const tn_steps *steps, int32_t node, int *order) {
     const tn_term *term = &steps->terms[node];
     const tn_label_set labels = term->region->labels;
-    if (!tn_is_local(steps, node))
+    if (!steps->terms[node].is_local)
         for (int i = labels.count - 1; i >= 0; i--)
             move_label(term->set, labels.label[i], false, order);
     else if (term->region->label_first)
@@ -69,7 +70,7 @@ static void lay_out_for_writer(tn_steps *steps, int32_t node, int *order) {
     tn_best_output_order(&problem, order);
     if (steps->terms[node].region)
         place_fused_labels(steps, node, order);
-    if (tn_is_whole(steps, node))
+    if (steps->terms[node].is_whole)
         put_sliced_last(steps, steps->terms[node].set, order);
     set_layout(steps, node, order);
 }
@@ -104,7 +105,7 @@ static int list_candidates(const tn_steps *steps, const tn_term *node,
                            int orders[CANDIDATES][TENON_MAX_RANK]) {
     static const int firsts[] = {TN_M, TN_K, TN_G};
     int leading = 0, count = 1;
-    while (leading < node->set.count && node->strides[orders[0][leading]] < LEADING_STRETCH)
+    while (leading < node->set.count && node->strides[orders[0][leading]] < LEADING_RUN)
         leading++;
     for (int trial = 1; trial < CANDIDATES; trial++) {
         group_axes(steps, node, orders[0], trial % 2 * leading, firsts[(trial - 1) / 2],
@@ -122,7 +123,7 @@ double tn_step_cycles(const tn_steps *steps, int32_t node, const tn_target *targ
     tn_problem problem;
     tn_step_problem(steps, node, &problem);
     return tn_problem_cycles(arena, &problem, target) *
-           tn_region_passes(steps, steps->terms[node].region);
+           tn_region_iterations(steps, steps->terms[node].region);
 }
 
 /* With an eye to the step that reads it, too. */
@@ -132,9 +133,9 @@ static void lay_out_for_both(tn_steps *steps, int32_t node, const tn_target *tar
     int orders[CANDIDATES][TENON_MAX_RANK] = {0}, readers_order[TENON_MAX_RANK], best = 0;
     lay_out_for_writer(steps, node, orders[0]);
     const bool matters =
-        tn_is_local(steps, node)
+        steps->terms[node].is_local
             ? !own->region->label_first
-            : tn_term_size(steps, node) >= LARGE_INTERMEDIATE && !tn_is_whole(steps, node);
+            : tn_term_size(steps, node) >= LARGE_INTERMEDIATE && !steps->terms[node].is_whole;
     const int count = matters ? list_candidates(steps, own, orders) : 1;
     double least = 0;
     for (int i = 0; count > 1 && i < count; i++) {

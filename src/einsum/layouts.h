@@ -10,7 +10,7 @@
 /* Gives a result whose strides are open the layout that is the cheapest to write. */
 void tn_lay_out_for_writer(tn_steps *steps, int32_t node);
 
-/* One worker's time for a step whose tensors have layouts, in all passes of its region. */
+/* One worker's time for a step whose tensors have layouts, in all iterations of its region. */
 double tn_step_cycles(const tn_steps *steps, int32_t node, const tn_target *target,
                       tn_arena *arena);
 

@@ -61,17 +61,17 @@ static double run_bytes(const tn_compiled *compiled) {
            (backward->tape_bytes ? (double)tn_pool_block_bytes((size_t)backward->tape_bytes) : 0);
 }
 
-/* Tries a frugal schedule if the fastest takes more than the limit. `bytes` gets what the plan and
- * a run of it take from the pool. */
+/* Tries a low-memory schedule if the fastest takes more than the limit. `bytes` gets what the plan
+ * and a run of it take from the pool. */
 static tenon_status lower_to_fit(tn_compiling *c, bool gathers, double limit, double *bytes) {
     tn_compiler *compiler = c->compiler;
     const tn_arena before = compiler->kept;
     const double spare = c->expression->factors > 2 ? hard_limit(compiler) / SPARE_SHARE : 0;
-    for (compiler->target.frugal = false;; compiler->target.frugal = true) {
+    for (compiler->target.low_memory = false;; compiler->target.low_memory = true) {
         const tenon_status status = tn_lower_steps(c, true, gathers, (int64_t)spare);
         const double plan_bytes = (double)compiler->kept.bytes * 1.25; /* it has no path yet */
         *bytes = run_bytes(c->compiled) + plan_bytes;
-        if (status || *bytes <= limit || compiler->target.frugal)
+        if (status || *bytes <= limit || compiler->target.low_memory)
             return status;
         tn_arena_rewind(&compiler->kept, &before);
     }
@@ -140,9 +140,9 @@ static int64_t held_bytes(const tn_schedule *schedule) {
 }
 
 /* Slices a lowered network further, where that saves memory and takes no time. An order's cost
- * cannot tell: it knows nothing of strides, fusion, or operands that each pass reads again. So the
- * schedules' cycles decide, which may rise with a few passes and fall again with more. `empty` is
- * the arena without the schedule. */
+ * cannot tell: it knows nothing of strides, fusion, or operands that each iteration reads again. So
+ * the schedules' cycles decide, which may rise with a few iterations and fall again with more.
+ * `empty` is the arena without the schedule. */
 static tenon_status thin_schedule(tn_compiling *c, const tn_arena *empty, double limit) {
     const tn_schedule *schedule = &c->compiled->schedule;
     const tn_sequence *sequence = &c->order.sequence;
@@ -178,15 +178,16 @@ static tenon_status thin_schedule(tn_compiling *c, const tn_arena *empty, double
 
 static tenon_status lower_network(tn_compiling *c, bool new_output) {
     const tn_expression *expression = c->expression;
-    const tn_wishes *wishes = &expression->wishes;
+    const tn_order_options *order_options = &expression->order_options;
     const double hard = hard_limit(c->compiler), soft = soft_limit(c, new_output);
     if (expression->is_settled)
         return lower_within(c, hard, &(tn_slicing){0}, TN_HOPELESS);
     const tn_slicing given = c->order.slicing;
     const tn_arena empty = c->compiler->kept;
     /* A path with slices may be a plan's own, which must come out the same again. */
-    const bool thins = !wishes->path_steps || !wishes->slice_count;
-    double elements = wishes->max_elements ? (double)wishes->max_elements : TN_HOPELESS;
+    const bool thins = !order_options->path_steps || !order_options->slice_count;
+    double elements =
+        order_options->max_elements ? (double)order_options->max_elements : TN_HOPELESS;
     tenon_status status = tn_narrow_order(&c->order, &elements);
     if (!status && thins)
         status = tn_thin_order(&c->order);

@@ -8,7 +8,7 @@
 #include <math.h>
 
 static tenon_status check_slice(const tn_expression *expression, int index) {
-    const tenon_slice slice = expression->wishes.slices[index];
+    const tenon_slice slice = expression->order_options.slices[index];
     if (slice.input < 0 || slice.input >= expression->factors)
         return tn_fail(TENON_ERROR_ARGUMENT, "slice %d names input %d, but there are %d", index,
                        slice.input, expression->factors);
@@ -27,11 +27,11 @@ static tenon_status check_slice(const tn_expression *expression, int index) {
 static tenon_status read_slices(const tn_expression *expression, const tn_labels *labels,
                                 tn_slicing *slicing) {
     int uneven = 0;
-    for (int i = 0; i < expression->wishes.slice_count; i++) {
+    for (int i = 0; i < expression->order_options.slice_count; i++) {
         const tenon_status status = check_slice(expression, i);
         if (status)
             return status;
-        const tenon_slice slice = expression->wishes.slices[i];
+        const tenon_slice slice = expression->order_options.slices[i];
         const int64_t name = expression->tensors[slice.input].labels[slice.axis];
         const int32_t number = tn_label_number(labels, name);
         const tn_graph_label *label = &labels->graph.labels[number];
@@ -67,7 +67,7 @@ static tenon_status arrange(tn_network_order *order, bool searched) {
 tenon_status tn_find_order(tn_arena *arena, tn_arena *trial, tn_team *team,
                            const tn_expression *expression, tn_labels *labels,
                            tn_network_order *order) {
-    const tn_wishes *wishes = &expression->wishes;
+    const tn_order_options *order_options = &expression->order_options;
     const int count = labels->graph.count;
     order->slicing.count = 0;
     const tenon_status status = read_slices(expression, labels, &order->slicing);
@@ -75,18 +75,18 @@ tenon_status tn_find_order(tn_arena *arena, tn_arena *trial, tn_team *team,
         return status;
     /* An order that will run is sliced to fit, which often costs less than avoiding large tensors.
      */
-    const bool avoids = wishes->order_only && wishes->max_elements;
+    const bool avoids = order_options->order_only && order_options->max_elements;
     order->searcher =
         (tn_searcher){.arena = arena,
                       .trial = trial,
                       .team = team,
                       .graph = &labels->graph,
-                      .given = wishes->path_steps,
-                      .most_elements = avoids ? (double)wishes->max_elements : TN_HOPELESS,
-                      .effort = wishes->effort};
+                      .given = order_options->path_steps,
+                      .most_elements = avoids ? (double)order_options->max_elements : TN_HOPELESS,
+                      .effort = order_options->effort};
     order->pairs = TN_NEW(arena, tn_pair, count - 1);
     order->mark = *arena;
-    tn_path_read(arena, wishes->path, wishes->path_steps, count, order->pairs);
+    tn_path_read(arena, order_options->path, order_options->path_steps, count, order->pairs);
     return arrange(order, tn_search(&order->searcher, order->pairs));
 }
 
@@ -128,7 +128,8 @@ void tn_settle_order(tn_arena *arena, const tn_network_order *order, const tn_la
     const int count = labels->graph.count;
     const tn_sequence *sequence = &order->sequence;
     expression->is_settled = true;
-    expression->wishes = (tn_wishes){.order_only = expression->wishes.order_only};
+    expression->order_options =
+        (tn_order_options){.order_only = expression->order_options.order_only};
     if (count == 1)
         return;
     int32_t *path = TN_NEW(arena, int32_t, 2 * (count - 1));
@@ -141,10 +142,10 @@ void tn_settle_order(tn_arena *arena, const tn_network_order *order, const tn_la
         const tn_label_source source = labels->sources[order->slicing.of[i].label];
         slices[i] = (tenon_slice){source.tensor, source.axis, order->slicing.of[i].block};
     }
-    expression->wishes.path = path;
-    expression->wishes.path_steps = count - 1;
-    expression->wishes.slices = slices;
-    expression->wishes.slice_count = order->slicing.count;
+    expression->order_options.path = path;
+    expression->order_options.path_steps = count - 1;
+    expression->order_options.slices = slices;
+    expression->order_options.slice_count = order->slicing.count;
     *report =
         (tn_order_report){sequence->cost, sequence->multiply_adds, sequence->peak_bytes, steps};
 }

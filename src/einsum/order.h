@@ -1,4 +1,4 @@
-/* The order of an expression's steps: from the caller's wishes to the search, and back. */
+/* The order of an expression's steps: from the caller's options to the search, and back. */
 #ifndef TENON_EINSUM_ORDER_H
 #define TENON_EINSUM_ORDER_H
 
@@ -21,7 +21,7 @@ typedef struct tn_order_report {
     const tenon_step *steps;
 } tn_order_report;
 
-/* Follows the expression's wishes, and searches for the steps that they leave open. */
+/* Follows the expression's options, and searches for the steps that they leave open. */
 tenon_status tn_find_order(tn_arena *arena, tn_arena *trial, tn_team *team,
                            const tn_expression *expression, tn_labels *labels,
                            tn_network_order *order);

@@ -17,13 +17,22 @@ void tn_read_strides(const tn_steps *steps, const tn_tensor *tensor, tn_label_se
 static tn_term *start_term(tn_arena *arena, tn_steps *steps, int32_t node, tn_label_set set,
                            tn_dtype stored, tn_pair factors) {
     tn_term *term = &steps->terms[node];
-    *term = (tn_term){set, TN_NEW(arena, int64_t, set.count), stored, factors, -1, NULL};
+    *term =
+        (tn_term){set,
+                  TN_NEW(arena, int64_t, set.count),
+                  stored,
+                  factors,
+                  .reader = -1,
+                  .is_whole = tn_is_factor(steps, node) || node >= steps->output - steps->gathers,
+                  .gathers = node == steps->output && steps->gathers};
     for (int i = 0; i < set.count; i++)
         term->strides[i] = 0;
-    if (factors.x >= 0)
-        steps->terms[factors.x].reader = node;
-    if (factors.y >= 0)
-        steps->terms[factors.y].reader = node;
+    const int32_t read[TN_INPUTS] = {factors.x, factors.y};
+    for (int input = 0; input < TN_INPUTS && read[input] >= 0; input++) {
+        steps->terms[read[input]].reader = node;
+        term->conjugate[input] =
+            tn_is_factor(steps, read[input]) && steps->expression->tensors[read[input]].conjugate;
+    }
     return term;
 }
 
@@ -70,13 +79,14 @@ void tn_steps_make(tn_arena *arena, const tn_expression *expression, const tn_la
     const tn_graph *graph = &labels->graph;
     const tn_tree *tree = order && graph->count > 1 ? &order->tree : NULL;
     const int32_t output = tree ? tn_tree_root(tree) + gathers : graph->count;
-    *steps = (tn_steps){.expression = expression,
-                        .labels = labels,
-                        .terms = TN_NEW(arena, tn_term, output + 1),
-                        .output = output,
-                        .gathers = gathers,
-                        .whole_extents = TN_NEW(arena, int64_t, graph->label_count),
-                        .extents = TN_NEW(arena, int64_t, graph->label_count)};
+    *steps = (tn_steps){
+        .expression = expression,
+        .labels = labels,
+        .terms = TN_NEW(arena, tn_term, expression->gradients ? 3 * (output + 1) : output + 1),
+        .output = output,
+        .gathers = gathers,
+        .whole_extents = TN_NEW(arena, int64_t, graph->label_count),
+        .extents = TN_NEW(arena, int64_t, graph->label_count)};
     for (int i = 0; i < graph->label_count; i++)
         steps->extents[i] = steps->whole_extents[i] = graph->labels[i].extent;
     for (int i = 0; tree && i < order->slicing.count; i++)
@@ -90,7 +100,7 @@ void tn_steps_make(tn_arena *arena, const tn_expression *expression, const tn_la
                        : (tn_pair){order ? 0 : -1, order && expression->squares ? 0 : -1});
 }
 
-/* Of a label in one pass of a region's loop. The region may be NULL. */
+/* Of a label in one iteration of a region's loop. The region may be NULL. */
 static int64_t extent_in(const tn_steps *steps, const tn_region *region, int32_t label) {
     const int level = region ? tn_set_find(region->labels, label) : -1;
     if (level < 0)
@@ -99,9 +109,9 @@ static int64_t extent_in(const tn_steps *steps, const tn_region *region, int32_t
 }
 
 int64_t tn_term_extent(const tn_steps *steps, int32_t node, int32_t label) {
-    if (tn_is_whole(steps, node))
+    if (steps->terms[node].is_whole)
         return steps->whole_extents[label];
-    return extent_in(steps, tn_is_local(steps, node) ? steps->terms[node].region : NULL, label);
+    return extent_in(steps, steps->terms[node].is_local ? steps->terms[node].region : NULL, label);
 }
 
 double tn_term_size(const tn_steps *steps, int32_t node) {
@@ -112,21 +122,21 @@ double tn_term_size(const tn_steps *steps, int32_t node) {
     return size;
 }
 
-double tn_region_passes(const tn_steps *steps, const tn_region *region) {
-    double passes = region ? 1 / (double)region->block : 1;
+double tn_region_iterations(const tn_steps *steps, const tn_region *region) {
+    double iterations = region ? 1 / (double)region->block : 1;
     for (int i = 0; region && i < region->labels.count; i++)
-        passes *= (double)steps->extents[region->labels.label[i]];
-    return passes;
+        iterations *= (double)steps->extents[region->labels.label[i]];
+    return iterations;
 }
 
 /* Of a label in the problem of a step. */
 static int64_t step_extent(const tn_steps *steps, int32_t node, int32_t label) {
-    return node == steps->output && steps->gathers
-               ? steps->whole_extents[label]
-               : extent_in(steps, steps->terms[node].region, label);
+    return steps->terms[node].gathers ? steps->whole_extents[label]
+                                      : extent_in(steps, steps->terms[node].region, label);
 }
 
-/* A tensor that every pass reads in full stays in the caches, as does a split's partial result. */
+/* A tensor that every iteration reads in full stays in the caches, as does a split's partial
+ * result. */
 static double whole_bytes(const tn_steps *steps, const tn_region *region, int32_t node) {
     const tn_term *term = &steps->terms[node];
     bool moves = false;
@@ -135,13 +145,13 @@ static double whole_bytes(const tn_steps *steps, const tn_region *region, int32_
         moves |= tn_set_find(region->labels, term->set.label[i]) >= 0;
         bytes *= (double)steps->extents[term->set.label[i]];
     }
-    return moves && !tn_is_local(steps, node) ? bytes : 0;
+    return moves && !steps->terms[node].is_local ? bytes : 0;
 }
 
 static double loop_bytes(const tn_steps *steps, const tn_region *region) {
     double bytes = whole_bytes(steps, region, tn_region_root(region));
-    for (int i = 0; i < region->count; i++) {
-        const tn_pair factors = steps->terms[region->nodes[i]].factors;
+    for (int i = 0; i < region->forward.count; i++) {
+        const tn_pair factors = steps->terms[region->forward.nodes[i]].factors;
         bytes += whole_bytes(steps, region, factors.x) + whole_bytes(steps, region, factors.y);
     }
     return bytes;
@@ -152,8 +162,7 @@ static void add_factor(const tn_steps *steps, int32_t factor, int input, int32_t
                        int32_t node, tn_problem *problem) {
     const tn_term *term = &steps->terms[factor];
     problem->stored[input] = term->stored;
-    problem->conjugate[input] =
-        tn_is_factor(steps, factor) && steps->expression->tensors[factor].conjugate;
+    problem->conjugate[input] = steps->terms[node].conjugate[input];
     for (int i = 0; i < term->set.count; i++) {
         const int32_t label = term->set.label[i];
         int axis = tn_set_find((tn_label_set){problem->rank, labels}, label);
@@ -196,7 +205,7 @@ void tn_step_problem(const tn_steps *steps, int32_t node, tn_problem *problem) {
     const int32_t factors[TN_INPUTS] = {result->factors.x, result->factors.y};
     int32_t labels[TN_MAX_AXES] = {0};
     memset(problem, 0, offsetof(tn_problem, axes));
-    problem->dtype = node == steps->output ? expression->dtype : tn_dtypes[result->stored].compute;
+    problem->dtype = node >= steps->output ? expression->dtype : tn_dtypes[result->stored].compute;
     problem->opaque_bytes = expression->tensors->layout.type.bits / 8;
     problem->stored[TN_D] = result->stored;
     problem->has_a = factors[TN_A] >= 0;
@@ -213,8 +222,11 @@ void tn_step_problem(const tn_steps *steps, int32_t node, tn_problem *problem) {
                                tn_is_factor(steps, factors[input]) && !result->region;
         if (result->region)
             problem->whole_bytes[input] = whole_bytes(steps, result->region, factors[input]);
+        else if (expression->alone)
+            problem->whole_bytes[input] = expression->tensors[factors[input]].whole_bytes;
     }
-    problem->alone = result->region;
+    problem->alone = result->region || expression->alone;
+    problem->whole_bytes[TN_D] = tn_output_of(expression)->whole_bytes;
     if (result->region) {
         problem->whole_bytes[TN_D] = whole_bytes(steps, result->region, node);
         problem->loop_bytes = loop_bytes(steps, result->region);

@@ -9,7 +9,9 @@ typedef struct tn_tensor {
     const int64_t *labels;
     DLDataType counts_as; /* its `as_dtype`, or else the one that it is stored in */
     bool conjugate;
-    char name[19]; /* for messages */
+    char name[19];      /* for messages */
+    bool divides;       /* in a sum of terms */
+    double whole_bytes; /* as in tn_problem, if the expression is `alone` */
 } tn_tensor;
 
 /* Rules for labels. */

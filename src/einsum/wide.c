@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "plan/problem/nest.h"
-#include "threads/watch.h"
+#include "threads/team.h"
 
 #include <math.h>
 #include <string.h>
@@ -24,7 +24,7 @@ typedef struct wide_run {
     tn_labels labels;
     tn_network_order order;
     int parts;               /* of an element: 1 or 2 */
-    int64_t *begin, *extent; /* of each label, in the pass at hand */
+    int64_t *begin, *extent; /* of each label, in the iteration at hand */
     wide_tensor *tensors;    /* by node; then one for a factor's own sums, twice */
 } wide_run;
 
@@ -83,7 +83,7 @@ static int64_t add_terms(const wide_step *s, int64_t term, int64_t end) {
     return count;
 }
 
-/* A tn_resumable_fn, whose cursor counts the item's terms. An item has whole outputs. */
+/* A tn_item_fn, whose cursor counts the item's terms. An item has whole outputs. */
 static int64_t run_item(void *context, int worker, int64_t item, int64_t cursor,
                         tn_deadline deadline) {
     (void)worker;
@@ -126,8 +126,7 @@ static tenon_status multiply(const wide_run *r, const wide_tensor *a, const wide
     tn_team *team = r->compiler->team;
     const double cycles = (double)s.terms * (double)s.outputs * CYCLES_PER_TERM;
     s.items = tn_workers_for(cycles, s.outputs, team->limit);
-    if (tn_team_poll(team, 0) ||
-        !tn_team_run_watched(team, (int)s.items, s.items, cycles, run_item, &s))
+    if (tn_team_poll(team, 0) || !tn_team_run(team, (int)s.items, s.items, cycles, run_item, &s))
         return tn_fail(TENON_ERROR_CANCELLED, "cancelled by the caller");
     return TENON_OK;
 }
@@ -175,7 +174,7 @@ static tenon_status run_step(const wide_run *r, int32_t node, int depth) {
     }
     status = status ? status : multiply(r, inputs[TN_A], inputs[TN_B], &r->tensors[node]);
     for (int input = 0; input < TN_INPUTS; input++)
-        if (inputs[input]->depth == depth) /* or else later passes need it too */
+        if (inputs[input]->depth == depth) /* or else later iterations need it too */
             release(r, inputs[input]);
     return status;
 }
@@ -218,7 +217,7 @@ static void list_tensors(wide_run *r, const tn_expression *expression,
     for (int32_t node = 0; node < tree->count; node++) {
         const tn_term *term = &steps.terms[node];
         wide_tensor *t = &r->tensors[node];
-        *t = (wide_tensor){term->set, term->strides, .whole = tn_is_whole(&steps, node)};
+        *t = (wide_tensor){term->set, term->strides, .whole = term->is_whole};
         if (!tn_is_leaf(tree, node))
             continue;
         t->factor = &expression->tensors[node];

@@ -4,11 +4,19 @@
 #include "group/lower.h"
 
 #include "group/tasks.h"
+#include "plan/blocking/split.h"
 #include "plan/model/model.h"
+
+/* Of small products, roughly. */
+enum { FMAS_PER_CYCLE = 4 };
 #include "schedule/scratch.h"
 #include "tensor/order.h"
 
 #include <math.h>
+
+/* A split of an output's members has so many multiply-adds. Members with more than the second
+ * figure are not split, since workers can share each. */
+static const double LEAST_SPLIT_FMAS = 1e6, SHARED_MEMBER_FMAS = 8e6;
 
 /* Enough tasks to keep 64 workers busy, if none has more than its share. */
 enum { ENOUGH_TASKS = 64 };
@@ -41,7 +49,8 @@ static tn_member member_at(const tn_members *members, int64_t number, const tn_b
     while (++i < factors);
     blocks[factors] = members->outputs.of + numbers[factors];
     return (tn_member){factors, blocks,
-                       members->labels + (members->same_labels ? 0 : number * (factors + 1))};
+                       members->labels + (members->same_labels ? 0 : number * (factors + 1)),
+                       members->coefficients ? members->coefficients + number : NULL};
 }
 
 /* The axis of a member's output with this label, or else its rank. */
@@ -61,7 +70,7 @@ static double volume_of(const tn_members *members, int64_t number) {
             volume *= (double)first->shape[axis];
     for (int i = 0; i < member.factors; i++)
         volume = blocks[i]->layout.count ? volume : 0;
-    return volume > 0 ? volume + tn_model.small.member_fmas : 0;
+    return volume > 0 ? volume + TN_MEMBER_FMAS : 0;
 }
 
 static int64_t *zeros(tn_arena *arena, int64_t count) {
@@ -138,9 +147,9 @@ static tenon_status add_routine(lowering *l, tn_tasks *tasks, const tn_member *m
 static tenon_status add_move(lowering *l, tn_tasks *tasks, const tn_block *from,
                              const tn_block *to) {
     tn_begin_task(tasks);
-    return add_routine(
-        l, tasks,
-        &(tn_member){1, (const tn_block *[]){from, to}, (const int64_t *[]){l->axes, l->axes}});
+    return add_routine(l, tasks,
+                       &(tn_member){1, (const tn_block *[]){from, to},
+                                    (const int64_t *[]){l->axes, l->axes}, NULL});
 }
 
 static void make_nest(tn_dtype dtype, const tn_member *pair, tn_nest *nest) {
@@ -227,17 +236,17 @@ static tenon_status pack(lowering *l, int64_t number, panel *trial) {
 static tenon_status try_small(lowering *l, const tn_member *member, const int64_t *numbers,
                               bool *added) {
     for (int operand = 0; operand < TN_OPERANDS; operand++)
-        if (member->blocks[operand]->layout.count > TN_SMALL_ELEMENTS)
+        if (member->blocks[operand]->layout.count > TN_MOST_SMALL_ELEMENTS)
             return TENON_OK;
     panel trials[TN_INPUTS];
     const tn_block *blocks[TN_OPERANDS] = {[TN_D] = member->blocks[TN_D]};
     for (int input = 0; input < TN_INPUTS; input++)
         blocks[input] = block_to_read(l, member, input, numbers[input], &trials[input]);
-    const tn_member pair = {TN_INPUTS, blocks, member->labels};
+    const tn_member pair = {TN_INPUTS, blocks, member->labels, member->coefficient};
     tn_nest nest;
     tn_small_plan plan;
     make_nest(l->members->dtype, &pair, &nest);
-    *added = tn_plan_small(&nest, l->main.group.kernels->lanes, &plan);
+    *added = tn_plan_small(&nest, &l->routines->compiler->target, &plan);
     tenon_status status = TENON_OK;
     for (int input = 0; *added && !status && input < TN_INPUTS; input++)
         if (blocks[input] == &trials[input].block)
@@ -276,10 +285,12 @@ static int64_t count_splits(const lowering *l, int64_t output) {
         tn_beat(l->arena->pulse, 1);
         volume += volume_of(l->members, l->sorted[i]);
     }
-    const double least = fmax(fmax(l->volume / ENOUGH_TASKS, tn_model.small.least_split_fmas),
-                              (double)layout->count * tn_model.small.split_element_fmas);
-    const bool is_large = volume > tn_model.small.shared_member_fmas * (double)count;
-    return is_large ? 1 : (int64_t)fmax(1, fmin(volume / least, (double)count));
+    const double least = fmax(l->volume / ENOUGH_TASKS, LEAST_SPLIT_FMAS);
+    const double bytes = (double)layout->count * tn_dtype_bytes(l->members->dtype);
+    if (volume > SHARED_MEMBER_FMAS * (double)count)
+        return 1;
+    return tn_min(tn_affordable_splits(volume / FMAS_PER_CYCLE, bytes),
+                  (int64_t)fmax(1, fmin(volume / least, (double)count)));
 }
 
 static tenon_status add_through_scratch(lowering *l, int64_t output, int64_t splits) {
@@ -291,7 +302,7 @@ static tenon_status add_through_scratch(lowering *l, int64_t output, int64_t spl
     tn_block sum = {.layout = d->layout}, all;
     tn_order_by_stride(&d->layout, order);
     make_compact(l->members->dtype, order, strides, &sum.layout);
-    const int64_t pitch = tn_round_up(sum.layout.bytes, TN_CACHE_LINE);
+    const int64_t pitch = tn_split_pitch(sum.layout.bytes);
     sum.site = take_scratch(l->scratch, splits * pitch);
     all = sum;
     tenon_status status = TENON_OK;

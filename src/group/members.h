@@ -28,6 +28,7 @@ typedef struct tn_members {
     const int64_t *numbers;
     const int64_t *const *labels;
     bool same_labels;
+    const tn_scalar *coefficients; /* for each member, or NULL */
 } tn_members;
 
 /* One einsum. Each list has the factors, and then the output. */
@@ -35,6 +36,7 @@ typedef struct tn_member {
     int factors;
     const tn_block *const *blocks;
     const int64_t *const *labels;
+    const tn_scalar *coefficient; /* or NULL for 1 */
 } tn_member;
 
 #endif

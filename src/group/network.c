@@ -59,7 +59,7 @@ static tenon_status read_labels(compiling *c) {
     for (int64_t i = 0; i < axes; i++)
         shapes[i] = 2;
     c->dense = (tn_expression){
-        .tensors = tensors, .factors = spec->count, .wishes.effort = TENON_EFFORT_QUICK};
+        .tensors = tensors, .factors = spec->count, .order_options.effort = TENON_EFFORT_QUICK};
     return tn_labels_read(c->arena, &c->dense, &c->labels);
 }
 
@@ -163,7 +163,7 @@ static double append_labels(const compiling *c, const term *x, const term *y, bo
     }
     int32_t order[TENON_MAX_RANK];
     tn_order_by_stride(&largest->layout, order);
-    double stretch = 1;
+    double run = 1;
     bool leads = true;
     for (int i = 0; i < largest->layout.rank; i++) {
         const int64_t label = x->labels[order[i]];
@@ -174,13 +174,13 @@ static double append_labels(const compiling *c, const term *x, const term *y, bo
         if (takes)
             labels[(*count)++] = label;
         leads &= takes || c->longest[label] == 1;
-        stretch *= leads ? (double)c->longest[label] : 1;
+        run *= leads ? (double)c->longest[label] : 1;
     }
-    return stretch;
+    return run;
 }
 
 /* An intermediate's labels, fastest first. They begin with those of the factor that has the longer
- * stretch to give, so that its vectors go straight to the result's. */
+ * run to give, so that its vectors go straight to the result's. */
 static int choose_labels(const compiling *c, const term *x, const term *y, int64_t *labels) {
     if (!x->structure.count || (y && !y->structure.count))
         return tn_kept_labels(&c->sectors, &x->structure, y ? &y->structure : NULL, labels);
@@ -327,7 +327,8 @@ static tenon_status find_order(compiling *c, const term *terms, tn_pair **pairs)
     tn_improve_order(c->arena, &c->sectors, structures, count, *pairs = order.pairs);
     int32_t *path = TN_NEW(&c->compiler->kept, int32_t, 2 * (count - 1));
     tn_path_write(c->arena, *pairs, count, path);
-    c->network->expression->wishes = (tn_wishes){.path = path, .path_steps = count - 1};
+    c->network->expression->order_options =
+        (tn_order_options){.path = path, .path_steps = count - 1};
     return TENON_OK;
 }
 

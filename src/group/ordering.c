@@ -45,8 +45,7 @@ static int compare_options(const void *first, const void *second) {
 static double match(searcher *s, tn_pair pair, tn_matching *m) {
     tn_match(s->arena, s->sectors, &s->nodes[pair.x], &s->nodes[pair.y], m);
     s->work += (double)(m->x->count + m->y->count + 1);
-    return m->pairs > TENON_MAX_MEMBERS ? INFINITY
-                                        : m->multiply_adds + m->pairs * tn_model.small.member_fmas;
+    return m->pairs > TENON_MAX_MEMBERS ? INFINITY : m->multiply_adds + m->pairs * TN_MEMBER_FMAS;
 }
 
 static void count_step(searcher *s, int step, int change) {

@@ -37,7 +37,7 @@ static tenon_status compile(tn_compiler *compiler, const tn_members *members,
     for (int i = 0; i <= member->factors; i++) {
         const tn_block *block = member->blocks[i];
         expression.tensors[i] = (tn_tensor){block->layout, member->labels[i], block->layout.type,
-                                            block->conjugate, "block"};
+                                            block->conjugate, .name = "block"};
     }
     const tenon_status status =
         tn_compile(compiler, &expression, TN_ALPHA_IS_HUGE | TN_BLAS_IS_UNSAFE, compiled,

@@ -1,8 +1,8 @@
 #include "group/tasks.h"
 
-#include "plan/model/model.h"
-
 #include <string.h>
+
+enum { ROUTINE_CYCLES = 300 }; /* to start a member that has a schedule of its own */
 
 /* The hardware prefetches a longer tensor by itself. */
 enum { MOST_FETCHED_BYTES = 16 << 10 };
@@ -29,16 +29,18 @@ void tn_begin_task(tn_tasks *t) {
     t->tasks[t->group.count++] = (tn_task){0, t->part_count};
 }
 
-static tn_part *add_part(tn_tasks *t, tn_site d) {
+static tn_part *add_part(tn_tasks *t, const tn_member *member) {
+    const tn_site d = member->blocks[member->factors]->site;
     close_part(t);
     t->group.writes_output |= d.kind == TN_IN_OUTPUT;
-    t->parts[t->part_count] =
-        (tn_part){.d = d, .adds = t->part_count > t->tasks[t->group.count - 1].first};
+    t->parts[t->part_count] = (tn_part){.d = d,
+                                        .coefficient = member->coefficient,
+                                        .adds = t->part_count > t->tasks[t->group.count - 1].first};
     return &t->parts[t->part_count++];
 }
 
 void tn_add_routine(tn_tasks *t, const tn_member *member, const tn_schedule *routine) {
-    tn_part *part = add_part(t, member->blocks[member->factors]->site);
+    tn_part *part = add_part(t, member);
     tn_site *factors = TN_NEW(&t->compiler->kept, tn_site, member->factors);
     for (int i = 0; i < member->factors; i++)
         factors[i] = member->blocks[i]->site;
@@ -46,7 +48,7 @@ void tn_add_routine(tn_tasks *t, const tn_member *member, const tn_schedule *rou
     part->factors = factors;
     part->count = member->factors;
     t->group.worker_bytes = tn_max(t->group.worker_bytes, routine->least_scratch);
-    t->tasks[t->group.count - 1].start += routine->cycles + tn_model.small.routine_cycles;
+    t->tasks[t->group.count - 1].start += routine->cycles + ROUTINE_CYCLES;
     t->flops += routine->flops;
 }
 
@@ -54,6 +56,11 @@ static bool have_one_shape(const tn_small_shape *x, const tn_small_shape *y) {
     return x->rows == y->rows && x->columns == y->columns && x->planes == y->planes &&
            x->column_stride == y->column_stride && x->plane_stride == y->plane_stride &&
            x->conjugate[TN_A] == y->conjugate[TN_A] && x->conjugate[TN_B] == y->conjugate[TN_B];
+}
+
+/* A group has coefficients for all members or for none. */
+static bool are_equal(const tn_scalar *x, const tn_scalar *y) {
+    return !x || (x->re == y->re && x->im == y->im);
 }
 
 static uint16_t fetched_bytes(const tn_tensor_layout *layout) {
@@ -68,8 +75,9 @@ void tn_add_small(tn_tasks *t, const tn_member *member, const tn_nest *nest,
     const int64_t terms = plan->count * plan->strides.terms;
     tn_part *part = t->parts + t->part_count - (t->terms > 0);
     if (!t->terms || !have_one_shape(&part->shape, &plan->shape) ||
+        !are_equal(part->coefficient, member->coefficient) ||
         part->count + plan->count > TN_SMALL_PRODUCTS || t->terms + terms > TN_SMALL_TERMS) {
-        part = add_part(t, blocks[TN_D]->site);
+        part = add_part(t, member);
         part->d.offset += nest->origin[TN_D];
         part->shape = plan->shape;
         for (int operand = 0; operand < TN_OPERANDS; operand++)

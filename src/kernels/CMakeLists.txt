@@ -1,4 +1,4 @@
-target_sources(tenon_core PRIVATE bytes.c features.c grid.c link.c map.c openblas.c product.c
+target_sources(tenon_core PRIVATE bytes.c features.c grid.c openblas.c pass.c product.c
                                   staging.c target.c tiled.c tuning.c)
 
 # Of each dtype that has microkernels: REAL_BYTES, PARTS and INTEGER, or else its compute type.
@@ -25,7 +25,7 @@ function(tenon_add_microkernels prefix isa)
   endif()
   foreach(dtype IN LISTS own_DTYPES)
     set(name ${prefix}_${dtype})
-    set(source table.c small.c)
+    set(source table.c program.c small.c)
     set(compute ${dtype})
     set(special "")
     if(";${TENON_NARROW_DTYPES}" MATCHES ";${dtype}=([^;]+)")
@@ -47,10 +47,14 @@ function(tenon_add_microkernels prefix isa)
     target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
     target_compile_definitions(${name} PRIVATE ISA_HEADER="kernels/simd/${isa}.h" ${special}
       REAL_BYTES=${CMAKE_MATCH_1} PARTS=${CMAKE_MATCH_2} INTEGER=${CMAKE_MATCH_3}
-      TABLE_NAME=tn_${isa}_${dtype} SMALL_NAME=tn_${isa}_${dtype}_small)
+      TABLE_NAME=tn_${isa}_${dtype} SMALL_NAME=tn_${isa}_${dtype}_small
+      PROGRAM_NAME=tn_${isa}_${dtype}_program)
     # Their vectors are explicit. A compiler would add some of its own, for bookkeeping.
     target_compile_options(${name} PRIVATE ${effort} -fno-tree-vectorize -fno-tree-slp-vectorize
                                            ${own_FLAGS})
+    # GCC would load what several accesses need before it knows which it is, and spill that.
+    set_source_files_properties(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/micro/program.c PROPERTIES
+      COMPILE_OPTIONS "-fno-jump-tables;$<$<C_COMPILER_ID:GNU>:-fno-code-hoisting;-fno-tree-pre>")
     # Linters see every dtype in one ISA, and every ISA in a few dtypes.
     if(NOT "${isa}_${dtype}" MATCHES "^avx2_|_(c64|f16|dots_f32|expanded_f32)$")
       set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

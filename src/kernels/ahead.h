@@ -1,4 +1,4 @@
-/* Prefetching the next box while a microkernel works on this one. A box is many short stretches,
+/* Prefetching the next block while a microkernel works on this one. A block is many short runs,
  * which hardware prefetchers do not follow. The microkernel asks for a few cache lines at regular
  * points of its work, called turns. */
 #ifndef TENON_KERNELS_AHEAD_H
@@ -8,7 +8,8 @@
 
 #include <stddef.h>
 
-/* An offset into each cache line of a box, in rising order. Empty if prefetching would not pay. */
+/* An offset into each cache line of a block, in rising order. Empty if prefetching would not pay.
+ */
 typedef struct tn_lines {
     int64_t count;
     const int64_t *offset;
@@ -27,7 +28,7 @@ typedef struct tn_ahead {
 /* Fewer lines at once would take less time than finding them does. */
 enum { TN_BURST_LINES = 4 };
 
-/* Puts `entry` before `list`, to spread the lines of the box at `base` over so many turns. */
+/* Puts `entry` before `list`, to spread the lines of the block at `base` over so many turns. */
 static inline tn_ahead *tn_ahead_add(tn_ahead *list, tn_ahead *entry, const tn_lines *lines,
                                      const char *base, int64_t turns) {
     const int64_t period = tn_max(1, turns * TN_BURST_LINES / lines->count);

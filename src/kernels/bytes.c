@@ -8,10 +8,10 @@ copy_elements(tn_byte_copy copy, const char *from, char *to, int64_t count, size
         memmove(to + i * copy.to_stride, from + i * copy.from_stride, bytes);
 }
 
-void tn_copy_bytes(const tn_byte_copy *copy, const tn_stretches *rows) {
-    for (int64_t row = 0; row < rows->rows[TN_D].count; row++) {
-        const char *from = rows->a + rows->rows[TN_A].offset[row];
-        char *to = rows->d + rows->rows[TN_D].offset[row];
+void tn_copy_bytes(const tn_byte_copy *copy, const tn_program_call *rows) {
+    for (int64_t row = 0; row < rows->rows; row++) {
+        const char *from = *rows->start + rows->row[0][row];
+        char *to = rows->d + rows->row[1][row];
         tn_fetch_ahead(rows->ahead);
         if (copy->from_stride == copy->bytes && copy->to_stride == copy->bytes)
             memmove(to, from, (size_t)(rows->length * copy->bytes));

@@ -2,7 +2,7 @@
 #ifndef TENON_KERNELS_BYTES_H
 #define TENON_KERNELS_BYTES_H
 
-#include "kernels/micro.h"
+#include "kernels/program.h"
 
 typedef struct tn_byte_copy {
     int bytes;                      /* of an element */
@@ -10,6 +10,6 @@ typedef struct tn_byte_copy {
 } tn_byte_copy;
 
 /* Copies the rows of A to those of D. They have the copy's strides, and nothing is scaled. */
-void tn_copy_bytes(const tn_byte_copy *copy, const tn_stretches *rows);
+void tn_copy_bytes(const tn_byte_copy *copy, const tn_program_call *rows);
 
 #endif

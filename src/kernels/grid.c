@@ -12,22 +12,23 @@ enum { MOST_ITEMS = 512 }; /* bounds the time of the search */
 enum { FIELD_BITS = 16 };  /* of last_grid, which has the workers and then the parts */
 static const double extra_cost = 1.01;
 
-/* The time of a worker that has the largest items. Each item brings in its own boxes of A and B. */
+/* The time of a worker that has the largest items. Each item brings in its own blocks of A and B.
+ */
 static double makespan(const tn_tiled *tiled, const tn_grid *grid, int workers) {
-    double boxes[TN_K], all = 1;
+    double blocks[TN_K], all = 1;
     for (int group = 0; group < TN_K; group++) {
         const int64_t range = tn_grid_range(tiled, group);
-        boxes[group] = fmin((double)tn_ceil_div(range, grid->parts[group]) / tiled->fill[group],
-                            (double)range);
+        blocks[group] = fmin((double)tn_ceil_div(range, grid->parts[group]) / tiled->fill[group],
+                             (double)range);
         all *= (double)range;
     }
-    /* Splits differ in length, unless their number divides the sum's boxes. */
-    const double sum_boxes = (double)tiled->loops[TN_K].boxes, splits = (double)tiled->splits;
-    const double passes = ceil(boxes[TN_G] * sum_boxes / splits);
-    const double product = tiled->cycles * splits / (all * sum_boxes);
+    /* Splits differ in length, unless their number divides the sum's blocks. */
+    const double sum_blocks = (double)tiled->loops[TN_K].blocks, splits = (double)tiled->splits;
+    const double iterations = ceil(blocks[TN_G] * sum_blocks / splits);
+    const double product = tiled->cycles * splits / (all * sum_blocks);
     const double fetch =
-        boxes[TN_M] * tiled->fetch_cycles[TN_A] + boxes[TN_N] * tiled->fetch_cycles[TN_B];
-    const double item = passes * (product * boxes[TN_M] * boxes[TN_N] + fetch);
+        blocks[TN_M] * tiled->fetch_cycles[TN_A] + blocks[TN_N] * tiled->fetch_cycles[TN_B];
+    const double item = iterations * (product * blocks[TN_M] * blocks[TN_N] + fetch);
     return item * (double)tn_ceil_div(tn_grid_items(grid), workers);
 }
 

@@ -9,10 +9,10 @@
 
 #include <stdbool.h>
 
-/* How the boxes of a group go along i or j. */
+/* How the blocks of a group go along i or j. */
 typedef struct tn_twin_axis {
-    int64_t period; /* boxes in a row that have the same block */
-    int64_t count, block, last;
+    int64_t period; /* blocks in a row that have the same indices of it */
+    int64_t count, blocksize, last;
 } tn_twin_axis;
 
 typedef struct tn_half {
@@ -23,19 +23,19 @@ typedef struct tn_half {
     int row_indices;
 } tn_half;
 
-/* The number under which the loops know a box. Boxes come from both ends in turn, so that any range
- * of them has its fair share of the triangle. */
-static inline int64_t tn_folded_box(int64_t box, int64_t boxes) {
-    return box % 2 ? boxes - 1 - box / 2 : box / 2;
+/* The number under which the loops know a block. Blocks come from both ends in turn, so that any
+ * range of them has its fair share of the triangle. */
+static inline int64_t tn_alternated_block(int64_t block, int64_t blocks) {
+    return block % 2 ? blocks - 1 - block / 2 : block / 2;
 }
 
-static inline int64_t tn_twin_start(const tn_twin_axis *axis, int64_t box) {
-    return box / axis->period % axis->count * axis->block;
+static inline int64_t tn_twin_start(const tn_twin_axis *axis, int64_t block) {
+    return block / axis->period % axis->count * axis->blocksize;
 }
 
-static inline int64_t tn_twin_end(const tn_twin_axis *axis, int64_t box) {
-    const int64_t index = box / axis->period % axis->count;
-    return index * axis->block + (index == axis->count - 1 ? axis->last : axis->block);
+static inline int64_t tn_twin_end(const tn_twin_axis *axis, int64_t block) {
+    const int64_t index = block / axis->period % axis->count;
+    return index * axis->blocksize + (index == axis->count - 1 ? axis->last : axis->blocksize);
 }
 
 /* How many indices of i, from `i` on, are needed for those of j below `j_end`. */

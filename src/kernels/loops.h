@@ -1,8 +1,9 @@
-/* The loops around a box.
+/* The loops around a cache block.
  *
- * Every engine cuts its tensors into boxes: a block of each axis. Boxes have the same shape, so one
- * set of offset tables serves them all, but for those at the far edge of an axis that its block
- * does not divide. Each combination of such edges is a variant, with tables of its own. */
+ * Every operation cuts its tensors into cache blocks, with a block size along each axis. Blocks
+ * have the same shape, so one set of offset tables serves them all, but for those at the far edge
+ * of an axis that its size does not divide. Each combination of such edges is a variant, with
+ * tables of its own. */
 #ifndef TENON_KERNELS_LOOPS_H
 #define TENON_KERNELS_LOOPS_H
 
@@ -22,7 +23,7 @@ typedef struct tn_loop {
 } tn_loop;
 
 typedef struct tn_loops {
-    int64_t boxes;
+    int64_t blocks;
     int depth;
     const tn_loop *loop; /* innermost first */
 } tn_loops;
@@ -32,42 +33,36 @@ typedef struct tn_spot {
     int variant;
 } tn_spot;
 
-static inline tn_spot tn_locate(const tn_loops *loops, int64_t box) {
+/* Takes a loop's index off the number of a block, and notes in `variant` if that is its edge. */
+static inline int64_t tn_next_index(const tn_loop *loop, int64_t *block, int *variant) {
+    int64_t index = *block;
+    if (index < loop->count) {
+        *block = 0;
+    } else {
+        index %= loop->count;
+        *block /= loop->count;
+    }
+    *variant |= index == loop->count - 1 ? loop->edge : 0;
+    return index;
+}
+
+static inline tn_spot tn_locate(const tn_loops *loops, int64_t block) {
     tn_spot spot = {{0}, 0};
     for (int level = 0; level < loops->depth; level++) {
         const tn_loop *loop = &loops->loop[level];
-        int64_t index = box;
-        if (box < loop->count) {
-            box = 0;
-        } else {
-            index = box % loop->count;
-            box /= loop->count;
-        }
+        const int64_t index = tn_next_index(loop, &block, &spot.variant);
         for (int operand = 0; operand < TN_OPERANDS; operand++)
             spot.offset[operand] += index * loop->stride[operand];
-        spot.variant |= index == loop->count - 1 ? loop->edge : 0;
     }
     return spot;
 }
 
-/* The data of one operation: D = alpha*A*B + beta*C, with no B in a map. */
+/* The data of one operation: D = alpha*A*B + beta*C. */
 typedef struct tn_operands {
     const char *a, *b, *c;
     char *d;
     tn_scalar alpha, beta;
-    struct tn_ahead *ahead; /* what the next pass of a fused loop will need, or NULL */
+    struct tn_ahead *ahead; /* what the next iteration of a fused loop will need, or NULL */
 } tn_operands;
-
-/* Below this many cycles of work for each, another worker can cost more than it saves: cores that
- * share no cache take some microseconds to hand a task and its data over. */
-enum { TN_CYCLES_PER_WORKER = 20000 };
-
-static inline int tn_workers_for(double cycles, int64_t items, int limit) {
-    if (limit == 1 || cycles < 2 * TN_CYCLES_PER_WORKER)
-        return 1;
-    const double worthwhile = cycles / TN_CYCLES_PER_WORKER;
-    const int workers = worthwhile < limit ? (int)worthwhile : limit;
-    return items < workers ? (int)items : workers;
-}
 
 #endif

@@ -1,8 +1,10 @@
 #include "kernels/staging.h"
 
+#include "kernels/program.h"
+
 enum {
-    /* A stretch shorter than this is mostly the cost of starting it. */
-    SHORT_STRETCH = 8,
+    /* A run shorter than this is mostly the cost of starting it. */
+    SHORT_RUN = 8,
     /* Of each of two buffers on the stack, in which elements are scaled. */
     BATCH_BYTES = 2048,
 };
@@ -46,7 +48,7 @@ static void convert(const tn_staging *staging, elements from, elements to, int64
     (both ? parts : tn_dtypes[target].store[TN_F64])(&job);
 }
 
-/* A box as planes of its first two axes, and a position among them. */
+/* A block as planes of its first two axes, and a position among them. */
 typedef struct planes {
     int rank;
     struct axis {
@@ -55,75 +57,77 @@ typedef struct planes {
     int64_t offset, buffer_offset;
 } planes;
 
-static void start_planes(const tn_staging *staging, const int *variants, planes *box) {
-    box->rank = 0;
-    box->offset = box->buffer_offset = 0;
-    box->axes[0] = box->axes[1] = (struct axis){.extent = 1};
+static void start_planes(const tn_staging *staging, const int *variants, planes *block) {
+    block->rank = 0;
+    block->offset = block->buffer_offset = 0;
+    block->axes[0] = block->axes[1] = (struct axis){.extent = 1};
     for (const tn_staged_axis *axis = staging->axes; axis < staging->axes + staging->rank; axis++) {
-        const int64_t extent = variants[axis->group] & axis->edge ? axis->last : axis->block;
-        struct axis *inner = &box->axes[tn_max(box->rank - 1, 0)];
-        if (box->rank > 0 && inner->stride * inner->extent == axis->stride &&
+        const int64_t extent = variants[axis->group] & axis->edge ? axis->last : axis->blocksize;
+        struct axis *inner = &block->axes[tn_max(block->rank - 1, 0)];
+        if (block->rank > 0 && inner->stride * inner->extent == axis->stride &&
             inner->buffer_stride * inner->extent == axis->buffer_stride)
             inner->extent *= extent;
         else if (extent > 1)
-            box->axes[box->rank++] = (struct axis){extent, axis->stride, axis->buffer_stride, 0};
+            block->axes[block->rank++] =
+                (struct axis){extent, axis->stride, axis->buffer_stride, 0};
     }
-    for (int i = 1; i < box->rank && box->axes[0].extent < SHORT_STRETCH; i++) {
-        const struct axis first = box->axes[0];
-        if (box->axes[i].extent > first.extent) {
-            box->axes[0] = box->axes[i];
-            box->axes[i] = first;
+    for (int i = 1; i < block->rank && block->axes[0].extent < SHORT_RUN; i++) {
+        const struct axis first = block->axes[0];
+        if (block->axes[i].extent > first.extent) {
+            block->axes[0] = block->axes[i];
+            block->axes[i] = first;
         }
     }
 }
 
 /* False after the last. */
-static bool next_plane(planes *box) {
-    for (struct axis *axis = box->axes + 2; axis < box->axes + box->rank; axis++) {
+static bool next_plane(planes *block) {
+    for (struct axis *axis = block->axes + 2; axis < block->axes + block->rank; axis++) {
         const int64_t move = axis->index + 1 < axis->extent ? 1 : -axis->index;
         axis->index += move;
-        box->offset += move * axis->stride;
-        box->buffer_offset += move * axis->buffer_stride;
+        block->offset += move * axis->stride;
+        block->buffer_offset += move * axis->buffer_stride;
         if (move == 1)
             return true;
     }
     return false;
 }
 
-static elements in_tensor(const tn_staging *staging, const planes *box, const char *tensor) {
-    return (elements){{(char *)tensor + box->offset, box->axes[0].stride, box->axes[1].stride},
-                      staging->stored};
+static elements in_tensor(const tn_staging *staging, const planes *block, const char *tensor) {
+    return (elements){
+        {(char *)tensor + block->offset, block->axes[0].stride, block->axes[1].stride},
+        staging->stored};
 }
 
-static elements in_buffer(const tn_staging *staging, const planes *box, const char *buffer) {
-    return (elements){{(char *)buffer + box->buffer_offset, box->axes[0].buffer_stride,
-                       box->axes[1].buffer_stride},
+static elements in_buffer(const tn_staging *staging, const planes *block, const char *buffer) {
+    return (elements){{(char *)buffer + block->buffer_offset, block->axes[0].buffer_stride,
+                       block->axes[1].buffer_stride},
                       staging->compute};
 }
 
 void tn_stage_in(const tn_staging *staging, const int *variants, const char *from, char *buffer) {
-    planes box;
-    start_planes(staging, variants, &box);
-    const int64_t rows = box.axes[1].extent, count = box.axes[0].extent;
+    planes block;
+    start_planes(staging, variants, &block);
+    const int64_t rows = block.axes[1].extent, count = block.axes[0].extent;
     do {
-        const elements x = in_tensor(staging, &box, from), y = in_buffer(staging, &box, buffer);
+        const elements x = in_tensor(staging, &block, from), y = in_buffer(staging, &block, buffer);
         if (staging->second)
             staging->narrow->load_two(&(tn_conversion){x.rows, y.rows, rows, count},
                                       staging->second);
         else
             convert(staging, x, y, rows, count);
-    } while (next_plane(&box));
+    } while (next_plane(&block));
 }
 
-bool tn_box_is_ordinary(const tn_staging *staging, const int *variants, const char *from,
-                        const tn_kernels *kernels) {
-    planes box;
-    start_planes(staging, variants, &box);
+bool tn_block_is_ordinary(const tn_staging *staging, const int *variants, const char *from,
+                          const tn_kernels *kernels) {
+    planes block;
+    start_planes(staging, variants, &block);
     do {
-        if (!kernels->is_ordinary(in_tensor(staging, &box, from).rows, box.axes[1].extent,
-                                  box.axes[0].extent, staging->second))
+        if (!kernels->is_ordinary(in_tensor(staging, &block, from).rows, block.axes[1].extent,
+                                  block.axes[0].extent, staging->second))
             return false;
-    } while (next_plane(&box));
+    } while (next_plane(&block));
     return true;
 }
 
@@ -136,24 +140,21 @@ static elements from_entry(elements all, int64_t row, int64_t index) {
 static void scale(const tn_staging *staging, const tn_scaling *scaling, const char *sums, char *old,
                   int64_t count) {
     static const int64_t origin;
-    static const tn_table one_row[TN_OPERANDS] = {{.count = 1, .offset = &origin},
-                                                  {.count = 1, .offset = &origin},
-                                                  {.count = 1, .offset = &origin}};
-    staging->scaler->move_stretches(&(tn_stretches){.a = sums,
-                                                    .c = old,
+    staging->scaler->run_program(&(tn_program_call){.program = tn_copy_program(),
+                                                    .start = (const char *[]){sums, old},
                                                     .d = old,
-                                                    .rows = one_row,
+                                                    .scaling = scaling,
+                                                    .row = (const int64_t *[]){&origin, &origin},
+                                                    .rows = 1,
                                                     .length = count,
-                                                    .a_lies = TN_ADJACENT,
-                                                    .tracks = 1,
-                                                    .scaling = scaling});
+                                                    .streams = 1});
 }
 
-static void store_scaled(const tn_staging *staging, const tn_scaling *scaling, const planes *box,
+static void store_scaled(const tn_staging *staging, const tn_scaling *scaling, const planes *block,
                          elements x, elements c, elements d) {
     _Alignas(TN_CACHE_LINE) char sum_buffer[BATCH_BYTES], old_buffer[BATCH_BYTES];
-    const int64_t bytes = tn_dtype_bytes(staging->meeting), all_rows = box->axes[1].extent,
-                  length = box->axes[0].extent;
+    const int64_t bytes = tn_dtype_bytes(staging->meeting), all_rows = block->axes[1].extent,
+                  length = block->axes[0].extent;
     const int64_t width = tn_min(length, BATCH_BYTES / bytes), height = BATCH_BYTES / bytes / width;
     for (int64_t row = 0; row < all_rows; row += height) {
         for (int64_t i = 0; i < length; i += width) {
@@ -173,13 +174,14 @@ void tn_stage_out(const tn_staging *staging, const int *variants, const char *bu
                   const tn_operands *scalars, const char *c, char *d) {
     tn_scaling scaling = tn_first_scaling(scalars, staging->meeting, false);
     scaling.in_place = true;
-    planes box;
-    start_planes(staging, variants, &box);
+    planes block;
+    start_planes(staging, variants, &block);
     do {
-        const elements from = in_buffer(staging, &box, buffer), to = in_tensor(staging, &box, d);
+        const elements from = in_buffer(staging, &block, buffer),
+                       to = in_tensor(staging, &block, d);
         if (scaling.kind == TN_COPY)
-            convert(staging, from, to, box.axes[1].extent, box.axes[0].extent);
+            convert(staging, from, to, block.axes[1].extent, block.axes[0].extent);
         else
-            store_scaled(staging, &scaling, &box, from, in_tensor(staging, &box, c), to);
-    } while (next_plane(&box));
+            store_scaled(staging, &scaling, &block, from, in_tensor(staging, &block, c), to);
+    } while (next_plane(&block));
 }

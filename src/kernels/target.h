@@ -22,14 +22,17 @@ typedef enum tn_engine {
     TN_ENGINES
 } tn_engine;
 
+typedef struct tn_prices tn_prices; /* see plan/model/prices.h */
+
 typedef struct tn_target {
     tn_isa isa;
     tn_engine engine;
+    const tn_prices *prices;
     tn_tuning tuning;
     bool without_blas;
     /* Memory is short: nothing is fused, sums are split for accuracy alone, and some temporaries
      * and panels that only save time are left out. */
-    bool frugal;
+    bool low_memory;
     bool same_factors; /* a pair's inputs begin at one address, and D may be mirrored */
 } tn_target;
 

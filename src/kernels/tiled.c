@@ -2,7 +2,7 @@
 
 #include "kernels/position.h"
 #include "kernels/product.h"
-#include "threads/watch.h"
+#include "threads/team.h"
 
 #include <stdatomic.h>
 
@@ -14,7 +14,7 @@ typedef struct tiled_call {
     const tn_tiled *tiled;
     int64_t round;
     const tn_operands *data;
-    tn_scaling first, later; /* for the first box of a sum, and for those that add to it */
+    tn_scaling first, later; /* for the first block of a sum, and for those that add to it */
     tn_grid grid;
     tn_buffers buffers;
     char *scratch;
@@ -22,36 +22,37 @@ typedef struct tiled_call {
 } tiled_call;
 
 static bool revisits_d(const tn_tiled *tiled) {
-    return tiled->loops[TN_K].boxes > 1;
+    return tiled->loops[TN_K].blocks > 1;
 }
 
-/* The most boxes of a group that an item has. */
+/* The most blocks of a group that an item has. */
 static int64_t share_of(const tn_tiled *tiled, const tn_grid *grid, int group) {
-    return tn_ceil_div(tiled->loops[group].boxes, grid->parts[group]);
+    return tn_ceil_div(tiled->loops[group].blocks, grid->parts[group]);
 }
 
 tn_buffers tn_tiled_buffers(const tn_tiled *tiled, const tn_grid *grid) {
     tn_buffers at;
-    at.columns = tn_min(tiled->n_chunk, share_of(tiled, grid, TN_N));
+    at.columns = tn_min(tiled->n_superblock, share_of(tiled, grid, TN_N));
     at.reuses_b =
-        !tn_is_paired(tiled->kind) && tn_min(tiled->m_chunk, share_of(tiled, grid, TN_M)) > 1;
+        !tn_is_paired(tiled->kind) && tn_min(tiled->m_superblock, share_of(tiled, grid, TN_M)) > 1;
     at.b = tiled->gemm_bytes + tn_held_bytes(tiled, TN_A);
     at.staging =
-        at.b + tn_held_bytes(tiled, TN_B) * (at.reuses_b ? at.columns * tiled->k_chunk : 1);
+        at.b + tn_held_bytes(tiled, TN_B) * (at.reuses_b ? at.columns * tiled->k_superblock : 1);
     at.d = at.staging;
     for (int input = 0; input < TN_INPUTS; input++)
         if (tiled->staging[input] && tiled->packing[input].panel_bytes)
             at.d = tn_max(at.d, at.staging + tiled->staging[input]->bytes);
     at.end = at.d;
     if (tiled->staging[TN_D])
-        at.end +=
-            tiled->staging[TN_D]->bytes * (revisits_d(tiled) ? tiled->m_chunk * at.columns : 1);
+        at.end += tiled->staging[TN_D]->bytes *
+                  (revisits_d(tiled) ? tiled->m_superblock * at.columns : 1);
     return at;
 }
 
-/* Which of a chunk's boxes the position is at, in N and one more group. */
+/* Which of a superblock's blocks the position is at, in N and one more group. */
 static int64_t slot_of(const tiled_call *call, const tn_position *p, int group) {
-    return (p->at[group] - p->chunk[group]) * call->buffers.columns + p->at[TN_N] - p->chunk[TN_N];
+    return (p->at[group] - p->superblock[group]) * call->buffers.columns + p->at[TN_N] -
+           p->superblock[TN_N];
 }
 
 static void find_offsets(const tn_tiled *tiled, const tn_position *p, int64_t offset[TN_OPERANDS]) {
@@ -61,13 +62,13 @@ static void find_offsets(const tn_tiled *tiled, const tn_position *p, int64_t of
     offset[TN_D] += p->split * tiled->split_bytes;
 }
 
-/* Whether this is the first product in its chunk to use this box of the input. */
+/* Whether this is the first product in its superblock to use this block of the input. */
 static bool is_fresh(const tn_tiled *tiled, const tn_position *p, int input) {
     const int group = input == TN_A || tn_is_paired(tiled->kind) ? TN_N : TN_M;
-    return p->at[group] == p->chunk[group];
+    return p->at[group] == p->superblock[group];
 }
 
-/* Converts and packs an input's box if that is not done yet, and has the product read the result.
+/* Converts and packs an input's block if that is not done yet, and has the product read the result.
  */
 static void hold_input(const tiled_call *call, const tn_position *p, int input, char *scratch,
                        tn_product *product) {
@@ -88,15 +89,15 @@ static void hold_input(const tiled_call *call, const tn_position *p, int input, 
     product->input[input] = held;
 }
 
-/* The kernels that are right for the product's inputs. A worker has seen each box when it was
+/* The kernels that are right for the product's inputs. A worker has seen each block when it was
  * fresh, and what other workers have seen changes no bit. */
 static const tn_kernels *scan_inputs(const tiled_call *call, const tn_position *p,
                                      const tn_product *product) {
     const tn_tiled *tiled = call->tiled;
     for (int input = 0; input < TN_INPUTS && !*call->expands; input++)
         if (is_fresh(tiled, p, input) &&
-            !tn_box_is_ordinary(tiled->scanned[input], product->variant, product->input[input],
-                                tiled->kernels))
+            !tn_block_is_ordinary(tiled->scanned[input], product->variant, product->input[input],
+                                  tiled->kernels))
             *call->expands = true;
     return *call->expands ? tiled->kernels->expanded : tiled->kernels;
 }
@@ -109,7 +110,7 @@ static void start_product(const tiled_call *call, const tn_position *p, const in
     const bool first = p->at[TN_K] == p->begin[TN_K];
     for (int group = 0; group < TN_GROUPS; group++) {
         product->variant[group] = p->spot[group].variant;
-        product->box[group] = &tiled->boxes[group][p->spot[group].variant];
+        product->block[group] = &tiled->blocks[group][p->spot[group].variant];
     }
     product->input[TN_A] = data->a + offset[TN_A];
     product->input[TN_B] = data->b + offset[TN_B];
@@ -123,17 +124,17 @@ static void start_product(const tiled_call *call, const tn_position *p, const in
     product->scaling = first ? &call->first : &call->later;
     product->ahead = data->ahead;
     if (tiled->half) {
-        const int64_t columns = tn_box_number(tiled, TN_N, p->at[TN_N]);
-        product->i = tn_twin_start(&tiled->half->i, tn_box_number(tiled, TN_M, p->at[TN_M]));
+        const int64_t columns = tn_block_number(tiled, TN_N, p->at[TN_N]);
+        product->i = tn_twin_start(&tiled->half->i, tn_block_number(tiled, TN_M, p->at[TN_M]));
         product->j = tn_twin_start(&tiled->half->j, columns);
         product->j_end = tn_twin_end(&tiled->half->j, columns);
     }
     for (int input = 0; input < TN_INPUTS; input++)
-        if (tn_held_bytes(tiled, input) && !(product->box[TN_M]->flat >> input & 1))
+        if (tn_held_bytes(tiled, input))
             hold_input(call, p, input, scratch, product);
 }
 
-/* A tn_resumable_fn for the share that `p` has. */
+/* A tn_item_fn for the share that `p` has. */
 static int64_t run_share(const tiled_call *call, tn_position *p, char *scratch, int64_t cursor,
                          tn_deadline deadline) {
     const tn_tiled *tiled = call->tiled;
@@ -189,12 +190,12 @@ static int64_t run_item(void *context, int worker, int64_t item, int64_t cursor,
 
 int64_t tn_tiled_turns(const tn_tiled *tiled) {
     tn_product product;
-    int64_t boxes = 1;
+    int64_t blocks = 1;
     for (int group = 0; group < TN_GROUPS; group++) {
-        product.box[group] = tiled->boxes[group];
-        boxes *= tiled->loops[group].boxes;
+        product.block[group] = tiled->blocks[group];
+        blocks *= tiled->loops[group].blocks;
     }
-    return tiled->gemm ? 0 : boxes * tn_product_turns(tiled, &product);
+    return tiled->gemm ? 0 : blocks * tn_product_turns(tiled, &product);
 }
 
 int tn_tiled_workers(const tn_tiled *tiled, int limit) {
@@ -231,8 +232,8 @@ bool tn_tiled_run(const tn_tiled *tiled, int64_t round, const tn_operands *data,
     }
     if (workers > 1 || tn_is_watched(team, tiled->cycles)) {
         const int64_t items = tn_grid_items(&call.grid);
-        return tn_team_run_watched(team, (int)tn_min(workers, items), items, tiled->cycles,
-                                   run_item, &call);
+        return tn_team_run(team, (int)tn_min(workers, items), items, tiled->cycles, run_item,
+                           &call);
     }
     tn_position p;
     for (int group = 0; group < TN_K; group++) {

@@ -6,15 +6,14 @@
 #include <stdint.h>
 
 typedef struct tn_tuning {
-    int64_t panel_bytes; /* a packed box of A that is reused often; it stays in L2 */
-    int64_t near_bytes;  /* what a worker keeps of B in L2 */
-    int64_t chunk_bytes; /* what it keeps of B between two packings of A's boxes */
-    /* A map's output bypasses the caches if it has over so many bytes, and its operands together
+    int64_t panel_bytes;      /* a packed block of A that is reused often; it stays in L2 */
+    int64_t near_bytes;       /* what a worker keeps of B in L2 */
+    int64_t superblock_bytes; /* what it keeps of B between two packings of A's blocks */
+    /* A pass's output bypasses the caches if it has over so many bytes, and its operands together
      * over so many. */
-    int64_t bypass_output_bytes, bypass_bytes;
-    int tracks;          /* 1, 2 or 4: along which a map goes through a long stretch at once */
+    int64_t nontemporal_output_bytes, nontemporal_bytes;
+    int streams;         /* 1, 2 or 4: along which a pass goes through a long run at once */
     int short_row_bytes; /* software prefetches shorter rows, where tiles sum them from memory */
-    int short_stretch_bytes; /* and shorter stretches that a map reads whole */
 } tn_tuning;
 
 /* For a CPU as hwloc describes it: `vendor` may be empty, and the sizes are those of one cache. */

@@ -87,9 +87,9 @@ static tn_log tolerance(uint32_t random, float warmth) {
     return (tn_log)((float)((uint32_t)zeros * TN_LOG_ONE + fraction) * warmth);
 }
 
-int64_t tn_anneal_once(tn_annealer *a, int32_t first, double coldness) {
+int64_t tn_anneal_once(tn_annealer *a, int32_t first, double inverse_temperature) {
     tn_node *nodes = a->tree->nodes;
-    const float warmth = (float)(0.693 / coldness);
+    const float warmth = (float)(0.693 / inverse_temperature);
     int64_t work = 0;
     if (a->stamp > UINT32_MAX / 2) {
         for (int i = 0; i < a->tree->graph->label_count; i++)

@@ -22,9 +22,9 @@ tn_annealer tn_annealer_start(tn_arena *arena, tn_tree *tree, double most_elemen
 void tn_annealer_refresh(tn_annealer *annealer);
 
 /* Tries one move at each node from `first` on, and leaves the nodes below that as they are. A move
- * that doubles the cost of its two steps is taken with a chance of e^-coldness. Returns the labels
- * that it looked at. */
-int64_t tn_anneal_once(tn_annealer *annealer, int32_t first, double coldness);
+ * that doubles the cost of its two steps is taken with a chance of e^-inverse temperature. Returns
+ * the labels that it looked at. */
+int64_t tn_anneal_once(tn_annealer *annealer, int32_t first, double inverse_temperature);
 
 /* The cost of a step, and of the whole order, with the charge for size. */
 double tn_annealer_step_cost(const tn_annealer *annealer, int32_t node);

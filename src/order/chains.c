@@ -3,7 +3,7 @@
 
 #include "order/anneal.h"
 #include "order/optimal.h"
-#include "threads/watch.h"
+#include "threads/team.h"
 
 enum {
     MOVE_WORK = 12,       /* besides the labels */
@@ -27,9 +27,9 @@ typedef struct running {
 } running;
 
 static void anneal(running *r, tn_work share) {
-    const double progress = (double)r->done / (double)share, start = r->chain->coldness;
-    const double coldness = start + (TN_COLDEST - start) * progress * progress;
-    r->done += tn_anneal_once(&r->annealer, r->first, coldness) +
+    const double progress = (double)r->done / (double)share, start = r->chain->inverse_temperature;
+    const double inverse_temperature = start + (TN_COLDEST - start) * progress * progress;
+    r->done += tn_anneal_once(&r->annealer, r->first, inverse_temperature) +
                (tn_work)MOVE_WORK * (r->tree.count - r->first);
 }
 
@@ -102,7 +102,7 @@ bool tn_run_chains(tn_arena *arena, tn_team *team, const tn_chain *chains, int c
         cycles += (double)chains[i].work * CYCLES_PER_WORK;
     }
     const int workers = cycles < LEAST_SHARED_CYCLES ? 1 : (int)tn_min(count, team->limit);
-    const bool done = tn_team_run_watched(team, workers, count, cycles, run_chain, all);
+    const bool done = tn_team_run(team, workers, count, cycles, run_chain, all);
     int32_t *work = TN_NEW(arena, int32_t, 2 * all->tree.count);
     for (int i = 0; done && i < count; i++)
         tn_tree_pairs(&all[i].tree, chains[i].kept, work, chains[i].pairs);

@@ -18,7 +18,8 @@ typedef struct tn_chain {
     int kept;             /* its first steps, which stay */
     double most_elements; /* a larger intermediate is charged heavily */
     tn_work work;
-    double coldness; /* at the start, as tn_anneal_once has it. The chain cools from there. */
+    double inverse_temperature; /* at the start, as tn_anneal_once has it. The chain cools from
+                                   there. */
     uint64_t seed;
 } tn_chain;
 

@@ -146,7 +146,7 @@ static tn_work sweep_work(const search *h) {
  * short chain begins colder, as it would have no time to settle. Where memory counts, a third of
  * the chains keep below the best order's largest intermediate. */
 static tn_chain start_chain(search *h, order *own, tn_work work) {
-    static const double coldness[] = {2.5, 1, 1.2, 2};
+    static const double inverse_temperature[] = {2.5, 1, 1.2, 2};
     const int number = h->chains++;
     const bool narrows = h->best.largest > 0 && number % 3 == 2;
     const int start = number / 2 % (int)tn_min(h->start_count, GOOD_STARTS);
@@ -159,7 +159,8 @@ static tn_chain start_chain(search *h, order *own, tn_work work) {
                       .most_elements =
                           fmin(h->s->most_elements, narrows ? h->best.largest * 0.6 : INFINITY),
                       .work = work,
-                      .coldness = coldness[number % 4] + 30 * (double)sweep_work(h) / (double)work,
+                      .inverse_temperature = inverse_temperature[number % 4] +
+                                             30 * (double)sweep_work(h) / (double)work,
                       .seed = (uint64_t)number};
 }
 
@@ -214,7 +215,7 @@ static bool polish(search *h, tn_pair *pairs) {
                       .kept = s->given,
                       .most_elements = s->most_elements,
                       .work = s->spent / POLISHING_SHARE,
-                      .coldness = TN_COLDEST};
+                      .inverse_temperature = TN_COLDEST};
     if (!tn_search_chains(s, &chain, 1))
         return false;
     judge_pairs(s, &own);

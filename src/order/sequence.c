@@ -57,7 +57,7 @@ static void measure_nodes(tn_sequence *s) {
     }
 }
 
-static double passes(const arranging *a, int slice) {
+static double iterations(const arranging *a, int slice) {
     const tn_slice own = a->slicing->of[slice];
     return (double)a->s->tree->graph->labels[own.label].extent / (double)own.block;
 }
@@ -75,7 +75,7 @@ static void count_cost(arranging *a, int32_t node) {
     tn_placed_step *own = &s->steps[node];
     double volume = s->tree->nodes[node].volume;
     for (uint64_t left = own->sliced | own->homed; left; left &= left - 1)
-        volume /= passes(a, __builtin_ctzll(left));
+        volume /= iterations(a, __builtin_ctzll(left));
     const double repeats = own->loop < 0 ? 1 : a->loops[own->loop].repeats;
     own->cost = fmin((volume + TN_WRITE_COST * own->size) * repeats, TN_HOPELESS);
     s->cost += own->cost;
@@ -90,7 +90,7 @@ static void nest_loops(arranging *a) {
         for (uint64_t left = own->homed; left; left &= left - 1) {
             const int slice = __builtin_ctzll(left), outer = own->loop;
             const double repeats =
-                tn_times(outer < 0 ? 1 : a->loops[outer].repeats, passes(a, slice));
+                tn_times(outer < 0 ? 1 : a->loops[outer].repeats, iterations(a, slice));
             a->loops[own->loop = slice] = (loop){outer, repeats, -1, 0, 0};
         }
         count_cost(a, node);

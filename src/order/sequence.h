@@ -15,7 +15,7 @@ enum {
 
 typedef struct tn_slice {
     int32_t label;
-    int64_t block; /* indices in one pass: fewer than the extent */
+    int64_t block; /* indices in one iteration: fewer than the extent */
 } tn_slice;
 
 /* Of two loops with one home, the earlier is the outer. */
@@ -35,7 +35,7 @@ typedef struct tn_event {
 
 typedef struct tn_placed_step {
     double size; /* of its result, which has one block of each sliced label */
-    double cost; /* in all passes */
+    double cost; /* in all iterations */
     int element_bytes;
 
     uint64_t sliced, homed; /* a bit for each slice that its result has, or that is at home here */
@@ -49,11 +49,11 @@ typedef struct tn_sequence {
     tn_placed_step *steps; /* by node */
     tn_event *events, *stack;
     int event_count;
-    int64_t *extents; /* for each label, in one pass */
+    int64_t *extents; /* for each label, in one iteration */
     int8_t *slices;   /* for each label: its index in the slicing, or -1 */
 
     double cost, multiply_adds;
-    double longest;    /* step, in multiply-adds of all its passes */
+    double longest;    /* step, in multiply-adds of all its iterations */
     double peak_bytes; /* of the intermediates */
     double largest;    /* intermediate, in elements */
     int64_t work;      /* of arranging it: the labels looked at */
@@ -70,8 +70,8 @@ static inline bool tn_is_endless(const tn_sequence *sequence) {
     return sequence->longest >= 0x1p56;
 }
 
-/* Whether the event's node is alive from here on. A sum over passes is, from the beginning of its
- * outermost loop. */
+/* Whether the event's node is alive from here on. A sum over iterations is, from the beginning of
+ * its outermost loop. */
 static inline bool tn_starts_result(const tn_sequence *sequence, const tn_event *event) {
     const uint64_t homed = sequence->steps[event->node].homed;
     return !homed || (event->kind == TN_BEGIN_LOOP && event->slice == __builtin_ctzll(homed));

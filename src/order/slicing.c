@@ -81,9 +81,9 @@ static bool halve(const fitter *f, int32_t label, tn_slicing *slicing) {
     if (*block == 1)
         return false;
     const int64_t half = *block / 2, fewest = (extent - 1) / half + 1;
-    for (int64_t passes = fewest; divisor == 1 && passes < tn_min(extent, fewest + DIVISOR_TRIALS);
-         passes++)
-        divisor = extent % passes ? 1 : extent / passes;
+    for (int64_t iterations = fewest;
+         divisor == 1 && iterations < tn_min(extent, fewest + DIVISOR_TRIALS); iterations++)
+        divisor = extent % iterations ? 1 : extent / iterations;
     *block -= half;
     if (2 * divisor > half || f->room.even || count_uneven(f, slicing) > TN_MOST_UNEVEN)
         *block = divisor;
@@ -225,7 +225,7 @@ static tn_chain start_chain(const fitter *f, attempt *a, tn_graph *sliced, uint6
                       .kept = searcher->given,
                       .most_elements = charged ? fmax(most, 1) : TN_HOPELESS,
                       .work = work,
-                      .coldness = 2 + (TN_COLDEST - 2) * tn_random_share(&random),
+                      .inverse_temperature = 2 + (TN_COLDEST - 2) * tn_random_share(&random),
                       .seed = random};
 }
 

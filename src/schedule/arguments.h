@@ -15,6 +15,7 @@ typedef struct tn_arguments {
     const tenon_operand *const *operands;
     void *const *outputs;
     tn_scalar alpha, beta;
+    const tn_scalar *coefficients; /* of the terms of a sum, or NULL */
 } tn_arguments;
 
 static inline const void *tn_input_address(const tn_arguments *arguments, int input) {

@@ -31,55 +31,59 @@ tn_value *tn_scratch_value(tn_builder *builder, int64_t count, int64_t bytes) {
                    .bytes = huge ? TN_TOO_MANY_BYTES : tn_round_up(count * bytes, TN_CACHE_LINE)});
 }
 
-static tn_operation *append(tn_builder *builder) {
+static tn_operation *append(tn_builder *builder, int places) {
     tn_schedule *schedule = builder->schedule;
     tn_operation *operation = TN_NEW(builder->arena, tn_operation, 1);
     *operation = (tn_operation){.depth = builder->loop ? builder->loop->depth + 1 : 0,
                                 .last = operation,
                                 .number = schedule->last ? schedule->last->number + 1 : 1,
                                 .previous = schedule->last};
+    operation->places = places;
+    operation->place = tn_arena_zeros(builder->arena, (size_t)places * sizeof(tn_place));
     *(schedule->last ? &schedule->last->next : &schedule->first) = operation;
     schedule->last = operation;
     return operation;
 }
 
-/* An operation on these places, which the open loops move. */
-static tn_operation *append_at(tn_builder *builder, tn_places at) {
-    tn_operation *operation = append(builder);
-    for (int operand = 0; operand < TN_OPERANDS; operand++)
-        operation->place[operand] = at.of[operand];
-    operation->factor = 1;
-    operation->c = at.of[TN_D].value;
-    if (!builder->loop)
-        return operation;
-    int64_t(*strides)[TN_OPERANDS] =
-        tn_arena_take(builder->arena, (size_t)operation->depth * sizeof *strides);
-    operation->strides = (const int64_t(*)[TN_OPERANDS])strides;
+void tn_set_place(tn_builder *builder, tn_operation *operation, int index, tn_place place) {
+    operation->place[index] = place;
     for (const tn_open_loop *loop = builder->loop; loop; loop = loop->outer) {
-        operation->adds |= (uint64_t)(loop->sum == at.of[TN_D].value) << loop->depth;
-        for (int operand = 0; operand < TN_OPERANDS; operand++) {
-            strides[loop->depth][operand] = 0;
-            for (int i = 0; i < TN_OPERANDS; i++)
-                if (loop->moves.of[i].value == at.of[operand].value)
-                    strides[loop->depth][operand] = loop->moves.of[i].offset;
-        }
+        int64_t *stride = &operation->strides[loop->depth * operation->places + index];
+        *stride = 0;
+        for (int i = 0; i < TN_OPERANDS; i++)
+            if (loop->moves.of[i].value == place.value)
+                *stride = loop->moves.of[i].offset;
     }
+}
+
+/* An operation whose first places are these. */
+static tn_operation *append_at(tn_builder *builder, tn_places at, int places) {
+    tn_operation *operation = append(builder, places);
+    operation->factor = 1;
+    operation->coefficient = -1;
+    operation->c = at.of[TN_D].value;
+    operation->strides = TN_NEW(builder->arena, int64_t, operation->depth * places);
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        tn_set_place(builder, operation, operand, at.of[operand]);
+    for (const tn_open_loop *loop = builder->loop; loop; loop = loop->outer)
+        operation->adds |= (uint64_t)(loop->sum == at.of[TN_D].value) << loop->depth;
     return operation;
 }
 
-tn_operation *tn_add_map(tn_builder *builder, const tn_map *map, tn_places at) {
-    tn_operation *operation = append_at(builder, at);
-    operation->map = map;
+tn_operation *tn_add_pass(tn_builder *builder, const tn_pass *pass, tn_places at) {
+    tn_operation *operation =
+        append_at(builder, at, (int)tn_max(TN_OPERANDS, pass->program.inputs + 1));
+    operation->pass = pass;
     operation->engine = TN_ENGINE_MAP;
-    operation->cycles = map->cycles;
-    operation->worker_bytes = tn_map_scratch(map);
+    operation->cycles = pass->cycles;
+    operation->worker_bytes = tn_pass_scratch(pass);
     builder->schedule->cycles += operation->cycles * tn_repeats(builder);
     return operation;
 }
 
 tn_operation *tn_add_tiled(tn_builder *builder, const tn_tiled *tiled, tn_places at,
                            tn_engine engine) {
-    tn_operation *operation = append_at(builder, at);
+    tn_operation *operation = append_at(builder, at, TN_OPERANDS);
     operation->tiled = tiled;
     operation->engine = engine;
     operation->cycles = tiled->cycles / (double)tiled->rounds;
@@ -90,7 +94,7 @@ tn_operation *tn_add_tiled(tn_builder *builder, const tn_tiled *tiled, tn_places
 }
 
 tn_operation *tn_add_group(tn_builder *builder, const tn_group *group, tn_places at) {
-    tn_operation *operation = append_at(builder, at);
+    tn_operation *operation = append_at(builder, at, TN_OPERANDS);
     operation->group = group;
     operation->engine = TN_ENGINE_DIRECT;
     operation->cycles = group->tasks[group->count].start;
@@ -100,9 +104,9 @@ tn_operation *tn_add_group(tn_builder *builder, const tn_group *group, tn_places
 }
 
 void tn_begin_loop(tn_builder *builder, tn_open_loop *loop) {
-    loop->operation = append(builder);
-    loop->operation->first_pass = loop->first;
-    loop->operation->passes = loop->passes;
+    loop->operation = append(builder, TN_OPERANDS);
+    loop->operation->first_iteration = loop->first;
+    loop->operation->iterations = loop->iterations;
     loop->depth = loop->operation->depth;
     loop->outer = builder->loop;
     loop->operation->fusion = loop->fusion;
@@ -118,11 +122,10 @@ static int64_t prefetching_turns(const tn_operation *body) {
     for (const tn_operation *part = body; part; part = part->last->next) {
         for (int operand = 0; operand < TN_OPERANDS; operand++)
             lines += part->lines[operand].count;
-        computes |= part->map
-                        ? part->map->kind != TN_MAP_STRETCHES && part->map->kind != TN_MAP_LINK
-                        : !part->tiled || !part->tiled->lone;
+        computes |= part->pass ? part->pass->kernel == TN_PASS_STRIPS || part->pass->buffer_bytes
+                               : !part->tiled || !part->tiled->is_small;
         if (!tn_is_loop(part))
-            turns += part->map ? tn_map_turns(part->map) : tn_tiled_turns(part->tiled);
+            turns += part->pass ? tn_pass_turns(part->pass) : tn_tiled_turns(part->tiled);
     }
     return computes && lines && lines <= turns * MOST_LINES_PER_TURN ? turns : 0;
 }
@@ -136,10 +139,10 @@ void tn_end_loop(tn_builder *builder) {
         return;
     builder->in_fusion = false;
     operation->cycles = (builder->schedule->cycles - loop->cycles_before) / tn_repeats(builder);
-    loop->fusion->passes = 1;
+    loop->fusion->iterations = 1;
     for (int level = 0; level < loop->fusion->levels; level++) {
         operation = operation->next;
-        loop->fusion->passes *= operation->passes;
+        loop->fusion->iterations *= operation->iterations;
     }
     loop->fusion->turns = prefetching_turns(operation->next);
 }
@@ -147,11 +150,11 @@ void tn_end_loop(tn_builder *builder) {
 double tn_repeats(const tn_builder *builder) {
     double repeats = 1;
     for (const tn_open_loop *loop = builder->loop; loop; loop = loop->outer)
-        repeats *= (double)loop->passes;
+        repeats *= (double)loop->iterations;
     return repeats;
 }
 
-/* The product with the most flops does more than any sum or map. */
+/* The product with the most flops does more than any sum or pass. */
 static bool does_more(const tn_operation *x, const tn_operation *y) {
     if (x->is_product != y->is_product)
         return x->is_product;

@@ -11,12 +11,13 @@ typedef struct tn_places {
 
 /* A loop whose body is being written. Its owner fills in the first fields. */
 typedef struct tn_open_loop {
-    int64_t first, passes; /* the number of its first pass, and how many it makes */
-    /* Each pass moves these values by so many bytes. An entry may have no value. */
+    int64_t first, iterations; /* the number of its first iteration, and how many it makes */
+    /* Each iteration moves these values by so many bytes. An entry may have no value. */
     tn_places moves;
-    /* If set, each pass computes one term of this value, and the later ones add theirs to it. */
+    /* If set, each iteration computes one term of this value, and the later ones add theirs to it.
+     */
     const tn_value *sum;
-    /* If set, the loop is fused, and makes one pass for the count of repeats. It is not within
+    /* If set, the loop is fused, and makes one iteration for the count of repeats. It is not within
      * another. Values that are made in its body are local. */
     tn_fusion *fusion;
 
@@ -42,11 +43,14 @@ tn_value *tn_constant_value(tn_builder *builder, const void *data);
 tn_value *tn_scratch_value(tn_builder *builder, int64_t count, int64_t bytes);
 
 /* These append an operation that applies no scalars and counts no flops, until the caller says. */
-tn_operation *tn_add_map(tn_builder *builder, const tn_map *map, tn_places at);
+tn_operation *tn_add_pass(tn_builder *builder, const tn_pass *pass, tn_places at);
 tn_operation *tn_add_tiled(tn_builder *builder, const tn_tiled *tiled, tn_places at,
                            tn_engine engine);
 /* The places are the values in scratch that it uses. That of D must be there. */
 tn_operation *tn_add_group(tn_builder *builder, const tn_group *group, tn_places at);
+
+/* Sets one of the last operation's places, which the open loops move as their `moves` now say. */
+void tn_set_place(tn_builder *builder, tn_operation *operation, int index, tn_place place);
 
 /* The operations that are added between these two are the loop's body. */
 void tn_begin_loop(tn_builder *builder, tn_open_loop *loop);

@@ -4,15 +4,12 @@
 
 #include "schedule/schedule.h"
 
-/* Text that is cut where its room ends. */
-typedef struct tn_text {
-    char *next;
-    size_t room; /* at least 1, for the final NUL */
-} tn_text;
+#include <stdio.h>
 
-__attribute__((format(printf, 2, 3))) void tn_append(tn_text *text, const char *format, ...);
+/* A text that lacks memory is cut short, which does no harm. */
+#define tn_say(...) ((void)fprintf(__VA_ARGS__))
 
-/* One line for people: each operation in turn, or the main one if there are many. */
-void tn_describe_schedule(const tn_schedule *schedule, tn_text *text);
+/* One line for people: each operation in turn, or the main one if there are very many. */
+void tn_describe_schedule(const tn_schedule *schedule, FILE *text);
 
 #endif

@@ -1,17 +1,16 @@
 #include "schedule/execute.h"
 
 #include "base/error.h"
-#include "kernels/link.h"
 #include "schedule/group.h"
 #include "schedule/scratch.h"
 #include "threads/cpu.h"
-#include "threads/watch.h"
+#include "threads/team.h"
 
 /* Less than this is not worth asking the pool for, on top of what one worker needs. */
 enum { LEAST_EXTRA_BYTES = 4096 };
 
-/* Of a fused loop. More let a worker that is ahead relieve one that is behind. */
-enum { ITEMS_PER_WORKER = 16, MOST_PREFETCHED_OPERANDS = 8 };
+/* Of a fused loop. */
+enum { MOST_PREFETCHED_OPERANDS = 8 };
 
 /* A copied input is counted among the pool's materializations, so it lies in the pool. */
 static bool fits_stack(const tn_schedule *schedule, int64_t bytes) {
@@ -47,14 +46,13 @@ typedef struct execution {
     block scratch;
     block own; /* holds the buffers: the scratch, or in a fused loop one worker's part of it */
     tn_ahead *ahead;
-    tn_factors *factors; /* for the links of a fused loop */
     tn_team *team;
     int threads;
     bool cancel_anytime;
     double unasked_cycles; /* of the operations since the host was last asked whether to cancel */
-    /* Each open loop's pass, and a bit for each that is past its first. */
+    /* Each open loop's iteration, and a bit for each that is past its first. */
     uint64_t later;
-    int64_t pass[TN_MAX_LOOP_DEPTH];
+    int64_t iteration[TN_MAX_LOOP_DEPTH];
 } execution;
 
 static inline char *address_in(block where, const tn_value *value) {
@@ -76,28 +74,36 @@ static inline char *address_of(const execution *e, const tn_value *value) {
     }
 }
 
-static tn_operands find_operands(const execution *e, const tn_operation *operation) {
-    const tn_place *place = operation->place;
-    int64_t offset[TN_OPERANDS] = {place[TN_A].offset, place[TN_B].offset, place[TN_D].offset};
-    for (int loop = 0; loop < operation->depth; loop++) {
+/* From a place's value, in the iterations at hand. */
+static inline int64_t offset_of(const execution *e, const tn_operation *operation, int place) {
+    int64_t offset = operation->place[place].offset;
+    for (int loop = 0; loop < operation->depth; loop++)
         // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): its loop has set it
-        offset[TN_A] += e->pass[loop] * operation->strides[loop][TN_A];
-        offset[TN_B] += e->pass[loop] * operation->strides[loop][TN_B];
-        offset[TN_D] += e->pass[loop] * operation->strides[loop][TN_D];
-    }
-    const char *a = address_of(e, place[TN_A].value) + offset[TN_A];
-    const char *b = place[TN_B].value ? address_of(e, place[TN_B].value) + offset[TN_B] : a;
-    char *d = address_of(e, place[TN_D].value) + offset[TN_D];
+        offset += e->iteration[loop] * operation->strides[loop * operation->places + place];
+    return offset;
+}
+
+static inline char *find_place(const execution *e, const tn_operation *operation, int place) {
+    return address_of(e, operation->place[place].value) + offset_of(e, operation, place);
+}
+
+static tn_operands find_operands(const execution *e, const tn_operation *operation) {
+    const char *a = find_place(e, operation, TN_A);
+    const char *b = operation->place[TN_B].value ? find_place(e, operation, TN_B) : a;
+    char *d = find_place(e, operation, TN_D);
     tn_operands operands = {a, b, d, d, TN_ONE, TN_ZERO, e->ahead};
     if (operation->scalars != TN_NO_SCALARS)
         operands.alpha =
             operation->scalars == TN_BETA_AS_ALPHA ? e->arguments->beta : e->arguments->alpha;
     if (operation->factor != 1)
         operands.alpha = tn_scalar_times(operands.alpha, operation->factor);
+    if (operation->coefficient >= 0)
+        operands.alpha =
+            tn_scalar_product(operands.alpha, e->arguments->coefficients[operation->coefficient]);
     if (operation->scalars == TN_ALPHA_AND_ADDS || operation->adds & e->later) {
         operands.beta = TN_ONE;
     } else if (operation->scalars == TN_BOTH_SCALARS) {
-        operands.c = address_of(e, operation->c) + offset[TN_D];
+        operands.c = address_of(e, operation->c) + offset_of(e, operation, TN_D);
         operands.beta = e->arguments->beta;
     }
     return operands;
@@ -132,19 +138,20 @@ typedef struct fused_call {
     int64_t items;
 } fused_call;
 
-/* Sets the passes of a nest of so many loops from their joint number, and returns their body. */
+/* Sets the iterations of a nest of so many loops from their joint number, and returns their body.
+ */
 static const tn_operation *enter_pass(execution *e, const tn_operation *innermost, int levels,
-                                      int64_t pass) {
+                                      int64_t iteration) {
     const tn_operation *loop = innermost;
     for (; levels > 1; levels--, loop = loop->previous) {
-        e->pass[loop->depth] = loop->first_pass + pass % loop->passes;
-        pass /= loop->passes;
+        e->iteration[loop->depth] = loop->first_iteration + iteration % loop->iterations;
+        iteration /= loop->iterations;
     }
-    e->pass[loop->depth] = loop->first_pass + pass;
+    e->iteration[loop->depth] = loop->first_iteration + iteration;
     return innermost->next;
 }
 
-/* Lists the lines that the operations of a fused loop's body need in the pass at hand. */
+/* Lists the lines that the operations of a fused loop's body need in the iteration at hand. */
 static tn_ahead *list_lines(const execution *e, const tn_operation *loop, const tn_operation *body,
                             tn_ahead entries[MOST_PREFETCHED_OPERANDS]) {
     tn_ahead *list = NULL, *entry = entries;
@@ -161,29 +168,27 @@ static tn_ahead *list_lines(const execution *e, const tn_operation *loop, const 
     return list;
 }
 
-/* A tn_resumable_fn, whose cursor counts the item's passes. */
-static int64_t run_passes(void *context, int worker, int64_t item, int64_t cursor,
-                          tn_deadline deadline) {
+/* A tn_item_fn, whose cursor counts the item's iterations. */
+static int64_t run_iterations(void *context, int worker, int64_t item, int64_t cursor,
+                              tn_deadline deadline) {
     const fused_call *call = context;
     const tn_operation *loop = call->loop, *innermost = loop;
     const tn_fusion *fusion = loop->fusion;
     for (int level = 0; level < fusion->levels; level++)
         innermost = innermost->next;
     tn_team alone = {.limit = 1};
-    tn_factors factors;
     execution e = *call->outer;
-    e.factors = &factors;
     e.own = (block){call->buffers + worker * loop->worker_bytes, loop->worker_bytes};
     e.team = &alone;
     e.threads = 1;
-    e.pass[loop->depth] = fusion->splits ? loop->first_pass + item : 0;
-    const int64_t first = tn_share_start(fusion->passes, call->items, item);
-    const int64_t count = tn_share_start(fusion->passes, call->items, item + 1) - first;
+    e.iteration[loop->depth] = fusion->splits ? loop->first_iteration + item : 0;
+    const int64_t first = tn_share_start(fusion->iterations, call->items, item);
+    const int64_t count = tn_share_start(fusion->iterations, call->items, item + 1) - first;
     const uint64_t bit = UINT64_C(1) << innermost->depth;
     do {
         tn_ahead entries[MOST_PREFETCHED_OPERANDS];
         e.ahead = NULL;
-        if (fusion->turns && first + cursor + 1 < fusion->passes)
+        if (fusion->turns && first + cursor + 1 < fusion->iterations)
             e.ahead = list_lines(
                 &e, loop, enter_pass(&e, innermost, fusion->levels, first + cursor + 1), entries);
         e.later = cursor ? e.later | bit : e.later & ~bit;
@@ -197,8 +202,8 @@ static bool run_fused(const execution *e, const tn_operation *loop, char *buffer
     const int workers = tn_fused_workers(loop, e->team->limit);
     fused_call call = {e, loop, buffers, fusion->splits};
     if (!fusion->splits)
-        call.items = tn_min(fusion->passes, (int64_t)workers * ITEMS_PER_WORKER);
-    return tn_team_run_watched(e->team, workers, call.items, loop->cycles, run_passes, &call);
+        call.items = tn_items_for(loop->cycles, fusion->iterations, workers);
+    return tn_team_run(e->team, workers, call.items, loop->cycles, run_iterations, &call);
 }
 
 static inline void start_execution(execution *e, const tn_arguments *arguments, tn_team *team,
@@ -207,7 +212,6 @@ static inline void start_execution(execution *e, const tn_arguments *arguments, 
     e->scratch.start = e->own.start = scratch.start;
     e->scratch.bytes = e->own.bytes = scratch.bytes;
     e->ahead = NULL;
-    e->factors = NULL;
     e->team = team;
     e->threads = team->limit;
     e->cancel_anytime = cancel_anytime;
@@ -218,7 +222,7 @@ static inline void start_execution(execution *e, const tn_arguments *arguments, 
 /* A tn_routine_fn. Whether the host may still be asked is the group's to say. */
 static bool run_routine(const tn_schedule *routine, const tn_arguments *arguments, tn_team *team,
                         char *scratch, int64_t bytes) {
-    execution e; /* its passes need no clearing */
+    execution e; /* its iterations need no clearing */
     start_execution(&e, arguments, team, (block){scratch, bytes}, true);
     const bool done = run_until(&e, routine->first, NULL);
     team->limit = e.threads;
@@ -246,13 +250,16 @@ static bool run_operation(execution *e, const tn_operation *operation) {
     if (operation->group)
         return run_group(e, operation, (block){buffers, room});
     const tn_operands operands = find_operands(e, operation);
-    if (operation->map && operation->map->kind == TN_MAP_LINK) {
-        tn_link_run(operation->map, &operands, e->factors);
-        return true;
+    if (operation->pass) {
+        const char *inputs[TN_PASS_INPUTS];
+        inputs[TN_A] = operands.a;
+        inputs[TN_B] = operands.b;
+        for (int i = TN_INPUTS; i < operation->pass->program.inputs; i++)
+            inputs[i] = find_place(e, operation, tn_place_of_input(i));
+        return tn_pass_run(operation->pass, inputs, e->arguments->coefficients, &operands, e->team,
+                           buffers);
     }
-    if (operation->map)
-        return tn_map_run(operation->map, &operands, e->team, buffers);
-    const int64_t round = operation->by_rounds ? e->pass[operation->depth - 1] : 0;
+    const int64_t round = operation->by_rounds ? e->iteration[operation->depth - 1] : 0;
     return tn_tiled_run(operation->tiled, round, &operands, e->team, buffers);
 }
 
@@ -270,9 +277,10 @@ static bool run_until(execution *e, const tn_operation *operation, const tn_oper
 
 static bool run_loop(execution *e, const tn_operation *loop) {
     const uint64_t bit = UINT64_C(1) << loop->depth;
-    for (int64_t pass = loop->first_pass; pass < loop->first_pass + loop->passes; pass++) {
-        e->pass[loop->depth] = pass;
-        e->later = pass ? e->later | bit : e->later & ~bit;
+    for (int64_t iteration = loop->first_iteration;
+         iteration < loop->first_iteration + loop->iterations; iteration++) {
+        e->iteration[loop->depth] = iteration;
+        e->later = iteration ? e->later | bit : e->later & ~bit;
         if (!run_until(e, loop->next, loop->last->next))
             return false;
     }
@@ -290,7 +298,7 @@ static bool run_checked(execution *e, const tn_schedule *schedule, tn_range_chec
 tenon_status tn_execute(const tn_schedule *schedule, const tn_arguments *arguments, tn_team *team,
                         bool cancel_anytime, tn_range_check *check, tn_pool *pool,
                         tn_scratch *scratch) {
-    execution e; /* its passes need no clearing */
+    execution e; /* its iterations need no clearing */
     start_execution(&e, arguments, team, (block){scratch->start, scratch->bytes}, cancel_anytime);
     tn_begin_stage(team, TENON_STAGE_CONTRACT, schedule->cycles);
     const bool done =

@@ -29,8 +29,9 @@ typedef struct tn_part {
         const tn_site *factors;
         const tn_sited_product *products;
     };
-    int count; /* of those */
-    bool adds; /* it is not its task's first */
+    const tn_scalar *coefficient; /* or NULL for 1 */
+    int count;                    /* of the factors or products */
+    bool adds;                    /* it is not its task's first */
     /* Of the first small product's inputs and of D: the bytes that are worth prefetching. */
     uint16_t fetch[TN_OPERANDS];
     tn_small_shape shape;

@@ -1,12 +1,12 @@
 /* A schedule: all that one call does, laid out before anything runs.
  *
- * It is a list of operations over values. An operation is one map, tiled product or group, or a
+ * It is a list of operations over values. An operation is one pass, tiled product or group, or a
  * loop that repeats the operations after it. Workers share out each of the former in turn, or else
- * the passes of a fused loop. Many threads may run one schedule at once. */
+ * the iterations of a fused loop. Many threads may run one schedule at once. */
 #ifndef TENON_SCHEDULE_SCHEDULE_H
 #define TENON_SCHEDULE_SCHEDULE_H
 
-#include "kernels/map.h"
+#include "kernels/pass.h"
 #include "kernels/target.h"
 #include "kernels/tiled.h"
 
@@ -15,7 +15,8 @@ typedef enum tn_value_kind {
     TN_OUTPUT_VALUE,
     TN_CONSTANT_VALUE,
     TN_SCRATCH_VALUE,
-    TN_LOCAL_VALUE /* lives within one pass of a fused loop, in its worker's part of the scratch */
+    TN_LOCAL_VALUE /* lives within one iteration of a fused loop, in its worker's part of the
+                      scratch */
 } tn_value_kind;
 
 /* The memory of one tensor. How it is laid out is known to the operations that use it. */
@@ -40,7 +41,7 @@ typedef struct tn_place {
     int64_t offset;
 } tn_place;
 
-/* What an operation makes of the call's alpha and beta. X is the map's or the product's result. */
+/* What an operation makes of the call's alpha and beta. X is the pass's or the product's result. */
 typedef enum tn_scalars {
     TN_NO_SCALARS,     /* D = X */
     TN_BOTH_SCALARS,   /* D = alpha*X + beta*C */
@@ -53,53 +54,59 @@ typedef enum tn_scalars {
 enum { TN_MAX_LOOP_DEPTH = 64 };
 
 /* What makes a loop fused. Its body is a perfect nest of so many `levels` of further loops, and the
- * passes of the innermost are dealt out to workers, each of which does all operations of a pass. */
+ * iterations of the innermost are dealt out to workers, each of which does all operations of an
+ * iteration. */
 typedef struct tn_fusion {
     int levels;
-    /* If not 0, the passes are dealt into so many splits, whatever the workers. The fused loop's
-     * own pass is then the number of the split, and the first pass of each does not add. */
+    /* If not 0, the iterations are dealt into so many splits, whatever the workers. The fused
+     * loop's own iteration is then the number of the split, and the first iteration of each does
+     * not add. */
     int64_t splits;
-    int64_t passes;       /* of the whole nest */
-    int64_t turns;        /* in one pass, over which the next is prefetched; 0 if it is not */
+    int64_t iterations;   /* of the whole nest */
+    int64_t turns;        /* in one iteration, over which the next is prefetched; 0 if it is not */
     const int32_t *steps; /* of a network, by their place in its path */
     int step_count;
 } tn_fusion;
 
 typedef struct tn_operation {
     struct tn_operation *next;
-    const tn_map *map; /* a loop has none of these three */
+    const tn_pass *pass; /* a loop has none of these three */
     const tn_tiled *tiled;
     const struct tn_group *group;
-    tn_place place[TN_OPERANDS]; /* a map may have no value for B */
-    tn_value *c;                 /* is laid out as D */
+    /* A, B and D, and then a pass's further inputs. A pass may have no value for B. */
+    tn_place *place;
+    int places;
+    tn_value *c; /* is laid out as D */
     tn_scalars scalars;
-    int64_t factor;   /* of X, beside them */
-    bool starts_step; /* of a network: the host is asked whether to cancel */
-    bool regroups;    /* see tn_schedule */
-    bool alone;       /* one worker is faster than several */
-    bool by_rounds;   /* the innermost loop's index is the tiled product's round */
+    int64_t factor;      /* of X, beside them */
+    int32_t coefficient; /* another, by its place in the run's list; or -1 */
+    bool starts_step;    /* of a network: the host is asked whether to cancel */
+    bool regroups;       /* see tn_schedule */
+    bool alone;          /* one worker is faster than several */
+    bool by_rounds;      /* the innermost loop's index is the tiled product's round */
 
     /* For each of the loops around it, the outermost first: the bytes that it moves each operand
-     * by. Bit i of `adds` is set if the later passes of loop i add to D. */
+     * by. Bit i of `adds` is set if the later iterations of loop i add to D. */
     int depth;
-    const int64_t (*strides)[TN_OPERANDS];
+    int64_t *strides;
     uint64_t adds;
 
-    /* In a fused loop: the cache lines of each operand that are fetched a pass ahead. */
+    /* In a fused loop: the cache lines of each operand that are fetched an iteration ahead. */
     tn_lines lines[TN_OPERANDS];
 
     /* Each worker's buffers follow each other from `buffers_offset` on. Values take `held_bytes` of
      * the scratch meanwhile. */
     int64_t worker_bytes, buffers_offset, held_bytes;
 
-    /* A loop makes so many passes over the operations from the next to `last`. Any other operation
-     * is its own last. */
-    int64_t first_pass, passes;
+    /* A loop makes so many iterations over the operations from the next to `last`. Any other
+     * operation is its own last. */
+    int64_t first_iteration, iterations;
     struct tn_operation *last;
     const tn_fusion *fusion; /* or NULL */
 
-    double cycles; /* an estimate, for one worker and one pass; of a fused loop, for all passes */
-    double flops;  /* of all passes */
+    double cycles; /* an estimate, for one worker and one iteration; of a fused loop, for all
+                      iterations */
+    double flops;  /* of all iterations */
     bool is_product;
     tn_engine engine;
     int number;
@@ -107,17 +114,22 @@ typedef struct tn_operation {
 } tn_operation;
 
 static inline bool tn_is_loop(const tn_operation *operation) {
-    return !operation->map && !operation->tiled && !operation->group;
+    return !operation->pass && !operation->tiled && !operation->group;
 }
 
-/* Of a map or a tiled product. */
+static inline int tn_place_of_input(int input) {
+    return input + (input >= TN_D);
+}
+
+/* Of a pass or a tiled product. */
 static inline bool tn_writes_output(const tn_operation *operation) {
     return operation->place[TN_D].value && operation->place[TN_D].value->kind == TN_OUTPUT_VALUE;
 }
 
 static inline int tn_fused_workers(const tn_operation *loop, int limit) {
     const tn_fusion *fusion = loop->fusion;
-    return tn_workers_for(loop->cycles, fusion->splits ? fusion->splits : fusion->passes, limit);
+    return tn_workers_for(loop->cycles, fusion->splits ? fusion->splits : fusion->iterations,
+                          limit);
 }
 
 /* The buffers of as many of these threads as it has work for. It is no plain loop. */
@@ -126,8 +138,8 @@ static inline int64_t tn_buffer_bytes(const tn_operation *operation, int threads
         return tn_tiled_scratch(operation->tiled, threads);
     if (operation->group)
         return operation->worker_bytes * tn_workers_for(operation->cycles, threads, threads);
-    return operation->worker_bytes * (operation->map ? tn_map_workers(operation->map, threads)
-                                                     : tn_fused_workers(operation, threads));
+    return operation->worker_bytes * (operation->pass ? tn_pass_workers(operation->pass, threads)
+                                                      : tn_fused_workers(operation, threads));
 }
 
 /* The next operation that is not within this one, if that is a fused loop. */

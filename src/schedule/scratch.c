@@ -43,7 +43,7 @@ static tn_value *value_of(const tn_operation *operation, int operand, tn_value_k
 static void find_lifetimes(span s) {
     for (const tn_operation *operation = s.last; operation != s.first->previous;
          operation = operation->previous) {
-        for (int operand = TN_D; operand >= 0; operand--) {
+        for (int operand = operation->places - 1; operand >= 0; operand--) {
             tn_value *value = value_of(operation, operand, s.kind);
             if (value && !value->last) {
                 value->last = operation->number;
@@ -60,12 +60,13 @@ static void visit_values(const tn_operation *operation,
                          void (*visit)(tn_value *value, const tn_operation *operation, placer *p),
                          placer *p) {
     for (const tn_operation *part = operation; part != operation->last->next; part = part->next)
-        for (int operand = 0; operand < TN_OPERANDS; operand++)
+        for (int operand = 0; operand < part->places; operand++)
             if (value_of(part, operand, p->kind))
                 visit(value_of(part, operand, p->kind), operation, p);
 }
 
-/* A value that a loop shares with what comes before or after it lives through all its passes. */
+/* A value that a loop shares with what comes before or after it lives through all its iterations.
+ */
 static void keep_through_loop(tn_value *value, const tn_operation *loop, placer *p) {
     (void)p;
     if (value->first <= loop->number || value->last > loop->last->number) {

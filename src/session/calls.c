@@ -69,8 +69,8 @@ tenon_status tenon_contract(tenon_session *session, tenon_scalar alpha, const te
     return tn_finish(call.function, tn_run_request(session, &request, &call));
 }
 
-static tenon_status read_wishes(const tenon_einsum_spec *spec, uint32_t known_flags,
-                                tn_wishes *wishes) {
+static tenon_status read_options(const tenon_einsum_spec *spec, uint32_t known_flags,
+                                 tn_order_options *order_options) {
     if (spec->path_steps < 0 || spec->path_steps >= spec->count)
         return tn_fail(TENON_ERROR_ARGUMENT,
                        "the path has %lld steps; allowed for %d inputs: 0 to %d",
@@ -88,21 +88,21 @@ static tenon_status read_wishes(const tenon_einsum_spec *spec, uint32_t known_fl
     if (spec->flags & ~known_flags)
         return tn_fail(TENON_ERROR_UNSUPPORTED, "tenon_einsum_spec has the unknown flags %#x",
                        spec->flags & ~known_flags);
-    *wishes = (tn_wishes){.path = spec->path,
-                          .slices = spec->slices,
-                          .path_steps = (int)spec->path_steps,
-                          .slice_count = (int)spec->slice_count,
-                          .max_elements = spec->max_elements,
-                          .effort = spec->effort,
-                          .order_only = spec->flags & TENON_ORDER_ONLY,
-                          .adjoint = spec->flags & TENON_ADJOINT,
-                          .sums_ellipsis = spec->flags & TENON_SUM_ELLIPSIS};
+    *order_options = (tn_order_options){.path = spec->path,
+                                        .slices = spec->slices,
+                                        .path_steps = (int)spec->path_steps,
+                                        .slice_count = (int)spec->slice_count,
+                                        .max_elements = spec->max_elements,
+                                        .effort = spec->effort,
+                                        .order_only = spec->flags & TENON_ORDER_ONLY,
+                                        .adjoint = spec->flags & TENON_ADJOINT,
+                                        .sums_ellipsis = spec->flags & TENON_SUM_ELLIPSIS};
     return TENON_OK;
 }
 
-/* The request points to `wishes`, if the spec has any. */
+/* The request points to `order_options`, if the spec has any. */
 static inline tenon_status read_spec(const tenon_einsum_spec *given, tn_request *request,
-                                     tn_wishes *wishes) {
+                                     tn_order_options *order_options) {
     tenon_einsum_spec copy;
     const tenon_einsum_spec *spec = given && given->size == sizeof copy ? given : &copy;
     tenon_status status =
@@ -125,9 +125,9 @@ static inline tenon_status read_spec(const tenon_einsum_spec *given, tn_request 
     if (!(spec->path_steps || spec->slice_count || spec->effort || spec->flags ||
           spec->max_elements))
         return TENON_OK;
-    request->wishes = wishes;
+    request->order_options = order_options;
     const uint32_t own = request->kind == TN_REQUEST_GRADIENTS ? TENON_ADJOINT : TENON_ORDER_ONLY;
-    return read_wishes(spec, own | TENON_SUM_ELLIPSIS, wishes);
+    return read_options(spec, own | TENON_SUM_ELLIPSIS, order_options);
 }
 
 tenon_status tenon_einsum(tenon_session *session, tenon_scalar alpha, const tenon_einsum_spec *spec,
@@ -135,8 +135,8 @@ tenon_status tenon_einsum(tenon_session *session, tenon_scalar alpha, const teno
                           const tenon_call_options *options) {
     tn_request request = {.kind = TN_REQUEST_EINSUM, .output = out};
     tn_call call = {.function = "einsum", .alpha = alpha, .beta = beta, .options = options};
-    tn_wishes wishes;
-    tenon_status status = read_spec(spec, &request, &wishes);
+    tn_order_options order_options;
+    tenon_status status = read_spec(spec, &request, &order_options);
     return tn_finish(call.function, status ? status : tn_run_request(session, &request, &call));
 }
 
@@ -160,8 +160,8 @@ tenon_status tenon_plan_einsum_with(tenon_session *session, const tenon_einsum_s
                                     const tenon_operand *out, tenon_plan **plan,
                                     const tenon_call_options *options) {
     tn_request request = {.kind = TN_REQUEST_EINSUM, .output = out};
-    tn_wishes wishes;
-    tenon_status status = read_spec(spec, &request, &wishes);
+    tn_order_options order_options;
+    tenon_status status = read_spec(spec, &request, &order_options);
     if (!status && options)
         status = tn_read_call_options(options, &(tenon_call_options){0});
     return tn_finish("plan_einsum",
@@ -180,9 +180,9 @@ tenon_status tenon_plan_gradients(tenon_session *session, const tenon_einsum_spe
     tn_lists lists = {.outputs = gradients, .reads_output = !forward};
     tn_request request = {
         .kind = TN_REQUEST_GRADIENTS, .output = out, .lists = &lists, .planning = true};
-    tn_wishes wishes;
+    tn_order_options order_options;
     tenon_plan *plan = NULL;
-    tenon_status status = read_spec(spec, &request, &wishes);
+    tenon_status status = read_spec(spec, &request, &order_options);
     if (!status && (!gradients || !backward))
         status = tn_refuse_null(gradients ? "pointer for the backward plan" : "list of gradients");
     if (!status && options)

@@ -43,20 +43,29 @@ static tenon_status run_request(const computation *c, tn_request request,
     return status;
 }
 
-/* The product alone, by the plan's steps in `dtype`. */
+/* The product alone, by the plan's steps in `dtype`. Each term of a sum is a call of its own. */
 static tenon_status multiply_in(const computation *c, tn_dtype dtype, void *product) {
-    const tn_expression *expression = &c->plan->expression;
+    const tn_expression *whole = &c->plan->expression;
     tn_restatement *r = tn_restate(c->plan, c->arguments, dtype);
     if (!r)
         return TENON_ERROR_MEMORY;
-    tn_restated output;
-    const tn_request request = {.kind = TN_REQUEST_EINSUM,
-                                .count = expression->factors,
-                                .inputs = r->inputs,
-                                .output = tn_restate_product(expression, dtype, &output),
-                                .wishes = &expression->wishes};
-    const tn_arguments arguments = {r->addresses, NULL, &product, TN_ONE, TN_ZERO};
-    const tenon_status status = run_request(c, request, &arguments, true);
+    tenon_status status = TENON_OK;
+    for (int i = 0, first = 0; !status && first < whole->factors; i++) {
+        const tn_expression *term = whole->terms ? &whole->terms[i] : whole;
+        tn_restated output;
+        const tn_request request = {.kind = TN_REQUEST_EINSUM,
+                                    .count = term->factors,
+                                    .inputs = r->inputs + first,
+                                    .output = tn_restate_product(term, dtype, &output),
+                                    .order_options = &term->order_options};
+        const tn_arguments arguments = {.inputs = r->addresses + first,
+                                        .outputs = &product,
+                                        .alpha =
+                                            whole->terms ? c->arguments->coefficients[i] : TN_ONE,
+                                        .beta = i ? TN_ONE : TN_ZERO};
+        status = run_request(c, request, &arguments, true);
+        first += term->factors;
+    }
     tn_pool_give(c->plan->session->pool, r);
     return status;
 }
@@ -135,20 +144,24 @@ static bool can_repeat(const computation *c) {
     return tn_is_zero(c->arguments->beta);
 }
 
-/* A run that can be repeated is judged by its result. Another stops before it writes, or, if the
- * exceptions may come too late for that, writes elsewhere. */
+/* A product that can be repeated is judged by its result, and the terms of a sum judge themselves.
+ * Any other run stops before it writes, or, if the exceptions may come too late for that, writes
+ * elsewhere. */
 static tenon_status run_product(const computation *c, const tn_schedule *schedule) {
+    const bool is_sum = c->plan->expression.terms;
     tn_range_check check = {.stops = !can_repeat(c)};
     if (check.stops && schedule->regroups_late)
-        return tn_surely_stays_in_range(c->plan, c->arguments) ? run_schedule(c, schedule, NULL)
-                                                               : compute_apart(c, false);
+        return !is_sum && tn_surely_stays_in_range(c->plan, c->arguments)
+                   ? run_schedule(c, schedule, NULL)
+                   : compute_apart(c, false);
     const tenon_status status = run_schedule(c, schedule, &check);
+    const bool is_judged = !check.stops && !is_sum;
     if (status || !check.raised ||
-        !(check.stops || tn_is_spoilt(c->plan, c->arguments, check.raised)))
+        (is_judged && !tn_is_spoilt(c->plan, c->arguments, check.raised)))
         return status;
     tn_swap_exceptions(0);
-    c->team->progress = check.stops ? c->team->progress : NULL;
-    return tn_finish(OUT_OF_RANGE, compute_apart(c, !check.stops));
+    c->team->progress = check.stops && !is_sum ? c->team->progress : NULL;
+    return tn_finish(OUT_OF_RANGE, compute_apart(c, is_judged));
 }
 
 /* Those of single precision are all done again in double. The others are einsums of their own. */
@@ -159,15 +172,19 @@ static tenon_status redo_gradients(const computation *c) {
     tn_restatement *r = tn_restate(c->plan, c->arguments, dtype);
     if (!r)
         return TENON_ERROR_MEMORY;
-    tn_arguments arguments = {r->addresses, NULL, c->arguments->outputs, TN_ONE, TN_ZERO};
+    tn_arguments arguments = {
+        .inputs = r->addresses, .outputs = c->arguments->outputs, .alpha = TN_ONE};
     tenon_status status = TENON_OK;
     if (dtype != expression->dtype) {
-        tn_wishes wishes = expression->wishes;
-        wishes.adjoint = expression->gradients->adjoint;
+        tn_order_options order_options = expression->order_options;
+        order_options.adjoint = expression->gradients->adjoint;
         const tn_lists lists = {r->gradients, count, .reads_output = true};
-        const tn_request request = {
-            TN_REQUEST_GRADIENTS, count,          r->inputs, r->inputs[count],
-            .wishes = &wishes,    .lists = &lists};
+        const tn_request request = {TN_REQUEST_GRADIENTS,
+                                    count,
+                                    r->inputs,
+                                    r->inputs[count],
+                                    .order_options = &order_options,
+                                    .lists = &lists};
         status = run_request(c, request, &arguments, c->cancel_anytime);
     }
     for (int i = 0; dtype == expression->dtype && !status && i < count; i++) {
@@ -175,7 +192,8 @@ static tenon_status redo_gradients(const computation *c) {
             continue;
         const tn_request request = {TN_REQUEST_EINSUM, count + 1, r->inputs,
                                     tn_restate_gradient(c->plan, c->arguments, i, r),
-                                    .wishes = &(tn_wishes){.effort = TENON_EFFORT_QUICK}};
+                                    .order_options =
+                                        &(tn_order_options){.effort = TENON_EFFORT_QUICK}};
         arguments.outputs = c->arguments->outputs + i;
         status = run_request(c, request, &arguments, c->cancel_anytime);
     }

@@ -28,6 +28,9 @@ tn_conditions tn_conditions_of(const tenon_plan *plan, const tn_arguments *argum
         return conditions | TN_ALPHA_IS_ZERO | (tn_is_zero(arguments->beta) ? TN_BETA_IS_ZERO : 0);
     if (usual->schedule.uses_blas && !tn_openblas_open())
         conditions |= TN_BLAS_IS_UNSAFE;
+    /* A sum that may have to be done again must not have added to the output by then. */
+    if (plan->expression.terms && usual->schedule.regroups_late && !tn_is_zero(arguments->beta))
+        conditions |= 1U << TN_A;
     if (alpha_size > 0x1p64)
         conditions |= TN_ALPHA_IS_HUGE;
     if (usual->scales_c_alone && tn_is_zero(arguments->beta))

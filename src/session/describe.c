@@ -4,50 +4,49 @@
 #include "schedule/execute.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <stdlib.h>
 
-/* Shapes are cut here, to leave room for the schedule. */
-enum { SHAPES_BYTES = TN_DESCRIPTION_BYTES / 2 };
-
-void tn_describe_run(const tenon_plan *plan, const tn_schedule *schedule, char *description) {
-    tn_text *text = &(tn_text){description, SHAPES_BYTES};
+char *tn_describe_run(const tenon_plan *plan, const tn_schedule *schedule) {
+    char *line = NULL;
+    size_t bytes = 0;
+    FILE *text = open_memstream(&line, &bytes);
+    if (!text)
+        return NULL;
     const tn_expression *expression = &plan->expression;
     const tn_tensor *output = tn_output_of(expression);
-    const bool is_network = expression->factors > 2;
-    tn_append(text, "%s", tn_type_name(output->counts_as).text);
-    if (is_network)
-        tn_append(text, " network of %d inputs", expression->factors);
+    const bool is_network = expression->factors > 2 || expression->terms;
+    tn_say(text, "%s", tn_type_name(output->counts_as).text);
+    if (expression->terms)
+        tn_say(text, " sum of %d terms", expression->term_count);
+    else if (is_network)
+        tn_say(text, " network of %d inputs", expression->factors);
     if (!expression->factors)
-        tn_append(text, " %" PRId64 " blocks -> %" PRId64, plan->many->inputs.blocks.count,
-                  plan->many->outputs.blocks.count);
+        tn_say(text, " %" PRId64 " blocks -> %" PRId64, plan->many->inputs.blocks.count,
+               plan->many->outputs.blocks.count);
     for (const tn_tensor *tensor = is_network ? output : expression->tensors;
          expression->factors && tensor <= output; tensor++) {
-        tn_append(text, "%s (", tensor == output ? " ->" : "");
+        tn_say(text, "%s (", tensor == output ? " ->" : "");
         for (int axis = 0; axis < tensor->layout.rank; axis++)
-            tn_append(text, "%s%" PRId64, axis ? "," : "", tensor->layout.shape[axis]);
-        tn_append(text, ")");
+            tn_say(text, "%s%" PRId64, axis ? "," : "", tensor->layout.shape[axis]);
+        tn_say(text, ")");
     }
-    text->room += TN_DESCRIPTION_BYTES - SHAPES_BYTES;
-    tn_append(text, ": ");
-    if (expression->wishes.order_only)
-        tn_append(text, "the order alone");
+    tn_say(text, ": ");
+    if (expression->order_options.order_only)
+        tn_say(text, "the order alone");
     else
         tn_describe_schedule(schedule, text);
+    (void)fclose(text);
+    return line;
 }
 
 /* Formatting takes longer than planning a small problem, so it waits until someone asks. */
 const char *tn_plan_describe(const tenon_plan *plan) {
-    if (!atomic_load_explicit(&plan->described, memory_order_acquire)) {
-        char text[TN_DESCRIPTION_BYTES];
-        tn_describe_run(plan, &plan->usual.schedule, text);
-        tn_lock_acquire(&plan->session->cache.lock);
-        if (!atomic_load_explicit(&plan->described, memory_order_relaxed)) {
-            memcpy(plan->description, text, strlen(text) + 1);
-            atomic_store_explicit(&((tenon_plan *)plan)->described, true, memory_order_release);
-        }
-        tn_lock_release(&plan->session->cache.lock);
-    }
-    return plan->description;
+    char *kept = plan->description;
+    char *made = kept ? NULL : tn_describe_run(plan, &plan->usual.schedule);
+    if (made && atomic_compare_exchange_strong(&((tenon_plan *)plan)->description, &kept, made))
+        return made;
+    free(made);
+    return kept ? kept : "";
 }
 
 const char *tn_plan_engine(const tenon_plan *plan) {
@@ -56,7 +55,7 @@ const char *tn_plan_engine(const tenon_plan *plan) {
 }
 
 static double flops_of(const tenon_plan *plan) {
-    if (!plan->expression.wishes.order_only)
+    if (!plan->expression.order_options.order_only)
         return plan->usual.schedule.flops;
     return plan->order.multiply_adds * (tn_is_complex(plan->expression.dtype) ? 8 : 2);
 }
@@ -84,12 +83,12 @@ static tenon_status query(const tenon_plan *plan, tenon_plan_info *info) {
         .scratch_bytes = tn_pooled_bytes(schedule, tn_budget_threads(plan->session->budget)),
         .engine = tn_plan_engine(plan),
         .description = tn_plan_describe(plan),
-        .path = expression->wishes.path,
+        .path = expression->order_options.path,
         .steps = plan->order.steps,
         .cost = plan->order.cost,
         .peak_bytes = plan->order.peak_bytes,
-        .slices = expression->wishes.slices,
-        .slice_count = expression->wishes.slice_count,
+        .slices = expression->order_options.slices,
+        .slice_count = expression->order_options.slice_count,
         .tape_bytes = many ? (uint64_t)many->tape_bytes : 0,
         .block_count = has_blocks ? many->outputs.blocks.count : 0,
         .sectors = has_blocks ? many->sectors : NULL};

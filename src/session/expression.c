@@ -49,6 +49,8 @@ static tn_tensor *start_tensor(reader *r, int index, int offset, const tenon_ope
     tensor->labels = r->labels + offset;
     tensor->conjugate =
         operand && (operand->flags & TENON_CONJUGATE) && operand->tensor->dtype.code == kDLComplex;
+    tensor->divides = operand && operand->flags & TENON_DIVISOR;
+    tensor->whole_bytes = 0;
     if (operand)
         tensor->counts_as = tn_operand_counts_as(operand);
     if (operand && !r->request->subscripts)
@@ -91,7 +93,7 @@ static tenon_status read_output(reader *r) {
     if (request->subscripts) {
         tenon_status status =
             tn_subscripts_parse(request->subscripts, request->count,
-                                expression->wishes.sums_ellipsis, r->ranks, r->labels);
+                                expression->order_options.sums_ellipsis, r->ranks, r->labels);
         if (status)
             return status;
         const int rank = r->ranks[request->count];
@@ -141,7 +143,7 @@ tenon_status tn_read_expression(tn_arena *arena, const tn_request *request,
         .squares = request->kind == TN_REQUEST_NORM_SQUARED,
         .rules = (request->kind >= TN_REQUEST_EINSUM ? TN_LABELS_BROADCAST : 0) |
                  (request->subscripts ? TN_LABELS_SYMBOLIC : 0),
-        .wishes = request->wishes ? *request->wishes : (tn_wishes){0},
+        .order_options = request->order_options ? *request->order_options : (tn_order_options){0},
         .output_layout = request->output_layout,
     };
     reader r = {.request = request, .expression = expression};
@@ -154,6 +156,7 @@ tenon_status tn_read_expression(tn_arena *arena, const tn_request *request,
         status = tn_check_same_shape(&tensors[0].layout, &tensors[1].layout);
     if (!status && request->kind == TN_REQUEST_VDOT && tn_is_complex(tensors->layout.dtype))
         tensors->conjugate = !tensors->conjugate;
-    const tn_wishes *wishes = &expression->wishes;
-    return status ? status : tn_path_check(wishes->path, wishes->path_steps, request->count);
+    const tn_order_options *order_options = &expression->order_options;
+    return status ? status
+                  : tn_path_check(order_options->path, order_options->path_steps, request->count);
 }

@@ -29,7 +29,7 @@ static tenon_status read_gradients(tn_arena *arena, const tn_request *request,
                                    tn_expression *expression, tn_block *blocks) {
     tn_gradients *gradients = TN_NEW(arena, tn_gradients, 1);
     *gradients = (tn_gradients){TN_NEW(arena, tn_tensor_layout, request->count),
-                                expression->wishes.adjoint, !request->lists->reads_output};
+                                expression->order_options.adjoint, !request->lists->reads_output};
     expression->gradients = gradients;
     for (int i = 0; i < request->count; i++) {
         const tenon_operand *operand = request->lists->outputs[i];
@@ -92,7 +92,6 @@ tenon_status tn_plan_with_gradients(tn_compiler *compiler, const tn_request *req
                              .expression = *expression,
                              .order = plan->order,
                              .usual.schedule = compiled->schedule,
-                             .many = many + 1,
-                             .description = TN_NEW(arena, char, TN_DESCRIPTION_BYTES)};
+                             .many = many + 1};
     return TENON_OK;
 }

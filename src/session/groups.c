@@ -4,6 +4,7 @@
 #include "session/dtypes.h"
 #include "session/expression.h"
 #include "session/run.h"
+#include "session/scalars.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -148,7 +149,13 @@ static tenon_status plan_group(tn_compiler *compiler, const tn_request *request,
         if (!tn_is_complex(members.outputs.of[i].layout.dtype))
             plan->expression.tensors->layout.dtype = members.outputs.of[i].layout.dtype;
     add_lists(arena, members.inputs, members.outputs, plan);
-    return tn_compile_members(compiler, &members, &plan->usual.schedule);
+    if (spec->coefficients) {
+        tn_scalar *read = TN_NEW(arena, tn_scalar, spec->count);
+        members.coefficients = read;
+        status = tn_read_coefficients(&plan->expression, "member", spec->coefficients, spec->count,
+                                      read);
+    }
+    return status ? status : tn_compile_members(compiler, &members, &plan->usual.schedule);
 }
 
 static tn_planner_fn plan_watched;
@@ -162,9 +169,11 @@ static tenon_status get_plan(tenon_session *session, const tn_request *request,
     return status ? status : tn_plan_get(session, request, plan_watched, options, plan);
 }
 
-static tenon_status get_group(tenon_session *session, const tenon_group_spec *spec,
+static tenon_status get_group(tenon_session *session, const tenon_group_spec *given,
                               const tenon_call_options *options, tenon_plan **plan) {
-    tenon_status status = tn_sized_check(spec, TN_SIZED_GROUP_SPEC);
+    tenon_group_spec copy;
+    const tenon_group_spec *spec = &copy;
+    tenon_status status = tn_sized_read(given, TN_SIZED_GROUP_SPEC, &copy);
     if (status)
         return status;
     if (spec->factors < 1 || spec->factors > TENON_MAX_MEMBER_INPUTS)
@@ -177,11 +186,13 @@ static tenon_status get_group(tenon_session *session, const tenon_group_spec *sp
                     : check_list("outputs", spec->outputs, spec->output_count, TENON_MAX_BLOCKS);
     if (status)
         return status;
-    const tn_lists lists = {.outputs = spec->outputs,
-                            .output_count = spec->output_count,
-                            .words = {{spec->members, spec->count * (spec->factors + 1)}},
-                            .flags = (uint64_t)spec->factors,
-                            .spec = spec};
+    const tn_lists lists = {
+        .outputs = spec->outputs,
+        .output_count = spec->output_count,
+        .words = {{spec->members, spec->count * (spec->factors + 1)},
+                  {spec->coefficients, spec->coefficients ? 2 * spec->count : 0}},
+        .flags = (uint64_t)spec->factors,
+        .spec = spec};
     const tn_request request = {.kind = TN_REQUEST_GROUP,
                                 .count = (int)spec->input_count,
                                 .inputs = spec->inputs,

@@ -1,9 +1,12 @@
 /* The life of a plan. */
 #include "session/plan.h"
 
+#include "einsum/sum.h"
 #include "group/lower.h"
 #include "session/expression.h"
 #include "threads/cpu.h"
+
+#include <stdlib.h>
 
 /* A function of its own, so that nothing that the jump could spoil is local to it. */
 static __attribute__((noinline)) tenon_status try_compiling(tn_compiler *compiler,
@@ -44,6 +47,9 @@ static void destroy(tn_cache_entry *entry) {
         next = alternative->next;
         tn_arena_clear(&alternative->arena);
     }
+    free(plan->description);
+    if (plan->many && plan->many->backward)
+        free(plan->many->backward->description);
     tn_arena_clear(&plan->arena);
     tn_session_release(session);
 }
@@ -71,10 +77,7 @@ static tenon_status compile_plan(tn_compiler *compiler, void *context) {
         .entry = {.key = *job->key, .key_words = key_words, .references = 1, .destroy = destroy},
         .session = job->session,
         .kind = job->request->kind};
-    const tenon_status status = job->planner(compiler, job->request, plan);
-    if (!status)
-        plan->description = TN_NEW(&compiler->kept, char, TN_DESCRIPTION_BYTES);
-    return status;
+    return job->planner(compiler, job->request, plan);
 }
 
 /* Not inlined, so that a hit in the cache does not pay for this frame. */
@@ -129,6 +132,9 @@ static tenon_status compile_alternative(tn_compiler *compiler, void *context) {
                                  .outputs = job->many->outputs.blocks};
         return tn_compile_members(compiler, &none, &job->alternative->compiled.schedule);
     }
+    if (job->expression.terms)
+        return tn_compile_sum(compiler, &job->expression, job->conditions,
+                              &job->alternative->compiled);
     return tn_compile(compiler, &job->expression, job->conditions, &job->alternative->compiled,
                       NULL);
 }

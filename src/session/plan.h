@@ -6,8 +6,6 @@
 #include "session/operands.h"
 #include "session/session.h"
 
-enum { TN_DESCRIPTION_BYTES = 400 };
-
 /* A schedule for calls under unusual conditions. The first such call compiles it. */
 typedef struct tn_alternative {
     struct tn_alternative *next;
@@ -37,9 +35,8 @@ struct tenon_plan {
     tn_compiled usual;
     const tn_many *many; /* or NULL */
     _Atomic(tn_alternative *) alternatives;
-    atomic_bool described;
-    char *description;
-    tn_arena arena; /* that it lies in */
+    _Atomic(char *) description; /* from malloc, or NULL */
+    tn_arena arena;              /* that it lies in */
 };
 
 static inline bool tn_is_backward(const tenon_plan *plan) {

@@ -74,17 +74,18 @@ INLINE void put_text(walker *w, const char *text, size_t bytes) {
     put(w, word);
 }
 
-INLINE void put_wishes(walker *w, const tn_wishes *wishes) {
-    put(w, (uint64_t)wishes->path_steps << 32 | (uint64_t)wishes->slice_count << 8 |
-               (uint64_t)wishes->effort << 3 | wishes->sums_ellipsis << 2 | wishes->adjoint << 1 |
-               wishes->order_only);
-    put(w, wishes->max_elements);
+INLINE void put_options(walker *w, const tn_order_options *order_options) {
+    put(w, (uint64_t)order_options->path_steps << 32 | (uint64_t)order_options->slice_count << 8 |
+               (uint64_t)order_options->effort << 3 | order_options->sums_ellipsis << 2 |
+               order_options->adjoint << 1 | order_options->order_only);
+    put(w, order_options->max_elements);
     if (differs(w))
         return;
-    for (int i = 0; i < 2 * wishes->path_steps; i += 2)
-        put(w, (uint64_t)(uint32_t)wishes->path[i] << 32 | (uint32_t)wishes->path[i + 1]);
-    for (int i = 0; i < wishes->slice_count; i++) {
-        const tenon_slice *slice = &wishes->slices[i];
+    for (int i = 0; i < 2 * order_options->path_steps; i += 2)
+        put(w, (uint64_t)(uint32_t)order_options->path[i] << 32 |
+                   (uint32_t)order_options->path[i + 1]);
+    for (int i = 0; i < order_options->slice_count; i++) {
+        const tenon_slice *slice = &order_options->slices[i];
         put(w, (uint64_t)(uint32_t)slice->input << 32 | (uint32_t)slice->axis);
         put(w, (uint64_t)slice->block);
     }
@@ -100,16 +101,26 @@ INLINE void put_lists(walker *w, const tn_lists *lists, bool labelled) {
     }
     for (const tn_words *list = lists->words; list < lists->words + 3 && !differs(w); list++) {
         put(w, (uint64_t)list->count);
-        for (int64_t i = 0, count = differs(w) ? 0 : list->count; i < count; i++)
-            put(w, (uint64_t)list->of[i]);
+        for (int64_t i = 0, count = differs(w) ? 0 : list->count; i < count; i++) {
+            uint64_t word;
+            memcpy(&word, (const uint64_t *)list->of + i, sizeof word);
+            put(w, word);
+        }
+    }
+    for (int64_t i = 0; lists->texts && i < lists->words->count && !differs(w); i++) {
+        const size_t bytes = strlen(lists->texts[i]);
+        put(w, bytes);
+        if (!differs(w))
+            put_text(w, lists->texts[i], bytes);
     }
 }
 
 INLINE void walk(walker *w, const tn_request *request, size_t subscript_bytes) {
     bool labelled = tn_request_labelled(request);
     put(w, (uint64_t)subscript_bytes << 40 | (uint64_t)request->count << 10 |
-               !request->wishes << 9 | request->output_layout << 7 | (uint64_t)request->kind << 3 |
-               request->has_c << 2 | labelled << 1 | !request->output);
+               !request->order_options << 9 | request->output_layout << 7 |
+               (uint64_t)request->kind << 3 | request->has_c << 2 | labelled << 1 |
+               !request->output);
     if (differs(w))
         return;
     if (request->subscripts)
@@ -118,8 +129,8 @@ INLINE void walk(walker *w, const tn_request *request, size_t subscript_bytes) {
         put_operand(w, request->inputs[i], labelled);
     if (request->output && !differs(w))
         put_operand(w, request->output, labelled);
-    if (request->wishes && !differs(w))
-        put_wishes(w, request->wishes);
+    if (request->order_options && !differs(w))
+        put_options(w, request->order_options);
     if (request->lists && !differs(w))
         put_lists(w, request->lists, labelled && request->kind == TN_REQUEST_GROUP);
 }
@@ -172,10 +183,19 @@ static tenon_status check_listed_outputs(const tn_request *request) {
     return TENON_OK;
 }
 
+tenon_status tn_measure_subscripts(const char *text, size_t *bytes) {
+    *bytes = strnlen(text, TENON_MAX_SUBSCRIPT_BYTES + 1);
+    if (*bytes > TENON_MAX_SUBSCRIPT_BYTES)
+        return tn_fail(TENON_ERROR_ARGUMENT, "the subscripts are longer than the limit of %d bytes",
+                       TENON_MAX_SUBSCRIPT_BYTES);
+    return TENON_OK;
+}
+
 tenon_status tn_request_check(const tn_request *request, tn_key *key) {
     tenon_status status = TENON_OK;
     for (int i = 0; !status && i < request->count; i++)
-        status = check(request, i, request->inputs[i], TN_INPUT);
+        status = check(request, i, request->inputs[i],
+                       request->kind == TN_REQUEST_SUM ? TN_TERM_INPUT : TN_INPUT);
     const bool is_read = request->lists && request->lists->reads_output;
     bool optional = request->kind == TN_REQUEST_VDOT || request->kind == TN_REQUEST_NORM_SQUARED ||
                     request->kind >= TN_REQUEST_GROUP ||
@@ -187,15 +207,10 @@ tenon_status tn_request_check(const tn_request *request, tn_key *key) {
                                            : TN_OUTPUT);
     if (!status && request->lists)
         status = check_listed_outputs(request);
-    if (status)
-        return status;
-    size_t bytes =
-        request->subscripts ? strnlen(request->subscripts, TENON_MAX_SUBSCRIPT_BYTES + 1) : 0;
-    if (bytes > TENON_MAX_SUBSCRIPT_BYTES)
-        return tn_fail(TENON_ERROR_ARGUMENT, "the subscripts are longer than the limit of %d bytes",
-                       TENON_MAX_SUBSCRIPT_BYTES);
-    key->subscript_bytes = bytes;
-    return TENON_OK;
+    key->subscript_bytes = 0;
+    return status || !request->subscripts
+               ? status
+               : tn_measure_subscripts(request->subscripts, &key->subscript_bytes);
 }
 
 void tn_request_hash(const tn_request *request, tn_key *key) {

@@ -14,21 +14,23 @@ typedef enum tn_request_kind {
     TN_REQUEST_CONTRACT,
     TN_REQUEST_EINSUM,
     /* These have tn_lists. */
+    TN_REQUEST_SUM,
     TN_REQUEST_GRADIENTS,
     TN_REQUEST_GROUP,
     TN_REQUEST_BLOCKS
 } tn_request_kind;
 
 typedef struct tn_words {
-    const int64_t *of;
+    const void *of; /* 8 bytes each */
     int64_t count;
 } tn_words;
 
-/* What else a request with many outputs depends on. */
+/* What else a request with many terms or outputs depends on. */
 typedef struct tn_lists {
     const tenon_operand *const *outputs; /* of gradients, some may be NULL */
     int64_t output_count;
     tn_words words[3];
+    const char *const *texts; /* as many as the first list has words, or NULL */
     uint64_t flags;
     bool reads_output; /* the request's output is a cotangent */
     const void *spec;  /* that all this comes from */
@@ -40,8 +42,8 @@ typedef struct tn_request {
     const tenon_operand *const *inputs;
     const tenon_operand *output; /* NULL if it is a scalar result, or is all left to the planner */
     const char *subscripts;
-    const tn_wishes *wishes; /* NULL for none */
-    const tn_lists *lists;   /* or NULL */
+    const tn_order_options *order_options; /* NULL for none */
+    const tn_lists *lists;                 /* or NULL */
     uint32_t output_layout;
     bool has_c;    /* the last input is C */
     bool planning; /* no data comes with it, and the output's layout may be left open */
@@ -60,6 +62,9 @@ static inline bool tn_request_labelled(const tn_request *request) {
 
 /* Writes the name that tenon.h gives an operand. The output's index follows the inputs'. */
 void tn_request_name(const tn_request *request, int index, char *name, size_t bytes);
+
+/* Refuses a text that is too long. */
+tenon_status tn_measure_subscripts(const char *text, size_t *bytes);
 
 /* Checks that the descriptors can be read, which the functions below rely on, and begins the key.
  */

@@ -6,6 +6,7 @@
 #include "session/scalars.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 enum { FEW_INPUTS = 4 };
@@ -17,11 +18,11 @@ __attribute__((cold)) static void report(const tenon_plan *plan, const tn_schedu
     (void)clock_gettime(CLOCK_MONOTONIC, &end);
     const double microseconds =
         (double)(end.tv_sec - start.tv_sec) * 1e6 + (double)(end.tv_nsec - start.tv_nsec) / 1e3;
-    char description[TN_DESCRIPTION_BYTES];
-    tn_describe_run(plan, schedule, description);
+    char *description = tn_describe_run(plan, schedule);
     (void)fprintf(stderr, "tenon: %s %s; engine=%s threads=%d time=%.1fus%s\n", function,
-                  description, tn_plan_engine(plan), threads, microseconds,
+                  description ? description : "", tn_plan_engine(plan), threads, microseconds,
                   status ? " failed" : "");
+    free(description);
 }
 
 /* For addresses that have been checked. */
@@ -36,7 +37,7 @@ static tenon_status run_plan(const tenon_plan *plan, const tn_call *call, tn_arg
     status = status ? status : tn_session_team(session, call->options, &team, &cancel_anytime);
     if (status)
         return status;
-    if (plan->expression.wishes.order_only)
+    if (plan->expression.order_options.order_only)
         return tn_fail(TENON_ERROR_ARGUMENT, "TENON_ORDER_ONLY makes a plan that cannot run");
     if (!cancel_anytime && plan->kind < TN_REQUEST_CONTRACT)
         team.cancel = NULL;
@@ -70,17 +71,22 @@ static tenon_status check_operands(const tenon_plan *plan, const tn_request *req
     return tn_finish(tensor->name, tn_operand_address(request->output, &tensor->layout, output));
 }
 
+tenon_status tn_run_operands(const tenon_plan *plan, const tn_request *request,
+                             const tn_call *call) {
+    void *output = call->result;
+    tn_arguments arguments = {.outputs = &output, .coefficients = call->coefficients};
+    const void *inputs[FEW_INPUTS];
+    const tenon_status status = check_operands(plan, request, inputs, &output, &arguments);
+    return status ? status : run_plan(plan, call, &arguments);
+}
+
 tenon_status tn_run_request(tenon_session *session, const tn_request *request,
                             const tn_call *call) {
     tenon_plan *plan = NULL;
     tenon_status status = tn_plan_get(session, request, tn_plan_expression, call->options, &plan);
     if (status)
         return status;
-    void *output = call->result;
-    tn_arguments arguments = {.outputs = &output};
-    const void *inputs[FEW_INPUTS];
-    status = check_operands(plan, request, inputs, &output, &arguments);
-    status = status ? status : run_plan(plan, call, &arguments);
+    status = tn_run_operands(plan, request, call);
     tn_plan_release(plan);
     return status;
 }

@@ -25,3 +25,14 @@ tenon_status tn_read_any_scalar(const tn_expression *expression, const char *nam
     scalar->whole = given.re < 0 ? -size : size;
     return TENON_OK;
 }
+
+tenon_status tn_read_coefficients(const tn_expression *expression, const char *owner,
+                                  const tenon_scalar *given, int64_t count, tn_scalar *read) {
+    for (int64_t i = 0; i < count; i++) {
+        const tenon_status status = tn_read_scalar(
+            expression, "the coefficient", given ? given[i] : (tenon_scalar){1, 0}, &read[i]);
+        if (status)
+            return tn_fail_at(owner, i, status);
+    }
+    return TENON_OK;
+}

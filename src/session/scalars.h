@@ -16,4 +16,8 @@ static inline tenon_status tn_read_scalar(const tn_expression *expression, const
     return TENON_OK;
 }
 
+/* Reads so many, or ones if `given` is NULL. `owner` is what each belongs to, for messages. */
+tenon_status tn_read_coefficients(const tn_expression *expression, const char *owner,
+                                  const tenon_scalar *given, int64_t count, tn_scalar *read);
+
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
+#include "plan/model/prices.h"
 #include "threads/topology.h"
 
 #include <limits.h>
@@ -234,6 +235,7 @@ tenon_status tn_settings_read(const tenon_session_options *options, tn_settings 
     status = status ? status : read_bind(options->bind, &settings->bind);
     status = status ? status : read_limits(options, settings);
     status = status ? status : read_isa(options->isa, &settings->target.isa);
+    settings->target.prices = tn_prices_for(settings->target.isa);
     status = status ? status : read_engine(options->engine, &settings->target.engine);
     return status ? status : read_verbose(options->verbose, &settings->verbose);
 }

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 tenon_status tn_flags_refuse(uint32_t flags, tn_role role) {
-    uint32_t unknown = flags & ~(uint32_t)(TN_INPUT | TN_PLANNED_OUTPUT);
+    uint32_t unknown = flags & ~(uint32_t)(TN_TERM_INPUT | TN_PLANNED_OUTPUT);
     uint32_t misplaced = flags & ~(uint32_t)role;
     if (unknown)
         return tn_fail(TENON_ERROR_UNSUPPORTED, "unknown flags 0x%x", unknown);
@@ -15,6 +15,9 @@ tenon_status tn_flags_refuse(uint32_t flags, tn_role role) {
         return tn_fail(TENON_ERROR_OUTPUT, "it is read-only, and cannot be an output");
     if (misplaced & TENON_CONJUGATE)
         return tn_fail(TENON_ERROR_ARGUMENT, "TENON_CONJUGATE cannot be set on an output");
+    if (misplaced & TENON_DIVISOR)
+        return tn_fail(TENON_ERROR_ARGUMENT,
+                       "TENON_DIVISOR is only for an input of a sum of terms");
     return tn_fail(TENON_ERROR_ARGUMENT, "TENON_ANY_LAYOUT is only for the output of a plan");
 }
 

@@ -9,6 +9,7 @@
 /* What an operand is for. The value is the set of flags that it may have. */
 typedef enum tn_role {
     TN_INPUT = TENON_CONJUGATE | TENON_READ_ONLY,
+    TN_TERM_INPUT = TN_INPUT | TENON_DIVISOR,
     TN_OUTPUT = 0,
     TN_PLANNED_OUTPUT = TENON_ANY_LAYOUT
 } tn_role;

@@ -29,7 +29,8 @@ typedef struct tn_sized {
 #define TN_SIZED_SESSION_INFO TN_SIZED(tenon_session_info, plan_misses, plan_misses)
 #define TN_SIZED_EINSUM_SPEC TN_SIZED(tenon_einsum_spec, path_steps, slice_count)
 #define TN_SIZED_PLAN_INFO TN_SIZED(tenon_plan_info, path, sectors)
-#define TN_SIZED_GROUP_SPEC TN_SIZED(tenon_group_spec, output_count, output_count)
+#define TN_SIZED_SUM_SPEC TN_SIZED(tenon_sum_spec, coefficients, coefficients)
+#define TN_SIZED_GROUP_SPEC TN_SIZED(tenon_group_spec, output_count, coefficients)
 #define TN_SIZED_BLOCKS_SPEC TN_SIZED(tenon_blocks_spec, dtype, dtype)
 
 static inline tenon_status tn_refuse_null(const char *name) {

@@ -30,11 +30,16 @@ static void mark_cpus(hwloc_topology_t topology, hwloc_obj_type_t type, int16_t 
 
 static void read_family(hwloc_topology_t topology, tn_machine *machine) {
     hwloc_obj_t package = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0);
-    const char *vendor = package ? hwloc_obj_get_info_by_name(package, "CPUVendor") : NULL;
-    const char *family = package ? hwloc_obj_get_info_by_name(package, "CPUFamilyNumber") : NULL;
+    if (!package)
+        return;
+    const bool is_arm = hwloc_obj_get_info_by_name(package, "CPUImplementer");
+    const char *vendor =
+        hwloc_obj_get_info_by_name(package, is_arm ? "CPUImplementer" : "CPUVendor");
+    const char *family =
+        hwloc_obj_get_info_by_name(package, is_arm ? "CPUPart" : "CPUFamilyNumber");
     if (vendor && family) {
         (void)snprintf(machine->vendor, sizeof machine->vendor, "%s", vendor);
-        machine->family = (int)strtol(family, NULL, 10);
+        machine->family = (int)strtol(family, NULL, 0);
     }
 }
 

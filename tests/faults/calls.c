@@ -162,8 +162,8 @@ static tenon_status gradient(const stage *s) {
 static tenon_status group(const stage *s) {
     const tenon_operand *inputs[] = {&s->a->operand, &s->b->operand, &s->real->operand};
     const tenon_operand *output = &s->out->operand;
-    const tenon_group_spec spec = {sizeof spec, 2,       2, INTS(0, 1, 0, 0, 2, 0), NULL, inputs,
-                                   3,           &output, 1};
+    const tenon_group_spec spec = {sizeof spec, 2, 2,   INTS(0, 1, 0, 0, 2, 0), NULL, inputs, 3,
+                                   &output,     1, NULL};
     return tenon_group(s->session, REAL(2), &spec, REAL(3), NULL);
 }
 

@@ -90,7 +90,8 @@ START_TEST(groups_and_gradients_keep_subnormal_numbers) {
                                     OPERANDS(&p.a->operand, &p.b->operand),
                                     2,
                                     OPERANDS(&p.d->operand),
-                                    1};
+                                    1,
+                                    NULL};
     ASSERT_OK(tenon_group(session, REAL(1), &group, REAL(0), NULL));
     ASSERT_FILLED(p.d, SIDE / 16.0, 0);
 
@@ -130,7 +131,7 @@ START_TEST(values_and_flags_are_those_of_float32) {
 }
 END_TEST
 
-/* Which boxes come after the odd one depends on the threads, so it must change no other's bits. */
+/* Which blocks come after the odd one depends on the threads, so it must change no other's bits. */
 START_TEST(an_odd_number_changes_no_bit_of_other_rows) {
     test_product p = new_square(BFLOAT16, 0, 0);
     test_rng rng = {test_seed(0, 0)};

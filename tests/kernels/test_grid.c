@@ -1,13 +1,13 @@
-/* How the boxes of a contraction are shared out. */
+/* How the blocks of a contraction are shared out. */
 #include "kernels/grid.h"
 #include "support/support.h"
 
 /* The grid for two workers, of a product too short to be cut further. */
-static tn_grid grid_for(int64_t column_boxes, int64_t sum_boxes) {
+static tn_grid grid_for(int64_t column_blocks, int64_t sum_blocks) {
     tn_tiled tiled = {.splits = 2, .cycles = 100000, .fetch_cycles = {10, 10}, .fill = {1, 1, 1}};
-    tiled.loops[TN_G].boxes = tiled.loops[TN_M].boxes = 1;
-    tiled.loops[TN_N].boxes = column_boxes;
-    tiled.loops[TN_K].boxes = sum_boxes;
+    tiled.loops[TN_G].blocks = tiled.loops[TN_M].blocks = 1;
+    tiled.loops[TN_N].blocks = column_blocks;
+    tiled.loops[TN_K].blocks = sum_blocks;
     return tn_grid_choose(&tiled, 2);
 }
 

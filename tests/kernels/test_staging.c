@@ -47,7 +47,7 @@ static void count_as(const test_product *p, DLDataType dtype) {
 }
 
 /* Each element is 2^44 + 1 + ... + 1 - 2^44, which a sum in the output's own float32 would lose.
- * The products have several boxes in each group, or else splits. */
+ * The products have several blocks in each group, or else splits. */
 START_TEST(a_narrow_output_is_rounded_once) {
     static const int64_t extents[][3] = {{700, 1300, 900}, {5, 300000, 3}, {1, 6000000, 1}};
     const int64_t *e = extents[_i];
@@ -70,7 +70,7 @@ START_TEST(rounds_add_up_in_the_compute_type) {
     test_product p = test_product_describe(FLOAT16, "ki,k->i", INTS(1 << 20, 1 << 22));
     tenon_plan *plan = test_product_plan(&p, session);
     const char *text = test_plan_info(plan).description, *rounds = strstr(text, "rounds of [");
-    ck_assert_msg(rounds && strstr(text, "converting D") > strchr(rounds, ']'), "%s", text);
+    ck_assert_msg(rounds && strstr(text, "converted)") > strchr(rounds, ']'), "%s", text);
     tenon_plan_destroy(plan);
     test_product_free(&p);
 }

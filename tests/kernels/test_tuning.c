@@ -33,31 +33,31 @@ START_TEST(bits_do_not_depend_on_the_tuning) {
 }
 END_TEST
 
-START_TEST(a_larger_l2_gets_fewer_and_taller_boxes) {
+START_TEST(a_larger_l2_gets_fewer_and_taller_blocks) {
     test_product p = test_product_describe(FLOAT64, "ki,kj->ij", INTS(4096, 4096, 4096));
-    int64_t boxes[COUNT(l2_bytes)];
+    int64_t blocks[COUNT(l2_bytes)];
     for (int i = 0; i < COUNT(l2_bytes); i++) {
         tenon_session *session = tuned_session(NULL, i);
         session->settings.target.engine = TN_ENGINE_PACKED;
         tenon_plan *plan = test_product_plan(&p, session);
-        boxes[i] = plan->usual.schedule.main->tiled->loops[TN_M].boxes;
+        blocks[i] = plan->usual.schedule.main->tiled->loops[TN_M].blocks;
         tenon_plan_destroy(plan);
         tenon_session_destroy(session);
     }
-    ck_assert_int_gt(boxes[1], boxes[0]);
-    ck_assert_int_gt(boxes[0], boxes[2]);
+    ck_assert_int_gt(blocks[1], blocks[0]);
+    ck_assert_int_gt(blocks[0], blocks[2]);
     test_product_free(&p);
 }
 END_TEST
 
 START_TEST(a_family_has_its_own_row_and_any_other_the_last) {
     const int64_t l2 = l2_bytes[0], l3 = 32 << 20;
-    const int64_t unknown = tn_tuning_for("", 0, l2, l3).bypass_bytes;
-    ck_assert_int_ne(tn_tuning_for("AuthenticAMD", 25, l2, l3).bypass_bytes, unknown);
-    ck_assert_int_eq(tn_tuning_for("AuthenticAMD", 1, l2, l3).bypass_bytes, unknown);
-    ck_assert_int_ne(tn_tuning_for("AuthenticAMD", 25, 2 * l2, l3).short_row_bytes,
-                     tn_tuning_for("AuthenticAMD", 25, l2, l3).short_row_bytes);
-    ck_assert_int_eq(tn_tuning_for("GenuineIntel", 25, l2, l3).bypass_bytes, unknown);
+    const int64_t unknown = tn_tuning_for("", 0, l2, l3).nontemporal_bytes;
+    ck_assert_int_ne(tn_tuning_for("AuthenticAMD", 25, l2, l3).nontemporal_bytes, unknown);
+    ck_assert_int_eq(tn_tuning_for("AuthenticAMD", 1, l2, l3).nontemporal_bytes, unknown);
+    ck_assert_int_ne(tn_tuning_for("AuthenticAMD", 25, 2 * l2, l3).streams,
+                     tn_tuning_for("AuthenticAMD", 25, l2, l3).streams);
+    ck_assert_int_eq(tn_tuning_for("GenuineIntel", 25, l2, l3).nontemporal_bytes, unknown);
 }
 END_TEST
 
@@ -65,7 +65,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("tuning");
     test_add_seeded(suite, bits_do_not_depend_on_the_tuning, TEST_VARIANTS);
     TCase *tcase = tcase_create("table");
-    tcase_add_test(tcase, a_larger_l2_gets_fewer_and_taller_boxes);
+    tcase_add_test(tcase, a_larger_l2_gets_fewer_and_taller_blocks);
     tcase_add_test(tcase, a_family_has_its_own_row_and_any_other_the_last);
     suite_add_tcase(suite, tcase);
     return suite;

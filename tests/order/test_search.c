@@ -256,7 +256,7 @@ START_TEST(a_network_too_large_to_run_tells_its_order_and_needs) {
 }
 END_TEST
 
-START_TEST(bad_wishes_are_refused_with_their_cause) {
+START_TEST(bad_options_are_refused_with_their_cause) {
     const struct {
         tenon_einsum_spec spec;
         const char *cause;
@@ -300,6 +300,6 @@ Suite *test_suite(void) {
     tcase_add_test(all, work_that_no_sliced_label_touches_is_done_once);
     tcase_add_test(all, a_given_order_that_does_not_fit_is_sliced);
     tcase_add_test(all, a_network_too_large_to_run_tells_its_order_and_needs);
-    tcase_add_test(all, bad_wishes_are_refused_with_their_cause);
+    tcase_add_test(all, bad_options_are_refused_with_their_cause);
     return suite;
 }

@@ -1,5 +1,6 @@
 /* What the planner says it will do: the engine and the flops. */
 #include "plan/blocking/search.h"
+#include "plan/model/prices.h"
 #include "session/plan.h"
 #include "support/product.h"
 
@@ -92,7 +93,8 @@ START_TEST(only_the_widest_vectors_read_long_rows_of_a_large_product_in_place) {
 #endif
     };
     for (int i = 0; i < COUNT(built) * TN_FLOATING_COMPUTE_TYPES; i++) {
-        const tn_target target = {.isa = built[i / TN_FLOATING_COMPUTE_TYPES]};
+        const tn_target target = {.isa = built[i / TN_FLOATING_COMPUTE_TYPES],
+                                  .prices = tn_prices_for(built[i / TN_FLOATING_COMPUTE_TYPES])};
         tn_nest nest;
         tn_choice choice;
         tn_nest_start(&nest, i % TN_FLOATING_COMPUTE_TYPES);
@@ -112,7 +114,7 @@ START_TEST(a_product_too_small_for_the_widest_vectors_is_not_packed) {
     for (int i = 0; i < sessions.count; i++) {
         tenon_plan *plan = test_product_plan(&p, sessions.at[i]);
         const tenon_plan_info info = test_plan_info(plan);
-        ck_assert_msg(strstr(info.description, "0 inputs packed"), "on %s: %s",
+        ck_assert_msg(!strstr(info.description, "into a panel"), "on %s: %s",
                       test_session_info(sessions.at[i]).isa, info.description);
         tenon_plan_destroy(plan);
     }
@@ -171,9 +173,9 @@ START_TEST(the_splits_of_a_sum_are_about_equally_long) {
         test_product p = test_product_describe(FLOAT64, "ki,kj->ij", INTS(terms, 120, 130));
         tenon_plan *plan = test_product_plan(&p, session);
         const tn_tiled *tiled = plan->usual.schedule.first->tiled;
-        const int64_t boxes = tiled->loops[TN_K].boxes;
+        const int64_t blocks = tiled->loops[TN_K].blocks;
         ck_assert_int_gt(tiled->splits, 1);
-        ck_assert_double_le((double)tn_round_up(boxes, tiled->splits), 1.07 * (double)boxes);
+        ck_assert_double_le((double)tn_round_up(blocks, tiled->splits), 1.07 * (double)blocks);
         tenon_plan_destroy(plan);
         test_product_free(&p);
     }

@@ -1,6 +1,7 @@
 """Chains whose steps are fused, beside the same steps one call at a time."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -20,6 +21,8 @@ CHAINS = [
     "anb,anbc,anc->an",
     "anb,bc,nc,cd->dan",
     "nab,bx,nay,xc->cn",
+    "na,n,na,n->na",
+    "nab,nab,nab->b",
 ]
 
 
@@ -48,6 +51,11 @@ def pair_by_pair(equation, operands):
 
 def is_fused(equation, *operands, session=tenon):
     return "fused" in session.explain(equation, *operands, optimize=in_written_order(len(operands)))
+
+
+def has_long_pass(plan):
+    """Whether a pass has three inputs or more."""
+    return re.search(r"pass \([^)]*,[^)]*,", str(plan))
 
 
 def test_fused_and_unfused_steps_agree(rng, dtype, integers, strided):
@@ -89,7 +97,7 @@ def test_elementwise_steps_are_one_pass(rng, integers, equation, dtype):
     )
     path, expected = in_written_order(len(terms)), np.einsum(equation, *operands)
     if output == "abc":  # before a sum, another layout may be cheaper
-        assert "links" in str(tenon.plan(equation, *operands, optimize=path))
+        assert has_long_pass(tenon.plan(equation, *operands, optimize=path))
     scaled = 2 * expected - 3 * out
     tenon.einsum(equation, *operands, optimize=path, out=out, alpha=2, beta=-3)
     np.testing.assert_array_equal(out, scaled)
@@ -108,7 +116,7 @@ def test_any_tree_of_elementwise_steps_is_served(rng, count, balanced):
 
 def test_elementwise_steps_before_a_sum_are_one_pass(integers):
     operands, path = [integers((2**18,)) for _ in range(4)], in_written_order(4)
-    assert "links" in str(tenon.plan("n,n,n,n->", *operands, optimize=path))
+    assert has_long_pass(tenon.plan("n,n,n,n->", *operands, optimize=path))
     assert tenon.einsum("n,n,n,n->", *operands, optimize=path) == math.prod(operands).sum()
 
 
@@ -179,3 +187,32 @@ def test_explain_names_the_fused_steps_and_no_intermediate_is_whole():
 
 def test_steps_that_are_all_arithmetic_stay_apart():
     assert "fused" not in tenon.explain("ab,bc,cd->ad", *[(2000, 2000)] * 3, shapes=True)
+
+
+@pytest.mark.parametrize("equation", CHAINS)
+def test_fused_gradients_are_the_einsums_of_the_other_factors(rng, integers, equation):
+    operands = [integers(shape) for shape in draw_shapes(rng, equation)]
+    *terms, output = equation.replace("->", ",").split(",")
+    path = in_written_order(len(terms))
+    cotangent = integers(np.shape(pair_by_pair(equation, operands)))
+    _, gradients = tenon.value_and_grad(equation, *operands, cotangent=cotangent, optimize=path)
+    for i, gradient in enumerate(gradients):
+        others = ",".join([output, *terms[:i], *terms[i + 1 :]])
+        ones = np.ones(gradient.shape)  # for a label that this factor alone has
+        expected = np.einsum(
+            f"{terms[i]},{others}->{terms[i]}",
+            ones,
+            cotangent,
+            *operands[:i],
+            *operands[i + 1 :],
+            optimize=True,
+        )
+        np.testing.assert_array_equal(gradient, expected)
+
+
+def test_a_backward_pass_is_fused(capfd, integers):
+    x, y, w = integers((200_000, 16)), integers((200_000, 16)), integers((16, 16))
+    tenon.Session(verbose=True).value_and_grad("na,ab,nb->n", x, w, y, cotangent=x[:, 0])
+    lines = capfd.readouterr().err.splitlines()
+    assert len(lines) == 2
+    assert all("fused" in line for line in lines)

@@ -36,6 +36,8 @@ RELEASED = {
     "tenon:value_and_grad": "*operands, argnums=None, cotangent=None, optimize=False, "
     "effort='auto'",
     "tenon:grouped_einsum": "subscripts, *operands, out=None, alpha=1, beta=0",
+    "tenon:einsum_sum": "terms, out=None, beta=0",
+    "tenon:Session.einsum_sum": "self, terms, out=None, beta=0",
     "tenon.blocks:einsum": "subscripts, *operands, session=None",
     "tenon.tenpy:tensordot": "a, b, axes=2",
     "tenon:patch": "",

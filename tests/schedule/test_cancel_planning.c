@@ -38,7 +38,7 @@ static tenon_status plan_product(int kind, int stop) {
         members[i][2] = i / BLOCKS * SIDE + i % SIDE;
     }
     const tenon_group_spec group = {sizeof group, 2,      PAIRS,  members[0], "ik,kj",
-                                    blocks,       BLOCKS, blocks, BLOCKS};
+                                    blocks,       BLOCKS, blocks, BLOCKS,     NULL};
     const tenon_blocks_spec sparse = {sizeof sparse,
                                       kind == TWO_TENSORS ? 2 : 3,
                                       kind == TWO_TENSORS ? "ik,kj" : "ik,kl,lj",
@@ -62,10 +62,10 @@ static tenon_status plan_product(int kind, int stop) {
 
 /* Under the limit, a cancelled plan that kept its memory would soon leave none. */
 START_TEST(planning_asks_in_each_pass_over_the_pairs_and_stops_at_any_answer) {
-    enum { PASSES = 5, MOST_UNASKED_PAIRS = 5000 };
+    enum { ITERATIONS = 5, MOST_UNASKED_PAIRS = 5000 };
     ASSERT_OK(plan_product(_i, 0));
     const int questions = asked;
-    ck_assert_int_ge(questions, PASSES * PAIRS / MOST_UNASKED_PAIRS);
+    ck_assert_int_ge(questions, ITERATIONS * PAIRS / MOST_UNASKED_PAIRS);
     reopen_session((tenon_session_options){.memory_limit = "100M"});
     for (int stop = 1; stop <= questions; stop += 1 + questions / 50) {
         ASSERT_REFUSED(plan_product(_i, stop), TENON_ERROR_CANCELLED, "cancelled");

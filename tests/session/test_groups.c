@@ -63,7 +63,7 @@ static void check_group(tenon_session *own, DLDataType dtype, uint64_t seed) {
                                &expected[which]->operand, NULL));
     }
     const tenon_group_spec spec = {sizeof spec, 2,         MEMBERS, members[0], "ik,kj",
-                                   inputs,      COUNT(in), outputs, OUTPUTS};
+                                   inputs,      COUNT(in), outputs, OUTPUTS,    NULL};
     ASSERT_OK(tenon_group(own, alpha, &spec, beta, NULL));
     for (int i = 0; i < OUTPUTS; i++)
         assert_equal(out[i], expected[i], seed);
@@ -159,7 +159,7 @@ START_TEST(a_bad_group_is_refused_whole) {
     int64_t members[] = {0, 0, 0, 1};
     const tenon_operand *outputs[] = {&y->operand, &other->operand};
     tenon_group_spec spec = {sizeof spec,           1, 2,       members, NULL,
-                             OPERANDS(&x->operand), 1, outputs, 2};
+                             OPERANDS(&x->operand), 1, outputs, 2,       NULL};
 #define REFUSED(status, text)                                                                      \
     ASSERT_REFUSED(tenon_group(session, REAL(1), &spec, REAL(0), NULL), TENON_ERROR_##status, text)
     REFUSED(SHAPE, "member 1");

@@ -34,8 +34,8 @@ static tenon_status check(view *views, int outputs, int count) {
         operands[i] = (tenon_operand){.size = sizeof *operands, .tensor = &described[i]};
         list[i] = &operands[i];
     }
-    const tenon_group_spec spec = {sizeof spec,     1,    0,      NULL, "ij", list + outputs,
-                                   count - outputs, list, outputs};
+    const tenon_group_spec spec = {sizeof spec,     1,    0,       NULL, "ij", list + outputs,
+                                   count - outputs, list, outputs, NULL};
     return tenon_group(session, REAL(1), &spec, REAL(1), NULL);
 }
 

@@ -123,8 +123,8 @@ static void damage(test_tensor *t, int way) {
         expect(argument, "outside its storage: it lies in bytes -8 to");
         break;
     case 20:
-        t->operand.flags = 8;
-        expect(TENON_ERROR_UNSUPPORTED, "unknown flags 0x8");
+        t->operand.flags = 16;
+        expect(TENON_ERROR_UNSUPPORTED, "unknown flags 0x10");
         break;
     case 21:
         t->operand.flags = TENON_ANY_LAYOUT;

@@ -43,16 +43,19 @@ START_TEST(a_process_that_was_stopped_soon_has_its_helpers_back) {
 }
 END_TEST
 
-static void count_item(void *count, int worker, int64_t item) {
+static int64_t count_item(void *count, int worker, int64_t item, int64_t cursor,
+                          tn_deadline deadline) {
+    (void)cursor, (void)deadline;
     (void)worker, (void)item;
     ++*(atomic_int *)count;
+    return 0;
 }
 
 static int workers_used(tn_budget *budget, double cycles) {
     tn_team team;
     atomic_int count = 0;
     tn_team_start(&team, budget, 0, NULL);
-    tn_team_run_short(&team, 2, 8, cycles, count_item, &count);
+    tn_team_run(&team, 2, 8, cycles, count_item, &count);
     ck_assert_int_eq(count, 8);
     return team.used;
 }
@@ -69,7 +72,9 @@ START_TEST(only_short_work_goes_without_resting_helpers) {
 END_TEST
 
 /* The caller's item ends when the helper has begun its own, which then takes a long time. */
-static void hold_up(void *begun, int worker, int64_t item) {
+static int64_t hold_up(void *begun, int worker, int64_t item, int64_t cursor,
+                       tn_deadline deadline) {
+    (void)cursor, (void)deadline;
     (void)item;
     if (worker == 1) {
         *(atomic_bool *)begun = true;
@@ -77,6 +82,7 @@ static void hold_up(void *begun, int worker, int64_t item) {
     }
     while (!*(atomic_bool *)begun)
         sched_yield();
+    return 0;
 }
 
 START_TEST(a_wait_for_a_helper_is_entered) {
@@ -86,7 +92,7 @@ START_TEST(a_wait_for_a_helper_is_entered) {
     tn_team_start(&team, budget, 0, NULL);
     const int64_t before = tn_os_clock();
     atomic_bool begun = false;
-    tn_team_run_short(&team, 2, 2, 1e5, hold_up, &begun);
+    tn_team_run(&team, 2, 2, 1e5, hold_up, &begun);
     ck_assert(tn_helpers_rest(tn_budget_ledger(budget), before));
     tn_budget_destroy(budget);
 }

@@ -12,6 +12,9 @@
 
 enum { MAX_ITEMS = 1000, MAX_WORKERS = 64 };
 
+/* Helpers are asked for whatever the ledger says. */
+enum { LONG_CYCLES = 1000000000 };
+
 static tn_budget *budget;
 
 static void start(int threads, tn_bind_kind kind) {
@@ -39,7 +42,9 @@ typedef struct tally {
     int worker[MAX_ITEMS];
 } tally;
 
-static void count_item(void *context, int worker, int64_t item) {
+static int64_t count_item(void *context, int worker, int64_t item, int64_t cursor,
+                          tn_deadline deadline) {
+    (void)cursor, (void)deadline;
     tally *seen = context;
     seen->clashes += seen->inside[worker]++;
     seen->runs[item]++;
@@ -47,6 +52,7 @@ static void count_item(void *context, int worker, int64_t item) {
     if (item % 64 == 0)
         sched_yield();
     seen->inside[worker]--;
+    return 0;
 }
 
 /* Returns how many workers the run had. */
@@ -54,7 +60,7 @@ static int run_and_check(const tenon_executor *executor, int workers, int items,
     tn_team team;
     tn_team_start(&team, budget, 0, executor);
     memset(seen, 0, sizeof *seen);
-    tn_team_run(&team, workers, items, count_item, seen);
+    tn_team_run(&team, workers, items, LONG_CYCLES, count_item, seen);
     int faults = seen->clashes;
     for (int i = 0; i < MAX_ITEMS; i++)
         faults += seen->runs[i] != (i < items) || seen->worker[i] >= team.used;
@@ -154,12 +160,15 @@ typedef struct meeting {
     int level[MAX_WORKERS];
 } meeting;
 
-static void attend(void *context, int worker, int64_t item) {
+static int64_t attend(void *context, int worker, int64_t item, int64_t cursor,
+                      tn_deadline deadline) {
+    (void)cursor, (void)deadline;
     meeting *all = context;
     all->float_mode[item] = tn_float_mode();
     all->cpus[item] = affinity();
     all->level[worker] = omp_get_level();
     pthread_barrier_wait(&all->barrier);
+    return 0;
 }
 
 static meeting meet(void) {
@@ -167,7 +176,7 @@ static meeting meet(void) {
     tn_team_start(&team, budget, 0, NULL);
     meeting all = {0};
     pthread_barrier_init(&all.barrier, NULL, team.limit);
-    tn_team_run(&team, team.limit, team.limit, attend, &all);
+    tn_team_run(&team, team.limit, team.limit, LONG_CYCLES, attend, &all);
     pthread_barrier_destroy(&all.barrier);
     return all;
 }
@@ -205,12 +214,15 @@ START_TEST(a_hosts_thread_gets_its_floating_point_mode_back) {
 END_TEST
 
 /* Worker 1 holds on to item 4, the first of its share, until the rest has been stolen. */
-static void stall(void *context, int worker, int64_t item) {
+static int64_t stall(void *context, int worker, int64_t item, int64_t cursor,
+                     tn_deadline deadline) {
+    (void)cursor, (void)deadline;
     tally *seen = context;
     seen->worker[item] = worker;
     seen->runs[item]++;
     while ((item == 0 && !seen->runs[4]) || (item == 4 && !seen->runs[5]))
         sched_yield();
+    return 0;
 }
 
 START_TEST(an_idle_worker_takes_over_the_items_of_a_slow_one) {
@@ -218,7 +230,7 @@ START_TEST(an_idle_worker_takes_over_the_items_of_a_slow_one) {
     tn_team team;
     tn_team_start(&team, budget, 0, NULL);
     tally seen = {0};
-    tn_team_run(&team, 2, 8, stall, &seen);
+    tn_team_run(&team, 2, 8, LONG_CYCLES, stall, &seen);
     ck_assert_mem_eq(seen.worker, ((int[]){0, 0, 0, 0, 1, 0, 0, 0}), 8 * sizeof(int));
 }
 END_TEST
@@ -283,7 +295,9 @@ END_TEST
 
 static atomic_int helping, most_helping;
 
-static void help_slowly(void *context, int worker, int64_t item) {
+static int64_t help_slowly(void *context, int worker, int64_t item, int64_t cursor,
+                           tn_deadline deadline) {
+    (void)cursor, (void)deadline;
     (void)worker, (void)item;
     const bool helper = !pthread_equal(pthread_self(), *(pthread_t *)context);
     const int now = atomic_fetch_add(&helping, helper) + helper;
@@ -292,6 +306,7 @@ static void help_slowly(void *context, int worker, int64_t item) {
         ;
     usleep(200);
     helping -= helper;
+    return 0;
 }
 
 static void *ask_for_help(void *unused) {
@@ -299,7 +314,7 @@ static void *ask_for_help(void *unused) {
     for (int round = 0; round < 10; round++) {
         tn_team team;
         tn_team_start(&team, budget, 0, NULL);
-        tn_team_run(&team, 2 + round % 3, 8, help_slowly, &self);
+        tn_team_run(&team, 2 + round % 3, 8, LONG_CYCLES, help_slowly, &self);
     }
     return unused;
 }

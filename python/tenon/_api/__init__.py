@@ -6,6 +6,7 @@ import numpy as np  # noqa: F401
 from tenon import _core
 from tenon._api import hooks
 from tenon._api.entries import einsum as einsum
+from tenon._api.entries import einsum_sum as einsum_sum
 from tenon._api.entries import tensordot as tensordot
 from tenon._api.finder import find_path as find_path
 from tenon._api.session import Session as Session

@@ -1,4 +1,4 @@
-"""einsum and tensordot, which call the extension with no Python code in between.
+"""The functions that PyTorch can see, which call the extension with no Python code in between.
 
 torch.compile cannot look into an extension. It reads `__call__` instead, and finds the operator.
 """
@@ -47,5 +47,7 @@ def _entry(builtin: _Builtin) -> _Builtin:
 
 einsum = _entry(_core.einsum)
 einsum_in = _entry(_core.einsum_in)
+einsum_sum = _entry(_core.einsum_sum)
+einsum_sum_in = _entry(_core.einsum_sum_in)
 tensordot = _entry(_core.tensordot)
 tensordot_in = _entry(_core.tensordot_in)

@@ -97,8 +97,8 @@ def einsum(
 ) -> Any:
     shapes = [array.shape for array, _ in inputs]
     labels, output = spell_out(subscripts, list(map(len, shapes)), sums_ellipsis)
-    wish = optimize if optimize or _commute(inputs) else written_order(len(inputs))
-    plan = order_of(session, joined(labels, output), shapes, wish, effort)
+    path = optimize if optimize or _commute(inputs) else written_order(len(inputs))
+    plan = order_of(session, joined(labels, output), shapes, path, effort)
     if alpha == 0:
         result = np.zeros(plan.shape, dtype, "F" if order == "F" else "C")
     else:

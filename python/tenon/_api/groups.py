@@ -52,12 +52,24 @@ def _listed(x: Any) -> Any:
     return list(x) if is_other else x
 
 
+def _coefficients(alpha: Any, count: int) -> bytes | None:
+    """As the extension takes them, if there is one for each member."""
+    if not isinstance(alpha, list | tuple) and not getattr(alpha, "ndim", 0):
+        return None
+    values = arrays.resolved(arrays.read("grouped_einsum: alpha", alpha))
+    if values.dtype.kind not in "biufc" or values.shape != (count,):
+        raise ValueError(f"grouped_einsum: alpha must be a number, or a list of {count} numbers")
+    if values.dtype.kind in "iu" and np.any(np.abs(values.astype(float)) >= 2**53):
+        raise ValueError("grouped_einsum: an integer alpha or beta must be below 2**53")
+    return values.astype(complex).tobytes()
+
+
 def grouped_einsum(
     session: object,
     subscripts: str,
     operands: Sequence[Any],
     out: Sequence[Any] | None,
-    alpha: Scalar,
+    alpha: Any,
     beta: Scalar,
 ) -> Any:
     if not isinstance(subscripts, str):
@@ -73,7 +85,10 @@ def grouped_einsum(
     most = _core.MAX_BLOCKS if out is None else _core.MAX_MEMBERS  # each has an output of its own
     if count > most:
         raise ValueError(f"grouped_einsum: there are {count} members; allowed: 0 to {most}")
-    scalars = [dtypes.number(*x, "grouped_einsum") for x in (("alpha", alpha), ("beta", beta))]
+    coefficients = _coefficients(_listed(alpha), count)
+    alpha = alpha if coefficients is None else 1
+    named = {"alpha": alpha, "beta": beta}
+    scalars = [dtypes.number(name, x, "grouped_einsum") for name, x in named.items()]
     if out is None and scalars[1]:
         raise ValueError("grouped_einsum: beta is not 0, but there is no out")
     if any(isinstance(x, int) and abs(x) >= 2**53 for x in scalars):
@@ -83,14 +98,14 @@ def grouped_einsum(
     lists = tuple(tuple(x) if isinstance(x, list | tuple) else (x,) * count for x in operands)
     targets = None if out is None else tuple(out)
     run = ranges.group if len(lists) > 2 else _core.group
-    results = run(session, subscripts, lists, count, targets, *scalars, None)
+    results = run(session, subscripts, lists, count, targets, coefficients, *scalars, None)
     if results is not NotImplemented:
         return results if out is None else out
     values = {f"member {j}: operand {i}": y for i, x in enumerate(lists) for j, y in enumerate(x)}
     found, dtype = _plain("grouped_einsum", values, list(_outputs(out or ())))
     lists = tuple(tuple(found[id(value)] for value in x) for x in lists)
     targets = None if out is None else _outputs(out, dtype)
-    results = run(session, subscripts, lists, count, targets, *scalars, dtype)
+    results = run(session, subscripts, lists, count, targets, coefficients, *scalars, dtype)
     if out is None:
         tensors = [value for value in values.values() if dtypes.is_tensor(value)]
         return [arrays.like_inputs(x, tensors) for x in results]

@@ -4,7 +4,7 @@ import importlib
 from types import ModuleType
 from typing import Any
 
-from tenon._api import fallback
+from tenon._api import fallback, sums
 from tenon._api.session import default_session
 from tenon._operands import arrays, dtypes, labels
 from tenon._orders import search
@@ -17,6 +17,7 @@ listed_axes, unpacked = labels.listed_axes, labels.unpacked
 follow = search.follow
 add_into, boxed, einsum_in_numpy = fallback.add_into, fallback.boxed, fallback.einsum
 overridden, overridden_tensordot = fallback.overridden, fallback.overridden_tensordot
+einsum_sum = sums.einsum_sum
 axpby = default_session().axpby
 
 # The rest need libraries that are optional or slow to import.

@@ -21,6 +21,7 @@ def group(
     lists: tuple[tuple[Any, ...], ...],
     count: int,
     out: tuple[Any, ...] | None,
+    coefficients: bytes | None,
     /,
     *alpha_beta_dtype: Any,
 ) -> Any:
@@ -29,15 +30,16 @@ def group(
     distinct = {id(x): x for x in (out if out and beta else ()) if type(x) is np.ndarray}
     saved = [(x, x.copy()) for x in distinct.values()]
     _core.exceptions()
-    results = _core.group(session, subscripts, lists, count, out, alpha, beta, dtype)
+    results = _core.group(session, subscripts, lists, count, out, coefficients, alpha, beta, dtype)
     if results is NotImplemented or not _has_left_range():
         return results
     for x in results:
         x[...] = 0
     for x, old in saved:
         _core.add(session, beta, (old, False), 0, x)
-    for x, *operands in zip(out or results, *lists, strict=True):
-        keywords = x, x.dtype, "K", "unsafe", False, alpha, 1, "auto", False
+    alphas = np.frombuffer(coefficients, complex) if coefficients else [alpha] * count
+    for x, own, *operands in zip(out or results, alphas, *lists, strict=True):
+        keywords = x, x.dtype, "K", "unsafe", False, own, 1, "auto", False
         entries.einsum_in(session, (subscripts, *operands), *keywords)
     return results
 

@@ -102,6 +102,10 @@ class Session:
             progress,
         )
 
+    def einsum_sum(self, terms: Iterable[Sequence[Any]], out: Any = None, beta: Scalar = 0) -> Any:
+        """Evaluate a sum of einsums in this session; see `tenon.einsum_sum`."""
+        return entries.einsum_sum_in(self._handle, terms, out, beta)
+
     def plan(
         self,
         *operands: Any,
@@ -185,13 +189,14 @@ class Session:
         subscripts: str,
         *operands: Any,
         out: Sequence[Any] | None = None,
-        alpha: Scalar = 1,
+        alpha: Scalar | Sequence[Scalar] = 1,
         beta: Scalar = 0,
     ) -> Any:
         """A list of einsums, whose shapes may differ, in one call. Returns the list of results.
 
         Each operand is a list with an array for each einsum, or one array that all share. Einsums
         that have the same array in `out` add up there: it gets alpha*(their sum) + beta*itself.
+        `alpha` too may be a list, with a coefficient for each einsum.
         """
         return groups.grouped_einsum(self._handle, subscripts, operands, out, alpha, beta)
 

@@ -84,7 +84,7 @@ def check_device(name: str, tensor: Any, allowed: tuple[str, ...] = ("cpu",)) ->
 def check_untracked(name: str, tensor: Any) -> None:
     """For the functions that are no operators of PyTorch's."""
     check_device(name, tensor)
-    hint = "which only einsum and tensordot support"
+    hint = "which only einsum, einsum_sum and tensordot support"
     if tensor.requires_grad and is_grad_enabled():
         raise TypeError(f"{name} requires gradients, {hint}; use .detach()")
     if forward_ad._current_level >= 0 and has_tangent(tensor):

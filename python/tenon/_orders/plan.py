@@ -54,7 +54,7 @@ class Plan:
 
     @property
     def slices(self) -> dict[str, int]:
-        """The labels that a run loops over to fit in memory, each with its number of passes."""
+        """The labels that a run loops over to fit in memory, each with its number of slices."""
         terms = self._terms()
         return {terms[i][axis]: -(-self.shapes[i][axis] // n) for i, axis, n in self._slices}
 

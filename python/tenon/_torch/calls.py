@@ -1,4 +1,4 @@
-"""The arguments of einsum and tensordot: one product, with PyTorch's operations around it.
+"""The arguments of einsum, einsum_sum and tensordot: products, with PyTorch's operations around it.
 
 torch.compile reads this file, and takes what `_constant` marks as given.
 """
@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from tenon import _core
-from tenon._operands import labels, tensors
+from tenon._operands import labels, tensors, terms
 from tenon._torch import operators, orders
 from tenon._torch.derivatives import record
 
@@ -92,12 +92,14 @@ def _is_number(value: Any, number: int) -> bool:
     return not isinstance(value, torch.Tensor) and value == number
 
 
+def _kind(dtype: Any) -> int:
+    """In the order of `torch.can_cast`, which `torch.compile` cannot trace."""
+    return 3 if dtype.is_complex else 2 if dtype.is_floating_point else int(dtype != torch.bool)
+
+
 def _check_cast(source: Any, target: Any, casting: str) -> None:
-    allowed = {
-        "safe": torch.promote_types(source, target) == target,
-        "same_kind": torch.can_cast(source, target),
-        "unsafe": True,
-    }
+    is_safe = torch.promote_types(source, target) == target
+    allowed = {"safe": is_safe, "same_kind": _kind(source) <= _kind(target), "unsafe": True}
     if source != target and not allowed.get(casting, False):
         raise TypeError(f"einsum: cannot cast from {source} to {target} as '{casting}'")
 
@@ -177,6 +179,32 @@ def tensordot(session: object, a: Any, b: Any, axes: Any, dims: Any, out: Any) -
     return _with_keywords(session, subscripts, [a, b], False, out)
 
 
+def einsum_sum(session: object, listed: Any, out: Any, beta: Any) -> Any:
+    given = [
+        (x.coefficient, x.subscripts, [_as_operand(i, y) for i, y in enumerate(x.operands)])
+        for x in terms.read(listed)
+    ]
+    if out is not None and not isinstance(out, torch.Tensor):
+        raise TypeError("einsum_sum: out must be a tensor if PyTorch is to see the call")
+    if out is None and not _is_number(beta, 0):
+        raise ValueError("einsum_sum: beta is not 0, but there is no out")
+    dtypes = [y.dtype for x in given for y in x[2]] + ([] if out is None else [out.dtype])
+    dtype = functools.reduce(torch.promote_types, dtypes)
+    total = terms.added(
+        [(c, _with_keywords(session, s, x, False, dtype=dtype)) for c, s, x in given]
+    )
+    if out is None:
+        return total
+    _check_cast(total.dtype, out.dtype, "safe")
+    if total.ndim != out.ndim:
+        raise ValueError(f"einsum_sum: out has {out.ndim} axes, but the terms have {total.ndim}")
+    return out.copy_(total if _is_number(beta, 0) else total + beta * out.clone())
+
+
+def _einsum_sum(terms: Any, out: Any = None, beta: Any = 0) -> Any:
+    return einsum_sum(None, terms, out, beta)
+
+
 def _einsum_in(session: object, arguments: Sequence[Any], *values: Any) -> Any:
     names = "out", "dtype", "order", "casting", "optimize", "alpha", "beta", "effort"
     return einsum(*arguments, **{name: values[i] for i, name in enumerate(names)})
@@ -189,6 +217,8 @@ def _tensordot(a: Any, b: Any, axes: Any = 2, *, dims: Any = None, out: Any = No
 ENTRIES: dict[str, Callable[..., Any]] = {
     "einsum": einsum,
     "einsum_in": _einsum_in,
+    "einsum_sum": _einsum_sum,
+    "einsum_sum_in": einsum_sum,
     "tensordot": _tensordot,
     "tensordot_in": tensordot,
 }

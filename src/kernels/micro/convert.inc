@@ -77,56 +77,40 @@ static void store(const tn_conversion *conversion) {
     }
 }
 
-/* One vector's rows, on their way to a panel. */
-typedef struct packed_rows {
-    const char *from;
-    char *to;
-    const int64_t *from_row, *to_row;
-    int64_t count, second;
-} packed_rows;
-
-INLINE void pack_row(source_kind kind, packed_rows p, int64_t row, int lanes) {
-    vec_store(p.to + p.to_row[row], load_words(kind, p.from + p.from_row[row], p.second, lanes));
-}
-
-INLINE void pack_rows(source_kind kind, packed_rows p, int lanes) {
-    enum { AT_ONCE = 4 };
-    int64_t row = 0;
-    for (; !lanes && row + AT_ONCE <= p.count; row += AT_ONCE) {
-        UNROLL for (int i = 0; i < AT_ONCE; i++) pack_row(kind, p, row + i, 0);
+/* One vector of each strip of a series. */
+INLINE void pack_segments(source_kind kind, int lanes, const tn_series *series, const char *from,
+                          char *to, int64_t second) {
+    const int64_t from_step = series->pattern[0].step, to_step = series->pattern[1].step;
+    for (const int64_t *segment = series->segment, *end = series->end; segment < end;
+         segment += 3) {
+        const char *x = from + segment[1];
+        char *y = to + segment[2];
+        for (int64_t left = segment[0]; left; left--, x += from_step, y += to_step)
+            vec_store(y, load_words(kind, x, second, lanes));
     }
-    for (; row < p.count; row++)
-        pack_row(kind, p, row, lanes);
 }
 
-INLINE void pack_as(source_kind kind, const tn_move *move) {
-    const tn_move job = *move;
-    const tn_table source = *job.source.vectors, from_rows = *job.source.rows;
-    const int64_t *target = job.target.vectors->offset, *to_rows = job.target.rows->offset;
-    for (int64_t plane = 0; plane < job.source.planes->count; plane++) {
-        const char *from = job.from + job.source.planes->offset[plane];
-        char *to = job.to + job.target.planes->offset[plane];
-        for (int64_t row = 0; row < from_rows.count; row += job.row_block) {
-            packed_rows p = {.from_row = from_rows.offset + row,
-                             .to_row = to_rows + row,
-                             .count = tn_min(job.row_block, from_rows.count - row),
-                             .second = job.second};
-            for (int64_t v = 0; v < source.count; v++) {
-                p.from = from + source.offset[v];
-                p.to = to + target[v];
-                if (source.form[v].count == LANES)
-                    pack_rows(kind, p, 0);
-                else
-                    pack_rows(kind, p, source.form[v].count);
-            }
+INLINE void pack_as(source_kind kind, const tn_program_call *call, const tn_series *series,
+                    int64_t row) {
+    const tn_pattern *p = series->pattern;
+    for (int i = 0; i < series->vectors; i++) {
+        const char *from = call->start[0] + call->row[0][row] + p[0].at[i];
+        char *to = call->d + call->row[1][row] + p[1].at[i];
+        if (p->form.count == LANES)
+            pack_segments(kind, 0, series, from, to, call->second);
+        else
+            pack_segments(kind, p->form.count, series, from, to, call->second);
+    }
+}
+
+/* For vectors whose lanes lie side by side. */
+static void pack(const tn_program_call *call) {
+    for (int64_t row = 0; row < call->rows; row++) {
+        for (const tn_series *series = call->series; series; series = series->next) {
+            if (HAS_TWO_TERMS && call->second)
+                pack_as(TWO_ROWS, call, series, row);
+            else
+                pack_as(ONE_TERM, call, series, row);
         }
     }
-}
-
-/* A move for packing, from vectors whose lanes lie side by side. */
-static void pack(const tn_move *move) {
-    if (HAS_TWO_TERMS && move->second)
-        pack_as(TWO_ROWS, move);
-    else
-        pack_as(ONE_TERM, move);
 }

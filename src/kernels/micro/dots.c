@@ -8,8 +8,8 @@
 
 #include "kernels/micro/scale.inc"
 
+#include "kernels/micro/forms.inc"
 #include "kernels/micro/shapes.inc"
-#include "kernels/micro/strips.inc"
 #include "kernels/micro/tile.inc"
 
 /* Lanes as terms pay where the inputs lie as words already, which those of 8 bits never do. */

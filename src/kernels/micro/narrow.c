@@ -1,21 +1,23 @@
 /* The microkernels of one ISA and narrow dtype, and their table. The build sets what it does for
  * table.c, and NARROW and PLAIN_TABLE_NAME. */
 #include "base/arith.h"
-#include "kernels/micro.h"
+#include "kernels/program.h"
 #include "kernels/simd/stored.h"
 
 #include <math.h>
 
 #include "kernels/micro/convert.inc"
 
-/* Tiles and stretches that convert are bound by memory, so the widest ISA leaves them to the next.
+/* Tiles and passes that convert are bound by memory, so the widest ISA leaves them to the next.
  */
 #if VECTOR_BYTES < 64
 #include "kernels/micro/scale.inc"
 
+#include "kernels/micro/forms.inc"
+
+#include "kernels/micro/evaluate.inc"
+#include "kernels/micro/rows.inc"
 #include "kernels/micro/shapes.inc"
-#include "kernels/micro/stretches.inc"
-#include "kernels/micro/strips.inc"
 #include "kernels/micro/tile.inc"
 
 /* With more columns, an element is used often enough to be worth converting beforehand. */
@@ -34,11 +36,12 @@ extern const tn_kernels PLAIN_TABLE_NAME;
 
 const tn_kernels TABLE_NAME = {.lanes = LANES,
                                .vector_bytes = VECTOR_BYTES,
-                               .move = pack,
+                               .pack = pack,
 #if VECTOR_BYTES < 64
                                .plain = &PLAIN_TABLE_NAME,
-                               .move_stretches = move_stretches,
-                               .fence = fence,
+                               .strip = WIDTH,
+                               .run_program = run_rows,
+                               .fence = vec_fence,
                                .tile = {EACH_TILE(LIST_TILE)},
                                .sum_tile = {EACH_SUM_TILE(LIST_SUM)},
 #endif

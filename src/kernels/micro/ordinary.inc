@@ -23,8 +23,8 @@ INLINE void take_halves(extremes *e, vec_halves x, vec_halves y) {
     e->negated = halves_max(e->negated, halves_max(-(x + x), -(y + y)));
 }
 
-/* Two stretches of so many halves. */
-INLINE void take_stretches(extremes *e, const char *x, const char *y, int64_t count) {
+/* Two runs of so many halves. */
+INLINE void take_runs(extremes *e, const char *x, const char *y, int64_t count) {
     for (; count >= HALVES; count -= HALVES, x += VECTOR_BYTES, y += VECTOR_BYTES)
         take_halves(e, (vec_halves)vec_load(x), (vec_halves)vec_load(y));
     if (count)
@@ -35,13 +35,12 @@ static bool is_ordinary(tn_rows from, int64_t rows, int64_t count, int64_t secon
     extremes e = {0};
     for (; rows > 0; rows--, from.at += from.pitch) {
         if (from.stride == 4 && second == 2) {
-            take_stretches(&e, from.at, from.at + 2 * count, count);
+            take_runs(&e, from.at, from.at + 2 * count, count);
             continue;
         }
-        const int64_t stretch = from.stride == 2 ? count : 1;
-        for (int64_t i = 0; i < count; i += stretch)
-            take_stretches(&e, from.at + i * from.stride, from.at + i * from.stride + second,
-                           stretch);
+        const int64_t run = from.stride == 2 ? count : 1;
+        for (int64_t i = 0; i < count; i += run)
+            take_runs(&e, from.at + i * from.stride, from.at + i * from.stride + second, run);
     }
     return !halves_exceed(e.plain, MOST_BITS) && !halves_exceed(e.negated, (uint16_t)-LEAST_BITS) &&
            rounds_to_nearest();

@@ -4,7 +4,6 @@
 typedef struct scales {
     vec alpha, beta;
     vec alpha_cross, beta_cross; /* the imaginary parts, signed to multiply swapped parts */
-    vec_bits flip;
     tn_scaling_kind kind;
     bool complex_alpha, complex_beta, add, in_place;
 } scales;
@@ -28,7 +27,6 @@ INLINE scales scales_of(const tn_scaling *scaling) {
     if (PARTS == 2) {
         s.alpha_cross = vec_alternate((real)-scaling->alpha.im, (real)scaling->alpha.im);
         s.beta_cross = vec_alternate((real)-scaling->beta.im, (real)scaling->beta.im);
-        s.flip = (vec_bits)vec_alternate(0, scaling->conjugate ? (real)-0.0 : 0);
         s.complex_alpha = scaling->complex_alpha;
         s.complex_beta = scaling->complex_beta;
     }
@@ -54,7 +52,7 @@ INLINE vec plus_beta_times(bool complex_beta, const scales *s, vec y, vec c) {
     return complex_beta ? vec_fma(vec_swap_parts(c), s->beta_cross, y) : y;
 }
 
-/* For an x that is already conjugated as it should be. `c` counts only if reads_c. */
+/* `c` counts only if reads_c. */
 INLINE vec scale(tn_scaling_kind how, const scales *s, vec x, vec c) {
     if (how == TN_COPY)
         return x;
@@ -62,25 +60,15 @@ INLINE vec scale(tn_scaling_kind how, const scales *s, vec x, vec c) {
     return reads_c(how, s) ? plus_beta_times(is_complex(how, &s->complex_beta), s, y, c) : y;
 }
 
-INLINE vec conjugate(const scales *s, vec x) {
-    return PARTS == 2 ? (vec)((vec_bits)x ^ s->flip) : x;
-}
-
-/* What `multiply` takes as `cross`. */
-INLINE vec cross_signs(bool conjugate_y) {
-    return conjugate_y ? vec_alternate(1, -1) : vec_alternate(-1, 1);
-}
-
-/* Both kinds give the same bits. TN_COPY conjugates nothing, and so can do without `cross`. */
-INLINE vec multiply(tn_scaling_kind how, vec x, vec y, vec cross) {
+INLINE vec multiply(vec x, vec y) {
     if (PARTS == 1)
         return x * y;
     const vec crossed = vec_swap_parts(x) * vec_imaginary_parts(y);
 #ifdef ALTERNATES_SIGNS
-    if (how == TN_COPY)
-        return vec_fma_alternating(x, vec_real_parts(y), crossed);
+    return vec_fma_alternating(x, vec_real_parts(y), crossed);
+#else
+    return vec_fma(x, vec_real_parts(y), crossed * vec_alternate(-1, 1));
 #endif
-    return vec_fma(x, vec_real_parts(y), crossed * (how == TN_COPY ? cross_signs(false) : cross));
 }
 
 /* Calls f(how, ...) with `how` as a constant. */

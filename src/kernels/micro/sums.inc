@@ -23,7 +23,6 @@ typedef struct tile_shape {
     tn_tile_kind kind;
     int rows, columns;
     bool a_alone; /* the terms are added, with no B */
-    bool single;  /* every lane holds the same element, which may so lie anywhere */
 } tile_shape;
 
 /* The accumulators for one result. */
@@ -32,21 +31,15 @@ INLINE int parts_of(tile_shape t) {
 }
 
 INLINE vec load_row(tile_shape t, const char *from, int tail) {
-    if (t.single)
-        return vec_repeat(from);
     /* With more uses than two, GCC keeps it in a register unasked. */
     const bool holds = t.columns * parts_of(t) == 2 && !tail && (int)STORED_BYTES == ELEMENT_BYTES;
     return holds ? vec_load_once(from) : stored_load(from, tail);
 }
 
-INLINE bool repeats_factors(tile_shape t) {
-    return t.kind == TN_TILE_OUTER || t.single;
-}
-
 /* Part `part` of each of B's elements, in both parts of its lane. If the tile repeats one element,
  * `from` is that part's own address. */
 INLINE vec load_factor(tile_shape t, const char *from, int part, int tail) {
-    if (repeats_factors(t))
+    if (t.kind == TN_TILE_OUTER)
         return vec_splat(*(const loose_real *)from);
     const vec x = tn_is_paired(t.kind) ? stored_load(from, tail) : vec_load_some(from, tail);
     return PARTS == 1 ? x : part ? vec_imaginary_parts(x) : vec_real_parts(x);
@@ -84,7 +77,7 @@ INLINE void add_term(tile_shape t, accumulators sum, const int64_t a[ROWS], cons
         return;
     }
     const char *part_at[2] = {b_at, b_at};
-    if (PARTS == 2 && repeats_factors(t)) {
+    if (PARTS == 2 && t.kind == TN_TILE_OUTER) {
         part_at[1] += REAL_BYTES;
         SETTLE(part_at[1]);
     }
@@ -106,17 +99,17 @@ typedef struct term_place {
 } term_place;
 
 INLINE void add_next_term(tile_shape t, accumulators sum, const int64_t a[ROWS],
-                          const int64_t b[COLUMNS], term_place *next) {
-    add_term(t, sum, a, next->a, b, next->b, 0);
+                          const int64_t b[COLUMNS], term_place *next, int tail) {
+    add_term(t, sum, a, next->a, b, next->b, tail);
     next->a += next->a_stride;
     next->b += next->b_stride;
 }
 
 /* `count` is at least 1. */
 INLINE void add_terms(tile_shape t, accumulators sum, const int64_t a[ROWS],
-                      const int64_t b[COLUMNS], term_place *next, int64_t count) {
+                      const int64_t b[COLUMNS], term_place *next, int64_t count, int tail) {
     do {
-        add_next_term(t, sum, a, b, next);
+        add_next_term(t, sum, a, b, next, tail);
         /* Keeps two pointers; a compiler would advance one for each row and column. */
         __asm__("" : "+r"(next->a), "+r"(next->b));
     } while (--count);

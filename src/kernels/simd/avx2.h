@@ -50,13 +50,18 @@ INLINE vec_words vec_permute(vec_words x, vec_words index) {
     return (vec_words)_mm256_permutevar8x32_ps((__m256)x, (__m256i)index);
 }
 
-INLINE vec vec_join(const quad quads[QUADS]) {
-    return (vec)_mm256_insertf128_ps(_mm256_castps128_ps256((__m128)quads[0]), (__m128)quads[1], 1);
+INLINE vec vec_join(const lane128 lanes128[LANES128]) {
+    return (vec)_mm256_insertf128_ps(_mm256_castps128_ps256((__m128)lanes128[0]),
+                                     (__m128)lanes128[1], 1);
 }
 
-INLINE void vec_split(vec x, quad quads[QUADS]) {
-    quads[0] = (quad)_mm256_castps256_ps128((__m256)x);
-    quads[1] = (quad)_mm256_extractf128_ps((__m256)x, 1);
+INLINE vec vec_repeat_lane128(const char *from) {
+    return (vec)_mm256_broadcast_ps((const __m128 *)from);
+}
+
+INLINE void vec_split(vec x, lane128 lanes128[LANES128]) {
+    lanes128[0] = (lane128)_mm256_castps256_ps128((__m256)x);
+    lanes128[1] = (lane128)_mm256_extractf128_ps((__m256)x, 1);
 }
 
 INLINE vec vec_load_first(const char *from, int count) {
@@ -69,17 +74,17 @@ INLINE vec vec_load_first(const char *from, int count) {
 /* In pieces, because a masked store takes some 20 cycles on AMD's cores. */
 INLINE void vec_store_first(char *to, vec x, int count) {
     const int bytes = count * ELEMENT_BYTES;
-    quad quads[QUADS];
-    vec_split(x, quads);
+    lane128 lanes128[LANES128];
+    vec_split(x, lanes128);
     if (bytes & 16) {
-        memcpy(to, &quads[0], 16);
-        quad_store_first(to + 16, quads[1], bytes & 15);
+        memcpy(to, &lanes128[0], 16);
+        lane128_store_first(to + 16, lanes128[1], bytes & 15);
     } else {
-        quad_store_first(to, quads[0], bytes);
+        lane128_store_first(to, lanes128[0], bytes);
     }
 }
 
-INLINE void vec_store_bypassing(char *to, vec x) {
+INLINE void vec_store_nontemporal(char *to, vec x) {
     _mm256_stream_ps((float *)to, (__m256)x);
 }
 
@@ -110,7 +115,7 @@ INLINE packet vec_to_halves(vec_words x) {
     return (packet)_mm256_cvtps_ph((__m256)x, _MM_FROUND_TO_NEAREST_INT);
 }
 
-INLINE void packet_store_bypassing(char *to, packet x) {
+INLINE void packet_store_nontemporal(char *to, packet x) {
     _mm_stream_si128((__m128i *)to, (__m128i)x);
 }
 

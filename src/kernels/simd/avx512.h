@@ -64,18 +64,22 @@ INLINE vec_words vec_permute(vec_words x, vec_words index) {
     return (vec_words)_mm512_permutexvar_ps((__m512i)index, (__m512)x);
 }
 
-INLINE vec vec_join(const quad quads[QUADS]) {
-    __m512 x = _mm512_castps128_ps512((__m128)quads[0]);
-    x = _mm512_insertf32x4(x, (__m128)quads[1], 1);
-    x = _mm512_insertf32x4(x, (__m128)quads[2], 2);
-    return (vec)_mm512_insertf32x4(x, (__m128)quads[3], 3);
+INLINE vec vec_join(const lane128 lanes128[LANES128]) {
+    __m512 x = _mm512_castps128_ps512((__m128)lanes128[0]);
+    x = _mm512_insertf32x4(x, (__m128)lanes128[1], 1);
+    x = _mm512_insertf32x4(x, (__m128)lanes128[2], 2);
+    return (vec)_mm512_insertf32x4(x, (__m128)lanes128[3], 3);
 }
 
-INLINE void vec_split(vec x, quad quads[QUADS]) {
-    quads[0] = (quad)_mm512_castps512_ps128((__m512)x);
-    quads[1] = (quad)_mm512_extractf32x4_ps((__m512)x, 1);
-    quads[2] = (quad)_mm512_extractf32x4_ps((__m512)x, 2);
-    quads[3] = (quad)_mm512_extractf32x4_ps((__m512)x, 3);
+INLINE vec vec_repeat_lane128(const char *from) {
+    return (vec)_mm512_broadcast_f32x4(_mm_loadu_ps((const float *)from));
+}
+
+INLINE void vec_split(vec x, lane128 lanes128[LANES128]) {
+    lanes128[0] = (lane128)_mm512_castps512_ps128((__m512)x);
+    lanes128[1] = (lane128)_mm512_extractf32x4_ps((__m512)x, 1);
+    lanes128[2] = (lane128)_mm512_extractf32x4_ps((__m512)x, 2);
+    lanes128[3] = (lane128)_mm512_extractf32x4_ps((__m512)x, 3);
 }
 
 INLINE __mmask16 first_words(int count) {
@@ -90,7 +94,7 @@ INLINE void vec_store_first(char *to, vec x, int count) {
     _mm512_mask_storeu_ps(to, first_words(count), (__m512)x);
 }
 
-INLINE void vec_store_bypassing(char *to, vec x) {
+INLINE void vec_store_nontemporal(char *to, vec x) {
     _mm512_stream_ps((float *)to, (__m512)x);
 }
 
@@ -120,7 +124,7 @@ INLINE packet vec_to_halves(vec_words x) {
     return (packet)_mm512_cvtps_ph((__m512)x, _MM_FROUND_TO_NEAREST_INT);
 }
 
-INLINE void packet_store_bypassing(char *to, packet x) {
+INLINE void packet_store_nontemporal(char *to, packet x) {
     _mm256_stream_si256((__m256i *)to, (__m256i)x);
 }
 

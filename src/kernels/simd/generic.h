@@ -10,7 +10,7 @@
  *   vec_store_bypassing
  *                    a store to an aligned address that may bypass the caches
  *   vec_fence        what must follow such stores
- *   vec_join         a vector from its quads
+ *   vec_join         a vector from its 128-bit lanes
  *   vec_split        the reverse
  *
  * One that has tables for narrow dtypes defines these too. A `packet` is 16 or 32 bytes, which
@@ -40,7 +40,7 @@
 
 #define REGISTERS 16
 #define MULTIPLIES_SLOWLY INTEGER
-#include "kernels/simd/quad.h"
+#include "kernels/simd/lane128.h"
 
 #if !INTEGER
 INLINE vec vec_fma(vec x, vec y, vec z) {

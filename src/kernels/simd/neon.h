@@ -3,7 +3,7 @@
 #define TENON_KERNELS_SIMD_NEON_H
 
 #define REGISTERS 32
-#include "kernels/simd/quad.h"
+#include "kernels/simd/lane128.h"
 
 #include <arm_neon.h>
 
@@ -40,7 +40,7 @@ INLINE packet vec_to_halves(vec_words x) {
     return (packet)vcombine_f16(halves, halves);
 }
 
-INLINE void packet_store_bypassing(char *to, packet x) {
+INLINE void packet_store_nontemporal(char *to, packet x) {
     memcpy(to, &x, VECTOR_BYTES / 2);
 }
 

@@ -27,8 +27,8 @@ INLINE void stored_store(char *to, vec x, int count) {
         vec_store(to, x);
 }
 
-INLINE void stored_store_bypassing(char *to, vec x) {
-    vec_store_bypassing(to, x);
+INLINE void stored_store_nontemporal(char *to, vec x) {
+    vec_store_nontemporal(to, x);
 }
 
 #else
@@ -131,8 +131,8 @@ INLINE void stored_store(char *to, vec x, int count) {
 }
 
 /* Not for single bytes. */
-INLINE void stored_store_bypassing(char *to, vec x) {
-    packet_store_bypassing(to, narrow(x));
+INLINE void stored_store_nontemporal(char *to, vec x) {
+    packet_store_nontemporal(to, narrow(x));
 }
 
 #endif
@@ -153,20 +153,20 @@ INLINE void stored_load_two(const char *from, vec x[2]) {
 }
 
 /* A NaN among bfloat16 must have the 16 low bits clear, as it does if it was made from such. */
-INLINE void stored_store_two(char *to, const vec x[2], bool bypass) {
+INLINE void stored_store_two(char *to, const vec x[2], bool nontemporal) {
 #ifdef NARROW
     if (STORED_AS(TN_BF16)) {
         const vec both = (vec)(rounded_bits(x[0]) >> 16 | (rounded_bits(x[1]) & 0xffff0000));
-        if (bypass)
-            vec_store_bypassing(to, both);
+        if (nontemporal)
+            vec_store_nontemporal(to, both);
         else
             vec_store(to, both);
         return;
     }
 #endif
     UNROLL for (int i = 0; i < 2; i++, to += STORED_VECTOR_BYTES) {
-        if (bypass)
-            stored_store_bypassing(to, x[i]);
+        if (nontemporal)
+            stored_store_nontemporal(to, x[i]);
         else
             stored_store(to, x[i], 0);
     }

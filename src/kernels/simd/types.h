@@ -50,15 +50,15 @@ typedef uint32_t vec_unsigned_words __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t packet __attribute__((vector_size(VECTOR_BYTES == 64 ? 32 : 16)));
 
 /* 16 bytes of a vector: shuffles within one are cheap on every ISA. */
-typedef real quad __attribute__((vector_size(16)));
+typedef real lane128 __attribute__((vector_size(16)));
 
 #define REALS (VECTOR_BYTES / REAL_BYTES)
 enum {
     ELEMENT_BYTES = REAL_BYTES * PARTS,
     LANES = VECTOR_BYTES / ELEMENT_BYTES,
-    QUADS = VECTOR_BYTES / 16,
-    QUAD_REALS = 16 / REAL_BYTES,
-    QUAD_LANES = 16 / ELEMENT_BYTES
+    LANES128 = VECTOR_BYTES / 16,
+    REALS_IN_128 = 16 / REAL_BYTES,
+    ELEMENTS_IN_128 = 16 / ELEMENT_BYTES
 };
 
 /* f(i) for each real of a vector. */
@@ -82,7 +82,7 @@ enum {
 #endif
 
 /* Stores the first `bytes` of x: 0, 4, 8 or 12. */
-INLINE void quad_store_first(char *to, quad x, int bytes) {
+INLINE void lane128_store_first(char *to, lane128 x, int bytes) {
     typedef int32_t words __attribute__((vector_size(16)));
     typedef int64_t halves __attribute__((vector_size(16)));
     if (bytes & 8) {

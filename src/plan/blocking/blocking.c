@@ -1,26 +1,22 @@
 #include "plan/blocking/blocking.h"
 
-#include "plan/model/model.h"
-
 /* Starting on a plane takes as long as moving so many vectors. */
 enum { PLANE_VECTORS = 16 };
 
-/* Whether a move can transpose along a group, without making many planes that are too small. */
+/* Whether packing can transpose along a group, without making many planes that are too small. */
 static bool is_worth_transposing(const tn_blocking *blocking, int input, int vectors, int rows,
                                  int planes) {
     const tn_walk walk = tn_blocking_walk(blocking, rows);
     const int64_t *size = blocking->size;
-    const int64_t quad = tn_max(2, 16 / blocking->view->nest.bytes[input]);
+    const int64_t at_once = tn_max(2, 16 / blocking->view->nest.bytes[input]);
     const int64_t least = (int64_t)PLANE_VECTORS * blocking->view->kernels->lanes / size[vectors];
-    return tn_walk_stretch(&walk, input) >= quad && size[rows] >= tn_min(least, size[planes]);
+    return tn_walk_run(&walk, input) >= at_once && size[rows] >= tn_min(least, size[planes]);
 }
 
 tn_packing tn_packing_of(const tn_blocking *blocking, int input) {
     const bool scalars = input == TN_B && blocking->kind == TN_TILE_OUTER;
-    tn_packing packing = {.vectors = scalars ? TN_K : blocking->lanes_group,
-                          .rows = -1,
-                          .planes = -1,
-                          .row_block = TN_TRACKS};
+    tn_packing packing = {
+        .vectors = scalars ? TN_K : blocking->lanes_group, .rows = -1, .planes = -1};
     for (int group = 0; group < TN_GROUPS; group++)
         if (tn_spans(blocking->kind, input) >> group & 1 && group != packing.vectors)
             *(packing.planes < 0 ? &packing.planes : &packing.rows) = group;
@@ -35,22 +31,7 @@ tn_packing tn_packing_of(const tn_blocking *blocking, int input) {
         packing.rows = packing.planes;
         packing.planes = other;
     }
-    if (rows_adjacent || planes_adjacent)
-        packing.row_block = INT32_MAX; /* all */
     return packing;
-}
-
-bool tn_is_flat(const tn_blocking *blocking, int input) {
-    const tn_view *view = blocking->view;
-    const int64_t terms = blocking->total[TN_K];
-    if (terms < 2 || terms > TN_MOST_FLAT_TERMS || blocking->lanes_group != TN_M ||
-        blocking->total[TN_N] > 1 || (input == TN_B && !tn_is_paired(blocking->kind)) ||
-        !view->kernels->even_tile.outer || view->direct || view->packer[input] ||
-        view->staging_cycles[input] > 0)
-        return false;
-    const tn_walk sum = tn_blocking_walk(blocking, TN_K), rows = tn_blocking_walk(blocking, TN_M);
-    return tn_walk_stretch(&sum, input) == terms &&
-           tn_walk_elements(&rows, tn_walk_depth(&rows, input, terms)) == blocking->size[TN_M];
 }
 
 int tn_sum_depth(const tn_blocking *blocking, const bool pack[TN_INPUTS]) {
@@ -63,4 +44,20 @@ int tn_sum_depth(const tn_blocking *blocking, const bool pack[TN_INPUTS]) {
         depth = (int)tn_min(depth, tn_walk_depth(&sum, input, stride));
     }
     return depth;
+}
+
+bool tn_suits_small(const tn_blocking *blocking) {
+    const tn_view *view = blocking->view;
+    bool suits = blocking->kind == TN_TILE_OUTER && !view->a_alone && view->kernels->small &&
+                 blocking->size[TN_M] > 1;
+    for (int group = 0; suits && group < TN_GROUPS; group++) {
+        const tn_walk walk = tn_blocking_walk(blocking, group);
+        for (int operand = 0; walk.axes->count && operand < TN_OPERANDS; operand++) {
+            const int64_t stride = group == TN_M
+                                       ? operand != TN_B
+                                       : view->nest.axes[walk.axes->axis[0]].stride[operand];
+            suits &= tn_walk_depth(&walk, operand, stride) == walk.axes->count;
+        }
+    }
+    return suits;
 }

@@ -9,13 +9,13 @@
 double tn_choose_tile(const tn_kernels *kernels, tn_tile_kind kind, int parts, int64_t rows,
                       int64_t columns, int64_t terms, tn_tiling *tiling);
 
-/* The parts of the cost that the blocking and the tiling's `stretch_depth` decide. */
+/* The parts of the cost that the blocking and the tiling's `run_depth` decide. */
 typedef struct tn_costs {
     double base;
     bool can_stay[TN_INPUTS];                      /* the tiles can read the input where it lies */
     double packed[TN_INPUTS], in_place[TN_INPUTS]; /* what an input adds, either way */
     double terms;                                  /* of the sum, over all tiles */
-    double fetch[TN_INPUTS], pack[TN_INPUTS];      /* for one box */
+    double fetch[TN_INPUTS], pack[TN_INPUTS];      /* for one block */
 } tn_costs;
 
 /* Also chooses the tiling's shape. */

@@ -1,11 +1,14 @@
 #include "plan/blocking/search.h"
 
-#include "plan/blocking/box.h"
+#include "plan/blocking/block.h"
 #include "plan/blocking/cost.h"
 #include "plan/model/model.h"
 #include "plan/tables/staging.h"
 
 #include <string.h>
+
+/* Shorter vectors are priced only if this much of the time is not arithmetic. */
+enum { LEAST_SHORTER_GAIN_CYCLES = 8192 };
 
 typedef struct search {
     tn_engine engine; /* that the blocking must serve, or TN_ENGINE_AUTO */
@@ -36,44 +39,47 @@ static bool serves(tn_engine engine, const tn_blocking *blocking, const tn_tilin
 static void copy_blocking(tn_blocking *to, const tn_blocking *from) {
     const size_t rank = (size_t)from->view->nest.rank;
     memcpy(to, from, offsetof(tn_blocking, cuts) + rank * sizeof *from->cuts);
-    memcpy(to->block, from->block, rank * sizeof *from->block);
+    memcpy(to->blocksize, from->blocksize, rank * sizeof *from->blocksize);
     memcpy(to->size, from->size, sizeof *from - offsetof(tn_blocking, size));
+}
+
+/* With each choice of what to pack. */
+static void try_tiling(search *s, const tn_blocking *blocking, tn_tiling *tiling) {
+    const tn_costs costs = tn_estimate(blocking, tiling);
+    for (int packs = 0; packs < (tiling->is_small ? 1 : 4); packs++) {
+        tiling->pack[TN_A] = packs & 1;
+        tiling->pack[TN_B] = packs & 2;
+        bool possible = serves(s->engine, blocking, tiling);
+        for (int input = 0; input < TN_INPUTS; input++)
+            possible &=
+                tiling->pack[input] ? !tn_must_stay(blocking, input) : costs.can_stay[input];
+        if (!possible)
+            continue;
+        tn_total_cost(blocking, &costs, tiling);
+        if (s->found && tiling->cycles >= s->best->tiling.cycles)
+            continue;
+        s->found = true;
+        s->best->tiling = *tiling;
+        copy_blocking(&s->best->blocking, blocking);
+    }
 }
 
 static void try_tilings(search *s, const tn_blocking *blocking) {
     const tn_walk lanes = tn_blocking_walk(blocking, blocking->lanes_group);
-    tn_tiling best = {0};
-    /* Vectors go through the whole box, or stop where an operand's stretch does. */
+    /* Vectors go through the whole block, or stop where an operand's run does. */
     for (int operand = 0, tried = 0; operand <= TN_OPERANDS; operand++) {
-        tn_tiling tiling = {.stretch_depth = operand == TN_OPERANDS
-                                                 ? lanes.axes->count
-                                                 : tn_walk_depth(&lanes, operand, 1)};
-        const int64_t stretch = tn_walk_elements(&lanes, tiling.stretch_depth);
-        const int bit = 1 << tn_min(tiling.stretch_depth, 30);
-        if (tried & bit ||
-            (2 * stretch < blocking->view->kernels->lanes + 1 && operand < TN_OPERANDS))
+        tn_tiling tiling = {.run_depth = operand == TN_OPERANDS
+                                             ? lanes.axes->count
+                                             : tn_walk_depth(&lanes, operand, 1)};
+        const int64_t run = tn_walk_elements(&lanes, tiling.run_depth);
+        const int bit = 1 << tn_min(tiling.run_depth, 30);
+        if (tried & bit || (2 * run < blocking->view->kernels->lanes + 1 && operand < TN_OPERANDS))
             continue;
         tried |= bit;
-        const tn_costs costs = tn_estimate(blocking, &tiling);
-        for (int packs = 0; packs < 4; packs++) {
-            tiling.pack[TN_A] = packs & 1;
-            tiling.pack[TN_B] = packs & 2;
-            bool possible = serves(s->engine, blocking, &tiling);
-            for (int input = 0; input < TN_INPUTS; input++)
-                possible &=
-                    tiling.pack[input] ? !tn_must_stay(blocking, input) : costs.can_stay[input];
-            if (!possible)
-                continue;
-            tn_total_cost(blocking, &costs, &tiling);
-            if (!best.rows || tiling.cycles < best.cycles)
-                best = tiling;
-        }
+        try_tiling(s, blocking, &tiling);
     }
-    if (best.rows && (!s->found || best.cycles < s->best->tiling.cycles)) {
-        s->found = true;
-        s->best->tiling = best;
-        copy_blocking(&s->best->blocking, blocking);
-    }
+    if (tn_suits_small(blocking))
+        try_tiling(s, blocking, &(tn_tiling){true, .run_depth = lanes.axes->count});
 }
 
 /* The group of the nest that a kind of tile walks as `group`. */
@@ -105,7 +111,7 @@ static void try_kind(search *s, const tn_view *view, tn_tile_kind kind, int lane
         blocking.total[group] = view->total[walked_as(kind, group)];
     }
     /* The lanes follow each operand that has their group, where that makes a new order. */
-    tn_order tried[TN_OPERANDS], *lanes = &blocking.walk[lanes_group];
+    tn_axis_list tried[TN_OPERANDS], *lanes = &blocking.walk[lanes_group];
     for (int lead = 0, count = 0; lead < TN_OPERANDS; lead++) {
         if (!(tn_spans(kind, lead) >> lanes_group & 1))
             continue;
@@ -116,8 +122,8 @@ static void try_kind(search *s, const tn_view *view, tn_tile_kind kind, int lane
         if (!fresh)
             continue;
         tried[count++] = *lanes;
-        for (blocking.style = 0; blocking.style < TN_BOX_STYLES; blocking.style++)
-            if (tn_choose_box(&blocking))
+        for (blocking.style = 0; blocking.style < TN_BLOCK_STYLES; blocking.style++)
+            if (tn_choose_block(&blocking))
                 try_tilings(s, &blocking);
     }
 }
@@ -151,10 +157,12 @@ static void make_view(const tn_nest *nest, bool swapped, int direct, bool a_alon
     tn_staged_nest(nest, as_given, NULL, &view->nest);
     if (swapped)
         tn_nest_swap_inputs(&view->nest);
+    view->prices = target->prices;
     view->swapped = swapped;
     view->a_alone = a_alone;
     tn_nest_totals(&view->nest, view->total);
     view->kernels = choose_kernels(view, target->isa);
+    view->shorter = tn_kernels_for(tn_isa_shorter(target->isa), nest->dtype);
     for (int operand = 0; operand < TN_OPERANDS; operand++) {
         const int given = operand == TN_D ? TN_D : operand ^ swapped;
         view->staging_cycles[operand] = tn_staging_cycles(nest, as_given, given, target->isa);
@@ -213,43 +221,22 @@ static void try_direct(search *s, const tn_nest *nest, int views, const tn_targe
     }
 }
 
-/* Where the widest vectors need packing, shorter ones may fit the stretches as they lie. */
-static void try_shorter(search *s, int views, tn_isa isa) {
+/* Where the widest vectors need packing, shorter ones may fit the runs as they lie. */
+static void try_shorter(search *s, int views) {
     const tn_view *own = s->best->views;
     const tn_tiling *best = &s->best->tiling;
     const double fmas = (double)tn_nest_volume(&own->nest) *
                         (tn_is_complex(own->nest.dtype) ? 2 : 1) / own->kernels->lanes;
     if (!tn_is_wide(own->kernels) || !(best->pack[TN_A] || best->pack[TN_B]) ||
-        best->cycles < fmas + tn_model.tile.least_shorter_gain_cycles)
+        best->cycles < fmas + LEAST_SHORTER_GAIN_CYCLES)
         return;
     tn_view *view = s->best->shorter_views;
     for (int i = 0; i < views; i++) {
         view[i] = own[i];
-        view[i].kernels = tn_kernels_for(tn_isa_shorter(isa), own->nest.dtype);
+        view[i].kernels = own->shorter;
     }
     try_outer_tiles(s, view, views);
     try_vector_tiles(s, taller_view(view, views));
-}
-
-/* Where gathering the vectors is most of the work, it may be quicker to do without them. */
-static void try_single_lane(search *s, int views, tn_isa isa) {
-    tn_view *view = s->best->single_views;
-    const tn_nest *nest = &s->best->views->nest;
-    const double least = (double)tn_nest_volume(nest) * (tn_is_complex(nest->dtype) ? 2 : 1) /
-                         tn_model.tile.fmas_per_cycle;
-    if (s->best->tiling.cycles < least)
-        return;
-    const tn_kernels *kernels = tn_kernels_for(tn_isa_shorter(isa), nest->dtype);
-    if (kernels->lanes == 1 || !kernels->single_lane)
-        return;
-    for (int i = 0; i < views; i++) {
-        view[i] = s->best->views[i];
-        view[i].kernels = kernels->single_lane;
-    }
-    try_outer_tiles(s, view, views);
-    const tn_view *taller = taller_view(view, views);
-    if (taller->total[TN_G] > 1 && taller->total[TN_N] == 1)
-        try_kind(s, taller, TN_TILE_PAIRED, TN_M);
 }
 
 void tn_choose_blocking(const tn_nest *nest, bool a_alone, const tn_target *target,
@@ -270,9 +257,7 @@ void tn_choose_blocking(const tn_nest *nest, bool a_alone, const tn_target *targ
     if (!has_dots && tn_nest_converts_any(nest))
         try_direct(&s, nest, views, target);
     else if (!has_dots && !forced)
-        try_shorter(&s, views, target->isa);
-    if (!has_dots && !forced)
-        try_single_lane(&s, views, target->isa);
+        try_shorter(&s, views);
     choice->engine = s.engine;
     for (int i = 0; choice->engine == TN_ENGINE_AUTO; i++)
         if (serves(by_precedence[i], &choice->blocking, &choice->tiling))

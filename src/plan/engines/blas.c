@@ -1,7 +1,7 @@
 #include "plan/engines/blas.h"
 
 #include "plan/model/model.h"
-#include "plan/tables/vectors.h"
+#include "plan/pass/series.h"
 
 #include <string.h>
 
@@ -9,9 +9,11 @@ enum {
     /* Where Tenon has only generic kernels, OpenBLAS gets products with M, N and K this large. */
     LARGE_EXTENT = 96,
     /* Rows and columns of one GEMM: more would repack less, fewer would share out better. */
-    BOX_SIDE = 384,
+    BLOCK_SIDE = 384,
     /* Bytes of real numbers along one GEMM's sum, which OpenBLAS may add up in a single chain. */
-    BOX_SUM_BYTES = 2048,
+    BLOCK_SUM_BYTES = 2048,
+    /* OpenBLAS does real multiply-adds on so many bytes of D in a cycle. */
+    FMA_BYTES_PER_CYCLE = 64,
 };
 
 bool tn_blas_is_chosen(const tn_nest *nest, const tn_target *target) {
@@ -32,7 +34,7 @@ bool tn_blas_is_chosen(const tn_nest *nest, const tn_target *target) {
 }
 
 bool tn_blas_prefers_swap(const tn_nest *nest) {
-    tn_order order;
+    tn_axis_list order;
     tn_nest_order(nest, TN_D, &order);
     for (int i = 0; i < order.count; i++) {
         const int group = tn_group_of(&nest->axes[order.axis[i]]);
@@ -43,7 +45,7 @@ bool tn_blas_prefers_swap(const tn_nest *nest) {
 }
 
 /* A group as one axis of an operand; its extent is 0 if the axes do not follow each other. */
-static tn_axis fused(const tn_nest *nest, const tn_order *axes, int operand) {
+static tn_axis fused(const tn_nest *nest, const tn_axis_list *axes, int operand) {
     tn_axis all = {1, {0}};
     for (int i = 0; i < axes->count; i++) {
         const tn_axis *axis = &nest->axes[axes->axis[i]];
@@ -65,7 +67,7 @@ static int64_t leading_dimension(tn_axis down, tn_axis across, int input) {
 }
 
 /* How OpenBLAS can read an input in place: its leading dimension and op, or 0. */
-static int64_t as_matrix(const tn_nest *nest, const tn_order *walk, int input, tn_blas_op *op) {
+static int64_t as_matrix(const tn_nest *nest, const tn_axis_list *walk, int input, tn_blas_op *op) {
     const tn_axis down = fused(nest, &walk[input == TN_A ? TN_M : TN_K], input);
     const tn_axis across = fused(nest, &walk[input == TN_A ? TN_K : TN_N], input);
     const int64_t plain = nest->conjugate[input] ? 0 : leading_dimension(down, across, input);
@@ -74,7 +76,7 @@ static int64_t as_matrix(const tn_nest *nest, const tn_order *walk, int input, t
 }
 
 void tn_blas_choose_orders(const tn_nest *nest, tn_blocking *blocking) {
-    tn_order *walk = blocking->walk, sums[TN_INPUTS];
+    tn_axis_list *walk = blocking->walk, sums[TN_INPUTS];
     bool stays[TN_INPUTS];
     tn_blas_op op;
     tn_nest_group_order(nest, TN_G, TN_D, &walk[TN_G]);
@@ -94,69 +96,71 @@ void tn_blas_choose_orders(const tn_nest *nest, tn_blocking *blocking) {
 }
 
 bool tn_blas_needs_copy(const tn_nest *nest, const tn_blocking *blocking, int input,
-                        tn_order *kept) {
+                        tn_axis_list *kept) {
     tn_blas_op op;
     if (as_matrix(nest, blocking->walk, input, &op))
         return false;
     const int groups[TN_INPUTS][3] = {{TN_M, TN_K, TN_G}, {TN_K, TN_N, TN_G}};
     kept->count = 0;
     for (int i = 0; i < 3; i++) {
-        const tn_order *axes = &blocking->walk[groups[input][i]];
+        const tn_axis_list *axes = &blocking->walk[groups[input][i]];
         for (int j = 0; j < axes->count; j++)
-            tn_order_add(kept, axes->axis[j]);
+            tn_append_axis(kept, axes->axis[j]);
     }
     return true;
 }
 
-void tn_blas_choose_box(const tn_nest *nest, const tn_target *target, tn_choice *choice) {
+void tn_blas_choose_block(const tn_nest *nest, const tn_target *target, tn_choice *choice) {
     tn_blocking *blocking = &choice->blocking;
-    const int64_t limit[TN_GROUPS] = {1, BOX_SIDE, BOX_SIDE,
-                                      BOX_SUM_BYTES / tn_dtype_bytes(tn_part_dtype(nest->dtype))};
+    const int64_t limit[TN_GROUPS] = {1, BLOCK_SIDE, BLOCK_SIDE,
+                                      BLOCK_SUM_BYTES / tn_dtype_bytes(tn_part_dtype(nest->dtype))};
     for (int group = 0; group < TN_GROUPS; group++) {
-        /* Whole axes, then a part of one: a box is a range of the matrix's rows or columns. */
-        int64_t size = 1, boxes = 1;
+        /* Whole axes, then a part of one: a block is a range of the matrix's rows or columns. */
+        int64_t size = 1, blocks = 1;
         for (int i = 0; i < blocking->walk[group].count; i++) {
             const int axis = blocking->walk[group].axis[i];
             const int64_t extent = nest->axes[axis].extent;
-            const int64_t count = boxes > 1 ? extent : tn_ceil_div(extent, limit[group] / size);
+            const int64_t count = blocks > 1 ? extent : tn_ceil_div(extent, limit[group] / size);
             blocking->cuts[axis] = tn_cut_axis(extent, tn_ceil_div(extent, count), 1);
-            size *= blocking->cuts[axis].block;
-            boxes *= blocking->cuts[axis].count;
+            size *= blocking->cuts[axis].blocksize;
+            blocks *= blocking->cuts[axis].count;
         }
         blocking->size[group] = size;
-        blocking->boxes[group] = boxes;
+        blocking->blocks[group] = blocks;
     }
     choice->views[0].kernels = tn_kernels_for(target->isa, nest->dtype);
     blocking->view = &choice->views[0];
     choice->engine = TN_ENGINE_BLAS;
-    const double per_cycle = tn_model.blas.fma_bytes_per_cycle / nest->bytes[TN_D] /
-                             (tn_is_complex(nest->dtype) ? 2 : 1);
+    const double per_cycle =
+        (double)FMA_BYTES_PER_CYCLE / nest->bytes[TN_D] / (tn_is_complex(nest->dtype) ? 2 : 1);
     choice->tiling = (tn_tiling){.cycles = (double)tn_nest_volume(nest) / per_cycle};
 }
 
 /* `buffer` is the nest with A's strides replaced by those of the buffer that OpenBLAS writes. */
-static void make_group(tn_arena *arena, const tn_nest *nest, const tn_nest *buffer,
-                       const tn_blocking *blocking, int group, tn_tiled *tiled) {
-    const tn_order *axes = &blocking->walk[group];
+static int make_group(tn_arena *arena, const tn_nest *nest, const tn_nest *buffer,
+                      const tn_blocking *blocking, int group, tn_tiled *tiled) {
+    const tn_axis_list *axes = &blocking->walk[group];
     const int variants = tn_make_loops(arena, nest, axes, blocking->cuts, &tiled->loops[group]);
-    tn_box *boxes = memset(TN_NEW(arena, tn_box, variants), 0, (size_t)variants * sizeof *boxes);
-    int64_t block[TN_NEST_RANK];
-    const tn_walk walk = {buffer, axes, block};
+    tn_cache_block *blocks =
+        memset(TN_NEW(arena, tn_cache_block, variants), 0, (size_t)variants * sizeof *blocks);
+    int64_t blocksize[TN_NEST_RANK];
+    const tn_walk walk = {buffer, axes, blocksize};
     for (int variant = 0; variant < variants; variant++) {
-        tn_box *box = &boxes[variant];
-        tn_variant_blocks(axes, blocking->cuts, variant, block);
+        tn_cache_block *block = &blocks[variant];
+        tn_variant_blocksizes(axes, blocking->cuts, variant, blocksize);
         const tn_vectors vectors = {tiled->kernels->lanes, tn_walk_elements(&walk, axes->count),
                                     true, 0};
-        box->source[TN_A].count = box->source[TN_B].count = vectors.stretch;
+        block->source[TN_A].count = block->source[TN_B].count = vectors.run;
         if (group == TN_M) {
-            box->packed[TN_A] = tn_vector_table(arena, &walk, TN_A, &vectors, 0);
-            box->source[TN_D] = tn_vector_table(arena, &walk, TN_D, &vectors, 0);
-        } else if (group != TN_K) {
-            box->packed[TN_A] = tn_element_table(arena, &walk, TN_A);
-            box->source[TN_D] = tn_element_table(arena, &walk, TN_D);
+            block->packed[TN_A] = tn_vector_table(arena, &walk, TN_A, &vectors, 0);
+            block->source[TN_D] = tn_vector_table(arena, &walk, TN_D, &vectors, 0);
+        } else if (group == TN_N) {
+            block->packed[TN_A] = tn_element_table(arena, &walk, TN_A);
+            block->source[TN_D] = tn_element_table(arena, &walk, TN_D);
         }
     }
-    tiled->boxes[group] = boxes;
+    tiled->blocks[group] = blocks;
+    return variants;
 }
 
 tn_tiled *tn_make_blas(tn_arena *arena, const tn_nest *nest, const tn_choice *choice) {
@@ -173,23 +177,42 @@ tn_tiled *tn_make_blas(tn_arena *arena, const tn_nest *nest, const tn_choice *ch
         for (int i = 0; i < blocking->walk[group].count; i++) {
             const int axis = blocking->walk[group].axis[i];
             buffer.axes[axis].stride[TN_A] = elements;
-            elements *= blocking->cuts[axis].block;
+            elements *= blocking->cuts[axis].blocksize;
         }
     }
     tn_tiled *tiled = TN_NEW(arena, tn_tiled, 1);
     *tiled = (tn_tiled){
         .kernels = blocking->view->kernels,
         .dtype = nest->dtype,
-        .packing[TN_A].row_block = 8,
-        .m_chunk = blocking->boxes[TN_M],
-        .n_chunk = 1,
-        .k_chunk = blocking->boxes[TN_K],
+        .m_superblock = blocking->blocks[TN_M],
+        .n_superblock = 1,
+        .k_superblock = blocking->blocks[TN_K],
         .gemm = gemm,
         .gemm_bytes = tn_round_up(elements * nest->bytes[TN_D], TN_CACHE_LINE),
         .cycles = choice->tiling.cycles,
         .fill = {1, 1, 1},
     };
+    int variants[TN_GROUPS];
     for (int group = 0; group < TN_GROUPS; group++)
-        make_group(arena, nest, &buffer, blocking, group, tiled);
+        variants[group] = make_group(arena, nest, &buffer, blocking, group, tiled);
+    const tn_series **series = TN_NEW(arena, const tn_series *, variants[TN_M] * variants[TN_N]);
+    tiled->packing[TN_D] = (tn_packing){TN_M, TN_N, TN_G, series, variants[TN_M], .run = NULL};
+    for (const tn_cache_block *n = tiled->blocks[TN_N]; n < tiled->blocks[TN_N] + variants[TN_N];
+         n++) {
+        for (const tn_cache_block *m = tiled->blocks[TN_M];
+             m < tiled->blocks[TN_M] + variants[TN_M]; m++) {
+            const tn_tables tables = {2,
+                                      0,
+                                      (tn_table[]){m->packed[TN_A], m->source[TN_D]},
+                                      (tn_table[]){n->packed[TN_A], n->source[TN_D]},
+                                      nest->bytes[TN_D],
+                                      tiled->kernels->lanes,
+                                      0};
+            *series++ = tn_deal_tables(
+                arena, &tables,
+                &(tn_course){.vectors = 1, .rows = 1, .height = TN_STREAMS, .longest = TN_STREAMS},
+                &(int64_t){0});
+        }
+    }
     return tiled;
 }

@@ -1,4 +1,5 @@
-/* Planning the blas engine: which inputs are matrices already, and the boxes that OpenBLAS gets. */
+/* Planning the blas engine: which inputs are matrices already, and the blocks that OpenBLAS gets.
+ */
 #ifndef TENON_PLAN_ENGINES_BLAS_H
 #define TENON_PLAN_ENGINES_BLAS_H
 
@@ -16,10 +17,10 @@ void tn_blas_choose_orders(const tn_nest *nest, tn_blocking *blocking);
 /* Whether an input is no matrix in those orders. If so, `kept` is the dim order that makes it a
  * column-major one. */
 bool tn_blas_needs_copy(const tn_nest *nest, const tn_blocking *blocking, int input,
-                        tn_order *kept);
+                        tn_axis_list *kept);
 
 /* Completes the choice, once both inputs are matrices. */
-void tn_blas_choose_box(const tn_nest *nest, const tn_target *target, tn_choice *choice);
+void tn_blas_choose_block(const tn_nest *nest, const tn_target *target, tn_choice *choice);
 
 tn_tiled *tn_make_blas(tn_arena *arena, const tn_nest *nest, const tn_choice *choice);
 

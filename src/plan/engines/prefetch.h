@@ -4,10 +4,8 @@
 
 #include "plan/blocking/blocking.h"
 
-/* Whether the tiles sum along rows of a large input, where they lie. */
-bool tn_sums_rows_in_place(const tn_blocking *blocking, const tn_tiling *tiling, int input);
-
-/* Whether software should ask for the operand's next box. The nest has the operands as they lie. */
+/* Whether software should ask for the operand's next block. The nest has the operands as they lie.
+ */
 bool tn_needs_prefetch(const tn_nest *nest, const tn_blocking *blocking, const tn_tiling *tiling,
                        int operand, const tn_tuning *tuning);
 

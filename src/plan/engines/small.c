@@ -1,11 +1,11 @@
 #include "plan/engines/small.h"
 
-#include "plan/model/model.h"
+#include "plan/model/prices.h"
 
-#include <math.h>
-
-/* A tile's columns, roughly. */
-enum { TILE_COLUMNS = 4 };
+/* Up to these times a small product is preferred: if its rows fill so much of their vectors, and if
+ * they do not. */
+static const double MOST_CYCLES = 100000, LEAST_FILL = 0.6, MOST_UNFILLED_CYCLES = 3000;
+static const double START_CYCLES = 80;
 
 /* The nest's axis in each role, or NULL. */
 typedef struct roles {
@@ -66,20 +66,7 @@ static bool list_products(const tn_nest *nest, const roles *r, tn_small_plan *pl
     return extent_of(r->terms) <= TN_SMALL_TERMS / plan->count;
 }
 
-static double cycles_of(const tn_nest *nest, const tn_small_plan *plan, int64_t vectors) {
-    const tn_small_shape *shape = &plan->shape;
-    const double sums = (double)(vectors * shape->columns);
-    const double tiles =
-        (double)(tn_ceil_div(vectors, TN_SMALL_ROWS) * tn_ceil_div(shape->columns, TILE_COLUMNS));
-    const double term = fmax(sums * (tn_is_complex(nest->dtype) ? 1 : 0.5),
-                             tiles * tn_model.small.least_term_cycles);
-    return tn_model.small.start_cycles +
-           shape->planes * (plan->count * ((double)plan->strides.terms * term +
-                                           tiles * tn_model.small.tile_cycles) +
-                            sums);
-}
-
-bool tn_plan_small(tn_nest *nest, int lanes, tn_small_plan *plan) {
+bool tn_plan_small(tn_nest *nest, const tn_target *target, tn_small_plan *plan) {
     if (tn_nest_converts_any(nest))
         return false;
     tn_nest_normalize(nest);
@@ -98,9 +85,12 @@ bool tn_plan_small(tn_nest *nest, int lanes, tn_small_plan *plan) {
                            {bytes_along(nest, r.terms, TN_A), bytes_along(nest, r.terms, TN_B)},
                            {bytes_along(nest, r.planes, TN_A), bytes_along(nest, r.planes, TN_B)},
                            bytes_along(nest, r.columns, TN_B)};
+    const int lanes = tn_kernels_for(target->isa, nest->dtype)->lanes;
     const int64_t vectors = tn_ceil_div(plan->shape.rows, lanes);
-    const bool fills = plan->shape.rows >= tn_model.small.least_fill * (double)(vectors * lanes);
-    plan->cycles = cycles_of(nest, plan, vectors);
-    return plan->cycles <
-           (fills ? tn_model.small.most_cycles : tn_model.small.most_unfilled_cycles);
+    const bool fills = plan->shape.rows >= LEAST_FILL * (double)(vectors * lanes);
+    plan->cycles =
+        START_CYCLES + plan->shape.planes * tn_small_cycles(target->prices, nest->dtype, lanes,
+                                                            plan->shape.rows, plan->shape.columns,
+                                                            plan->count * plan->strides.terms);
+    return plan->cycles < (fills ? MOST_CYCLES : MOST_UNFILLED_CYCLES);
 }

@@ -3,11 +3,12 @@
 #define TENON_PLAN_ENGINES_SMALL_H
 
 #include "kernels/small.h"
+#include "kernels/target.h"
 #include "plan/problem/nest.h"
 
 enum {
     /* Each operand of a nest that is tried has at most so many elements. */
-    TN_SMALL_ELEMENTS = 1 << 20,
+    TN_MOST_SMALL_ELEMENTS = 1 << 20,
     /* That one lane adds before its total goes to D. Rounding errors grow with them. */
     TN_SMALL_TERMS = 512,
 };
@@ -24,6 +25,6 @@ typedef struct tn_small_plan {
 
 /* False if the nest has no such form, or the tiled engines would be faster by enough to be worth
  * their planning. Normalizes the nest, and may swap its inputs. */
-bool tn_plan_small(tn_nest *nest, int lanes, tn_small_plan *plan);
+bool tn_plan_small(tn_nest *nest, const tn_target *target, tn_small_plan *plan);
 
 #endif

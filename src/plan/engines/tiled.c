@@ -2,6 +2,7 @@
 
 #include "plan/engines/prefetch.h"
 #include "plan/model/model.h"
+#include "plan/pass/series.h"
 #include "plan/tables/staging.h"
 #include "plan/tables/vectors.h"
 
@@ -25,91 +26,80 @@ typedef struct builder {
     const tn_blocking *blocking;
     const tn_tiling *tiling;
     tn_tiled *tiled;
-    tn_box *boxes[TN_GROUPS];
+    tn_cache_block *blocks[TN_GROUPS];
     int variants[TN_GROUPS];
     int64_t most[TN_GROUPS]; /* entries in the largest variant */
     int64_t vector_bytes;
+    tn_table *b_along_sum; /* by variant: the vectors in which outer tiles have B packed */
 } builder;
 
 /* How the tiles walk the sum. Where lanes are terms, `vectors` says how they are dealt. */
 static void describe_sum(const builder *b, const tn_walk *walk, const tn_vectors *vectors,
-                         tn_box *box) {
+                         tn_cache_block *block) {
     const int64_t elements = tn_walk_elements(walk, walk->axes->count);
     if (b->blocking->lanes_group == TN_K) {
-        box->stretch_entries = tn_ceil_div(vectors->stretch, vectors->lanes);
-        box->terms = vectors->stretch / vectors->lanes;
-        box->tail = (int)(vectors->stretch % vectors->lanes);
-        box->stride[TN_A] = (int64_t)vectors->lanes * b->nest->bytes[TN_A];
-        box->stride[TN_B] = b->tiled->a_alone ? 0 : (int64_t)vectors->lanes * b->nest->bytes[TN_B];
+        block->run_entries = tn_ceil_div(vectors->run, vectors->lanes);
+        block->terms = vectors->run / vectors->lanes;
+        block->tail = (int)(vectors->run % vectors->lanes);
+        block->stride[TN_A] = (int64_t)vectors->lanes * b->nest->bytes[TN_A];
+        block->stride[TN_B] =
+            b->tiled->a_alone ? 0 : (int64_t)vectors->lanes * b->nest->bytes[TN_B];
         return;
     }
-    /* An edge may be longer than the box, or cut an axis to nothing: find the stretch anew. */
+    /* An edge may be longer than the block, or cut an axis to nothing: find the run anew. */
     int depth = walk->axes->count;
     for (int input = 0; input < TN_INPUTS && elements > 1; input++) {
         if (b->tiling->pack[input])
             continue;
-        box->stride[input] = box->source[input].offset[1];
-        depth = (int)tn_min(depth,
-                            tn_walk_depth(walk, input, box->stride[input] / b->nest->bytes[input]));
+        block->stride[input] = block->source[input].offset[1];
+        depth = (int)tn_min(
+            depth, tn_walk_depth(walk, input, block->stride[input] / b->nest->bytes[input]));
     }
-    box->terms = box->stretch_entries = tn_walk_elements(walk, depth);
+    block->terms = block->run_entries = tn_walk_elements(walk, depth);
 }
 
-/* The `row_stretch` argument of tn_vector_table. */
-static int64_t row_stretch(const builder *b, int operand) {
+/* The `row_run` argument of tn_vector_table. */
+static int64_t row_run(const builder *b, int operand) {
     if (operand == TN_D || !b->tiling->pack[operand])
         return 0;
     const tn_walk rows = tn_blocking_walk(b->blocking, b->tiled->packing[operand].rows);
-    return tn_walk_stretch(&rows, operand);
-}
-
-/* Reorders the rows so that each row of a tile goes on where that of the tile before ended. A
- * prefetcher follows such tracks, but not several short ones within a page. */
-static void spread_rows(const builder *b, tn_table *table) {
-    const int64_t height = b->tiled->rows, tiles = table->count / height;
-    int64_t *offset = TN_NEW(b->arena, int64_t, table->count);
-    for (int64_t i = 0; i < table->count; i++)
-        offset[i] = table->offset[i < tiles * height ? i % height * tiles + i / height : i];
-    table->offset = offset;
-    table->stretch = 1;
+    return tn_walk_run(&rows, operand);
 }
 
 static void make_group(builder *b, int group) {
     const tn_blocking *blocking = b->blocking;
-    const tn_order *axes = &blocking->walk[group];
+    const tn_axis_list *axes = &blocking->walk[group];
     const int lanes = b->tiled->kernels->lanes;
     b->variants[group] =
         tn_make_loops(b->arena, b->stored, axes, blocking->cuts, &b->tiled->loops[group]);
-    b->boxes[group] = TN_NEW(b->arena, tn_box, b->variants[group]);
-    b->tiled->boxes[group] = b->boxes[group];
+    b->blocks[group] = TN_NEW(b->arena, tn_cache_block, b->variants[group]);
+    b->tiled->blocks[group] = b->blocks[group];
     b->most[group] = 0;
-    const bool spreads = group == TN_M && blocking->total[TN_N] == 1 &&
-                         tn_sums_rows_in_place(blocking, b->tiling, TN_A);
-    int64_t block[TN_NEST_RANK];
-    const tn_walk walk = {b->nest, axes, block};
+    if (group == TN_K)
+        b->b_along_sum = TN_NEW(b->arena, tn_table, b->variants[group]);
+    int64_t blocksize[TN_NEST_RANK];
+    const tn_walk walk = {b->nest, axes, blocksize};
     for (int variant = 0; variant < b->variants[group]; variant++) {
-        tn_box *box = memset(&b->boxes[group][variant], 0, sizeof *box);
-        tn_variant_blocks(axes, blocking->cuts, variant, block);
-        const bool along = group == blocking->lanes_group;
+        tn_cache_block *block = memset(&b->blocks[group][variant], 0, sizeof *block);
+        tn_variant_blocksizes(axes, blocking->cuts, variant, blocksize);
+        const bool along = group == blocking->lanes_group && !b->tiling->is_small;
         const tn_vectors vectors = {
-            lanes, tn_walk_elements(&walk, along ? b->tiling->stretch_depth : axes->count),
+            lanes, tn_walk_elements(&walk, along ? b->tiling->run_depth : axes->count),
             group != TN_K, 0};
         for (int operand = 0; operand < TN_OPERANDS; operand++) {
             if (!(tn_spans(blocking->kind, operand) >> group & 1))
                 continue;
-            box->source[operand] =
-                along ? tn_vector_table(b->arena, &walk, operand, &vectors, row_stretch(b, operand))
+            block->source[operand] =
+                along ? tn_vector_table(b->arena, &walk, operand, &vectors, row_run(b, operand))
                       : tn_element_table(b->arena, &walk, operand);
-            if (spreads)
-                spread_rows(b, &box->source[operand]);
-            b->most[group] = tn_max(b->most[group], box->source[operand].count);
+            b->most[group] = tn_max(b->most[group], block->source[operand].count);
         }
         if (group != TN_K)
             continue;
-        describe_sum(b, &walk, &vectors, box);
+        describe_sum(b, &walk, &vectors, block);
         if (blocking->kind == TN_TILE_OUTER && b->tiling->pack[TN_B])
-            box->b_source_vectors =
-                tn_vector_table(b->arena, &walk, TN_B, &vectors, row_stretch(b, TN_B));
+            b->b_along_sum[variant] =
+                tn_vector_table(b->arena, &walk, TN_B, &vectors, row_run(b, TN_B));
     }
 }
 
@@ -137,91 +127,81 @@ static void make_panel(builder *b, int input) {
         const tn_table table = tn_panel_table(b->arena, b->most[group], spacing[group],
                                               group == b->blocking->lanes_group);
         for (int variant = 0; variant < b->variants[group]; variant++) {
-            tn_box *box = &b->boxes[group][variant];
-            box->packed[input] = table;
+            tn_cache_block *block = &b->blocks[group][variant];
+            block->packed[input] = table;
             if (group == TN_K)
-                box->stride[input] = term;
-            if (group == TN_K && scalars)
-                box->b_packed_vectors = tn_panel_table(b->arena, box->b_source_vectors.count,
-                                                       (tn_spacing){0, 1, vector}, true);
+                block->stride[input] = term;
         }
     }
 }
 
-/* Packs row by row where the rows are few, and more vectors than that lie alike. */
-static void order_packing(const builder *b, int input) {
+/* It goes along the rows where they are few, and more vectors than that lie alike. Else it goes
+ * down as many as the hardware follows, or all that lie side by side. */
+static const tn_series *pack_block(const builder *b, int input, const tn_table vectors[2],
+                                   const tn_table rows[2]) {
+    const int bytes = b->blocking->view->nest.bytes[input];
+    const bool is_adjacent = rows->run * bytes >= 16;
+    tn_course course = {rows->count <= FEW_PACKED_ROWS && vectors->form->alike > rows->count,
+                        is_adjacent && bytes < 16 &&
+                            vectors->worst == (bytes == 8 ? TN_PIECES_8 : TN_PIECES_4) &&
+                            !vectors->form->repeats,
+                        1,
+                        1,
+                        is_adjacent ? rows->count + 16 : TN_STREAMS,
+                        .longest = INT32_MAX};
+    course.rows = course.transposes ? 16 / bytes : 1;
+    course.height = course.across ? rows->count : course.height;
+    return tn_deal_tables(b->arena,
+                          &(tn_tables){2, 0, vectors, rows, bytes, b->tiled->kernels->lanes, 0},
+                          &course, &(int64_t){0});
+}
+
+static void make_packing(const builder *b, int input) {
     tn_packing *packing = &b->tiled->packing[input];
-    const tn_box *box = b->boxes[packing->vectors];
-    const bool scalars = input == TN_B && b->tiled->kind == TN_TILE_OUTER;
-    const tn_table *vectors = scalars ? &box->b_source_vectors : &box->source[input];
-    const int64_t rows = b->most[packing->rows];
-    if (rows <= FEW_PACKED_ROWS && vectors->form->alike > rows)
-        packing->vector_block = TN_ALIKE_VECTORS;
-}
-
-/* Counts the rows, from the first on, that make even tiles. */
-static void find_even_tiles(const builder *b, tn_box *box) {
-    enum { ROWS = TN_MAX_TILE_ROWS };
-    const tn_tiled *tiled = b->tiled;
-    int64_t step[TN_OPERANDS] = {0}, rows = box->source[TN_D].count;
-    for (int operand = 0; rows >= 2 * (int64_t)ROWS && operand < TN_OPERANDS; operand++) {
-        if (operand == TN_B && (tiled->kind == TN_TILE_OUTER || tiled->a_alone))
-            continue;
-        const bool packed = operand != TN_D && b->tiling->pack[operand];
-        const tn_table *table = packed ? &box->packed[operand] : &box->source[operand];
-        step[operand] = table->offset[ROWS];
-        int64_t row = 0;
-        while (row < rows && table->form[row].kind == TN_WHOLE &&
-               table->offset[row] == row / ROWS * step[operand] + row % ROWS * b->vector_bytes)
-            row++;
-        rows = row;
+    const int across = packing->vector_variants = b->variants[packing->vectors];
+    packing->series = TN_NEW(b->arena, const tn_series *, across * b->variants[packing->rows]);
+    for (int v = 0; v < across; v++) {
+        const tn_cache_block *block = &b->blocks[packing->vectors][v];
+        tn_table vectors[] = {block->source[input], block->packed[input]};
+        if (packing->vectors != b->blocking->lanes_group) {
+            vectors[0] = b->b_along_sum[v];
+            vectors[1] =
+                tn_panel_table(b->arena, vectors->count, (tn_spacing){0, 1, b->vector_bytes}, true);
+        }
+        for (int r = 0; r < b->variants[packing->rows]; r++) {
+            block = &b->blocks[packing->rows][r];
+            packing->series[r * across + v] = pack_block(
+                b, input, vectors, (tn_table[]){block->source[input], block->packed[input]});
+        }
     }
-    if (rows < 2 * (int64_t)ROWS)
-        return;
-    box->even_rows = (int)(rows - rows % ROWS);
-    const tn_box *sum = b->boxes[TN_K];
-    const bool only_even = box->even_rows == box->source[TN_D].count &&
-                           sum->stretch_entries == sum->source[TN_A].count;
-    for (int input = 0; only_even && input < TN_INPUTS; input++) {
-        if (!b->tiling->pack[input] || tiled->staging[input] || !tn_is_flat(b->blocking, input))
-            continue;
-        box->flat |= 1U << input;
-        step[input] = ROWS * b->vector_bytes * sum->terms;
-    }
-    box->tile_step = memcpy(TN_NEW(b->arena, int64_t, TN_OPERANDS), step, sizeof step);
 }
 
-static bool may_have_even_tiles(const builder *b) {
-    const tn_tiled *tiled = b->tiled;
-    return tiled->kernels->even_tile.outer && b->blocking->lanes_group == TN_M &&
-           b->blocking->total[TN_N] == 1 && tiled->rows == TN_MAX_TILE_ROWS;
-}
-
-static int64_t box_bytes(const builder *b, int operand) {
+static int64_t block_bytes(const builder *b, int operand) {
     int64_t bytes = b->blocking->view->nest.bytes[operand];
     for (int group = 0; group < TN_GROUPS; group++)
         bytes *= tn_spans(b->blocking->kind, operand) >> group & 1 ? b->blocking->size[group] : 1;
     return bytes;
 }
 
-/* The order of the boxes does not change the order of any sum, so real cache sizes may set it. */
-static void choose_chunks(const builder *b, const tn_target *target) {
+/* The order of the blocks does not change the order of any sum, so real cache sizes may set it. */
+static void choose_superblocks(const builder *b, const tn_target *target) {
     tn_tiled *tiled = b->tiled;
-    const int64_t box = tn_max(1, tn_max(box_bytes(b, TN_B), tn_held_bytes(tiled, TN_B)));
-    const int64_t boxes = tiled->loops[TN_N].boxes;
-    int64_t most = tn_max(1, target->tuning.chunk_bytes / box), outputs = 0;
-    if (tiled->staging[TN_D] && tiled->loops[TN_K].boxes > 1) {
-        /* The boxes of D that are summed at once make a square. */
+    const int64_t block = tn_max(1, tn_max(block_bytes(b, TN_B), tn_held_bytes(tiled, TN_B)));
+    const int64_t blocks = tiled->loops[TN_N].blocks;
+    int64_t most = tn_max(1, target->tuning.superblock_bytes / block), outputs = 0;
+    if (tiled->staging[TN_D] && tiled->loops[TN_K].blocks > 1) {
+        /* The blocks of D that are summed at once make a square. */
         const int64_t *size = b->blocking->size;
         outputs = tn_max(1, STAGED_OUTPUT_BYTES / tiled->staging[TN_D]->bytes);
         const double across = sqrt((double)outputs * (double)size[TN_M] / (double)size[TN_N]);
         most = tn_min(tn_min(most, outputs), tn_max(1, (int64_t)across));
     }
-    tiled->n_chunk = tn_ceil_div(boxes, tn_ceil_div(boxes, most));
+    tiled->n_superblock = tn_ceil_div(blocks, tn_ceil_div(blocks, most));
     if (outputs)
-        tiled->m_chunk = tn_min(tiled->m_chunk, outputs / tiled->n_chunk);
-    tiled->k_chunk = tn_min(tiled->loops[TN_K].boxes,
-                            tn_max(1, target->tuning.near_bytes / (box * tiled->n_chunk)));
+        tiled->m_superblock = tn_min(tiled->m_superblock, outputs / tiled->n_superblock);
+    tiled->k_superblock =
+        tn_min(tiled->loops[TN_K].blocks,
+               tn_max(1, target->tuning.near_bytes / (block * tiled->n_superblock)));
 }
 
 /* Chooses how an input is packed. True if that converts it too, so that it needs no staging. */
@@ -229,18 +209,18 @@ static bool start_packing(const tn_nest *nest, const tn_blocking *blocking, cons
                           int input, tn_packing *packing) {
     const tn_kernels *narrow = blocking->view->packer[input];
     *packing = tn_packing_of(blocking, input);
-    packing->move = blocking->view->kernels->plain->move;
+    packing->run = blocking->view->kernels->plain->pack;
     if (!narrow)
         return false;
     int64_t longest[TN_NEST_RANK];
     for (int axis = 0; axis < nest->rank; axis++)
-        longest[axis] = tn_max(blocking->cuts[axis].block, blocking->cuts[axis].last);
+        longest[axis] = tn_max(blocking->cuts[axis].blocksize, blocking->cuts[axis].last);
     const tn_walk walk = {nest, &blocking->walk[packing->vectors], longest};
     const int depth =
-        packing->vectors == blocking->lanes_group ? tiling->stretch_depth : walk.axes->count;
-    if (tn_walk_stretch(&walk, input) < tn_walk_elements(&walk, depth))
+        packing->vectors == blocking->lanes_group ? tiling->run_depth : walk.axes->count;
+    if (tn_walk_run(&walk, input) < tn_walk_elements(&walk, depth))
         return false;
-    packing->move = narrow->move;
+    packing->run = narrow->pack;
     packing->second = nest->second[input];
     return true;
 }
@@ -249,11 +229,11 @@ tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking 
                         const tn_tiling *tiling, const tn_target *target) {
     tn_tiled *tiled = TN_NEW(arena, tn_tiled, 1);
     *tiled = (tn_tiled){
-        .kernels = blocking->view->kernels,
+        .kernels = tn_kernels_of(blocking, tiling),
         .dtype = nest->dtype,
         .kind = blocking->kind,
         .a_alone = blocking->view->a_alone,
-        .lone = tn_has_lone_tiles(blocking, tiling),
+        .is_small = tiling->is_small,
         .rows = tiling->rows,
         .columns = tiling->columns,
         .conjugate = {nest->conjugate[TN_A], nest->conjugate[TN_B]},
@@ -270,9 +250,12 @@ tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking 
             direct |= 1U << input;
     tn_staged_nest(nest, direct, blocking->cuts, &seen);
     const tn_grouping grouping = {blocking->cuts, blocking->walk, TN_GROUPS};
-    tn_make_staging(arena, nest, direct, grouping, target->isa, tiled->staging);
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        if (tn_is_staged(nest, direct, operand))
+            tiled->staging[operand] =
+                tn_describe_blocks(arena, nest, operand, grouping, target->isa);
     for (int input = 0; tiled->kernels->is_ordinary && input < TN_INPUTS; input++)
-        tiled->scanned[input] = tn_describe_boxes(arena, nest, input, grouping, target->isa);
+        tiled->scanned[input] = tn_describe_blocks(arena, nest, input, grouping, target->isa);
     builder b = {.arena = arena,
                  .stored = nest,
                  .nest = &seen,
@@ -280,35 +263,30 @@ tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking 
                  .tiling = tiling,
                  .tiled = tiled,
                  .vector_bytes = tiled->kernels->vector_bytes};
-    int64_t boxes = 1;
+    int64_t blocks = 1;
     for (int group = 0; group < TN_GROUPS; group++) {
         make_group(&b, group);
-        boxes *= tiled->loops[group].boxes;
+        blocks *= tiled->loops[group].blocks;
         if (group != TN_K)
             tiled->fill[group] =
                 fmin(1, (double)blocking->total[group] / (double)blocking->size[group] /
-                            (double)blocking->boxes[group]);
+                            (double)blocking->blocks[group]);
     }
     for (int input = 0; input < TN_INPUTS; input++) {
         if (!tiling->pack[input])
             continue;
         make_panel(&b, input);
-        order_packing(&b, input);
+        make_packing(&b, input);
     }
-    for (int variant = 0; may_have_even_tiles(&b) && variant < b.variants[TN_M]; variant++)
-        find_even_tiles(&b, &b.boxes[TN_M][variant]);
-    tiled->m_chunk = tiled->loops[TN_M].boxes;
-    tiled->n_chunk = tiled->k_chunk = 1;
-    if (boxes > 1)
-        choose_chunks(&b, target);
+    tiled->m_superblock = tiled->loops[TN_M].blocks;
+    tiled->n_superblock = tiled->k_superblock = 1;
+    if (blocks > 1)
+        choose_superblocks(&b, target);
 
     tiled->prefetch_d =
         blocking->size[TN_K] >= PREFETCH_TERMS && blocking->view->bytes[TN_D] > TN_L1_BYTES;
-    /* What a row or a column of tiles shares stays in L1, while the other input goes by. */
-    tiled->rows_outer = box_bytes(&b, TN_B) <= TN_L1_BYTES / 2 &&
-                        box_bytes(&b, TN_A) > tn_max(box_bytes(&b, TN_D), TN_L1_BYTES / 2);
     for (int operand = 0; operand < TN_OPERANDS; operand++)
-        if (boxes > 1 && tn_needs_prefetch(nest, blocking, tiling, operand, &target->tuning))
-            tiled->lines[operand] = tn_box_lines(arena, nest, blocking->block, operand);
+        if (blocks > 1 && tn_needs_prefetch(nest, blocking, tiling, operand, &target->tuning))
+            tiled->lines[operand] = tn_block_lines(arena, nest, blocking->blocksize, operand);
     return tiled;
 }

@@ -1,7 +1,9 @@
 #include "plan/lower/dots.h"
 
 #include "plan/blocking/search.h"
-#include "plan/model/model.h"
+
+/* To see that a dot product may take two terms. */
+static const double SCANNED_WORD_CYCLES = 0.1;
 
 static bool has_dots(const tn_nest *nest, tn_isa isa) {
     for (int input = 0; input < TN_INPUTS; input++) {
@@ -62,9 +64,8 @@ tn_nest *tn_try_dots(tn_arena *arena, tn_nest *nest, const tn_target *target, tn
     halve(halved, axis);
     tn_choose_blocking(halved, false, target, choice);
     if (tn_dot_kernels(target->isa, nest->dtype)->is_ordinary)
-        choice->tiling.cycles +=
-            tn_model.staging.scanned_word_cycles *
-            ((double)tn_nest_elements(halved, TN_A) + (double)tn_nest_elements(halved, TN_B));
+        choice->tiling.cycles += SCANNED_WORD_CYCLES * ((double)tn_nest_elements(halved, TN_A) +
+                                                        (double)tn_nest_elements(halved, TN_B));
     if (choice->tiling.cycles < cycles)
         return halved;
     tn_choose_blocking(nest, false, target, choice);

@@ -3,7 +3,9 @@
 
 #include "base/promotion.h"
 #include "plan/lower/operations.h"
-#include "plan/model/model.h"
+
+/* Temporaries up to this size would stay in one core's caches, and cost this to hand on. */
+enum { NEAR_TEMPORARY_BYTES = 64 << 10, PASSED_CYCLES_PER_BYTE = 4 };
 
 typedef struct lowering {
     tn_builder *builder;
@@ -47,7 +49,7 @@ static void add_nest(const lowering *l, tn_nest *nest, tn_value *a, tn_value *b,
     }
 }
 
-/* The same for a map that only moves or scales, and so counts no flops. */
+/* The same for a pass that only moves or scales, and so counts no flops. */
 static void add_move(const lowering *l, tn_nest *nest, tn_value *from, tn_value *to,
                      tn_scalars scalars) {
     add_nest(l, nest, from, NULL, to, scalars);
@@ -127,10 +129,8 @@ static void multiply(const lowering *l, tn_scalars scalars) {
     }
     nest.alone = problem->alone;
     nest.loop_bytes = problem->loop_bytes;
-    for (int operand = 0; operand < TN_OPERANDS; operand++) {
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
         nest.whole_bytes[operand] = problem->whole_bytes[operand];
-        nest.linked[operand] = problem->linked[operand];
-    }
     for (const tn_label_axis *axis = problem->axes; axis < problem->axes + problem->rank; axis++)
         tn_nest_add(&nest, axis->extent, axis->stride[TN_A], axis->stride[TN_B],
                     axis->stride[TN_D]);
@@ -174,10 +174,10 @@ static void keep_short_work_alone(tn_operation *first, double cycles, const tn_v
     for (const tn_operation *added = first; added; added = added->next)
         if (!tn_is_loop(added) && added->place[TN_D].value != d)
             bytes += (double)added->place[TN_D].value->bytes;
-    if (bytes > tn_model.operation.near_temporary_bytes)
-        bytes = tn_model.operation.near_temporary_bytes;
+    if (bytes > NEAR_TEMPORARY_BYTES)
+        bytes = NEAR_TEMPORARY_BYTES;
     for (tn_operation *added = first; added; added = added->next)
-        added->alone = cycles < bytes * tn_model.operation.passed_cycles_per_byte;
+        added->alone = cycles < bytes * PASSED_CYCLES_PER_BYTE;
 }
 
 void tn_lower(tn_builder *builder, tn_problem *problem, tn_value *values[TN_PROBLEM_OPERANDS],

@@ -2,19 +2,25 @@
  * each of those is a nest that is lowered in turn. */
 #include "plan/lower/operations.h"
 
-#include "plan/blocking/box.h"
+#include "plan/blocking/block.h"
 #include "plan/blocking/search.h"
 #include "plan/blocking/split.h"
 #include "plan/engines/blas.h"
-#include "plan/engines/link.h"
-#include "plan/engines/map.h"
 #include "plan/engines/tiled.h"
 #include "plan/lower/dots.h"
 #include "plan/lower/symmetry.h"
 #include "plan/lower/temporary.h"
-#include "plan/model/fetch.h"
+#include "plan/model/model.h"
+#include "plan/model/prices.h"
+#include "plan/pass/make.h"
+
+#include <math.h>
 
 #define NOINLINE __attribute__((noinline)) /* keeps a large frame out of the recursion */
+
+/* In a large nest, so many terms in one input alone are summed before the product. */
+enum { ONE_SIDED_TERMS = 4 };
+static const double HALVED_SHARE = 0.55; /* of its time, that half a symmetric product takes */
 
 typedef struct lowering {
     tn_builder *builder;
@@ -42,8 +48,8 @@ static double flops_of(const lowering *l, const tn_nest *nest) {
     return each * (double)tn_nest_volume(nest) * tn_repeats(l->builder);
 }
 
-/* A pass of a fused loop reads, computes and writes in turn. So that memory is kept busy
- * throughout, it prefetches the next pass's blocks of large tensors, if they fit in L2. */
+/* An iteration of a fused loop reads, computes and writes in turn. So that memory is kept busy
+ * throughout, it prefetches the next iteration's blocks of large tensors, if they fit in L2. */
 static void list_lines(const lowering *l, const tn_nest *nest, int operands,
                        tn_operation *operation) {
     int64_t extents[TN_NEST_RANK];
@@ -52,7 +58,7 @@ static void list_lines(const lowering *l, const tn_nest *nest, int operands,
     for (int operand = 0; operand < operands; operand++)
         if (nest->whole_bytes[operand] > TN_FAR_BYTES &&
             tn_nest_elements(nest, operand) * nest->bytes[operand] <= TN_L2_BYTES / 4)
-            operation->lines[operand] = tn_box_lines(l->builder->arena, nest, extents, operand);
+            operation->lines[operand] = tn_block_lines(l->builder->arena, nest, extents, operand);
 }
 
 static void swap_inputs(tn_nest *nest, tn_places *at) {
@@ -60,22 +66,22 @@ static void swap_inputs(tn_nest *nest, tn_places *at) {
     *at = (tn_places){{at->of[TN_B], at->of[TN_A], at->of[TN_D]}};
 }
 
-static bool is_link(const tn_nest *nest) {
-    return nest->linked[TN_A] || nest->linked[TN_B] || nest->linked[TN_D];
-}
-
-static void add_map(lowering *l, tn_nest *nest, tn_places at) {
-    tn_arena *arena = l->builder->arena;
-    bool swapped = false;
-    const tn_map *map = is_link(nest)
-                            ? tn_make_link(arena, nest, l->target)
-                            : tn_make_map(arena, nest, at.of[TN_B].value, l->target, &swapped);
-    if (swapped)
-        swap_inputs(nest, &at);
-    tn_operation *operation = tn_add_map(l->builder, map, at_origin(nest, at));
+static NOINLINE void add_pass(lowering *l, const tn_nest *nest, tn_places at) {
+    tn_strided operands[TN_OPERANDS];
+    tn_pass_nest own;
+    tn_pass_from_pair(nest, at.of[TN_B].value, operands, &own);
+    const tn_pass *pass = tn_make_pass(l->builder->arena, &own, l->target);
+    tn_operation *operation = tn_add_pass(l->builder, pass, at_origin(nest, at));
     operation->is_product = at.of[TN_B].value;
     operation->flops = flops_of(l, nest);
-    list_lines(l, nest, map->bypass ? TN_D : TN_OPERANDS, operation);
+    list_lines(l, nest, pass->nontemporal ? TN_D : TN_OPERANDS, operation);
+}
+
+static NOINLINE double pass_cycles(const lowering *l, const tn_nest *nest, bool has_b) {
+    tn_strided operands[TN_OPERANDS];
+    tn_pass_nest own;
+    tn_pass_from_pair(nest, has_b, operands, &own);
+    return tn_pass_cycles(&own, l->target);
 }
 
 static tn_place add_temporary(lowering *l, int64_t count, int64_t bytes) {
@@ -90,9 +96,21 @@ static void finish_from(lowering *l, tn_place temporary, tn_nest *rest, tn_place
     l->counted = counted;
 }
 
+/* Has the nest write the first of so many splits, which are `pitch` elements apart. `rest` adds
+ * them up. Those of different workers are padded, so that they share no cache line. */
+static tn_place divert_to_splits(lowering *l, tn_nest *nest, int64_t count, bool pads,
+                                 tn_nest *rest, int64_t *pitch) {
+    tn_axis_list order;
+    tn_nest_order(nest, TN_D, &order);
+    const int64_t elements = tn_divert_output(nest, &order, false, rest);
+    *pitch = pads ? tn_split_pitch(elements * nest->bytes[TN_D]) / nest->bytes[TN_D] : elements;
+    tn_nest_add(rest, count, *pitch, 0, 0);
+    return add_temporary(l, count, *pitch * nest->bytes[TN_D]);
+}
+
 /* Replaces an input by the temporary of tn_divert_input. */
 static NOINLINE void replace_input(lowering *l, tn_nest *nest, tn_places *at, int input,
-                                   const tn_order *kept, bool conjugate) {
+                                   const tn_axis_list *kept, bool conjugate) {
     tn_nest part;
     const int64_t elements = tn_divert_input(nest, input, kept, &part);
     part.conjugate[TN_A] = conjugate;
@@ -102,27 +120,39 @@ static NOINLINE void replace_input(lowering *l, tn_nest *nest, tn_places *at, in
     nest->conjugate[input] ^= conjugate;
 }
 
+typedef enum way { BY_TILES, BY_PASS } way;
+
+/* A pass's program has an instruction for each factor of each. */
+enum { MOST_PASS_PRODUCTS = 16 };
+
+/* Whether a nest's sum is short enough for the program of a pass. */
+static bool suits_pass(const lowering *l, const tn_nest *nest, bool a_alone) {
+    const int64_t terms = tn_nest_volume(nest) / tn_nest_elements(nest, TN_D);
+    return terms <= MOST_PASS_PRODUCTS &&
+           (l->target->engine <= TN_ENGINE_MAP || (terms == 1 && a_alone));
+}
+
+/* Of a normalized nest as one operation. `choice` gets its tiles, if they are the cheaper way. */
+static double choose_way(const lowering *l, const tn_nest *nest, bool a_alone, tn_choice *choice,
+                         way *chosen) {
+    const double pass = suits_pass(l, nest, a_alone) ? pass_cycles(l, nest, !a_alone) : INFINITY;
+    const bool sums = tn_nest_elements(nest, TN_D) < tn_nest_volume(nest);
+    *chosen = BY_PASS;
+    if (pass < INFINITY && (!sums || l->target->engine == TN_ENGINE_MAP))
+        return pass;
+    tn_choose_blocking(nest, a_alone, l->target, choice);
+    *chosen = pass < choice->tiling.cycles ? BY_PASS : BY_TILES;
+    return fmin(pass, choice->tiling.cycles);
+}
+
 /* Spoils `choice`. */
 static double cycles_of(const lowering *l, tn_nest *nest, bool a_alone, tn_choice *choice) {
     tn_nest_normalize(nest);
-    tn_choose_blocking(nest, a_alone, l->target, choice);
-    return choice->tiling.cycles;
-}
-
-static NOINLINE bool summing_first_pays(const lowering *l, const tn_nest *nest, int input,
-                                        const tn_order *kept) {
-    tn_choice choice;
-    tn_nest sum, product;
-    tn_nest_copy(&product, nest);
-    tn_divert_input(&product, input, kept, &sum);
-    double cycles = tn_model.operation.start_cycles + cycles_of(l, &sum, true, &choice);
-    cycles += cycles_of(l, &product, false, &choice);
-    tn_choose_blocking(nest, false, l->target, &choice);
-    return cycles * tn_model.operation.summed_first_share < choice.tiling.cycles;
+    return choose_way(l, nest, a_alone, choice, &(way){BY_PASS});
 }
 
 /* Sums away the axes that this input alone has, if the other input would repeat that work, or would
- * have to be read again for each of many terms. With few terms, the prices decide. */
+ * have to be read again for each of many terms. */
 static void sum_one_sided(lowering *l, tn_nest *nest, tn_places *at, int input) {
     int64_t own = 1, one_sided = 1;
     for (int i = 0; i < nest->rank; i++) {
@@ -134,19 +164,16 @@ static void sum_one_sided(lowering *l, tn_nest *nest, tn_places *at, int input) 
     }
     const int64_t volume = tn_nest_volume(nest);
     const int64_t saved = volume - volume / one_sided - own * one_sided;
-    const bool saves = saved >= tn_model.operation.start_terms;
-    if (!saves && (one_sided == 1 || volume < tn_model.operation.detour_elements))
+    const bool saves = saved >= TN_OPERATION_TERMS;
+    if (!saves && (one_sided < ONE_SIDED_TERMS || volume < TN_REORDERING_ELEMENTS))
         return;
-    tn_order order, kept = {0};
+    tn_axis_list order, kept = {0};
     tn_nest_order(nest, input, &order);
     for (int i = 0; i < order.count; i++) {
         const tn_axis *axis = &nest->axes[order.axis[i]];
         if (axis->stride[TN_D] || axis->stride[TN_B - input])
-            tn_order_add(&kept, order.axis[i]);
+            tn_append_axis(&kept, order.axis[i]);
     }
-    if (!saves && one_sided < tn_model.operation.one_sided_terms &&
-        (l->target->frugal || !summing_first_pays(l, nest, input, &kept)))
-        return;
     replace_input(l, nest, at, input, &kept, false);
     l->builder->schedule->last->regroups = true;
     tn_nest_normalize(nest);
@@ -174,20 +201,20 @@ static void lower_part(lowering *l, const tn_nest *nest, tn_places at, int axis,
 
 /* A loop over whole blocks of an axis of D, and then what is left of it. */
 static void lower_in_pieces(lowering *l, const tn_nest *nest, tn_places at, int axis,
-                            int64_t block) {
+                            int64_t blocksize) {
     const int64_t extent = nest->axes[axis].extent;
-    tn_open_loop loop = {.passes = extent / block, .moves = at};
+    tn_open_loop loop = {.iterations = extent / blocksize, .moves = at};
     for (int operand = 0; operand < TN_OPERANDS; operand++)
-        loop.moves.of[operand].offset = block * tn_stride_bytes(nest, axis, operand);
+        loop.moves.of[operand].offset = blocksize * tn_stride_bytes(nest, axis, operand);
     tn_begin_loop(l->builder, &loop);
-    lower_part(l, nest, at, axis, 0, block);
+    lower_part(l, nest, at, axis, 0, blocksize);
     tn_end_loop(l->builder);
-    if (extent % block)
-        lower_part(l, nest, at, axis, extent - extent % block, extent % block);
+    if (extent % blocksize)
+        lower_part(l, nest, at, axis, extent - extent % blocksize, extent % blocksize);
 }
 
 static NOINLINE void lower_through_whole_temporary(lowering *l, tn_nest *nest, tn_places at,
-                                                   const tn_order *order) {
+                                                   const tn_axis_list *order) {
     tn_nest rest;
     const int64_t elements = tn_divert_output(nest, order, true, &rest);
     const tn_place temporary = add_temporary(l, elements, nest->bytes[TN_D]);
@@ -200,22 +227,22 @@ static NOINLINE void lower_through_whole_temporary(lowering *l, tn_nest *nest, t
     finish_from(l, temporary, &rest, at.of[TN_D]);
 }
 
-/* The sums go to a temporary, and a map takes them to D. That lets them follow the inputs' order,
+/* The sums go to a temporary, and a pass takes them to D. That lets them follow the inputs' order,
  * spares repeating them along axes that D alone has, and lets a complex tensor with a real factor
  * be seen as a real one. */
 static void lower_through_temporary(lowering *l, tn_nest *nest, tn_places at,
-                                    const tn_order *order) {
-    int64_t block = 0;
-    const int axis = tn_find_piece(nest, &block);
+                                    const tn_axis_list *order) {
+    int64_t blocksize = 0;
+    const int axis = tn_find_piece(nest, &blocksize);
     if (axis < 0)
         lower_through_whole_temporary(l, nest, at, order);
     else
-        lower_in_pieces(l, nest, at, axis, block);
+        lower_in_pieces(l, nest, at, axis, blocksize);
 }
 
 static tn_splitting splitting_of(const lowering *l, const tn_nest *nest, const tn_choice *choice) {
     const tn_splitting cut =
-        tn_split_k(nest, &choice->blocking, choice->tiling.cycles, l->target->frugal);
+        tn_split_k(nest, &choice->blocking, choice->tiling.cycles, l->target->low_memory);
     return l->in_round ? (tn_splitting){cut.splits * cut.rounds, 1} : cut;
 }
 
@@ -256,13 +283,7 @@ static void add_tiled(lowering *l, tn_nest *nest, tn_places at, tn_choice *choic
     tn_nest rest;
     int64_t pitch = 0;
     if (is_split) {
-        tn_order order;
-        tn_nest_order(nest, TN_D, &order);
-        const int64_t elements = tn_divert_output(nest, &order, false, &rest);
-        /* Workers do not share cache lines. */
-        pitch = tn_round_up(elements, TN_CACHE_LINE / nest->bytes[TN_D]);
-        at.of[TN_D] = add_temporary(l, cut.splits, pitch * nest->bytes[TN_D]);
-        tn_nest_add(&rest, cut.splits, pitch, 0, 0);
+        at.of[TN_D] = divert_to_splits(l, nest, cut.splits, true, &rest, &pitch);
         rest.cold[TN_A] = !nest->alone; /* each split lies in another core's cache */
     }
     if (choice->engine != TN_ENGINE_BLAS) {
@@ -284,11 +305,11 @@ static void add_tiled(lowering *l, tn_nest *nest, tn_places at, tn_choice *choic
         tn_half *half = TN_NEW(arena, tn_half, 1);
         *half = symmetry.half;
         tiled->half = half;
-        tiled->cycles *= tn_model.operation.halved_share;
+        tiled->cycles *= HALVED_SHARE;
     }
 
     const double flops = flops_of(l, nest);
-    tn_open_loop rounds = {.passes = cut.rounds, .sum = output.value};
+    tn_open_loop rounds = {.iterations = cut.rounds, .sum = output.value};
     if (cut.rounds > 1) {
         tn_begin_loop(l->builder, &rounds);
         l->in_round = true;
@@ -312,7 +333,7 @@ static void lower_to_blas(lowering *l, tn_nest *nest, tn_places at, tn_choice *c
         swap_inputs(nest, &at);
     tn_blas_choose_orders(nest, &choice->blocking);
     for (int input = 0; input < TN_INPUTS; input++) {
-        tn_order kept;
+        tn_axis_list kept;
         if (!tn_blas_needs_copy(nest, &choice->blocking, input, &kept))
             continue;
         const bool counted = l->counted;
@@ -321,36 +342,39 @@ static void lower_to_blas(lowering *l, tn_nest *nest, tn_places at, tn_choice *c
         l->counted = counted;
         l->builder->schedule->materializations++;
     }
-    tn_blas_choose_box(nest, l->target, choice);
+    tn_blas_choose_block(nest, l->target, choice);
     add_tiled(l, nest, at, choice);
 }
 
 /* Spoils `choice`. */
-static NOINLINE double detour_cycles(const lowering *l, const tn_nest *nest, const tn_order *order,
-                                     bool a_alone, tn_choice *choice) {
+static NOINLINE double reordering_cycles(const lowering *l, const tn_nest *nest,
+                                         const tn_axis_list *order, bool a_alone,
+                                         tn_choice *choice) {
     tn_nest trial, rest;
     tn_nest_copy(&trial, nest);
-    const double elements = (double)tn_divert_output(&trial, order, true, &rest);
-    const double bytes = elements * trial.bytes[TN_D];
-    return cycles_of(l, &trial, a_alone, choice) + tn_model.operation.start_cycles +
-           elements * tn_model.operation.detour_element_cycles +
-           2 * tn_fetch_cycles(bytes, bytes, bytes, false);
+    tn_divert_output(&trial, order, true, &rest);
+    return cycles_of(l, &trial, a_alone, choice) + cycles_of(l, &rest, true, choice) +
+           l->target->prices->operation;
 }
 
 /* False, with nothing added, if the product should go to a temporary: because one in the order
- * `detour` is cheaper, or because each round would round a converted D anew. */
+ * `reordering` is cheaper, or because each round would round a converted D anew. */
 static NOINLINE bool lower_product(lowering *l, tn_nest *nest, tn_places at,
-                                   const tn_order *detour) {
+                                   const tn_axis_list *reordering) {
     tn_choice choice;
     const bool a_alone = !at.of[TN_B].value;
     if (!a_alone && tn_blas_is_chosen(nest, l->target)) {
         lower_to_blas(l, nest, at, &choice);
         return true;
     }
-    const double other = detour ? detour_cycles(l, nest, detour, a_alone, &choice) : 0;
-    tn_choose_blocking(nest, a_alone, l->target, &choice);
-    if (detour && other < choice.tiling.cycles)
+    const double other = reordering ? reordering_cycles(l, nest, reordering, a_alone, &choice) : 0;
+    way chosen;
+    if (choose_way(l, nest, a_alone, &choice, &chosen) > other && reordering)
         return false;
+    if (chosen == BY_PASS) {
+        add_pass(l, nest, at);
+        return true;
+    }
     nest = tn_try_dots(l->builder->arena, nest, l->target, &choice);
     /* Integers lose nothing by that. */
     const bool rounds_d = tn_nest_converts(nest, TN_D) && !tn_is_integer(nest->dtype);
@@ -362,30 +386,23 @@ static NOINLINE bool lower_product(lowering *l, tn_nest *nest, tn_places at,
     return true;
 }
 
-/* The sums of even parts of an axis go side by side to a temporary, as if along a batch
- * axis. What they leave over is one more. */
-static NOINLINE void lower_folded(lowering *l, tn_nest *nest, tn_places at, tn_fold fold) {
-    const int folded = fold.axis, parts = fold.parts;
-    const tn_axis axis = nest->axes[folded];
-    const int64_t length = axis.extent / parts, left = axis.extent % parts;
-    tn_order order;
+/* An axis's indices go in turn to so many splits, and those that are left over to one more. */
+static NOINLINE void lower_lane_split(lowering *l, tn_nest *nest, tn_places at, int split,
+                                      int64_t count) {
+    const tn_axis axis = nest->axes[split];
+    const int64_t length = axis.extent / count, left = axis.extent % count;
     tn_nest part, rest;
-    tn_nest_order(nest, TN_D, &order);
-    const int64_t outputs = tn_divert_output(nest, &order, false, &rest);
-    tn_nest_add(&rest, parts + (left > 0), outputs, 0, 0);
-    const tn_place sums = add_temporary(l, (parts + 1) * outputs, nest->bytes[TN_D]);
+    int64_t pitch;
+    const tn_place sums = divert_to_splits(l, nest, count + (left > 0), false, &rest, &pitch);
     for (int is_left = 0; is_left <= (left > 0); is_left++) {
         tn_nest_copy(&part, nest);
-        for (int input = 0; input < TN_INPUTS; input++)
-            part.origin[input] += is_left * parts * length * tn_stride_bytes(nest, folded, input);
-        part.origin[TN_D] = is_left * parts * outputs * nest->bytes[TN_D];
-        part.axes[folded].extent = is_left ? left : length;
-        part.axes[folded].stride[TN_A] *= fold.interleaved && !is_left ? parts : 1;
+        part.origin[TN_A] += is_left * count * length * tn_stride_bytes(nest, split, TN_A);
+        part.origin[TN_D] = is_left * count * pitch * nest->bytes[TN_D];
+        part.axes[split].extent = is_left ? left : length;
+        part.axes[split].stride[TN_A] *= is_left ? 1 : count;
         tn_nest_squeeze(&part);
-        const int64_t apart = fold.interleaved ? 1 : length;
-        tn_nest_add(&part, is_left ? 1 : parts, axis.stride[TN_A] * apart,
-                    axis.stride[TN_B] * apart, outputs);
-        lower_product(l, &part, (tn_places){{at.of[TN_A], at.of[TN_B], sums}}, NULL);
+        tn_nest_add(&part, is_left ? 1 : count, axis.stride[TN_A], 0, pitch);
+        lower_product(l, &part, (tn_places){{at.of[TN_A], nowhere, sums}}, NULL);
     }
     finish_from(l, sums, &rest, at.of[TN_D]);
 }
@@ -400,22 +417,22 @@ static void lower(lowering *l, tn_nest *nest, tn_places at) {
         sum_one_sided(l, nest, &at, TN_B - smaller);
     }
     const bool sums = tn_nest_elements(nest, TN_D) < tn_nest_volume(nest);
-    tn_order order;
-    tn_fold fold;
-    const bool interleaves =
-        sums && !has_b && !l->target->frugal &&
-        tn_find_interleaved_fold(nest, tn_kernels_for(l->target->isa, nest->dtype)->lanes, &fold);
+    tn_axis_list order;
+    int axis;
+    int64_t count;
     if (!sums && !mixed && (!has_b || l->target->engine <= TN_ENGINE_MAP)) {
-        add_map(l, nest, at);
+        add_pass(l, nest, at);
     } else if (mixed || tn_repeats_sums(nest)) {
         tn_order_by_inputs(nest, -1, &order);
         lower_through_temporary(l, nest, at, &order);
-    } else if (!interleaves && at.of[TN_D].value == l->output && !l->target->frugal &&
-               tn_find_detour(nest, &order)) {
+    } else if (!has_b && !l->target->low_memory &&
+               tn_find_lane_split(nest, tn_kernels_for(l->target->isa, nest->dtype)->lanes, &axis,
+                                  &count)) {
+        lower_lane_split(l, nest, at, axis, count);
+    } else if (at.of[TN_D].value == l->output && !l->target->low_memory &&
+               tn_find_reordering(nest, &order)) {
         if (!lower_product(l, nest, at, &order))
             lower_through_temporary(l, nest, at, &order);
-    } else if (interleaves || tn_find_fold(nest, &fold)) {
-        lower_folded(l, nest, at, fold);
     } else if (!lower_product(l, nest, at, NULL)) {
         tn_nest_order(nest, TN_D, &order);
         lower_through_temporary(l, nest, at, &order);
@@ -424,8 +441,5 @@ static void lower(lowering *l, tn_nest *nest, tn_places at) {
 
 void tn_lower_nest(tn_builder *builder, tn_nest *nest, tn_places at, const tn_target *target) {
     lowering l = {.builder = builder, .target = target, .output = at.of[TN_D].value};
-    if (is_link(nest))
-        add_map(&l, nest, at);
-    else
-        lower(&l, nest, at);
+    lower(&l, nest, at);
 }

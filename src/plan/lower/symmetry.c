@@ -1,12 +1,12 @@
 #include "plan/lower/symmetry.h"
 
-#include "plan/model/model.h"
-
 enum {
-    /* More grains would save little more, and take more maps to mirror. */
+    /* More grains would save little more, and take more passes to mirror. */
     MOST_GRAINS = 64,
     /* With fewer places where work can be left out, most of it is done anyway. */
     FEWEST_CUTS = 3,
+    /* From this time on, a symmetric product pays for the passes that mirror it. */
+    LEAST_HALVED_CYCLES = 100000,
 };
 
 /* The column axis along which B is what A is along a row axis, unless it is taken; or -1. */
@@ -39,7 +39,7 @@ static bool pair_axes(const tn_nest *nest, tn_symmetry *symmetry) {
 
 static tn_twin_axis twin_axis(const tn_blocking *blocking, int group, int axis) {
     const tn_cut *cut = &blocking->cuts[axis];
-    tn_twin_axis twin = {1, cut->count, cut->block, cut->last};
+    tn_twin_axis twin = {1, cut->count, cut->blocksize, cut->last};
     for (const uint8_t *inner = blocking->walk[group].axis; *inner != axis; inner++)
         twin.period *= blocking->cuts[*inner].count;
     return twin;
@@ -47,12 +47,12 @@ static tn_twin_axis twin_axis(const tn_blocking *blocking, int group, int axis) 
 
 bool tn_find_symmetry(const tn_nest *nest, const tn_choice *choice, tn_symmetry *symmetry) {
     const tn_blocking *blocking = &choice->blocking;
-    if (choice->tiling.cycles < tn_model.operation.least_halved_cycles ||
-        choice->engine == TN_ENGINE_BLAS || tn_is_paired(blocking->kind) ||
-        tn_nest_converts(nest, TN_D) || nest->stored[TN_A] != nest->stored[TN_B] ||
-        nest->origin[TN_A] != nest->origin[TN_B] || !pair_axes(nest, symmetry))
+    if (choice->tiling.cycles < LEAST_HALVED_CYCLES || choice->engine == TN_ENGINE_BLAS ||
+        choice->tiling.is_small || tn_is_paired(blocking->kind) || tn_nest_converts(nest, TN_D) ||
+        nest->stored[TN_A] != nest->stored[TN_B] || nest->origin[TN_A] != nest->origin[TN_B] ||
+        !pair_axes(nest, symmetry))
         return false;
-    const tn_order *rows = &blocking->walk[TN_M];
+    const tn_axis_list *rows = &blocking->walk[TN_M];
     const int lanes = blocking->lanes_group == TN_M ? blocking->view->kernels->lanes : 1;
     const int tile = (int)tn_max((int64_t)lanes * choice->tiling.rows, choice->tiling.columns);
     int64_t most = FEWEST_CUTS - 1;

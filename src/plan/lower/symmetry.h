@@ -1,5 +1,5 @@
 /* Products of an array with itself whose result is symmetric or Hermitian. Half of it is computed,
- * and maps mirror that. */
+ * and passes mirror that. */
 #ifndef TENON_PLAN_LOWER_SYMMETRY_H
 #define TENON_PLAN_LOWER_SYMMETRY_H
 

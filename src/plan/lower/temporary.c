@@ -14,14 +14,15 @@ enum {
      * reuse the inputs less, and give many workers less to share. */
     AMPLE_REUSE = 512,
     /* With fewer in each part, adding up the parts would take back too much of the gain. */
-    LEAST_FOLDED_TERMS = 32,
+    LEAST_SPLIT_TERMS = 32,
 };
 
 static bool is_constant(const tn_axis *axis) {
     return !axis->stride[TN_A] && !axis->stride[TN_B];
 }
 
-int64_t tn_divert_output(tn_nest *nest, const tn_order *order, bool drop_constant, tn_nest *rest) {
+int64_t tn_divert_output(tn_nest *nest, const tn_axis_list *order, bool drop_constant,
+                         tn_nest *rest) {
     tn_nest_start(rest, nest->dtype);
     tn_nest_store(rest, TN_D, nest->stored[TN_D]);
     tn_nest_store(nest, TN_D, nest->dtype);
@@ -44,7 +45,7 @@ int64_t tn_divert_output(tn_nest *nest, const tn_order *order, bool drop_constan
     return elements;
 }
 
-int64_t tn_divert_input(tn_nest *nest, int input, const tn_order *kept, tn_nest *part) {
+int64_t tn_divert_input(tn_nest *nest, int input, const tn_axis_list *kept, tn_nest *part) {
     tn_nest_start(part, nest->dtype);
     tn_nest_store(part, TN_A, nest->stored[input]);
     part->origin[TN_A] = nest->origin[input];
@@ -70,19 +71,19 @@ int64_t tn_divert_input(tn_nest *nest, int input, const tn_order *kept, tn_nest 
     return elements;
 }
 
-void tn_order_by_inputs(const tn_nest *nest, int first, tn_order *order) {
+void tn_order_by_inputs(const tn_nest *nest, int first, tn_axis_list *order) {
     const int large = tn_nest_elements(nest, TN_A) >= tn_nest_elements(nest, TN_B) ? TN_A : TN_B;
     const int leads[] = {large, TN_B - large, TN_D};
     uint64_t taken = 0;
     order->count = 0;
     if (first >= 0)
-        tn_order_add(order, first);
+        tn_append_axis(order, first);
     for (int i = 0; i < TN_OPERANDS; i++) {
-        tn_order own;
+        tn_axis_list own;
         tn_nest_order(nest, leads[i], &own);
         for (int j = 0; j < own.count; j++) {
             if (nest->axes[own.axis[j]].stride[TN_D] && !(taken >> own.axis[j] & 1))
-                tn_order_add(order, own.axis[j]);
+                tn_append_axis(order, own.axis[j]);
             taken |= (uint64_t)1 << own.axis[j];
         }
     }
@@ -94,23 +95,22 @@ bool tn_repeats_sums(const tn_nest *nest) {
         if (axis->stride[TN_D] && is_constant(axis))
             repeats *= axis->extent;
     const int64_t volume = tn_nest_volume(nest), saved = volume - volume / repeats;
-    return saved - tn_model.operation.broadcast_terms * tn_nest_elements(nest, TN_D) >=
-           tn_model.operation.start_terms;
+    return saved - tn_nest_elements(nest, TN_D) >= TN_OPERATION_TERMS;
 }
 
 /* The inputs' own order may be better, if D is no larger than they are. Where neither input is
  * reused and they differ in their fastest summed axis, the temporary keeps one of the two, since
  * only an axis of the output can be transposed to. */
-bool tn_find_detour(const tn_nest *nest, tn_order *order) {
+bool tn_find_reordering(const tn_nest *nest, tn_axis_list *order) {
     const int64_t outputs = tn_nest_elements(nest, TN_D);
     const int64_t a = tn_nest_elements(nest, TN_A), b = tn_nest_elements(nest, TN_B);
     const int64_t most = tn_max(a, b) / SMALL_OUTPUT;
-    if (tn_max(a, b) < tn_model.operation.detour_elements || outputs > tn_max(a, b))
+    if (tn_max(a, b) < TN_REORDERING_ELEMENTS || outputs > tn_max(a, b))
         return false;
     if (outputs > TEMPORARY_BYTES / tn_dtype_bytes(nest->dtype) &&
         tn_nest_volume(nest) / AMPLE_REUSE >= tn_max(a, b))
         return false;
-    tn_order own, fast[TN_INPUTS];
+    tn_axis_list own, fast[TN_INPUTS];
     tn_order_by_inputs(nest, -1, order);
     tn_nest_order(nest, TN_D, &own);
     if (memcmp(order->axis, own.axis, (size_t)own.count) != 0)
@@ -130,61 +130,41 @@ bool tn_find_detour(const tn_nest *nest, tn_order *order) {
     return fast[TN_A].axis[0] != fast[TN_B].axis[0] && outputs * extents[kept] <= most;
 }
 
-bool tn_find_fold(const tn_nest *nest, tn_fold *fold) {
-    const int large = tn_nest_elements(nest, TN_A) >= tn_nest_elements(nest, TN_B) ? TN_A : TN_B;
-    const int64_t outputs = tn_nest_elements(nest, TN_D);
-    int64_t total[TN_GROUPS];
-    tn_nest_totals(nest, total);
-    /* Parts that both inputs have are batch entries, and share a tile with other such alone. */
-    const bool batch = tn_nest_elements(nest, TN_B - large) > 1;
-    const int parts = (int)(TN_MAX_TILE_ROWS / (batch ? total[TN_G] : outputs));
-    if (2 * outputs > TN_MAX_TILE_ROWS ||
-        tn_nest_elements(nest, large) * nest->bytes[large] <= TN_PREFETCH_BYTES)
-        return false;
-    tn_order sum;
-    tn_nest_group_order(nest, TN_K, large, &sum);
-    *fold = (tn_fold){sum.axis[0], parts, false};
-    for (int i = 1; i < sum.count; i++)
-        if (nest->axes[sum.axis[i]].extent >= parts)
-            fold->axis = sum.axis[i];
-    return nest->axes[fold->axis].extent >= parts;
-}
-
-bool tn_find_interleaved_fold(const tn_nest *nest, int lanes, tn_fold *fold) {
-    tn_order order;
+bool tn_find_lane_split(const tn_nest *nest, int lanes, int *axis, int64_t *count) {
+    tn_axis_list order;
     tn_nest_order(nest, TN_A, &order);
-    if (order.count < 2 || tn_nest_volume(nest) < tn_model.operation.detour_elements)
+    if (order.count < 2 || tn_nest_volume(nest) < TN_REORDERING_ELEMENTS)
         return false;
     const tn_axis *fast = &nest->axes[order.axis[0]], *next = &nest->axes[order.axis[1]];
     const int64_t parts = (int64_t)TN_MAX_TILE_ROWS * lanes / fast->extent;
-    *fold = (tn_fold){order.axis[1], (int)parts, true};
+    *axis = order.axis[1];
+    *count = parts;
     return parts > 1 && fast->stride[TN_A] == 1 && fast->stride[TN_D] &&
            next->stride[TN_A] == fast->extent && !next->stride[TN_D] &&
-           next->extent >= parts * LEAST_FOLDED_TERMS &&
+           next->extent >= parts * LEAST_SPLIT_TERMS &&
            tn_nest_elements(nest, TN_D) * parts <= TEMPORARY_BYTES / tn_dtype_bytes(nest->dtype);
 }
 
 /* Halving the largest group keeps a piece square, which reuses the inputs most. Halving the group's
- * slowest axis in the larger of its operands keeps the stretches long, unless that is a short and
+ * slowest axis in the larger of its operands keeps the runs long, unless that is a short and
  * fast one in D. */
-int tn_find_piece(const tn_nest *nest, int64_t *block) {
-    int64_t blocks[TN_NEST_RANK], size[TN_K] = {1, 1, 1};
-    tn_order axes[TN_K];
+int tn_find_piece(const tn_nest *nest, int64_t *blocksize) {
+    int64_t blocksizes[TN_NEST_RANK], size[TN_K] = {1, 1, 1};
+    tn_axis_list axes[TN_K];
     for (int group = 0; group < TN_K; group++) {
         const int input = group == TN_N ? TN_B : TN_A;
         const bool by_input = tn_nest_elements(nest, input) > tn_nest_elements(nest, TN_D);
-        tn_order all;
+        tn_axis_list all;
         tn_nest_group_order(nest, group, by_input ? input : TN_D, &all);
         axes[group].count = 0;
-        for (int pass = 0; pass < 2 * all.count; pass++) {
-            const int axis = all.axis[pass % all.count];
+        for (int turn = 0; turn < 2 * all.count; turn++) {
+            const int axis = all.axis[turn % all.count];
             const int64_t extent = nest->axes[axis].extent;
-            const bool is_short =
-                extent * tn_stride_bytes(nest, axis, TN_D) < TN_SHORT_STRETCH_BYTES;
-            if (is_constant(&nest->axes[axis]) || is_short != (pass < all.count))
+            const bool is_short = extent * tn_stride_bytes(nest, axis, TN_D) < TN_SHORT_RUN_BYTES;
+            if (is_constant(&nest->axes[axis]) || is_short != (turn < all.count))
                 continue;
-            tn_order_add(&axes[group], axis);
-            size[group] *= blocks[axis] = extent;
+            tn_append_axis(&axes[group], axis);
+            size[group] *= blocksizes[axis] = extent;
         }
     }
     int first = -1;
@@ -193,11 +173,11 @@ int tn_find_piece(const tn_nest *nest, int64_t *block) {
         group = size[TN_G] >= size[group] ? TN_G : group;
         // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the largest group has an axis
         const int axis = axes[group].axis[axes[group].count - 1];
-        size[group] /= blocks[axis];
-        size[group] *= blocks[axis] = tn_ceil_div(blocks[axis], 2);
-        axes[group].count -= blocks[axis] == 1;
+        size[group] /= blocksizes[axis];
+        size[group] *= blocksizes[axis] = tn_ceil_div(blocksizes[axis], 2);
+        axes[group].count -= blocksizes[axis] == 1;
         first = first < 0 ? axis : first;
-        *block = blocks[first];
+        *blocksize = blocksizes[first];
     }
     return first;
 }

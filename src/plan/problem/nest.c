@@ -64,31 +64,20 @@ void tn_nest_normalize(tn_nest *nest) {
     }
 }
 
-static void exchange(int64_t pair[TN_INPUTS]) {
-    const int64_t a = pair[TN_A];
-    pair[TN_A] = pair[TN_B];
-    pair[TN_B] = a;
+static void exchange(void *pair, size_t bytes) {
+    char first[sizeof(int64_t)];
+    memcpy(first, pair, bytes);
+    memcpy(pair, (char *)pair + bytes, bytes);
+    memcpy((char *)pair + bytes, first, bytes);
 }
 
-static void exchange_flags(bool pair[TN_INPUTS]) {
-    const bool a = pair[TN_A];
-    pair[TN_A] = pair[TN_B];
-    pair[TN_B] = a;
-}
+#define EXCHANGE(pair) exchange(pair, sizeof *(pair))
 
 void tn_nest_swap_inputs(tn_nest *nest) {
-    const tn_dtype a = nest->stored[TN_A];
-    tn_nest_store(nest, TN_A, nest->stored[TN_B]);
-    tn_nest_store(nest, TN_B, a);
-    exchange_flags(nest->conjugate);
-    exchange_flags(nest->cold);
-    exchange(nest->origin);
-    exchange(nest->second);
-    const double whole = nest->whole_bytes[TN_A];
-    nest->whole_bytes[TN_A] = nest->whole_bytes[TN_B];
-    nest->whole_bytes[TN_B] = whole;
+    EXCHANGE(nest->stored), EXCHANGE(nest->bytes), EXCHANGE(nest->conjugate), EXCHANGE(nest->cold);
+    EXCHANGE(nest->origin), EXCHANGE(nest->second), EXCHANGE(nest->whole_bytes);
     for (int i = 0; i < nest->rank; i++)
-        exchange(nest->axes[i].stride);
+        EXCHANGE(nest->axes[i].stride);
 }
 
 void tn_nest_separate_parts(tn_nest *nest) {
@@ -103,30 +92,20 @@ void tn_nest_separate_parts(tn_nest *nest) {
     tn_nest_add(nest, 2, is_complex[TN_A], is_complex[TN_B], 1);
 }
 
-static uint64_t sort_key(const tn_nest *nest, int axis, int operand) {
-    return (uint64_t)tn_abs(nest->axes[axis].stride[operand]) - 1; /* 0 comes last */
-}
-
-static void insert_sorted(const tn_nest *nest, int axis, int operand, tn_order *order) {
-    const uint64_t key = sort_key(nest, axis, operand);
-    int at = order->count++;
-    for (; at > 0 && sort_key(nest, order->axis[at - 1], operand) > key; at--)
-        order->axis[at] = order->axis[at - 1];
-    order->axis[at] = (uint8_t)axis;
-}
-
-void tn_nest_order(const tn_nest *nest, int operand, tn_order *order) {
+/* With no group, the axes that the lead has. */
+void tn_nest_group_order(const tn_nest *nest, int group, int lead, tn_axis_list *order) {
+    uint64_t keys[TN_NEST_RANK];
     order->count = 0;
-    for (int axis = 0; axis < nest->rank; axis++)
-        if (nest->axes[axis].stride[operand])
-            insert_sorted(nest, axis, operand, order);
+    for (int axis = 0; axis < nest->rank; axis++) {
+        keys[axis] = tn_stride_key(nest->axes[axis].stride[lead]);
+        if (group < 0 ? nest->axes[axis].stride[lead] != 0
+                      : tn_group_of(&nest->axes[axis]) == group)
+            tn_insert_axis(order, axis, keys);
+    }
 }
 
-void tn_nest_group_order(const tn_nest *nest, int group, int lead, tn_order *order) {
-    order->count = 0;
-    for (int axis = 0; axis < nest->rank; axis++)
-        if (tn_group_of(&nest->axes[axis]) == group)
-            insert_sorted(nest, axis, lead, order);
+void tn_nest_order(const tn_nest *nest, int operand, tn_axis_list *order) {
+    tn_nest_group_order(nest, -1, operand, order);
 }
 
 int64_t tn_nest_elements(const tn_nest *nest, int operand) {

@@ -20,8 +20,8 @@ typedef struct tn_nest {
     tn_dtype stored[TN_OPERANDS]; /* an absent B counts as stored in the compute type */
     int bytes[TN_OPERANDS];       /* of a stored element */
     bool conjugate[TN_INPUTS], cold[TN_INPUTS];
-    int64_t origin[TN_OPERANDS];     /* bytes from an operand's pointer to index 0 of the nest */
-    bool alone, linked[TN_OPERANDS]; /* these four are as in tn_problem */
+    int64_t origin[TN_OPERANDS]; /* bytes from an operand's pointer to index 0 of the nest */
+    bool alone;                  /* these three are as in tn_problem */
     double whole_bytes[TN_OPERANDS], loop_bytes; /* a piece of a nest has the former too */
     /* If not 0, each element of an input stands for two terms of the sum, so many bytes apart. */
     int64_t second[TN_INPUTS];
@@ -30,13 +30,26 @@ typedef struct tn_nest {
 } tn_nest;
 
 /* Some of a nest's axes, by their numbers. */
-typedef struct tn_order {
+typedef struct tn_axis_list {
     int count;
     uint8_t axis[TN_NEST_RANK];
-} tn_order;
+} tn_axis_list;
 
-static inline void tn_order_add(tn_order *order, int axis) {
+static inline void tn_append_axis(tn_axis_list *order, int axis) {
     order->axis[order->count++] = (uint8_t)axis;
+}
+
+/* Adds an axis to an order of rising keys, after those with an equal one. `keys` is by axis. */
+static inline void tn_insert_axis(tn_axis_list *order, int axis, const uint64_t *keys) {
+    int at = order->count++;
+    for (; at > 0 && keys[order->axis[at - 1]] > keys[axis]; at--)
+        order->axis[at] = order->axis[at - 1];
+    order->axis[at] = (uint8_t)axis;
+}
+
+/* Sorts strides by size, and 0 last. */
+static inline uint64_t tn_stride_key(int64_t stride) {
+    return (uint64_t)tn_abs(stride) - 1;
 }
 
 static inline int64_t tn_stride_bytes(const tn_nest *nest, int axis, int operand) {
@@ -53,9 +66,12 @@ static inline bool tn_nest_converts_any(const tn_nest *nest) {
 }
 
 /* An unsigned integer needs no converting to the signed one. */
+static inline tn_dtype tn_seen_dtype(tn_dtype stored, tn_dtype compute) {
+    return stored >= TN_U32 && tn_dtypes[stored].compute == compute ? compute : stored;
+}
+
 static inline void tn_nest_store(tn_nest *nest, int operand, tn_dtype dtype) {
-    const bool alike = dtype >= TN_U32 && tn_dtypes[dtype].compute == nest->dtype;
-    nest->stored[operand] = alike ? nest->dtype : dtype;
+    nest->stored[operand] = tn_seen_dtype(dtype, nest->dtype);
     nest->bytes[operand] = tn_dtype_bytes(dtype);
 }
 
@@ -79,7 +95,7 @@ void tn_nest_swap_inputs(tn_nest *nest);
 void tn_nest_separate_parts(tn_nest *nest);
 
 /* The axes along which an operand moves, by rising size of stride. */
-void tn_nest_order(const tn_nest *nest, int operand, tn_order *order);
+void tn_nest_order(const tn_nest *nest, int operand, tn_axis_list *order);
 
 /* The product of the extents of those axes; with no operand, of all. */
 int64_t tn_nest_elements(const tn_nest *nest, int operand);
@@ -98,7 +114,7 @@ static inline int tn_group_of(const tn_axis *axis) {
 }
 
 /* A group's axes by rising size of the lead's strides, then those that the lead lacks. */
-void tn_nest_group_order(const tn_nest *nest, int group, int lead, tn_order *order);
+void tn_nest_group_order(const tn_nest *nest, int group, int lead, tn_axis_list *order);
 
 void tn_nest_totals(const tn_nest *nest, int64_t total[TN_GROUPS]);
 

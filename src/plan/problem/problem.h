@@ -33,14 +33,11 @@ typedef struct tn_problem {
     bool has_c; /* otherwise C is D, and its strides are not read */
     bool conjugate[TN_PROBLEM_OPERANDS];
     bool cold[TN_INPUTS]; /* A or B comes from memory, however small it is */
-    /* A pass of a fused loop is one worker's, and has a block of each operand that is not local.
-     * These are the bytes of the whole of those, and 0 for the others. */
+    /* An iteration of a fused loop is one worker's, and has a block of each operand that is not
+     * local. These are the bytes of the whole of those, and 0 for the others. */
     bool alone;
     double whole_bytes[TN_OPERANDS];
     double loop_bytes; /* their sum over all of the loop's steps */
-    /* The inputs that the link before this one supplies, and whether the next takes D. With any,
-     * the axes are as tn_make_link needs them. */
-    bool linked[TN_OPERANDS];
     int rank;
     tn_label_axis axes[TN_MAX_AXES];
 } tn_problem;

@@ -1,48 +1,46 @@
 #include "plan/tables/staging.h"
 
 #include "base/promotion.h"
-#include "plan/model/model.h"
 
-static int64_t longest_block(tn_cut cut) {
-    return tn_max(cut.block, cut.last);
-}
+/* To convert one element, and to do so where the ISA has a table for its dtype. */
+static const double ELEMENT_CYCLES = 0.5, NARROW_ELEMENT_CYCLES = 0.15;
 
-static bool is_staged(const tn_nest *nest, unsigned direct, int operand) {
-    return tn_nest_converts(nest, operand) && !(direct >> operand & 1);
+static int64_t longest_blocksize(tn_cut cut) {
+    return tn_max(cut.blocksize, cut.last);
 }
 
 void tn_staged_nest(const tn_nest *nest, unsigned direct, const tn_cut *cuts, tn_nest *seen) {
     tn_nest_copy(seen, nest);
     for (int operand = 0; operand < TN_OPERANDS; operand++) {
-        if (!is_staged(nest, direct, operand))
+        if (!tn_is_staged(nest, direct, operand))
             continue;
-        tn_order order;
+        tn_axis_list order;
         tn_nest_order(nest, operand, &order);
         int64_t stride = 1;
         for (int i = 0; i < order.count; i++) {
             const int axis = order.axis[i];
             seen->axes[axis].stride[operand] = stride;
-            stride *= cuts ? longest_block(cuts[axis]) : nest->axes[axis].extent;
+            stride *= cuts ? longest_blocksize(cuts[axis]) : nest->axes[axis].extent;
         }
         tn_nest_store(seen, operand, nest->dtype);
     }
 }
 
 double tn_staging_cycles(const tn_nest *nest, unsigned direct, int operand, tn_isa isa) {
-    if (!is_staged(nest, direct, operand))
+    if (!tn_is_staged(nest, direct, operand))
         return 0;
     const bool has_table = tn_narrow_kernels(isa, nest->stored[operand], nest->dtype);
     return (double)tn_nest_elements(nest, operand) *
-           (has_table ? tn_model.staging.narrow_element_cycles : tn_model.staging.element_cycles);
+           (has_table ? NARROW_ELEMENT_CYCLES : ELEMENT_CYCLES);
 }
 
 /* Finds an axis's group, and its bit in that group's variants. */
-static void find_edge(tn_grouping boxes, int axis, tn_staged_axis *staged) {
-    const tn_order *groups = boxes.groups;
-    for (int group = 0; group < boxes.count; group++) {
+static void find_edge(tn_grouping blocks, int axis, tn_staged_axis *staged) {
+    const tn_axis_list *groups = blocks.groups;
+    for (int group = 0; group < blocks.count; group++) {
         for (int i = 0, bit = 1; i < groups[group].count; i++) {
-            const tn_cut *cut = &boxes.cuts[groups[group].axis[i]];
-            const int edge = cut->last == cut->block ? 0 : bit;
+            const tn_cut *cut = &blocks.cuts[groups[group].axis[i]];
+            const int edge = cut->last == cut->blocksize ? 0 : bit;
             if (groups[group].axis[i] == axis) {
                 staged->group = group;
                 staged->edge = edge;
@@ -52,10 +50,10 @@ static void find_edge(tn_grouping boxes, int axis, tn_staged_axis *staged) {
     }
 }
 
-const tn_staging *tn_describe_boxes(tn_arena *arena, const tn_nest *nest, int operand,
-                                    tn_grouping boxes, tn_isa isa) {
-    const tn_cut *cuts = boxes.cuts;
-    tn_order order;
+const tn_staging *tn_describe_blocks(tn_arena *arena, const tn_nest *nest, int operand,
+                                     tn_grouping blocks, tn_isa isa) {
+    const tn_cut *cuts = blocks.cuts;
+    tn_axis_list order;
     tn_nest_order(nest, operand, &order);
     tn_staging *made =
         tn_arena_take(arena, sizeof *made + (size_t)order.count * sizeof *made->axes);
@@ -69,24 +67,16 @@ const tn_staging *tn_describe_boxes(tn_arena *arena, const tn_nest *nest, int op
     int64_t bytes = tn_dtype_bytes(nest->dtype);
     for (int i = 0; i < order.count; i++) {
         const int axis = order.axis[i];
-        if (longest_block(cuts[axis]) == 1)
+        if (longest_blocksize(cuts[axis]) == 1)
             continue;
         tn_staged_axis *staged = &made->axes[made->rank++];
-        *staged = (tn_staged_axis){.block = cuts[axis].block,
+        *staged = (tn_staged_axis){.blocksize = cuts[axis].blocksize,
                                    .last = cuts[axis].last,
                                    .stride = tn_stride_bytes(nest, axis, operand),
                                    .buffer_stride = bytes};
-        find_edge(boxes, axis, staged);
-        bytes *= longest_block(cuts[axis]);
+        find_edge(blocks, axis, staged);
+        bytes *= longest_blocksize(cuts[axis]);
     }
     made->bytes = tn_round_up(bytes, TN_CACHE_LINE);
     return made;
-}
-
-void tn_make_staging(tn_arena *arena, const tn_nest *nest, unsigned direct, tn_grouping boxes,
-                     tn_isa isa, const tn_staging *staging[TN_OPERANDS]) {
-    for (int operand = 0; operand < TN_OPERANDS; operand++)
-        staging[operand] = is_staged(nest, direct, operand)
-                               ? tn_describe_boxes(arena, nest, operand, boxes, isa)
-                               : NULL;
 }

@@ -1,6 +1,6 @@
 /* The buffers of operands that are not stored in the compute type; see kernels/staging.h.
  *
- * A box is chosen before its buffer's strides can be known. So the search sees such an operand as
+ * A block is chosen before its buffer's strides can be known. So the search sees such an operand as
  * if it were converted whole, into a compact tensor with its axes in the same order. What is
  * adjacent there is adjacent in the buffer too. */
 #ifndef TENON_PLAN_TABLES_STAGING_H
@@ -17,20 +17,20 @@ void tn_staged_nest(const tn_nest *nest, unsigned direct, const tn_cut *cuts, tn
 /* What converting an operand takes, or 0 if it is not staged. */
 double tn_staging_cycles(const tn_nest *nest, unsigned direct, int operand, tn_isa isa);
 
-/* How an operation is cut into boxes: `groups` lists the axes of each, as tn_make_loops had them.
+/* How an operation is cut into blocks: `groups` lists the axes of each, as tn_make_loops had them.
  */
 typedef struct tn_grouping {
     const tn_cut *cuts;
-    const tn_order *groups;
+    const tn_axis_list *groups;
     int count;
 } tn_grouping;
 
-/* An operand's boxes, as they would be staged. */
-const tn_staging *tn_describe_boxes(tn_arena *arena, const tn_nest *nest, int operand,
-                                    tn_grouping boxes, tn_isa isa);
+/* An operand's blocks, as they would be staged. */
+const tn_staging *tn_describe_blocks(tn_arena *arena, const tn_nest *nest, int operand,
+                                     tn_grouping blocks, tn_isa isa);
 
-/* Fills in `staging` for each operand, with NULL where none is needed. */
-void tn_make_staging(tn_arena *arena, const tn_nest *nest, unsigned direct, tn_grouping boxes,
-                     tn_isa isa, const tn_staging *staging[TN_OPERANDS]);
+static inline bool tn_is_staged(const tn_nest *nest, unsigned direct, int operand) {
+    return tn_nest_converts(nest, operand) && !(direct >> operand & 1);
+}
 
 #endif

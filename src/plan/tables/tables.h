@@ -1,4 +1,4 @@
-/* From a box to what the kernels read: the loops around it, and its offset tables. */
+/* From a block to what the kernels read: the loops around it, and its offset tables. */
 #ifndef TENON_PLAN_TABLES_TABLES_H
 #define TENON_PLAN_TABLES_TABLES_H
 
@@ -6,37 +6,38 @@
 #include "plan/problem/nest.h"
 #include "pool/arena.h"
 
-/* How an axis is cut: `count` blocks, the last of which may be shorter or longer. */
+/* How an axis is cut: into `count` blocks, the last of which may be shorter or longer. */
 typedef struct tn_cut {
-    int64_t block, count, last;
+    int64_t blocksize, count, last;
 } tn_cut;
 
 /* A last block under `shortest` joins the one before it. */
-tn_cut tn_cut_axis(int64_t extent, int64_t block, int64_t shortest);
+tn_cut tn_cut_axis(int64_t extent, int64_t blocksize, int64_t shortest);
 
-/* The loops over `axes`, innermost first. Returns how many variants their box has. */
-int tn_make_loops(tn_arena *arena, const tn_nest *nest, const tn_order *axes, const tn_cut *cuts,
-                  tn_loops *loops);
+/* The loops over `axes`, innermost first. Returns how many variants their block has. */
+int tn_make_loops(tn_arena *arena, const tn_nest *nest, const tn_axis_list *axes,
+                  const tn_cut *cuts, tn_loops *loops);
 
-/* Sets block[axis], for the same `axes`, to the box of one variant. */
-void tn_variant_blocks(const tn_order *axes, const tn_cut *cuts, int variant, int64_t *block);
+/* Sets blocksize[axis], for the same `axes`, to that of one variant. */
+void tn_variant_blocksizes(const tn_axis_list *axes, const tn_cut *cuts, int variant,
+                           int64_t *blocksize);
 
-/* One variant of a box, seen along some of its axes. Entries lie along the first axis fastest. */
+/* One variant of a block, seen along some of its axes. Entries lie along the first axis fastest. */
 typedef struct tn_walk {
     const tn_nest *nest;
-    const tn_order *axes;
-    const int64_t *block; /* by axis number */
+    const tn_axis_list *axes;
+    const int64_t *blocksize; /* by axis number */
 } tn_walk;
 
 /* The elements in the first `depth` axes. */
 int64_t tn_walk_elements(const tn_walk *walk, int depth);
 
 /* How many of the first axes the operand goes through with a constant `stride`, in elements. The
- * count stops after the first axis that is cut, so that it holds for the boxes at the edge too. */
+ * count stops after the first axis that is cut, so that it holds for the blocks at the edge too. */
 int tn_walk_depth(const tn_walk *walk, int operand, int64_t stride);
 
 /* The elements that lie side by side in the operand, from the walk's start. */
-static inline int64_t tn_walk_stretch(const tn_walk *walk, int operand) {
+static inline int64_t tn_walk_run(const tn_walk *walk, int operand) {
     return tn_walk_elements(walk, tn_walk_depth(walk, operand, 1));
 }
 
@@ -50,16 +51,11 @@ typedef struct tn_spacing {
 
 tn_table tn_panel_table(tn_arena *arena, int64_t count, tn_spacing spacing, bool vectors);
 
-/* Sets each form's `akin`, `even` and `alike`. */
+/* Sets each form's `alike`. */
 tn_table tn_table_of_vectors(int64_t count, const int64_t *offset, tn_form *form);
 
-/* Reorders the vectors of so many tables alike, so that those which are akin in the first follow
- * each other. None moves far. */
-void tn_gather_akin(tn_arena *arena, tn_table *const *tables, int count);
-
-tn_table tn_whole_vectors(tn_arena *arena, int64_t count, const int64_t *offset);
-
-/* The cache lines of an operand's box. */
-tn_lines tn_box_lines(tn_arena *arena, const tn_nest *nest, const int64_t *block, int operand);
+/* The cache lines of an operand's block. */
+tn_lines tn_block_lines(tn_arena *arena, const tn_nest *nest, const int64_t *blocksize,
+                        int operand);
 
 #endif

@@ -1,0 +1,170 @@
+#include "plan/pass/strips.h"
+
+#include "plan/model/model.h"
+#include "plan/tables/conflicts.h"
+
+enum {
+    /* Vectors in a row of a block, beyond which more save nothing. */
+    MOST_VECTORS = 64,
+    /* Rows done for one vector before the next. More would overfill a set of L1, where the rows lie
+     * a power of two apart. Fewer spread the prefetches from memory more evenly. */
+    HEIGHT = 16,
+};
+
+/* One operand as A or D of a pair, which is what a walk knows. */
+typedef struct side {
+    tn_nest nest;
+    int role;
+    tn_walk along, rows;
+} side;
+
+static void see(const tn_dealing *d, int operand, side *s) {
+    s->role = tn_pass_as_side(d->nest, operand, &s->nest);
+    s->along = (tn_walk){&s->nest, &d->along, d->blocksize};
+    s->rows = (tn_walk){&s->nest, &d->rows, d->blocksize};
+}
+
+static int64_t elements_of(const tn_dealing *d, const tn_axis_list *axes, int depth) {
+    return tn_walk_elements(&(tn_walk){NULL, axes, d->blocksize}, depth);
+}
+
+tn_vectors tn_dealt_vectors(const tn_dealing *d) {
+    tn_vectors vectors = {d->kernels->lanes, elements_of(d, &d->along, d->run_depth), true, 0};
+    vectors.period = tn_vector_period(&(tn_walk){NULL, &d->along, d->blocksize}, &vectors);
+    return vectors;
+}
+
+/* The rows follow the lead, so that those which can be transposed lie side by side. */
+void tn_deal_axes(tn_dealing *d, const tn_axis_list *axes, int depth) {
+    uint64_t keys[TN_NEST_RANK];
+    d->along.count = d->rows.count = 0;
+    d->run_depth = -1;
+    for (int i = 0; i < axes->count; i++) {
+        const int axis = axes->axis[i];
+        keys[axis] = tn_stride_key(d->nest->of[d->lead].stride[axis]);
+        if (i < depth)
+            tn_append_axis(&d->along, axis);
+        else
+            tn_insert_axis(&d->rows, axis, keys);
+    }
+}
+
+/* Vectors go through the whole row, or stop where the run of D or of the lead does. */
+bool tn_next_run_depth(tn_dealing *d) {
+    side s;
+    see(d, d->lead, &s);
+    const int depths[] = {tn_walk_depth(&s.along, TN_D, 1), tn_walk_depth(&s.along, TN_A, 1)};
+    int next = d->along.count;
+    for (int i = 0; i < 2; i++)
+        next = depths[i] > d->run_depth && depths[i] > 0 && depths[i] < next ? depths[i] : next;
+    const bool is_new = next > d->run_depth;
+    d->run_depth = next;
+    return is_new;
+}
+
+bool tn_may_deal_deeper(const tn_dealing *d) {
+    return d->rows.count &&
+           elements_of(d, &d->along, d->along.count) < (int64_t)MOST_VECTORS * d->kernels->lanes;
+}
+
+/* The elements along the first of these axes that has several. */
+static int64_t first_blocksize(const tn_dealing *d, const tn_axis_list *axes) {
+    for (int i = 0; i < axes->count; i++)
+        if (d->blocksize[axes->axis[i]] > 1)
+            return d->blocksize[axes->axis[i]];
+    return 1;
+}
+
+/* Row by row, D is written in one stream. That loses nothing unless the rows share the lead's
+ * lines, or a row has few vectors of each form. */
+static bool goes_across(const tn_dealing *d, const side *lead, int64_t alike, int64_t down) {
+    if (alike > down && down < TN_STREAMS)
+        return true;
+    side output;
+    see(d, d->nest->inputs, &output);
+    const bool shares_lines = tn_line_depth(&lead->along, TN_A) == d->along.count &&
+                              tn_line_depth(&lead->rows, TN_A) < d->rows.count &&
+                              tn_lies_along(d, d->lead) != TN_CONSTANT;
+    return (alike >= TN_STREAMS && !shares_lines) ||
+           (alike > 1 && tn_is_conflicting(&output.rows, d->rows.count, TN_D, HEIGHT));
+}
+
+tn_course tn_choose_course(const tn_dealing *d) {
+    const tn_vectors vectors = tn_dealt_vectors(d);
+    side s;
+    see(d, d->lead, &s);
+    const int bytes = s.nest.bytes[TN_A],
+              width = tn_pass_is_simple(d->nest) ? 1 : d->kernels->strip;
+    const int64_t length = elements_of(d, &d->along, d->along.count),
+                  rows = elements_of(d, &d->rows, d->rows.count);
+    const int64_t in_run = tn_ceil_div(vectors.run, vectors.lanes),
+                  in_row = length / vectors.run * in_run;
+    const int64_t forms = tn_min(
+        in_run, vectors.period ? vectors.period + (vectors.run % vectors.lanes > 0) : in_run);
+    const int64_t alike = vectors.period && first_blocksize(d, &d->along) % vectors.lanes
+                              ? tn_ceil_div(in_row, vectors.period)
+                              : tn_max(1, first_blocksize(d, &d->along) / vectors.lanes);
+    const int64_t down = first_blocksize(d, &d->rows);
+    tn_course c = {goes_across(d, &s, alike, down),
+                   tn_is_transposed(&s.along, TN_A, &vectors, tn_walk_run(&s.rows, TN_A)),
+                   .vectors = 1, .longest = TN_LONGEST_SEGMENT};
+    const int at_once = c.transposes ? 16 / bytes : 1;
+    while (2 * c.vectors * at_once <= width &&
+           (c.across ? 2 * c.vectors <= alike : width / c.vectors > rows))
+        c.vectors *= 2;
+    c.rows = (int)tn_max(at_once, width / c.vectors);
+    /* Short rows that fill one way of L1 make no set conflicts. */
+    const int64_t pitch =
+        d->rows.count ? tn_abs(tn_pass_output(d->nest)->stride[d->rows.axis[0]]) * bytes : 1;
+    c.height = tn_max(d->is_far ? HEIGHT / 2 : HEIGHT,
+                      TN_L1_WAY_BYTES / tn_max(pitch, 1) / TN_STREAMS * TN_STREAMS);
+
+    const double strips = (double)(forms * tn_ceil_div(tn_ceil_div(in_row, forms), c.vectors) *
+                                   tn_ceil_div(rows, c.rows));
+    const int64_t segment = c.across ? tn_min(alike, TN_LONGEST_SEGMENT) / c.vectors
+                                     : tn_min(tn_min(down, c.height), TN_LONGEST_SEGMENT) / c.rows;
+    const double elements = (double)(length * rows);
+    c.done = (width > 1 ? strips * width : (double)(in_row * rows)) / elements;
+    c.segments =
+        (double)(in_row * rows) / (double)(tn_max(segment, 1) * c.vectors * c.rows) / elements;
+    const int64_t windows = vectors.period > 1 ? tn_ceil_div(alike, TN_LONGEST_SEGMENT) : 1;
+    c.series = (double)(forms > 1 ? forms * tn_ceil_div(rows, c.height) * windows : 1) / elements;
+    return c;
+}
+
+/* Whether strips come back to lines of an input that have evicted each other from L1. Going down
+ * the rows with one vector spares those of the next row, but then D's may conflict. */
+static bool is_conflicting(const side *s) {
+    if (tn_nest_elements(&s->nest, TN_A) * s->nest.bytes[TN_A] <= TN_CONFLICTING_BYTES)
+        return false;
+    const int depth = tn_line_depth(&s->along, TN_A), rows = s->rows.axes->count;
+    return tn_is_conflicting(&s->along, depth, TN_A, INT64_MAX) &&
+           (depth < s->along.axes->count || (tn_line_depth(&s->rows, TN_A) < rows &&
+                                             (tn_line_depth(&s->rows, TN_A) > 0 ||
+                                              tn_is_conflicting(&s->rows, rows, TN_D, HEIGHT))));
+}
+
+tn_stride_kind tn_lies_along(const tn_dealing *d, int operand) {
+    side s;
+    see(d, operand, &s);
+    return tn_walk_depth(&s.along, s.role, 1) == d->along.count   ? TN_ADJACENT
+           : tn_walk_depth(&s.along, s.role, 0) == d->along.count ? TN_CONSTANT
+                                                                  : TN_STRIDED;
+}
+
+tn_reading tn_input_reading(const tn_dealing *d, int input) {
+    const tn_vectors vectors = tn_dealt_vectors(d);
+    side s;
+    see(d, input, &s);
+    tn_reading reading =
+        tn_choose_reading(d->prices, &s.along, TN_A, &vectors, tn_walk_run(&s.rows, TN_A));
+    reading.cycles += is_conflicting(&s) ? d->prices->conflicting_read : 0;
+    return reading;
+}
+
+double tn_output_cycles(const tn_dealing *d) {
+    const tn_vectors vectors = tn_dealt_vectors(d);
+    side s;
+    see(d, d->nest->inputs, &s);
+    return tn_write_cycles(d->prices, &s.along, TN_D, &vectors) + d->prices->strip_vector;
+}

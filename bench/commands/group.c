@@ -82,7 +82,8 @@ static planned plan_group(const group *g, int threads) {
                                    g->list,
                                    (int64_t)D * PRODUCTS,
                                    &g->list[(size_t)D * PRODUCTS],
-                                   PRODUCTS};
+                                   PRODUCTS,
+                                   NULL};
     tenon_session *session = new_session(threads, "", NULL);
     planned p = {g, NULL};
     require(api->plan_group(session, &spec, &p.plan, NULL));

@@ -7,8 +7,9 @@ that one input alone sums, axes of 2 to 5, powers of two, and stepped, reversed 
 import math
 import random
 import string
+from collections.abc import Callable
+from dataclasses import replace
 
-import tenon
 from comparisons.case import DTYPES, Case
 
 LEAST_WORK, MOST_WORK = 1e2, 1e8  # the product of all extents; log-uniform
@@ -31,8 +32,10 @@ def draw_extents(rng: random.Random, count: int, work: float) -> list[int]:
 
 def draw_holders(rng: random.Random, inputs: int) -> list[int]:
     """The tensors that have a label. The output is number `inputs`."""
-    if rng.random() < 0.08:
+    if rng.random() < (0.08 if inputs > 1 else 0.3):
         return [rng.randrange(inputs)]
+    if inputs == 1:
+        return [0, 1]
     return rng.sample(range(inputs + 1), rng.randint(3, inputs + 1) if rng.random() < 0.3 else 2)
 
 
@@ -40,27 +43,38 @@ def draw_steps(rng: random.Random, labels: str) -> tuple[int, ...]:
     return tuple(rng.choice((2, 2, 3, -1, 0)) if rng.random() < 0.3 else 1 for _ in labels)
 
 
-def draw_case(seed: int, number: int) -> Case:
-    rng = random.Random(f"{seed}-{number}")
-    work = LEAST_WORK * (MOST_WORK / LEAST_WORK) ** rng.random()
-    inputs = rng.randint(3, 4) if rng.random() < CHAIN_SHARE else 2
+def draw_problem(
+    rng: random.Random, draw_sizes: Callable[[], list[int]], inputs: int, most_elements: int
+) -> Case:
     while True:
-        sizes = draw_extents(rng, rng.randint(1, MOST_LABELS), work)
-        extents = dict(zip(string.ascii_lowercase, sizes, strict=False))
+        extents = dict(zip(string.ascii_lowercase, draw_sizes(), strict=False))
         holders = {label: draw_holders(rng, inputs) for label in extents}
         held = [[label for label in extents if i in holders[label]] for i in range(inputs + 1)]
         *terms, output = ("".join(rng.sample(labels, len(labels))) for labels in held)
         largest = max(math.prod(extents[label] for label in labels) for labels in held)
-        if all(terms) and largest <= MOST_ELEMENTS:
+        if all(terms) and largest <= most_elements:
             break
     views = rng.random() < VIEW_SHARE
     return Case(
         suite="chains" if inputs > 2 else "pairs",
-        name=f"sweep-{seed}-{number} {','.join(terms)}->{output}",
+        name="",
         inputs=tuple(terms),
         output=output,
         extents=extents,
         dtype=rng.choice(list(DTYPES.values())),
         steps=tuple(draw_steps(rng, labels) for labels in terms) if views else (),
-        path=tuple(tenon.find_path(terms, output, extents)) if inputs > 2 else (),
     )
+
+
+def draw_case(seed: int, number: int) -> Case:
+    rng = random.Random(f"{seed}-{number}")
+    work = LEAST_WORK * (MOST_WORK / LEAST_WORK) ** rng.random()
+    inputs = rng.randint(3, 4) if rng.random() < CHAIN_SHARE else 2
+    case = draw_problem(
+        rng, lambda: draw_extents(rng, rng.randint(1, MOST_LABELS), work), inputs, MOST_ELEMENTS
+    )
+    if inputs > 2:
+        import tenon
+
+        case = replace(case, path=tuple(tenon.find_path(case.inputs, case.output, case.extents)))
+    return replace(case, name=f"sweep-{seed}-{number} {case.equation}")

@@ -63,7 +63,8 @@ def fit(table: Table, start: Array) -> Array:
     def objective(logs: Array) -> tuple[float, Array]:
         prices = start * np.exp(logs)
         value, gradient = table.objective(prices)
-        return value + PRIOR_WEIGHT * logs @ logs, gradient * prices + 2 * PRIOR_WEIGHT * logs
+        value += PRIOR_WEIGHT * float(logs @ logs)
+        return value, gradient * prices + 2 * PRIOR_WEIGHT * logs
 
     found = optimize.minimize(objective, np.zeros(len(start)), jac=True, method="L-BFGS-B")
     prices: Array = start * np.exp(found.x)

@@ -205,7 +205,7 @@ static void add_light_term(summer *s, int number) {
         for (int j = 0; j < summand->rank; j++)
             if (axes[j] >= 0)
                 operand->stride[axes[j]] = summand->axes[j]->strides[i];
-        s->compiled->late[input].in_place = !s->is_written && follows_output(s, summand, i);
+        s->compiled->late[input].in_place &= !s->is_written && follows_output(s, summand, i);
         end_input(
             s, term,
             place_in_block(s, tn_input_value(&s->builder, input), factor->layout.dtype, stride));
@@ -438,5 +438,9 @@ tenon_status tn_compile_sum(tn_compiler *compiler, const tn_expression *sum,
     }
     *compiled = (tn_compiled){.late_count = sum->factors};
     compiled->late = tn_arena_zeros(&compiler->kept, sum->factors * sizeof *compiled->late);
+    /* A light term's input may be the output, unless any lowering of any block finds otherwise. */
+    for (int i = 0; i < sum->term_count; i++)
+        for (int j = 0; j < sum->terms[i].factors; j++)
+            compiled->late[summands[i].first + j].in_place = summands[i].kind == TN_LIGHT;
     return lower_cheapest(&s);
 }

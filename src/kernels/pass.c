@@ -2,7 +2,7 @@
 
 #include "threads/team.h"
 
-/* Longer runs make longer streams, but put off the answer to a cancel. */
+/* Longer rows make longer streams, but put off the answer to a cancel. */
 enum { MOST_JOINED_BLOCKS = 256 };
 
 typedef struct pass_call {
@@ -93,7 +93,7 @@ static void run_block(const pass_call *call, const spot *at, int64_t length, tn_
         tn_stage_out(output->staging, &at->variant, to, call->data, c, d);
 }
 
-/* How many blocks from this one on make one run; `length` gets that of a row of them all. */
+/* How many blocks from this one on are joined into one row; `length` gets that row's. */
 static int64_t join_blocks(const tn_pass *pass, int64_t block, int64_t end, int variant,
                            int64_t *length) {
     *length = pass->blocks[variant].length;

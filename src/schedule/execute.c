@@ -140,8 +140,8 @@ typedef struct fused_call {
 
 /* Sets the iterations of a nest of so many loops from their joint number, and returns their body.
  */
-static const tn_operation *enter_pass(execution *e, const tn_operation *innermost, int levels,
-                                      int64_t iteration) {
+static const tn_operation *enter_iteration(execution *e, const tn_operation *innermost, int levels,
+                                           int64_t iteration) {
     const tn_operation *loop = innermost;
     for (; levels > 1; levels--, loop = loop->previous) {
         e->iteration[loop->depth] = loop->first_iteration + iteration % loop->iterations;
@@ -189,10 +189,12 @@ static int64_t run_iterations(void *context, int worker, int64_t item, int64_t c
         tn_ahead entries[MOST_PREFETCHED_OPERANDS];
         e.ahead = NULL;
         if (fusion->turns && first + cursor + 1 < fusion->iterations)
-            e.ahead = list_lines(
-                &e, loop, enter_pass(&e, innermost, fusion->levels, first + cursor + 1), entries);
+            e.ahead = list_lines(&e, loop,
+                                 enter_iteration(&e, innermost, fusion->levels, first + cursor + 1),
+                                 entries);
         e.later = cursor ? e.later | bit : e.later & ~bit;
-        run_until(&e, enter_pass(&e, innermost, fusion->levels, first + cursor), loop->last->next);
+        run_until(&e, enter_iteration(&e, innermost, fusion->levels, first + cursor),
+                  loop->last->next);
     } while (++cursor < count && !tn_is_past(deadline));
     return cursor < count ? cursor : 0;
 }

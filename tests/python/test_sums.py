@@ -145,6 +145,14 @@ def test_every_permutation_of_short_axes(session, integers, dtype, shape):
         assert_array_equal(session.einsum_sum(terms), naive(terms))
 
 
+@pytest.mark.parametrize("rows", [10, 11])
+@pytest.mark.parametrize("count", range(19, 25))
+def test_the_output_may_be_the_last_term_wherever_the_first_pass_ends(rows, count):
+    x, out = np.ones((rows, 1500, 3, 3, 3))[..., :2, :2, :2], np.ones((rows, 1500))
+    tenon.einsum_sum([(1, "ijabc->ij", x)] * count + [(1, "ij->ij", out)], out=out)
+    assert_array_equal(out, 8 * count + 1)
+
+
 def description(capfd, terms, **keywords):
     result = tenon.Session(verbose=True).einsum_sum(terms, **keywords)
     assert_array_equal(result, naive(terms))

@@ -1,5 +1,5 @@
 /* The microkernels of a pass, in one ISA and compute type. The one for strips is here. The build
- * sets what it does for table.c. */
+ * sets the same macros as for table.c. */
 #include "kernels/program.h"
 
 #include "kernels/simd/stored.h"
@@ -119,6 +119,7 @@ static void interpret_series(const machine *m, const block *at, const tn_series 
     X(a, broadcast, 2, BROADCAST)                                                                  \
     X(a, contiguous, 2, CONTIGUOUS)                                                                \
     X(a, shuffled, 2, SHUFFLED) X(a, same, 2, a) X(a, any, 2, ACCESSES) X(a, absent, 1, a)
+_Static_assert(TN_SHUFFLED == 2, "EACH_SECOND starts with the first accesses, in their order");
 enum { SAME_ACCESS = TN_SHUFFLED + 1, ANY_ACCESS, ABSENT, SECONDS };
 
 #define DEFINE_SERIES(a, name, count, b)                                                           \

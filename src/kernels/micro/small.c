@@ -1,5 +1,5 @@
-/* The microkernel for small products, in one ISA and compute type. The build sets what it does for
- * table.c. */
+/* The microkernel for small products, in one ISA and compute type. The build sets the same macros
+ * as for table.c. */
 #include "kernels/small.h"
 
 #include "kernels/simd/stored.h"

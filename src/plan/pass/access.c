@@ -14,8 +14,8 @@ enum {
     FAR_BLOCK_BYTES = 64 << 10,
     /* A panel that is read once stays in L1, and with its padding fits on the stack. */
     PANEL_BYTES = TN_PASS_STACK_BYTES * 2 / 3,
-    /* A jump takes as long as fetching so many. The next block goes on with D's runs, so a far
-     * input's count twice. */
+    /* A jump takes as long as fetching so many bytes. The next block goes on with D's runs, so a
+     * far input's count twice. */
     JUMP_BYTES = 256,
 };
 

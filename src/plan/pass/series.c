@@ -226,7 +226,7 @@ const tn_series *tn_make_series(tn_arena *arena, const tn_dealing *dealing, int6
         const int role = tn_pass_as_side(nest, i, &side);
         rows[i] =
             tn_element_table(arena, &(tn_walk){&side, &dealing->rows, dealing->blocksize}, role);
-        /* A simple program transposes no input but the lead. */
+        /* A strip of one row cannot be transposed, and may as well be shuffled. */
         const int64_t run = role == TN_D ? 0 : course.rows > 1 ? rows[i].run : 1;
         along[i] = tn_vector_table(arena, &(tn_walk){&side, &dealing->along, dealing->blocksize},
                                    role, &vectors, run);

@@ -37,7 +37,7 @@ typedef struct tn_course {
     bool across;       /* a segment goes along a row, and not down the rows */
     bool transposes;   /* the lead */
     int vectors, rows; /* of a strip */
-    int64_t height;    /* rows that are done for one form before the next, and then one segment */
+    int64_t height;    /* rows that are done for one form before the next form */
     int64_t longest;   /* vectors in a segment */
     /* For each element of D: the vectors that the kernel goes through, its segments, its series. */
     double done, segments, series;

@@ -13,11 +13,12 @@ import tenon
 
 
 def naive(terms, dtype=None):
+    """With an axis more, since NumPy 1 would widen a scalar."""
     parts = [
-        c * np.einsum(text, *operands, dtype=dtype, casting="unsafe")
+        c * np.einsum(text, *operands, dtype=dtype, casting="unsafe")[None]
         for c, text, *operands in terms
     ]
-    return sum(parts[1:], parts[0])
+    return sum(parts[1:], parts[0])[0]
 
 
 def draw_term(rng, make, extents, output):

@@ -49,8 +49,7 @@ const tn_kernels *tn_narrow_kernels(tn_isa isa, tn_dtype stored, tn_dtype comput
 
 const tn_kernels *tn_dot_kernels(tn_isa isa, tn_dtype dtype) {
 #ifdef __x86_64__
-    /* Intel's cores take as long for a dot product of bfloat16 as for two multiply-adds, or longer.
-     */
+    /* Intel's cores take at least as long for a bfloat16 dot product as for two multiply-adds. */
     if (isa == TN_ISA_AVX512 && dtype == TN_F32 && tn_cpu_has(TN_CPU_AVX512_BF16 | TN_CPU_AMD))
         return &tn_avx512_dots_f32;
     if (isa == TN_ISA_AVX512 && dtype == TN_I32 && tn_cpu_has(TN_CPU_AVX512_VNNI))

@@ -74,8 +74,7 @@ INLINE void read_as(tn_access access, int width, const held_pattern *p, const ch
     }
 }
 
-/* The barrier keeps a compiler from loading what several accesses need before it knows which it is.
- */
+/* The barrier keeps a compiler from loading what several accesses need before it knows which. */
 INLINE void read_unheld(tn_access access, int width, const tn_pattern *p, const char *from,
                         vec *x) {
     __asm__ volatile("" : "+r"(p));

@@ -64,10 +64,29 @@ typedef struct results {
     int64_t count, stride; /* the latter at `from` */
 } results;
 
+/* Results that lie side by side in D give 16 bytes for each lane. Returns how many it took. */
+INLINE int64_t write_transposed(const tn_form *form, results r) {
+    for (int64_t i = 0;; i += ELEMENTS_IN_128) {
+        UNROLL for (int j = 0; j < ELEMENTS_IN_128; j++) {
+            if (i + j == r.count || r.offset[i + j] != r.offset[i] + j * (int64_t)ELEMENT_BYTES)
+                return i;
+        }
+        char *to = r.d + r.offset[i];
+        UNROLL for (int lane = LANES - 1; lane >= 0; lane--) {
+            lane128 x;
+            UNROLL for (int j = 0; j < 16 / REAL_BYTES; j++) x[j] =
+                ((const real *)(r.from + (i + j / PARTS) * r.stride))[lane * PARTS + j % PARTS];
+            memcpy(to + form->lanes[lane], &x, sizeof x);
+        }
+    }
+}
+
 INLINE void write_as(tn_scaling_kind how, tn_form_kind kind, const scales *s, const tn_form *form,
                      results r) {
     const held_form held = hold_form(kind, form);
-    for (int64_t i = 0; i < r.count; i++) {
+    const bool transposes = how == TN_COPY && kind > TN_PIECES_16 && LANES > 1 &&
+                            piece_bytes(kind) == ELEMENT_BYTES && form->count == LANES;
+    for (int64_t i = transposes ? write_transposed(form, r) : 0; i < r.count; i++) {
         const vec x = vec_load(r.from + i * r.stride);
         const vec c = reads_c(how, s) ? read_form(kind, &held, r.c + r.offset[i]) : x;
         write_form(kind, &held, r.d + r.offset[i], scale(how, s, x, c));

@@ -1,6 +1,5 @@
 /* The microkernel for a pass whose operands are contiguous or constant along rows. It needs no
- * table along them. A strip loads all before it stores, so its vectors may overlap even in place.
- */
+ * table along them. A strip loads all before it stores, so its vectors may overlap in place. */
 
 enum {
     STRIP_BYTES = WIDTH * STORED_VECTOR_BYTES,

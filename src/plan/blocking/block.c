@@ -160,7 +160,7 @@ static void set_limits(const tn_blocking *blocking, tn_growth *growth) {
         growth->operand_limit[TN_D] = tn_min(growth->operand_limit[TN_D], share / bytes);
     }
     /* A's block stays packed while B's go by, and D is both read and written. */
-    const double visit[TN_OPERANDS] = {0.25, 1, 4};
+    const double visit[TN_OPERANDS] = {0.25, 1, 16};
     for (int operand = 0; operand < TN_OPERANDS; operand++) {
         growth->spans[operand] = tn_spans(blocking->kind, operand);
         growth->visit[operand] = visit[operand];

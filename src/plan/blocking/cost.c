@@ -157,9 +157,10 @@ static double in_place_cycles(const tn_blocking *blocking, const tn_tiling *tili
     const int64_t conflicts = tn_max(tn_conflicts(stride), loads * tn_conflicts(stride | apart));
     const double l1_share = (double)blocking->size[TN_K] * larger(lines, (double)conflicts) *
                             TN_CACHE_LINE / TN_L1_BYTES;
-    return unaligned + lines * (l1_share < 0.5  ? prices->near_line
-                                : l1_share <= 2 ? prices->far_line
-                                                : prices->conflict_line);
+    const double each = l1_share < 0.5  ? prices->near_line
+                        : l1_share <= 2 ? prices->far_line
+                                        : prices->conflict_line;
+    return unaligned + lines * each * (l1_share > 8 ? 3 : 1); /* those conflict in L2 too */
 }
 
 static bool can_stay(const tn_blocking *blocking, const tn_vectors *vectors, int input) {

@@ -120,35 +120,28 @@ static NOINLINE void replace_input(lowering *l, tn_nest *nest, tn_places *at, in
     nest->conjugate[input] ^= conjugate;
 }
 
-typedef enum way { BY_TILES, BY_PASS } way;
-
 /* A pass's program has an instruction for each factor of each. */
 enum { MOST_PASS_PRODUCTS = 16 };
 
-/* Whether a nest's sum is short enough for the program of a pass. */
-static bool suits_pass(const lowering *l, const tn_nest *nest, bool a_alone) {
-    const int64_t terms = tn_nest_volume(nest) / tn_nest_elements(nest, TN_D);
-    return terms <= MOST_PASS_PRODUCTS &&
-           (l->target->engine <= TN_ENGINE_MAP || (terms == 1 && a_alone));
-}
-
 /* Of a normalized nest as one operation. `choice` gets its tiles, if they are the cheaper way. */
 static double choose_way(const lowering *l, const tn_nest *nest, bool a_alone, tn_choice *choice,
-                         way *chosen) {
-    const double pass = suits_pass(l, nest, a_alone) ? pass_cycles(l, nest, !a_alone) : INFINITY;
-    const bool sums = tn_nest_elements(nest, TN_D) < tn_nest_volume(nest);
-    *chosen = BY_PASS;
-    if (pass < INFINITY && (!sums || l->target->engine == TN_ENGINE_MAP))
+                         bool *is_pass) {
+    const int64_t terms = tn_nest_volume(nest) / tn_nest_elements(nest, TN_D);
+    const bool suits_pass = terms <= MOST_PASS_PRODUCTS &&
+                            (l->target->engine <= TN_ENGINE_MAP || (terms == 1 && a_alone));
+    const double pass = suits_pass ? pass_cycles(l, nest, !a_alone) : INFINITY;
+    *is_pass = true;
+    if (pass < INFINITY && (terms == 1 || l->target->engine == TN_ENGINE_MAP))
         return pass;
     tn_choose_blocking(nest, a_alone, l->target, choice);
-    *chosen = pass < choice->tiling.cycles ? BY_PASS : BY_TILES;
+    *is_pass = pass < choice->tiling.cycles;
     return fmin(pass, choice->tiling.cycles);
 }
 
 /* Spoils `choice`. */
 static double cycles_of(const lowering *l, tn_nest *nest, bool a_alone, tn_choice *choice) {
     tn_nest_normalize(nest);
-    return choose_way(l, nest, a_alone, choice, &(way){BY_PASS});
+    return choose_way(l, nest, a_alone, choice, &(bool){true});
 }
 
 /* Sums away the axes that this input alone has, if the other input would repeat that work, or would
@@ -368,10 +361,10 @@ static NOINLINE bool lower_product(lowering *l, tn_nest *nest, tn_places at,
         return true;
     }
     const double other = reordering ? reordering_cycles(l, nest, reordering, a_alone, &choice) : 0;
-    way chosen;
-    if (choose_way(l, nest, a_alone, &choice, &chosen) > other && reordering)
+    bool is_pass;
+    if (choose_way(l, nest, a_alone, &choice, &is_pass) > other && reordering)
         return false;
-    if (chosen == BY_PASS) {
+    if (is_pass) {
         add_pass(l, nest, at);
         return true;
     }

@@ -265,13 +265,11 @@ static void add_inputs(const tn_accesses *c, const tn_dealing *dealing, const do
 
 /* For each vector of D, beside reading and writing. */
 static double program_cycles(const tn_accesses *c) {
-    const tn_prices *prices = c->target->prices;
-    double cycles = 0;
-    for (int i = 0; i < c->nest->inputs; i++) {
-        if (i && c->nest->term[i] == c->nest->term[i - 1] && tn_is_complex(c->nest->dtype))
-            cycles += (double)tn_pass_products(c->nest, c->nest->term[i]) * prices->complex_product;
-    }
-    return cycles;
+    double products = 0;
+    for (int i = 1; i < c->nest->inputs; i++)
+        if (c->nest->term[i] == c->nest->term[i - 1] && tn_is_complex(c->nest->dtype))
+            products += (double)tn_pass_products(c->nest, c->nest->term[i]);
+    return products * c->target->prices->complex_product;
 }
 
 /* Reading D's lines before they are written, unless they bypass the model's caches. */

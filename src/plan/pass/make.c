@@ -5,6 +5,7 @@
 #include "plan/pass/access.h"
 #include "plan/pass/series.h"
 #include "plan/tables/staging.h"
+
 enum {
     /* Elements in a run from which it is worth a call to copy. */
     LONG_COPY = 16,
@@ -183,7 +184,6 @@ static bool should_swap(const tn_dealing *dealing) {
 
 static void add_blocks(builder *b) {
     tn_accesses *c = &b->chosen;
-    const int inputs = b->nest->inputs;
     const bool has_strips = c->kernel == TN_PASS_STRIPS;
     const int lead = c->dealing.lead;
     /* Rows come in D's order, unless that would spoil how the lead is read. */
@@ -192,7 +192,7 @@ static void add_blocks(builder *b) {
     for (int i = 0; !follows_lead && i < c->dealing.rows.count; i++)
         c->dealing.rows.axis[i] = c->axes.axis[c->dealing.along.count + i];
     const bool by_rows = !has_strips || tn_choose_course(&c->dealing).across;
-    for (int i = 0; i <= inputs; i++)
+    for (int i = 0; i <= b->nest->inputs; i++)
         if (!(c->panels >> i & 1))
             note_jumps(b, i, &c->dealing, by_rows);
     add_lines(b);

@@ -108,6 +108,8 @@ tn_course tn_choose_course(const tn_dealing *d) {
     tn_course c = {goes_across(d, &s, alike, down),
                    tn_is_transposed(&s.along, TN_A, &vectors, tn_walk_run(&s.rows, TN_A)),
                    .vectors = 1, .longest = TN_LONGEST_SEGMENT};
+    if (d->is_far && c.across && width == 1)
+        c.longest = 2; /* a segment is a turn to prefetch, and memory does best with even ones */
     const int at_once = c.transposes ? 16 / bytes : 1;
     while (2 * c.vectors * at_once <= width &&
            (c.across ? 2 * c.vectors <= alike : width / c.vectors > rows))

@@ -1,6 +1,6 @@
 #include "plan/problem/output_order.h"
 
-#include "base/arith.h"
+#include "plan/problem/nest.h"
 
 /* A group with fewer elements does not fill a tile's rows. */
 enum { LONG_GROUP = 16 };
@@ -37,21 +37,17 @@ int tn_best_output_order(const tn_problem *problem, int *order) {
     const bool batch_with_first = total[TN_M + small] == 1 || fastest_group(problem, large) == TN_G;
 
     uint64_t keys[TN_MAX_AXES];
-    int tiers[TN_MAX_AXES], count = 0;
+    int count = 0;
     for (int i = 0; i < problem->rank; i++) {
         const int group = group_of(problem, &problem->axes[i]);
         if (group == TN_K)
             continue;
         const int input = group == TN_G ? large : group - TN_M;
-        tiers[i] = group == TN_G ? (batch_with_first ? 0 : 2) : input != first;
-        keys[i] = (uint64_t)tn_abs(problem->axes[i].stride[input]) - 1; /* 0 comes last */
+        const uint64_t tier = group == TN_G ? (batch_with_first ? 0 : 2) : input != first;
+        keys[i] = tier << 62 | (tn_stride_key(problem->axes[i].stride[input]) & ~UINT64_C(0) >> 2);
         int at = count++;
-        for (; at > 0; at--) {
-            const int other = order[at - 1];
-            if (tiers[other] < tiers[i] || (tiers[other] == tiers[i] && keys[other] < keys[i]))
-                break;
-            order[at] = other;
-        }
+        for (; at > 0 && keys[order[at - 1]] >= keys[i]; at--)
+            order[at] = order[at - 1];
         order[at] = i;
     }
     return count;

@@ -109,14 +109,10 @@ static bool lie_within(const tn_windows *windows, int64_t size, range safe) {
 
 /* Whether the first `count` lanes lie side by side in pieces of so many. */
 static bool in_pieces(const int64_t *lanes, int count, int piece, int bytes) {
-    for (int start = 0; start < count; start += piece) {
-        if (start + piece > count)
+    for (int i = 1; i < count; i++)
+        if (lanes[i] != lanes[i - 1] + bytes && i % piece)
             return false;
-        for (int i = start + 1; i < start + piece; i++)
-            if (lanes[i] != lanes[i - 1] + bytes)
-                return false;
-    }
-    return true;
+    return count % piece == 0;
 }
 
 /* Sets the kind of a form that has its `skip` and `count`, and pads its lanes. Returns the lanes in

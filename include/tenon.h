@@ -26,11 +26,11 @@
  *            complex64 and complex128. The output's dtype is the call's, and each input's must cast
  *            safely to it, as NumPy defines that. Integers wrap, and bool is OR of ANDs. The 16-bit
  *            floats are summed in float32, and rounded once.
- * Range      A call raises overflow, underflow and invalid on the calling thread as if that had
- *            done all the arithmetic, so fetestexcept tells of them. A product or gradient whose
- *            intermediate leaves the range of its dtype is done again in a wider one. If that fails
- *            for memory, an output with `beta == 0` may have been written. Groups and blocks are
- *            not done again.
+ * Range      A call raises overflow, underflow, invalid and division by zero on the calling thread
+ *            as if that had done all the arithmetic, so fetestexcept tells of them. A product or
+ *            gradient whose intermediate leaves the range of its dtype is done again in a wider
+ *            one. If that fails for memory, an output with `beta == 0` may have been written.
+ *            Groups and blocks are not done again.
  * Results    For one build, ISA and engine setting, the bits of a result depend on the problem
  *            alone, and a network's slices: not on the thread budget, the executor or the
  *            alignment of pointers.

@@ -5,12 +5,12 @@
 #include <stdint.h>
 
 /* A thread's floating-point mode is its rounding, flushing of subnormals and trap masks.
- * Its exceptions are those of the three below that its arithmetic has raised since they were last
+ * Its exceptions are those of the four below that its arithmetic has raised since they were last
  * cleared. tn_cpu_relax is the body of a spin loop. */
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 
-enum { TN_INVALID = 1, TN_OVERFLOW = 8, TN_UNDERFLOW = 16 };
+enum { TN_INVALID = 1, TN_DIVISION_BY_ZERO = 4, TN_OVERFLOW = 8, TN_UNDERFLOW = 16 };
 enum { TN_MXCSR_RAISED = 0x3f }; /* the exceptions seen so far, which are no part of the mode */
 
 static inline unsigned tn_float_status(void) {
@@ -35,7 +35,7 @@ static inline void tn_cpu_relax(void) {
 
 #elif defined(__aarch64__)
 
-enum { TN_INVALID = 1, TN_OVERFLOW = 4, TN_UNDERFLOW = 8 };
+enum { TN_INVALID = 1, TN_DIVISION_BY_ZERO = 2, TN_OVERFLOW = 4, TN_UNDERFLOW = 8 };
 
 static inline unsigned tn_float_status(void) {
     uint64_t status;
@@ -66,7 +66,10 @@ static inline void tn_cpu_relax(void) {
 #error "Tenon runs on x86-64 and AArch64"
 #endif
 
-enum { TN_OUT_OF_RANGE = TN_OVERFLOW | TN_UNDERFLOW, TN_EXCEPTIONS = TN_OUT_OF_RANGE | TN_INVALID };
+enum {
+    TN_OUT_OF_RANGE = TN_OVERFLOW | TN_UNDERFLOW,
+    TN_EXCEPTIONS = TN_OUT_OF_RANGE | TN_INVALID | TN_DIVISION_BY_ZERO
+};
 
 static inline unsigned tn_exceptions(void) {
     return tn_float_status() & TN_EXCEPTIONS;

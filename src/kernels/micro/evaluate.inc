@@ -71,6 +71,7 @@ typedef struct strip {
     bool in_pairs;    /* its vectors follow each other, so stored_load_two can read them */
     int width, count; /* its vectors; their lanes if they are short, or else 0 */
     unsigned extras;
+    int stale; /* lanes that are written already. They are read as NaN, to raise no exception */
     const char *const *start;
     const int64_t *offset; /* of each vector: in a row, or else in D */
     const tn_pattern *pattern;
@@ -96,6 +97,8 @@ INLINE void read_input(strip k, tn_instruction f, vec *x) {
         read_as(k.access[f.input], k.width, k.held[f.input], from, x);
     else
         read_any(k.width, &k.pattern[f.input], from, x);
+    if (!INTEGER && __builtin_expect(k.stale, 0))
+        EACH_OF(k.width) x[i] = vec_splice(vec_splat((real)(INTEGER ? 0 : NAN)), x[i], k.stale);
     if (PARTS == 2 && __builtin_expect(f.conjugate, false))
         EACH_OF(k.width) x[i] = (vec)((vec_bits)x[i] ^ (vec_bits)vec_alternate(0, (real)-0.0));
 }
@@ -167,6 +170,7 @@ INLINE void evaluate(strip k, const machine *m, vec *sum) {
     }
     if (!(k.extras & MORE_TERMS))
         return;
+    EACH_OF(k.width) sum[i] += vec_splat(0); /* as in a tile, a sum of -0s is +0 */
     const tn_instruction *f = m->first + k.factors;
     do {
         read_factor(k, TN_A, f[TN_A].offset, x);

@@ -92,15 +92,15 @@ INLINE void run_segments(strip k, const machine *shared, const block *at, const 
 }
 
 INLINE void run_series_as(strip k, const machine *m, const block *at, const tn_series *series) {
-    const tn_form_kind kind = series->pattern[at->program->inputs].form.kind;
-    const unsigned extras =
-        (m->extras & ~(3U * CONSTANT)) | (tn_stores_whole(kind, m->scalars.in_place) ? 0
-                                          : kind == TN_PARTIAL                       ? MASKS
-                                                                                     : SCATTERS);
+    const tn_form *form = &series->pattern[at->program->inputs].form;
+    const bool is_whole = tn_stores_whole(form->kind, m->scalars.in_place);
+    const unsigned odd = form->kind == TN_PARTIAL ? MASKS : SCATTERS;
+    const unsigned extras = (m->extras & ~(3U * CONSTANT)) | (is_whole ? 0 : odd);
     k.width = !k.factors ? WIDTH : k.access[TN_A] == TN_TRANSPOSED ? ELEMENTS_IN_128 : 1;
     for (int first = 0; first < series->vectors; first += k.width) {
         strip full = k;
         full.extras = extras;
+        full.stale = extras & SCATTERS ? form->skip : 0;
         if (k.factors && k.access[TN_B] < TN_ACCESSES && !extras)
             run_segments(k, m, at, series, first);
         else
@@ -161,7 +161,7 @@ static __attribute__((noinline)) void run_strips(const tn_program_call *call) {
     }
 }
 
-void PROGRAM_NAME(const tn_program_call *call);
+tn_program_fn PROGRAM_NAME;
 
 void PROGRAM_NAME(const tn_program_call *call) {
     (call->series ? run_strips : run_rows)(call);

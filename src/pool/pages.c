@@ -14,9 +14,6 @@
 #define ASAN_UNPOISON_MEMORY_REGION(data, bytes) ((void)(data), (void)(bytes))
 #endif
 
-/* Below this, a mapping's system calls and its page for the header cost more than they save. */
-enum { MAPPED_BYTES = 128 << 10 };
-
 static size_t page_bytes(void) {
     return (size_t)sysconf(_SC_PAGESIZE);
 }
@@ -40,28 +37,44 @@ static void *map(size_t bytes) {
         munmap(start, before);
     if (after)
         munmap(data + bytes, after);
-    if (bytes >= TN_HUGE_PAGE_BYTES)
-        madvise(data - page, page + bytes, MADV_HUGEPAGE);
+    return data;
+}
+
+static void *with_huge_pages(char *data, size_t bytes) {
+    if (data && bytes >= TN_HUGE_PAGE_BYTES)
+        madvise(data - page_bytes(), page_bytes() + whole_pages(bytes), MADV_HUGEPAGE);
     return data;
 }
 
 void *tn_pages_get(size_t bytes) {
-    if (bytes >= MAPPED_BYTES)
-        return map(whole_pages(bytes));
+    if (bytes >= TN_MAPPED_BYTES)
+        return with_huge_pages(map(whole_pages(bytes)), bytes);
     char *start = aligned_alloc(TN_CACHE_LINE, TN_HEADER_BYTES + bytes);
     return start ? start + TN_HEADER_BYTES : NULL;
 }
 
 void tn_pages_free(void *data, size_t bytes) {
     tn_pages_unpoison(data, bytes);
-    if (bytes >= MAPPED_BYTES)
+    if (bytes >= TN_MAPPED_BYTES)
         munmap((char *)data - page_bytes(), page_bytes() + whole_pages(bytes));
     else
         free((char *)data - TN_HEADER_BYTES);
 }
 
+/* A move that fails may have unmapped its target, which is then not safe to unmap again. */
+void *tn_pages_reuse(void *old, size_t old_bytes, size_t bytes) {
+    const size_t page = page_bytes();
+    char *data = map(whole_pages(bytes));
+    tn_pages_unpoison(old, old_bytes);
+    if (data && mremap((char *)old - page, page + whole_pages(old_bytes), page + whole_pages(bytes),
+                       MREMAP_MAYMOVE | MREMAP_FIXED, data - page) != MAP_FAILED)
+        return with_huge_pages(data, bytes);
+    tn_pages_free(old, old_bytes);
+    return tn_pages_get(bytes);
+}
+
 void tn_pages_offer(void *data, size_t bytes) {
-    if (bytes >= MAPPED_BYTES)
+    if (bytes >= TN_MAPPED_BYTES)
         madvise(data, whole_pages(bytes), MADV_FREE);
 }
 

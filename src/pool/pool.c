@@ -20,6 +20,9 @@ enum { CLASSES = STEPS * MAX_BYTES_BITS };
  * rare beside the work that filled the pages. Many threads fill more, and in no more time. */
 enum { LEAST_WARM_BYTES = 32 << 20, WARM_BYTES_PER_THREAD = 2 << 20 };
 
+/* Idle blocks of other sizes may raise the peak by this share of it, and by so many bytes. */
+enum { SLACK_SHARE = 16, SLACK_BYTES = 16 << 20 };
+
 typedef struct header {
     tn_link in_class, by_age; /* while the block is idle */
     tn_link among_warm;       /* while it is warm too */
@@ -157,9 +160,33 @@ static void *out_of_memory(size_t bytes) {
     return NULL;
 }
 
+/* The idle block that is nearest in size, within a factor of four, if both are mapped. */
+static header *find_donor(const tn_pool *pool, int size_class) {
+    const int least = round_to_class(&(size_t){TN_MAPPED_BYTES});
+    for (int i = 1; size_class >= least && i <= 4 * STEPS; i++) {
+        const int other = size_class + (i % 2 ? (i + 1) / 2 : -i / 2);
+        if (other >= least && other < CLASSES && !tn_list_empty(&pool->classes[other]))
+            return (header *)pool->classes[other].previous;
+    }
+    return NULL;
+}
+
+/* Idle blocks give way to a new one that would raise the peak, and one of them hands its pages on.
+ */
+static void *get_pages(tn_pool *pool, size_t bytes, int size_class) {
+    tn_lock_acquire(&pool->lock);
+    const uint64_t peak = pool->peak > pool->in_use ? pool->peak : pool->in_use;
+    const uint64_t keep = peak - pool->in_use + peak / SLACK_SHARE + SLACK_BYTES;
+    header *donor = pool->idle > keep ? find_donor(pool, size_class) : NULL;
+    if (donor)
+        remove_idle(pool, donor);
+    release_and_evict(pool, keep);
+    return donor ? tn_pages_reuse(block_of(donor), donor->bytes, bytes) : tn_pages_get(bytes);
+}
+
 /* A new block, for `bytes` that are already counted as in use. */
 static void *allocate(tn_pool *pool, size_t bytes, int size_class, bool insists) {
-    void *block = tn_pages_get(bytes);
+    void *block = get_pages(pool, bytes, size_class);
     if (!block) {
         tn_lock_acquire(&pool->lock);
         release_and_evict(pool, 0);

@@ -3,8 +3,9 @@ set(TENON_PYTHON_LIBRARY "" CACHE FILEPATH "A libtenon.so to bundle in place of 
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 
-file(GLOB sources CONFIGURE_DEPENDS core/*.c)
+file(GLOB sources CONFIGURE_DEPENDS module.c core/*.c takeover/*.c)
 Python_add_library(tenon_python MODULE WITH_SOABI ${sources})
+target_include_directories(tenon_python PRIVATE .)
 target_link_libraries(tenon_python PRIVATE tenon_headers Python::NumPy ${CMAKE_DL_LIBS} m)
 # A small call passes through most of the files, so it gains by inlining across them.
 set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _core INTERPROCEDURAL_OPTIMIZATION ON

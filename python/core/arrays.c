@@ -4,10 +4,6 @@
 #include "library.h"
 #include "session.h"
 
-/* From this size on a result comes from the pool. Below it NumPy's allocator is quicker; above it
- * malloc starts to return freed pages to the system, so that every call would fault them in. */
-enum { POOLED_BYTES = 64 << 10 };
-
 bool tn_view_array(PyObject *object, tn_array_view *view) {
     if (!PyArray_CheckExact(object))
         return false;
@@ -57,10 +53,10 @@ PyObject *tn_array_new(tenon_session *session, PyArray_Descr *type, int rank, co
     const npy_intp *chosen = element_strides ? strides : NULL;
     if (bytes >= 0x1p53)
         return PyErr_Format(PyExc_MemoryError, "a result would take over 2**53 bytes");
-    return bytes >= POOLED_BYTES ? tn_pooled_array(session, tn_native_dtype(type), rank, shape,
-                                                   chosen, (int64_t)bytes)
-                                 : PyArray_NewFromDescr(&PyArray_Type, tn_native_dtype(type), rank,
-                                                        shape, chosen, NULL, 0, NULL);
+    return bytes >= TN_POOLED_BYTES ? tn_pooled_array(session, tn_native_dtype(type), rank, shape,
+                                                      chosen, (int64_t)bytes)
+                                    : PyArray_NewFromDescr(&PyArray_Type, tn_native_dtype(type),
+                                                           rank, shape, chosen, NULL, 0, NULL);
 }
 
 PyArrayObject *tn_array_of_shape(PyObject *shape, PyObject *type) {

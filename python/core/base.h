@@ -17,6 +17,7 @@
 
 #if NPY_ABI_VERSION < 0x02000000
 #define PyDataType_ELSIZE(dtype) ((dtype)->elsize)
+#define PyDataType_METADATA(dtype) ((dtype)->metadata)
 #define PyDataType_FIELDS(dtype) ((dtype)->fields)
 #endif
 

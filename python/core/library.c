@@ -1,7 +1,6 @@
 #include "library.h"
 
 #include <dlfcn.h>
-#include <fenv.h>
 
 const tenon_api *tn_api;
 
@@ -47,19 +46,24 @@ PyObject *tn_raise(tenon_status status) {
     return PyErr_Format(type, "%s", tn_api->last_error());
 }
 
-PyObject *tn_take_exceptions(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
-    static const int flags[] = {FE_OVERFLOW, FE_UNDERFLOW, FE_INVALID};
-    static const char *const names[] = {"over", "under", "invalid"};
-    const int raised = fetestexcept(FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID);
+PyObject *tn_exception_names(int raised) {
+    static const int flags[] = {FE_DIVBYZERO, FE_OVERFLOW, FE_UNDERFLOW, FE_INVALID};
+    static const char *const names[] = {"divide", "over", "under", "invalid"};
     PyObject *found = PyTuple_New(__builtin_popcount((unsigned)raised));
-    for (int i = 0, next = 0; found && i < 3; i++) {
+    for (int i = 0, next = 0; found && i < 4; i++) {
         if (!(raised & flags[i]))
             continue;
-        (void)feclearexcept(flags[i]);
         PyObject *name = PyUnicode_InternFromString(names[i]);
         PyTuple_SET_ITEM(found, next++, name);
         if (!name)
             Py_CLEAR(found);
     }
     return found;
+}
+
+PyObject *tn_take_exceptions(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    const int raised = fetestexcept(TN_HEEDED_EXCEPTIONS);
+    if (raised)
+        (void)feclearexcept(raised);
+    return tn_exception_names(raised);
 }

@@ -9,8 +9,10 @@ from tenon._launcher import IS_LAUNCHING as _IS_LAUNCHING  # before any standard
 # isort: split
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
+from tenon._patch import Patch as _Patch
 from tenon._patch import patch
 
 if TYPE_CHECKING:
@@ -70,6 +72,19 @@ def astype(x: Any, dtype: Any, /, **keywords: Any) -> Any:
     return x.astype(dtype, **keywords)
 
 
+_notebook_patches: list[_Patch] = []
+
+
+def load_ipython_extension(_: object) -> None:
+    """For `%load_ext tenon`."""
+    _notebook_patches.append(patch())
+
+
+def unload_ipython_extension(_: object) -> None:
+    while _notebook_patches:
+        _notebook_patches.pop().undo()
+
+
 def _load() -> None:
     numpy = importlib.import_module("numpy")
     api = importlib.import_module("tenon._api")
@@ -87,7 +102,8 @@ def __getattr__(name: str) -> Any:
     return globals()[name]
 
 
-# Under `python -m tenon`, NumPy waits for the program, which may first set up its environment.
-if not _IS_LAUNCHING:
+# Under `python -m tenon` and in its workers, NumPy waits for the program, which may first set up
+# its environment.
+if not (_IS_LAUNCHING or hasattr(sys, "_tenon_waits")):
     _load()
     importlib.import_module("tenon._api.threadpoolctl").register()

@@ -1,4 +1,4 @@
-"""Runs a program with Tenon behind the contractions of NumPy, PyTorch and other libraries."""
+"""Runs a program with Tenon behind NumPy, and behind other libraries' contractions."""
 
 import argparse
 import atexit
@@ -13,9 +13,15 @@ from tenon._patch.report import Report
 def _parse(words: list[str]) -> tuple[argparse.Namespace, str, list[str]]:
     """Tenon's options; -m, -c or nothing; and the program with its arguments, which argparse must
     not see."""
-    usage = "python -m tenon [--report] (program.py | -m module | -c code | -) [argument ...]"
+    usage = (
+        "python -m tenon [--report | --check] (program.py | -m module | -c code | -) [argument ...]"
+    )
     parser = argparse.ArgumentParser("python -m tenon", usage, __doc__, allow_abbrev=False)
-    parser.add_argument("--report", action="store_true", help="end with the costliest contractions")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--report", action="store_true", help="end with Tenon's share of the run")
+    add(
+        "--check", action="store_true", help="run each call both ways, and end with the differences"
+    )
     end = next((i for i, x in enumerate(words) if not re.match("--.|-[^-mc]", x)), len(words))
     options, kind, rest = parser.parse_args(words[:end]), "", words[end:]
     if first := re.fullmatch("(-[mc])(.+)?|--", "".join(rest[:1]), re.DOTALL):
@@ -27,7 +33,7 @@ def _parse(words: list[str]) -> tuple[argparse.Namespace, str, list[str]]:
 
 def main() -> None:
     options, kind, (program, *arguments) = _parse(sys.argv[1:])
-    report = Report() if options.report else None
+    report = Report(options.check) if options.report or options.check else None
     if report:
         atexit.register(report.show)
     Patch(report)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import tenon
+from tenon._patch import takeover
 
 SEED = 20240229
 HOSTS = {name.replace("-", "_") for name in metadata("tenon-cpu").get_all("Provides-Extra")}
@@ -46,6 +47,13 @@ def _subnormal_numbers():
     yield
     if "torch" in sys.modules:
         sys.modules["torch"].set_flush_denormal(False)
+
+
+@pytest.fixture
+def any_size():
+    takeover.take_any_size(True)
+    yield
+    takeover.take_any_size(False)
 
 
 @pytest.fixture

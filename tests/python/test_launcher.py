@@ -26,7 +26,7 @@ a = np.ones((100, 100))
 for _ in range(3):
     np.einsum("ij,jk", a, a)
 np.einsum("i,i", a[0, :2], a[0, :2])
-np.einsum("ij,jk", a.astype("f2"), a.astype("f2"))
+np.tensordot(a.astype("f2"), a.astype("f2"))
 print("done")
 """
 
@@ -277,15 +277,37 @@ def test_a_program_may_import_tenon_before_numpy(python, first):
     assert (status, report[:12]) == (0, "Tenon ran 3 ")
 
 
+def test_a_library_may_call_the_finders_by_keyword(python):
+    """As Cirq does."""
+    code = "import sys; print(*{x.find_spec('no', path=None, target=None) for x in sys.meta_path})"
+    assert python("-m", "tenon", "-c", code) == (0, "None\n", "")
+
+
 def test_the_report_tells_what_ran_where_and_what_was_left(python, tmp_path):
     (tmp_path / "program.py").write_text(CONTRACTS)
     status, output, report = python("-m", "tenon", "--report", "program.py")
     assert (status, output) == (0, "done\n")
-    assert re.match(r"Tenon ran 3 contractions in \S+ s, and left 2 to the originals", report)
+    assert re.match(r"Tenon ran 3 calls in \S+ s, \d+% of the run, and left 1 contractions", report)
+    assert re.search(r"^einsums +3 +[\d.]+ +\d+%$", report, re.M)
     assert re.search(r"^program.py:4 +numpy.einsum +3 +[\d.]+ +[\d.]+$", report, re.M)
-    assert re.search(r"^program.py:5 +numpy.einsum +1 +[\d.]+ +too small to gain$", report, re.M)
     assert re.search(r"^program.py:6 .* an operand is of float16$", report, re.M)
     assert python("-m", "tenon", "program.py") == (0, "done\n", "")
+
+
+def test_the_report_names_the_programs_own_lines_and_each_kind(python, tmp_path):
+    lines = "x = np.ones((900, 900))", "np.roll(x.T, 1)", "np.mean(x)", "np.kron(x, x[:2, :2])"
+    (tmp_path / "program.py").write_text("\n".join(["import numpy as np", *lines]))
+    report = python("-m", "tenon", "--report", "program.py")[2]
+    assert set(re.findall(r"^(\w+) +\d+ +[\d.]+ +\d+%$", report, re.M)) == {
+        "copies",
+        "sums",
+        "arithmetic",
+    }
+    assert set(re.findall(r"^(\S+:\d+) ", report, re.M)) == {f"program.py:{n}" for n in (3, 4, 5)}
+    assert re.match(
+        r"Tenon checked \d+ calls .* None differed",
+        python("-m", "tenon", "--check", "program.py")[2],
+    )
 
 
 @pytest.mark.parametrize(

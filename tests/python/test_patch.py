@@ -1,6 +1,7 @@
 """NumPy's functions under `tenon.patch()` give what they do without it."""
 
 import inspect
+import itertools
 import os
 import pickle
 import re
@@ -15,20 +16,12 @@ import pint
 import pytest
 from equations import draw
 from numpy.testing import assert_array_equal
-from patching import assert_alike, compare, plans_used
+from patching import assert_alike, compare, plans_used, report_of
 from versions import NUMPYS_TESTS, needs
 
 import tenon
-from tenon._patch import recipes
-from tenon._patch.hosts import numpy as adapters
 
 BIG = np.ones((100, 100))
-
-
-@pytest.fixture
-def any_size(monkeypatch):
-    monkeypatch.setattr(adapters, "LEAST_FLOPS", 0)
-    monkeypatch.setattr(recipes, "_recipes", recipes.Memory())
 
 
 @pytest.mark.usefixtures("any_size")
@@ -74,8 +67,11 @@ def test_tensordot_keeps_values_dtypes_and_layouts(rng, strided):
         pytest.param(lambda x: np.linalg.tensordot(x, x, axes=1), True, marks=needs("numpy", "2")),
         (lambda x: np.einsum("ij,jk", x, x, dtype=complex), False),
         (lambda x: np.einsum("ij,jk", x, x, out=np.zeros_like(x, complex)), False),
-        (lambda x: np.einsum("ij,jk", x.astype("i1"), x.astype("i1")), False),
-        (lambda x: np.einsum("ij,jk", x > 0, x > 0), False),
+        (lambda x: np.einsum("ij,jk", x.astype("i1"), x.astype("i1")), True),
+        (lambda x: np.einsum("ij,jk", x > 0, x > 0), True),
+        (lambda x: np.einsum("ij,jk", x > 2, x > 2, optimize=True), True),
+        (lambda x: np.einsum("ij,jk,kl", x, x > 0, x, optimize=True), True),
+        (lambda x: np.tensordot(x > 0, x.astype(int), 1), True),
         (lambda x: np.einsum("ij,jk", x.astype(">f8"), x), False),
         (lambda x: np.einsum("ij,jk", x[:0], x, optimize=True), False),
         (lambda x: np.einsum("ij,jk", np.ma.array(x), x, optimize=True), False),
@@ -118,6 +114,34 @@ def test_the_exceptions_are_numpys(call):
         call()
     with tenon.patch(), pytest.raises(expected.type, match=re.escape(str(expected.value))):
         call()
+
+
+@pytest.mark.parametrize("optimize", [False, True])
+@pytest.mark.parametrize(
+    "subscripts", ["ij,jk,kl->il", "ij,jk,kl->kl", "ij,ij,ij->", "ij,kl,kl->j"]
+)
+def test_bools_among_numbers_count_as_numpy_has_them(integers, subscripts, optimize):
+    x = integers((40, 40))
+    for operands in itertools.product((x, x > 0), repeat=3):
+        compare(np.einsum, subscripts, *operands, optimize=optimize)
+        compare(opt_einsum.contract, subscripts, *operands)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: np.einsum("ij,jk", x, x),
+        lambda x: np.einsum("ij,jk", x, x, optimize=True),
+        lambda x: np.tensordot(x, x, 1),
+        lambda x: opt_einsum.contract(x, [0, 1], x, [1, 2], x, [2, 3], [3, 0]),
+        lambda x: opt_einsum.contract(x, ["up", "in"], x, ["in", "down"]),
+    ],
+)
+def test_maps_of_files_and_labels_in_lists_are_taken(tmp_path, integers, call):
+    np.save(tmp_path / "x.npy", integers((100, 100)))
+    x = np.load(tmp_path / "x.npy", "r")
+    assert compare(call, x)
+    assert "left 0 " in report_of(lambda: call(x))[1]
 
 
 def test_a_diagonal_can_be_written_through():
@@ -187,7 +211,7 @@ OPT_EINSUM = Path(opt_einsum.__file__).parent
 def test_a_librarys_own_tests_pass(tmp_path, words, least):
     """With Tenon behind calls of every size, since theirs are tiny."""
     (tmp_path / "any_size.py").write_text(
-        "import numpy\nfrom tenon._patch.hosts import numpy\nnumpy.LEAST_FLOPS = 0\n"
+        "import numpy\nfrom tenon._patch import takeover\ntakeover.take_any_size(True)\n"
     )
     options = ["-q", "--tb=short", "-p", "any_size", "-p", "no:cacheprovider", "-c", os.devnull]
     command = [sys.executable, "-m", "tenon", "--report", "-m", "pytest", *options, *words]

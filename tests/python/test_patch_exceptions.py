@@ -82,7 +82,7 @@ def test_a_network_of_cotengras_is_one_call():
     x = np.ones((40, 40))
     result, report = report_of(lambda: cotengra.array_contract([x, x, x], ["ij", "jk", "kl"], "il"))
     assert_array_equal(result, 1600 * x)
-    assert report.startswith("Tenon ran 1 contractions")
+    assert report.startswith("Tenon ran 1 calls")
     assert "left 0 " in report
 
 

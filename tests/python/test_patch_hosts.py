@@ -95,6 +95,7 @@ def test_quimb(work):
         assert_allclose(actual, expected, 1e-12, 1e-14)
 
 
+@pytest.mark.usefixtures("any_size")
 def test_pyscfs_einsum(rng, strided):
     for subscripts in ("ijab,jkbc->kaic", "iajb,abk->kji", "ijab,klab->ijkl", "ijab,abc,ckd->dijk"):
         for _ in range(3):

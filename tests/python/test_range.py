@@ -26,6 +26,7 @@ def by_name_and_patched(subscripts, *operands):
         ("complex128", 1e-200, 1e300, 1e-98),
     ],
 )
+@pytest.mark.usefixtures("any_size")
 def test_two_extreme_vectors_around_a_matrix(dtype, v, m, expected):
     vector, matrix = np.full(100, v, dtype), np.full((100, 100), m, dtype)
     for result in by_name_and_patched("i,ij,i->j", vector, matrix, vector):

@@ -1,8 +1,11 @@
 """What the extension calls back, under the names that it uses."""
 
 import importlib
+from collections.abc import Callable, Iterable
 from types import ModuleType
-from typing import Any
+from typing import Any, Literal
+
+import numpy as np
 
 from tenon._api import fallback, sums
 from tenon._api.session import default_session
@@ -19,6 +22,16 @@ add_into, boxed, einsum_in_numpy = fallback.add_into, fallback.boxed, fallback.e
 overridden, overridden_tensordot = fallback.overridden, fallback.overridden_tensordot
 einsum_sum = sums.einsum_sum
 axpby = default_session().axpby
+
+optimized_einsum: Callable[..., Any]
+"""The patch sets it, for `numpy.einsum` with `optimize`."""
+
+
+def minds(exceptions: Iterable[Literal["divide", "over", "under", "invalid"]]) -> bool:
+    """Whether NumPy would tell of one."""
+    settings = np.geterr()
+    return any(settings[name] != "ignore" for name in exceptions)
+
 
 # The rest need libraries that are optional or slow to import.
 

@@ -59,7 +59,7 @@ class _Loader(machinery.SourceFileLoader):
 class _Finder:
     @staticmethod
     def find_spec(
-        name: str, path: "Sequence[str] | None", _: object = None
+        name: str, path: "Sequence[str] | None" = None, target: object = None
     ) -> machinery.ModuleSpec | None:
         if _thread.get_ident() in _in_tenon:
             is_standard = name in sys.stdlib_module_names

@@ -1,19 +1,18 @@
-"""Puts Tenon behind other libraries' contractions. Nothing here imports one, or NumPy, before the
-program has."""
+"""Puts Tenon behind NumPy, and behind other libraries' contractions. Nothing here imports one of
+them before the program has."""
 
+import functools
 import importlib
 import sys
 import threading
-from collections.abc import Callable
 from types import ModuleType
 
-from tenon._patch import diversion, imports
+from tenon._patch import diversion, imports, workers
+from tenon._patch.diversion import Undo
 from tenon._patch.report import Report
 
-Undo = Callable[[], None]
-
 _HOSTS = {
-    "numpy": ("numpy", "einsum", "tensordot"),
+    "numpy": ("numpy", "tensordot"),
     "opt_einsum.contract": ("opt_einsum", "contract", "ContractExpression._contract"),
     "cotengra.contract": ("cotengra", "einsum", "tensordot"),
     "cotengra.interface": ("cotengra", "array_contract"),
@@ -23,6 +22,8 @@ _HOSTS = {
     "torch.functional": ("torch", "einsum", "tensordot"),
 }
 """For each module: the file in `hosts` with its adapters, and the functions that they serve."""
+
+_SPAWNERS = "multiprocessing.spawn", "loky.backend.spawn", "joblib.externals.loky.backend.spawn"
 
 _lock = threading.RLock()
 _patches: list["Patch"] = []
@@ -34,8 +35,16 @@ def _divert(module: ModuleType, host: str, adapters: object, names: str) -> Undo
         owner, _, function = path.rpartition(".")
         if target := getattr(getattr(module, owner, None) if owner else module, function, None):
             adapter = getattr(adapters, f"{owner.lower()}{function}")
-            return diversion.divert(target, f"{host}.{path}", adapter)
+            wrap = functools.partial(diversion.diverted, f"{host}.{path}", adapter=adapter)
+            return diversion.replace(target, wrap)
     return "this version lacks it"
+
+
+def _keep(name: str, outcome: Undo | str) -> None:
+    if not isinstance(outcome, str):
+        _undos.append(outcome)
+    elif diversion.report:
+        diversion.report.miss(name, outcome)
 
 
 def _adapt(module: ModuleType) -> None:
@@ -43,23 +52,24 @@ def _adapt(module: ModuleType) -> None:
     # Outside the lock, which a thread that is importing these may be waiting for.
     importlib.import_module("tenon._api")
     adapters = importlib.import_module(f"tenon._patch.hosts.{host}") if host else None
-    if host == "numpy":
-        importlib.import_module("tenon._api.session").Session()  # raises if a setting is bad
+    takeover = importlib.import_module("tenon._patch.takeover") if host == "numpy" else None
     with _lock:
         if not _patches:
             return
+        if takeover:
+            _keep(host, takeover.take_over())
         for names in functions:
-            outcome = _divert(module, host, adapters, names)
-            if not isinstance(outcome, str):
-                _undos.append(outcome)
-            elif diversion.report:
-                diversion.report.miss(f"{module.__name__}.{names}", outcome)
+            _keep(f"{module.__name__}.{names}", _divert(module, host, adapters, names))
         if "threadpoolctl" in sys.modules:
             importlib.import_module("tenon._api.threadpoolctl").register()
 
 
 def _on_import(module: ModuleType) -> None:
-    if "numpy" in sys.modules:
+    if module.__name__ in _SPAWNERS:
+        with _lock:
+            if _patches:
+                _keep(module.__name__, workers.patch_workers(module))
+    elif "numpy" in sys.modules:
         _adapt(module)
 
 
@@ -71,7 +81,7 @@ class Patch:
             _patches.append(self)
             if len(_patches) == 1:
                 diversion.report = report
-                names = [*_HOSTS, "threadpoolctl"]
+                names = [*_HOSTS, *_SPAWNERS, "threadpoolctl"]
                 _undos.append(imports.watch(names, _on_import))
                 try:
                     for module in filter(None, map(sys.modules.get, names)):
@@ -96,6 +106,7 @@ class Patch:
 
 
 def patch() -> Patch:
-    """Puts Tenon behind the contractions of NumPy, PyTorch, opt_einsum, cotengra, quimb, PySCF and
-    TeNPy, whenever the program imports them. It is a context manager, and has `undo()`."""
+    """Puts Tenon behind NumPy, and behind the contractions of PyTorch, opt_einsum, cotengra,
+    quimb, PySCF and TeNPy, whenever the program imports them. It is a context manager, and has
+    `undo()`."""
     return Patch()

@@ -4,8 +4,10 @@ The function keeps its identity, and gets other code. So every name that is boun
 `__array_function__` still finds it in the tables of Dask, Pint and Astropy.
 """
 
+import copy
 import functools
 import inspect
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -21,6 +23,9 @@ Outcome = tuple[Any, float] | str
 Adapter = Callable[..., Outcome]
 """Takes the original function, then a call's arguments. It may raise `Refusal`."""
 
+Call = Callable[[tuple[Any, ...], dict[str, Any]], Any]
+Undo = Callable[[], None]
+
 report: Report | None = None
 
 
@@ -31,6 +36,15 @@ class _State(threading.local):
 state = _State()
 
 
+def without_tenon(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    """The extension's hooks still see the call, and keep its meaning by themselves."""
+    state.probing = True
+    try:
+        return function(*arguments, **keywords)
+    finally:
+        state.probing = False
+
+
 def _stub(like: CodeType) -> CodeType:
     """It claims the original's first line, since torch.compile picks what to trace by file."""
     source = "lambda *arguments, _tenon=None, **keywords: _tenon(arguments, keywords)"
@@ -38,11 +52,20 @@ def _stub(like: CodeType) -> CodeType:
     return code.replace(co_name=like.co_name, co_firstlineno=like.co_firstlineno)
 
 
-def _diverted(name: str, original: Any, adapter: Adapter) -> Callable[..., Any]:
+def _outputs(original: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[Any]:
+    """The array that a call writes, if it is given one."""
+    names = original.__code__.co_varnames[: original.__code__.co_argcount]
+    out = {**dict(zip(names, arguments, strict=False)), **keywords}.get("out")
+    return [out] if isinstance(out, sys.modules["numpy"].ndarray) else []
+
+
+def diverted(name: str, original: Any, adapter: Adapter) -> Call:
     def call(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         if state.probing:
             return original(*arguments, **keywords)
-        start = time.perf_counter() if report else 0
+        if report:
+            checked = _outputs(original, arguments, keywords) if report.checks else []
+            saved, start = [copy.copy(x) for x in checked], time.perf_counter()
         try:
             outcome = adapter(original, *arguments, **keywords)
         except Refusal as refusal:
@@ -51,9 +74,20 @@ def _diverted(name: str, original: Any, adapter: Adapter) -> Callable[..., Any]:
             if not is_direct(error):
                 raise
             outcome = "Tenon does not know its arguments"
-        result = original(*arguments, **keywords) if isinstance(outcome, str) else outcome[0]
-        if report:
-            report.add(name, time.perf_counter() - start, outcome)
+        if isinstance(outcome, str):
+            result = original(*arguments, **keywords)
+            if report:
+                report.leave(name, time.perf_counter() - start, outcome)
+            return result
+        result, flops = outcome
+        if report and report.checks:
+            ours = copy.copy(result) if checked else result
+            for out, old in zip(checked, saved, strict=True):
+                sys.modules["numpy"].copyto(out, old, where=True)  # a copy that Tenon does not take
+            result = without_tenon(original, *arguments, **keywords)
+            report.add(name, 0, flops, ours, result)
+        elif report:
+            report.add(name, time.perf_counter() - start, flops)
         return result
 
     return call
@@ -63,9 +97,9 @@ def _is_diverted(function: Any) -> bool:
     return "_tenon" in (getattr(function, "__kwdefaults__", None) or ())
 
 
-def divert(target: Any, name: str, adapter: Adapter) -> Callable[[], None] | str:
-    """Returns the function that undoes it, or the reason why it cannot be done. A decorator, or
-    NumPy's dispatcher, stays in front."""
+def replace(target: Any, wrap: Callable[[Any], Call]) -> Undo | str:
+    """`wrap` gets the original. Returns the function that undoes it, or the reason why it cannot be
+    done. A decorator, or NumPy's dispatcher, stays in front."""
     function = inspect.unwrap(target, stop=_is_diverted)
     if _is_diverted(function):
         return lambda: None
@@ -84,10 +118,7 @@ def divert(target: Any, name: str, adapter: Adapter) -> Callable[[], None] | str
     attributes = dict(vars(function))
     original.__dict__ = dict(attributes)
     # In this order, a call from another thread finds what either code needs.
-    function.__kwdefaults__ = {
-        **(keyword_defaults or {}),
-        "_tenon": _diverted(name, original, adapter),
-    }
+    function.__kwdefaults__ = {**(keyword_defaults or {}), "_tenon": wrap(original)}
     function.__code__ = _stub(code)
     vars(function)["__wrapped__"] = original  # for its signature and its source
 

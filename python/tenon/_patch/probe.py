@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from tenon._operands.arrays import Array
-from tenon._patch.diversion import state
+from tenon._patch.diversion import without_tenon
 from tenon._patch.refusals import Refusal, ask
 
 _Value = TypeVar("_Value")
@@ -66,14 +66,6 @@ def _zeros(shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype[Any
     reaches = [(n - 1) * stride for n, stride in zip(shape, strides, strict=True)]
     memory = np.zeros(sum(map(abs, reaches)) + dtype.itemsize, np.uint8)
     return np.ndarray(shape, dtype, memory, -sum(x for x in reaches if x < 0), strides)
-
-
-def without_tenon(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
-    state.probing = True
-    try:
-        return function(*arguments, **keywords)
-    finally:
-        state.probing = False
 
 
 _results = Memory()

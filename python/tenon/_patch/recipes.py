@@ -15,13 +15,13 @@ from tenon._orders.plan import Plan
 from tenon._patch import errstate
 from tenon._patch.diversion import Outcome
 from tenon._patch.probe import Memory, Result
-from tenon._patch.refusals import ask, attempt, is_direct
+from tenon._patch.refusals import Refusal, ask, attempt, is_direct
 from tenon._types import Effort
 
-TOO_SMALL = "too small to gain"
-
+_ARRAYS = np.ndarray, np.memmap  # whose contractions are plain arrays
 _FLOATS = frozenset(np.dtype(code) for code in "fdFD")
 _INTEGERS = frozenset(np.dtype(code) for code in "ilIL")
+_BOOL = np.dtype(bool)
 _PROMOTES_BY_VALUE = np.__version__.startswith("1.")
 
 
@@ -36,12 +36,16 @@ class Recipe(NamedTuple):
 
 
 def objection(operands: Sequence[Any]) -> str | None:
-    """NumPy rounds and wraps other dtypes at each step, and mixed integers too."""
+    """NumPy rounds and wraps other dtypes at each step, and mixed integers too. It multiplies two
+    bools as such, so they may be all of the operands or one of them."""
     for x in operands:
-        if type(x) is not np.ndarray:
+        if type(x) not in _ARRAYS:
             return f"an operand is a {type(x).__name__}"
-        if x.dtype not in _FLOATS and (
-            x.dtype not in _INTEGERS or any(y.dtype != x.dtype for y in operands)
+    for x in operands:
+        if x.dtype not in _FLOATS and not (
+            sum(y.dtype == _BOOL for y in operands) in (1, len(operands))
+            if x.dtype == _BOOL
+            else x.dtype in _INTEGERS and all(y.dtype in (x.dtype, _BOOL) for y in operands)
         ):
             return f"an operand is of {x.dtype}"
         if _PROMOTES_BY_VALUE and not x.ndim and any(y.dtype != x.dtype for y in operands):
@@ -51,21 +55,33 @@ def objection(operands: Sequence[Any]) -> str | None:
     return None
 
 
-def survey(subscripts: str, shapes: Sequence[Any], path: Any, effort: Effort) -> Plan:
-    """An order, as `order_of` gives it, or a refusal."""
-    options = float, path, effort, False, True, True
-    return Plan(*attempt(_core.plan, None, (subscripts, *shapes), *options))
-
-
-def _outline(subscripts: str, shapes: Sequence[Any], path: Any) -> tuple[Any, float, Any]:
-    """The path, the flops and the result's shape. A pair needs no plan for those."""
+def outline(
+    subscripts: str, shapes: Sequence[Any], path: Any, effort: Effort
+) -> tuple[Any, float, Any]:
+    """The path, the flops and the result's shape, or a refusal. A pair needs no plan for those."""
     if len(shapes) > 2:
-        plan = survey(subscripts, shapes, path, "auto")
+        options = float, path, effort, False, True, True
+        plan = Plan(*attempt(_core.plan, None, (subscripts, *shapes), *options))
         return plan.path, plan.flops, plan.shape
     terms, output = ask(spell_out, subscripts, [len(shape) for shape in shapes])
-    extents = dict(sorted(zip("".join(terms), itertools.chain(*shapes), strict=True)))
+    axes = sorted(zip("".join(terms), itertools.chain(*shapes), strict=True))
+    extents = dict(axes)
+    if any(n not in (1, extents[label]) for label, n in axes):
+        raise Refusal("the extents do not agree")
     flops = len(shapes) * math.prod(extents.values())
     return False, flops, tuple([extents[label] for label in output])
+
+
+def _may_sum_bools(subscripts: str, operands: Sequence[Array], like: Result) -> bool:
+    """Whether it may do so in another dtype than the result's."""
+    bools = [i for i, x in enumerate(operands) if x.dtype == _BOOL]
+    if len(bools) != 1:
+        return bool(bools) and like.dtype != _BOOL
+    terms, output = ask(spell_out, subscripts, [x.ndim for x in operands])
+    own = set(terms.pop(bools[0]))
+    others = [x for x in operands if x.dtype != _BOOL]
+    shared = (zip(term, x.shape, strict=True) for term, x in zip(terms, others, strict=True))
+    return not own <= {*output, *(label for label, n in itertools.chain(*shared) if n > 1)}
 
 
 def make(
@@ -73,18 +89,17 @@ def make(
     operands: Sequence[Array],
     like: Result | None,
     path: Any = False,
-    least: float = 0,
     heeds_errstate: bool = True,
 ) -> Recipe | str:
-    """For a result that is `like` this. A call with fewer flops than the `least` is left alone."""
+    """For a result that is `like` this."""
     if like is None:
         return "the result's layout is not known"
     if like.is_view:
         return "the result is a view"
-    path, flops, shape = _outline(subscripts, [x.shape for x in operands], path)
+    if _may_sum_bools(subscripts, operands, like):
+        return "the library may count bools, or take their OR"
+    path, flops, shape = outline(subscripts, [x.shape for x in operands], path, "auto")
     flops *= 4 if like.dtype.kind == "c" else 1
-    if max(flops, 2 * max(x.size for x in operands)) < least:
-        return TOO_SMALL
     strides, stride = [0] * len(shape), like.dtype.itemsize
     for axis in reversed(like.axes):
         strides[axis], stride = stride, stride * shape[axis]
@@ -97,7 +112,7 @@ _recipes = Memory()
 def find(key: Hashable, operands: Sequence[Any], learn: Callable[[], Recipe | str]) -> Recipe | str:
     """`key` stands for all of a call but its operands. `learn` is called once for each layout."""
     for x in operands:
-        if type(x) is not np.ndarray:
+        if type(x) not in _ARRAYS:
             return f"an operand is a {type(x).__name__}"
     key = key, *[(x.shape, x.strides, x.dtype) for x in operands]
     try:

@@ -1,4 +1,4 @@
-"""numpy.einsum and numpy.tensordot. A call gets here once no operand has overridden it."""
+"""numpy.tensordot, and numpy.einsum with `optimize`. No operand overrides a call that is here."""
 
 import string
 from collections.abc import Sequence
@@ -11,32 +11,8 @@ from tenon._operands.arrays import Array
 from tenon._operands.labels import spell_out
 from tenon._patch import recipes
 from tenon._patch.diversion import Outcome
-from tenon._patch.probe import probe, slowest_first, without_tenon
+from tenon._patch.probe import probe
 from tenon._patch.refusals import ask, attempt
-
-LEAST_FLOPS = 16_000
-"""Below this, NumPy's plain loop is over before the call has been looked up."""
-
-
-def _loop_layout(subscripts: str, operands: Sequence[Array]) -> tuple[int, ...]:
-    """That of NumPy's plain loop, which has its iterator allocate the result."""
-    terms, output = spell_out(subscripts, [x.ndim for x in operands])
-    labels = [*output, *sorted(set("".join(terms)) - set(output))]
-    views, axes = [], []
-    for term, x in zip(terms, operands, strict=True):
-        own = list(dict.fromkeys(term))
-        numbers = [own.index(label) for label in term]
-        views.append(
-            without_tenon(np.einsum, x, numbers, range(len(own))) if len(own) < len(term) else x
-        )
-        axes.append([own.index(label) if label in own else -1 for label in labels])
-    axes.append([axis if axis < len(output) else -1 for axis in range(len(labels))])
-    flags: Any = [["readonly"]] * len(views) + [["readwrite", "allocate"]]
-    dtypes: Any = [None] * len(views) + [np.uint8]
-    iterator = np.nditer(
-        [*views, None], ["reduce_ok", "external_loop"], flags, dtypes, op_axes=axes
-    )
-    return slowest_first(iterator.operands[-1].strides)
 
 
 def _by_extent(subscripts: str, operands: Sequence[Array]) -> str:
@@ -50,42 +26,30 @@ def _by_extent(subscripts: str, operands: Sequence[Array]) -> str:
 
 
 def einsum(
-    original: Any, *arguments: Any, out: Any = None, optimize: Any = False, **keywords: Any
+    original: Any, *arguments: Any, out: Any = None, optimize: Any, **keywords: Any
 ) -> Outcome:
     if arguments and type(arguments[0]) is str:
         subscripts, operands = arguments[0], arguments[1:]
     else:
         subscripts, operands = attempt(_core.split_arguments, arguments)
-    if optimize is False:
-        bound = 2
-        for x in operands:
-            bound *= x.size if type(x) is np.ndarray else LEAST_FLOPS
-        if bound < LEAST_FLOPS:
-            return recipes.TOO_SMALL
     is_path = isinstance(optimize, list)
 
     def learn() -> recipes.Recipe | str:
         if isinstance(optimize, tuple) or not operands:
             return "optimize has a memory limit, or there is no operand"
         path, probed = optimize, subscripts
-        if optimize is not False and len(operands) > 2:
+        if len(operands) > 2:
             path = ask(lambda: np.einsum_path(subscripts, *operands, optimize=optimize)[0])
             probed = ask(_by_extent, subscripts, operands)
 
         def call(*small: Array) -> Any:
             return original(probed, *small, optimize=path, **keywords)
 
-        # With `out`, the layout is given. The plain loop's is not worth a run of it.
-        by_loop = optimize is False and keywords.get("order", "K") in ("K", "k")
         key = "numpy", probed, repr(path), *keywords.items()
-        like = probe(key, call, operands, 1 if by_loop or out is not None else 2)
+        like = probe(key, call, operands, 2 if out is None else 1)  # `out` has its layout
         if like and like.dtype != np.result_type(*operands):
             return "dtype asks for a cast"
-        if like and by_loop and out is None and len(like.axes) > 1 and not like.is_view:
-            like = like._replace(axes=ask(_loop_layout, subscripts, operands))
-        least = LEAST_FLOPS if optimize is False else 0
-        given = path if is_path else False
-        return recipes.make(subscripts, operands, like, given, least, optimize is not False)
+        return recipes.make(subscripts, operands, like, path if is_path else False)
 
     key = (
         "numpy",

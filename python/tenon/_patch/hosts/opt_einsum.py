@@ -1,7 +1,7 @@
 """opt_einsum's contractions of NumPy arrays, each as one call. Others reach Tenon pair by pair."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tenon._patch import recipes
@@ -37,12 +37,14 @@ def contract(
     backend: str = "auto",
     **others: Any,
 ) -> Outcome:
-    if (
-        not isinstance(subscripts, str)
-        or not isinstance(optimize, bool | str | list)
-        or not optimize
-    ):
-        return "it is interleaved, or has an optimizer of its own or none"
+    if not isinstance(optimize, bool | str | list) or not optimize:
+        return "it has an optimizer of its own or none"
+    if not isinstance(subscripts, str):
+        arguments = subscripts, *operands
+        if any(isinstance(x, Iterator) for x in arguments):
+            return "its labels can be read only once"
+        convert = sys.modules["opt_einsum.parser"].convert_interleaved_input
+        subscripts, operands = ask(convert, list(arguments))
 
     def learn() -> recipes.Recipe | str:
         find_path = sys.modules["opt_einsum"].contract_path

@@ -1,5 +1,6 @@
 """torch.einsum and torch.tensordot, in eager mode. Traces and graphs keep PyTorch's own."""
 
+import functools
 import importlib
 import itertools
 import math
@@ -18,6 +19,8 @@ from tenon._patch.refusals import Refusal, ask, attempt
 LEAST_FLOPS = 50_000
 """Below this, looking the call up takes what Tenon would save."""
 
+_TOO_SMALL = "too small to gain"
+
 _Recipe = tuple[str, Any, list[int], float]
 """Subscripts whose output is in the order of PyTorch's result in memory, `optimize`, the way back
 from that order if there is one to go, and the flops."""
@@ -31,12 +34,17 @@ def _backend() -> Any:
     return sys.modules.get(name) or importlib.import_module(name)
 
 
+@functools.cache
+def _tensors() -> Any:
+    """PyTorch is still being imported when this file is."""
+    return importlib.import_module("tenon._operands.tensors")
+
+
 def _objection(operands: Sequence[Any]) -> str | None:
     torch = sys.modules["torch"]
     if torch.compiler.is_compiling():
         return "the call is compiled"
-    from tenon._operands import tensors  # PyTorch is still being imported when this file is
-
+    tensors = _tensors()
     if not tensors.is_eager():
         return "the call is traced, transformed, profiled or under autocast"
     for x in operands:
@@ -55,10 +63,32 @@ def _objection(operands: Sequence[Any]) -> str | None:
     return None
 
 
+def _is_small(a: Any, b: Any, subscripts: str = "") -> bool:
+    """Told before all else, but only of plain tensors that nothing watches."""
+    torch = sys.modules["torch"]
+    if (
+        type(a) is not torch.Tensor
+        or type(b) is not torch.Tensor
+        or torch.compiler.is_dynamo_compiling()
+        or torch._C._is_torch_function_mode_enabled()
+        or torch._C._get_tracing_state()
+    ):
+        return False
+    flops = 2 * a.numel()
+    if flops * b.numel() < LEAST_FLOPS:
+        return True
+    if flops >= LEAST_FLOPS or b.is_nested:
+        return False
+    first, _, second = subscripts.partition("->")[0].partition(",")
+    for label, extent in zip(second, b.shape, strict=False):
+        flops *= extent if label not in first else 1
+    return bool(flops < LEAST_FLOPS) and f"{first}{second}".isalpha()
+
+
 def _flops(subscripts: str, operands: Sequence[Any], path: Any) -> float:
-    flops = recipes.survey(subscripts, [x.shape for x in operands], path, "quick").flops
+    flops = recipes.outline(subscripts, [x.shape for x in operands], path, "quick")[1]
     if flops < LEAST_FLOPS:
-        raise Refusal(recipes.TOO_SMALL)
+        raise Refusal(_TOO_SMALL)
     return flops * (4 if operands[0].is_complex() else 1)
 
 
@@ -101,6 +131,8 @@ def einsum(original: Any, subscripts: Any, *operands: Any) -> Outcome:
         subscripts, operands = attempt(_core.split_arguments, (subscripts, *operands))
     elif len(operands) == 1 and isinstance(operands[0], list | tuple):
         operands = tuple(operands[0])
+    if len(operands) == 2 and _is_small(operands[0], operands[1], subscripts):
+        return _TOO_SMALL
     if reason := "it has one operand" if len(operands) < 2 else _objection(operands):
         return reason
     strategy = None
@@ -111,13 +143,13 @@ def einsum(original: Any, subscripts: Any, *operands: Any) -> Outcome:
 
 
 def tensordot(original: Any, a: Any, b: Any, dims: Any = 2, out: Any = None) -> Outcome:
+    if _is_small(a, b):
+        return _TOO_SMALL
     if reason := "it has out" if out is not None else _objection((a, b)):
         return reason
     are_lists = isinstance(dims, list | tuple) and all(isinstance(x, list | tuple) for x in dims)
     if not (are_lists or (type(dims) is int and dims >= 0)):
         return "dims is neither a count nor two lists"
-    if 2 * a.numel() * b.numel() < LEAST_FLOPS:
-        return recipes.TOO_SMALL
     subscripts = attempt(_core.tensordot_subscripts, a.ndim, b.ndim, dims)
     return _run(
         subscripts, (a, b), lambda: (subscripts, False, [], _flops(subscripts, (a, b), False))

@@ -1,24 +1,26 @@
 /* The module tenon._core, and what happens when it is imported. */
 #define TN_IMPORTS_NUMPY
-#include "base.h"
+#include "core/base.h"
 
-#include "arrays.h"
-#include "blocks.h"
-#include "capsules.h"
-#include "einsum.h"
-#include "function.h"
-#include "gradients.h"
-#include "groups.h"
-#include "hooks.h"
-#include "labels.h"
-#include "library.h"
-#include "order.h"
-#include "plan.h"
-#include "session.h"
-#include "subscripts.h"
-#include "sums.h"
-#include "tensors.h"
-#include "vectors.h"
+#include "core/arrays.h"
+#include "core/blocks.h"
+#include "core/buffers.h"
+#include "core/capsules.h"
+#include "core/einsum.h"
+#include "core/function.h"
+#include "core/gradients.h"
+#include "core/groups.h"
+#include "core/hooks.h"
+#include "core/labels.h"
+#include "core/library.h"
+#include "core/order.h"
+#include "core/plan.h"
+#include "core/session.h"
+#include "core/subscripts.h"
+#include "core/sums.h"
+#include "core/tensors.h"
+#include "core/vectors.h"
+#include "takeover/sites.h"
 
 PyDoc_STRVAR(einsum_doc,
              "einsum(*operands, out=None, dtype=None, order='K', casting='safe', optimize=False, "
@@ -86,11 +88,16 @@ static PyMethodDef functions[] = {
     {"set_threads", tn_set_threads, METH_VARARGS, NULL},
     {"trim", tn_trim, METH_O, NULL},
     {"query", tn_query, METH_O, NULL},
+    {"pool_arrays", tn_pool_arrays, METH_O, NULL},
+    {"set_hook", tn_set_hook, METH_VARARGS, NULL},
+    {"remove_hook", tn_remove_hook, METH_VARARGS, NULL},
+    {"watch_hooks", tn_watch_hooks, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL}};
 
 static int execute(PyObject *module) {
     import_array1(-1);
-    if (!tn_load_library(module) || PyModule_AddType(module, &tn_held_plan_type) < 0 ||
+    if (!tn_load_library(module) || !tn_start_buffers() ||
+        PyModule_AddType(module, &tn_held_plan_type) < 0 ||
         PyModule_AddType(module, &tn_function_type) < 0 ||
         PyModule_AddIntConstant(module, "MAX_MEMBERS", TENON_MAX_MEMBERS) < 0 ||
         PyModule_AddIntConstant(module, "MAX_BLOCKS", TENON_MAX_BLOCKS) < 0)

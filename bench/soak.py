@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import threadpoolctl
 
 import tenon
 
@@ -50,6 +51,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=600)
     seconds = parser.parse_args().seconds
     warnings.filterwarnings("ignore", ".* use of fork")
+    threadpoolctl.threadpool_limits(1, "blas")  # whose own threads can hang a forked child
     with ThreadPoolExecutor(THREADS) as pool:
         for stage in range(STAGES):
             seeds, end = range(stage * THREADS, (stage + 1) * THREADS), time.monotonic()

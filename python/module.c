@@ -20,6 +20,7 @@
 #include "core/sums.h"
 #include "core/tensors.h"
 #include "core/vectors.h"
+#include "takeover/evaluate.h"
 #include "takeover/sites.h"
 
 PyDoc_STRVAR(einsum_doc,
@@ -89,6 +90,7 @@ static PyMethodDef functions[] = {
     {"trim", tn_trim, METH_O, NULL},
     {"query", tn_query, METH_O, NULL},
     {"pool_arrays", tn_pool_arrays, METH_O, NULL},
+    {"can_take", tn_ask_can_take, METH_NOARGS, NULL},
     {"set_hook", tn_set_hook, METH_VARARGS, NULL},
     {"remove_hook", tn_remove_hook, METH_VARARGS, NULL},
     {"watch_hooks", tn_watch_hooks, METH_VARARGS, NULL},

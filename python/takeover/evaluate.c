@@ -10,15 +10,21 @@
 
 enum { LIBRARY_STACK_BYTES = 128 << 10 };
 
-/* A program may give its threads less stack than the library needs, and enough for NumPy. */
-static bool has_stack(void) {
+/* A program may give its threads less stack than the library needs, and enough for NumPy. And as
+ * the interpreter ends, the package may be gone. */
+bool tn_can_take(void) {
     static _Thread_local void *lowest;
     pthread_attr_t attributes;
     if (!lowest && pthread_getattr_np(pthread_self(), &attributes) == 0) {
         pthread_attr_getstack(&attributes, &lowest, &(size_t){0});
         pthread_attr_destroy(&attributes);
     }
-    return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)lowest >= LIBRARY_STACK_BYTES;
+    return Py_IsInitialized() &&
+           (uintptr_t)__builtin_frame_address(0) - (uintptr_t)lowest >= LIBRARY_STACK_BYTES;
+}
+
+PyObject *tn_ask_can_take(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    return PyBool_FromLong(tn_can_take());
 }
 
 bool tn_claim(tn_numpy_call *call, PyArrayObject *out) {
@@ -74,7 +80,7 @@ static tenon_status add_terms(tenon_session *session, const tn_loop *loop, tn_op
 bool tn_evaluate_loop(tn_numpy_call *call, tn_loop *loop, tn_operation operation,
                       PyArray_Descr *dtype, bool is_new) {
     tenon_session *session = tn_session_of(Py_None);
-    if (!session || !has_stack())
+    if (!session || !tn_can_take())
         return false;
     const int inputs = loop->inputs;
     const tenon_operand *operands[TN_MOST_INPUTS + 1] = {NULL};
@@ -87,6 +93,8 @@ bool tn_evaluate_loop(tn_numpy_call *call, tn_loop *loop, tn_operation operation
     const tenon_einsum_spec spec = {.size = sizeof spec, .count = inputs, .inputs = operands};
     tn_gil gil;
     const tenon_call_options *options = tn_release_gil(&gil, is_new, NULL, 0);
+    if (operation != TN_CONTRACT || inputs == 1)
+        options = NULL; /* as in NumPy, no signal's handler runs in the middle */
     if (fetestexcept(TN_HEEDED_EXCEPTIONS))
         (void)feclearexcept(TN_HEEDED_EXCEPTIONS);
     const tenon_status status =

@@ -23,6 +23,10 @@ typedef enum tn_operation {
 
 enum { TN_MOST_INPUTS = 31 }; /* that NumPy 1 takes */
 
+/* Whether the calling thread may enter the library now. */
+bool tn_can_take(void);
+tn_function tn_ask_can_take;
+
 /* To be called before an array of the program's is written. */
 bool tn_claim(tn_numpy_call *call, PyArrayObject *out);
 

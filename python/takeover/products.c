@@ -131,7 +131,8 @@ static __attribute__((noinline)) PyObject *dot(tn_numpy_call *call, PyObject *a,
     product p;
     p.out = NULL;
     if (!tn_read_call(call, names + skipped, 3 - skipped, given + skipped) ||
-        !tn_read_out(given[2], &p.out) || (p.out && !PyArray_IS_C_CONTIGUOUS(p.out)) ||
+        !tn_read_out(given[2], &p.out) ||
+        (p.out && !(PyArray_IS_C_CONTIGUOUS(p.out) && PyArray_NDIM(p.out))) ||
         !start_product(&p, a, given[1]))
         return NULL;
     const int ranks[] = {PyArray_NDIM(p.a), PyArray_NDIM(p.b)}, term = ranks[0] + ranks[1] - 2;
@@ -299,7 +300,7 @@ static __attribute__((noinline)) PyObject *plain_einsum(tn_numpy_call *call,
 
 /* The layout of such a result is that of NumPy's own steps, which Python finds out. */
 static PyObject *optimized_einsum(tn_numpy_call *call) {
-    PyObject *function = tn_find_hook("optimized_einsum");
+    PyObject *function = tn_can_take() ? tn_find_hook("optimized_einsum") : NULL;
     PyObject *result =
         function ? PyObject_Vectorcall(function, call->args, (size_t)call->nargs, call->keywords)
                  : NULL;

@@ -8,6 +8,8 @@
 #include "takeover/evaluate.h"
 #include "takeover/takers.h"
 
+#include <math.h>
+
 enum {
     PAIRWISE_TERMS = 8, /* NumPy adds fewer one after another */
     CHAIN = 4,          /* the terms that one lane adds in a level */
@@ -93,6 +95,18 @@ static PyArrayObject *add_level(tn_numpy_call *call, tn_loop *loop, int fast, in
     return partial;
 }
 
+/* For the first level's sums. NumPy needs none, and a view may have far more elements than memory.
+ */
+static bool has_room(tn_loop loop, PyArrayObject *array, PyArray_Descr *dtype) {
+    const double most = PyArray_ISONESEGMENT(array) ? 0x1p28 : 0x1p25;
+    loop.has_output = false;
+    const int fast = merge_fastest(&loop);
+    const double segment = (double)segment_of(&loop, fast, dtype);
+    const double bytes = tn_volume(&loop, ~(tn_axes)0) * (double)PyDataType_ELSIZE(dtype);
+    return segment == 0 ||
+           bytes / segment <= fmin(most, fmax(0x1p25, (double)PyArray_NBYTES(array) / 3));
+}
+
 static bool add_up(tn_numpy_call *call, tn_loop *loop, PyArray_Descr *dtype, PyArrayObject *output,
                    const int *axes, bool is_new) {
     PyArrayObject *partial = NULL;
@@ -175,6 +189,7 @@ static __attribute__((noinline)) PyObject *reduce(tn_numpy_call *call, PyArrayOb
     tn_sort_loop(&loop);
     /* Each level is a contraction to plan. */
     if (!tn_gains(call, tn_iterator_time(&loop), 2 * TN_LEAST_CONTRACTION_TIME) ||
+        !has_room(loop, array, dtype) ||
         !(out ? tn_claim(call, out) : (made = tn_new_output(&loop, dtype, kept, axes)) != NULL))
         return NULL;
     const bool is_done = add_up(call, &loop, dtype, out ? out : made, axes, !out);

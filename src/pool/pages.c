@@ -61,12 +61,17 @@ void tn_pages_free(void *data, size_t bytes) {
         free((char *)data - TN_HEADER_BYTES);
 }
 
-/* A move that fails may have unmapped its target, which is then not safe to unmap again. */
+/* A move that fails may have unmapped its target, or the tail of its source. Neither would then be
+ * safe to unmap again. */
 void *tn_pages_reuse(void *old, size_t old_bytes, size_t bytes) {
-    const size_t page = page_bytes();
-    char *data = map(whole_pages(bytes));
+    const size_t page = page_bytes(), size = whole_pages(bytes);
     tn_pages_unpoison(old, old_bytes);
-    if (data && mremap((char *)old - page, page + whole_pages(old_bytes), page + whole_pages(bytes),
+    if (whole_pages(old_bytes) > size) {
+        munmap((char *)old + size, whole_pages(old_bytes) - size);
+        old_bytes = size;
+    }
+    char *data = map(size);
+    if (data && mremap((char *)old - page, page + whole_pages(old_bytes), page + size,
                        MREMAP_MAYMOVE | MREMAP_FIXED, data - page) != MAP_FAILED)
         return with_huge_pages(data, bytes);
     tn_pages_free(old, old_bytes);

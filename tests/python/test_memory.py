@@ -79,3 +79,11 @@ def test_too_many_members_are_refused_before_they_are_read():
         tenon.grouped_einsum("i->", Unread(), out=Unread())
     with pytest.raises(ValueError, match="16777217 members"):
         tenon.grouped_einsum("i->", [np.ones(1)] * (2**24 + 1))
+
+
+def test_idle_blocks_of_other_sizes_do_not_pile_up():
+    session = tenon.Session(pool_limit="none")
+    for size in (*range(1 << 20, 8 << 20, 1 << 19), *range(7 << 20, 0, -700_001)):
+        assert session.einsum("i,->i", np.ones(size), 2.0).sum() == 2 * size
+    stats = session.stats()
+    assert stats["bytes_idle"] <= stats["bytes_peak"] * 17 // 16 + (16 << 20)

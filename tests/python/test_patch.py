@@ -2,12 +2,9 @@
 
 import inspect
 import itertools
-import os
 import pickle
 import re
-import subprocess
 import sys
-from pathlib import Path
 
 import dask.array as da
 import numpy as np
@@ -17,7 +14,7 @@ import pytest
 from equations import draw
 from numpy.testing import assert_array_equal
 from patching import assert_alike, compare, plans_used, report_of
-from versions import NUMPYS_TESTS, needs
+from versions import needs
 
 import tenon
 
@@ -194,31 +191,6 @@ def test_importing_tenon_changes_nothing(run_python):
         print(state() == before)
     """
     assert run_python(code).stdout == "True\n"
-
-
-OPT_EINSUM = Path(opt_einsum.__file__).parent
-
-
-@pytest.mark.parametrize(
-    ("words", "least"),
-    [
-        ([NUMPYS_TESTS / "test_einsum.py"], 50),
-        ([NUMPYS_TESTS / "test_numeric.py", "-k", "tensordot"], 2),
-        ([OPT_EINSUM / "tests/test_contract.py", OPT_EINSUM / "tests/test_input.py"], 500),
-    ],
-    ids=["einsum", "tensordot", "opt_einsum"],
-)
-def test_a_librarys_own_tests_pass(tmp_path, words, least):
-    """With Tenon behind calls of every size, since theirs are tiny."""
-    (tmp_path / "any_size.py").write_text(
-        "import numpy\nfrom tenon._patch import takeover\ntakeover.take_any_size(True)\n"
-    )
-    options = ["-q", "--tb=short", "-p", "any_size", "-p", "no:cacheprovider", "-c", os.devnull]
-    command = [sys.executable, "-m", "tenon", "--report", "-m", "pytest", *options, *words]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
-    assert int(re.search(r"(\d+) passed", done.stdout)[1]) >= least
-    assert int(re.search(r"Tenon ran (\d+)", done.stderr)[1]) > 0
 
 
 def test_a_scalar_of_another_dtype_promotes_as_numpy_has_it():

@@ -8,6 +8,7 @@ import sys
 import cotengra
 import numpy as np
 import pytest
+import threadpoolctl
 from numpy.testing import assert_array_equal
 from patching import report_of
 
@@ -100,6 +101,25 @@ def test_a_function_that_has_gained_a_decorator_is_patched_behind_it(monkeypatch
     report = report_of(lambda: module.tensordot(x, x, ((1,), (0,))))[1]
     assert "cotengra.tensordot" in report
     assert calls == [1]
+
+
+def test_a_thread_may_be_importing_while_another_patches(run_python, tmp_path):
+    """Here threadpoolctl is slow to load, and its importer then needs the patch."""
+    (tmp_path / "threadpoolctl.py").write_text(
+        f"import time\nstarted.set()\ntime.sleep(1)\nexec(open({threadpoolctl.__file__!r}).read())"
+    )
+    code = f"""if True:
+        import builtins, sys, threading, tenon
+        sys.path.insert(0, "{tmp_path}")
+        sys.modules.pop("threadpoolctl", None)
+        builtins.started = threading.Event()
+        tenon.patch()
+        threading.Thread(target=__import__, args=["threadpoolctl"]).start()
+        started.wait()
+        import opt_einsum
+    """
+    done = run_python(code)
+    assert done.returncode == 0, done.stderr
 
 
 def test_the_report_names_a_function_that_could_not_be_patched(monkeypatch):

@@ -69,6 +69,8 @@ def test_random_statements_on_random_views(draw, fractions, is_exact, elements, 
         (lambda x: x.view(np.recarray) * 2, False),
         (lambda x: np.maximum.reduce(x, 1), False),
         (lambda x: x.sum(1, initial=3), False),
+        (lambda x: np.broadcast_to(x[0, 1], (10**8,)).sum(), False),
+        (lambda x: np.dot(*[x.ravel().view(int)] * 2, out=np.zeros((), int)), False),
     ],
 )
 def test_what_is_taken_by_default(call, is_taken):
@@ -216,17 +218,39 @@ def test_a_hook_that_does_not_fit_is_left_out(run_python):
     ]
 
 
-def test_a_thread_with_a_small_stack_gets_numpys_loops():
+@pytest.mark.parametrize(
+    "call",
+    [
+        BIG.T.copy,
+        lambda: np.tensordot(BIG, BIG.T, 1),
+        lambda: np.einsum("ij,kj,kl", BIG, BIG, BIG, optimize=True),
+    ],
+)
+def test_a_thread_with_a_small_stack_runs_without_tenon(call):
     results, old = [], threading.stack_size(128 << 10)
     try:
         with tenon.patch():
-            thread = threading.Thread(target=lambda: results.append(plans_used(BIG.T.copy)))
+            thread = threading.Thread(target=lambda: results.append(plans_used(call)))
             thread.start()
             thread.join()
     finally:
         threading.stack_size(old)
-    assert_array_equal(results[0][0], BIG.T)
+    assert_array_equal(results[0][0], call())
     assert not results[0][1]
+
+
+def test_a_destructor_can_compute_as_the_interpreter_ends(run_python):
+    code = """if True:
+        import numpy as np, tenon
+        class Saver:
+            def __del__(self, x=np.ones((8, 400, 400)), einsum=tenon.einsum):
+                print((x.T.copy().T @ x).sum(), einsum("aij,bjk->", x, x))
+                print(einsum("aij,bjk->abik", x, x).size)
+        tenon.patch()
+        saver = Saver()
+    """
+    done = run_python(code, TENON_ISA="generic")
+    assert (done.stdout.split(), done.stderr) == (["512000000.0", "4096000000.0", "10240000"], "")
 
 
 def test_a_check_gives_numpys_results_and_finds_the_differences(rng):

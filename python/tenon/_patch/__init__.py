@@ -60,8 +60,8 @@ def _adapt(module: ModuleType) -> None:
             _keep(host, takeover.take_over())
         for names in functions:
             _keep(f"{module.__name__}.{names}", _divert(module, host, adapters, names))
-        if "threadpoolctl" in sys.modules:
-            importlib.import_module("tenon._api.threadpoolctl").register()
+    if "threadpoolctl" in sys.modules:
+        importlib.import_module("tenon._api.threadpoolctl").register()
 
 
 def _on_import(module: ModuleType) -> None:
@@ -77,18 +77,19 @@ class Patch:
     """Holds until `undo`, or the end of a `with` block. Patches may overlap."""
 
     def __init__(self, report: Report | None = None) -> None:
+        names = [*_HOSTS, *_SPAWNERS, "threadpoolctl"]
         with _lock:
             _patches.append(self)
-            if len(_patches) == 1:
-                diversion.report = report
-                names = [*_HOSTS, *_SPAWNERS, "threadpoolctl"]
-                _undos.append(imports.watch(names, _on_import))
-                try:
-                    for module in filter(None, map(sys.modules.get, names)):
-                        _on_import(module)
-                except BaseException:
-                    self.undo()
-                    raise
+            if len(_patches) > 1:
+                return
+            diversion.report = report
+            _undos.append(imports.watch(names, _on_import))
+        try:
+            for module in filter(None, map(sys.modules.get, names)):
+                _on_import(module)
+        except BaseException:
+            self.undo()
+            raise
 
     def undo(self) -> None:
         """Gives the libraries their own functions back, unless another patch still holds."""

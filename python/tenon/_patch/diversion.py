@@ -60,8 +60,10 @@ def _outputs(original: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
 
 
 def diverted(name: str, original: Any, adapter: Adapter) -> Call:
+    from tenon._core import can_take  # which needs NumPy
+
     def call(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        if state.probing:
+        if not can_take() or state.probing:
             return original(*arguments, **keywords)
         if report:
             checked = _outputs(original, arguments, keywords) if report.checks else []

@@ -42,7 +42,7 @@ static int compare(const void *left, const void *right) {
     return (x > y) - (x < y);
 }
 
-static void *take_block(tenon_session *session, int64_t bytes) {
+static __attribute__((noinline)) void *take_block(tenon_session *session, int64_t bytes) {
     DLManagedTensor *block;
     if (tn_api->allocate(session, (DLDataType){kDLUInt, 8, 1}, 1, &bytes, NULL, &block))
         return NULL;
@@ -57,9 +57,7 @@ static void *take_block(tenon_session *session, int64_t bytes) {
 }
 
 /* NULL if the memory is not the pool's. */
-static DLManagedTensor *find_block(void *data, bool removes) {
-    if (!*count_of(data))
-        return NULL;
+static __attribute__((noinline)) DLManagedTensor *find_block(void *data, bool removes) {
     const DLManagedTensor key = {.dl_tensor.data = data};
     lock();
     DLManagedTensor **node = (DLManagedTensor **)tfind(&key, &blocks, compare);
@@ -89,7 +87,7 @@ static void *allocate(void *Py_UNUSED(context), size_t bytes) {
 
 /* A block whose pages are there is cleared. Any other is left to the system, which clears a page
  * when it is first used. So is all that malloc would not keep either. */
-static void *take_zeros(size_t bytes) {
+static __attribute__((noinline)) void *take_zeros(size_t bytes) {
     enum { LEAST_MAPPED_BYTES = 128 << 10, MOST_BYTES = 32 << 20 }; /* the first is the pool's */
     tenon_session *session = bytes <= MOST_BYTES ? serving : NULL;
     char *data = session ? take_block(session, (int64_t)bytes) : NULL;
@@ -109,7 +107,7 @@ static void *allocate_zeros(void *Py_UNUSED(context), size_t count, size_t size)
 }
 
 static void release(void *Py_UNUSED(context), void *data, size_t bytes) {
-    DLManagedTensor *block = find_block(data, true);
+    DLManagedTensor *block = *count_of(data) ? find_block(data, true) : NULL;
     if (block)
         block->deleter(block);
     else

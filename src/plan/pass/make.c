@@ -101,8 +101,10 @@ static bool is_cold(const builder *b, int operand) {
 static void note_jumps(builder *b, int operand, const tn_dealing *dealing, bool by_rows) {
     tn_nest side;
     const int role = tn_pass_as_side(b->nest, operand, &side);
-    b->jumps |=
-        is_cold(b, operand) && stream_bytes(&side, role, dealing, by_rows) < LONG_STREAM_BYTES;
+    /* Each series goes through the block by itself, and takes one vector in a period. */
+    const bool skips = dealing->run_depth >= 0 && tn_dealt_vectors(dealing).period > TN_STREAMS / 2;
+    b->jumps |= is_cold(b, operand) &&
+                (skips || stream_bytes(&side, role, dealing, by_rows) < LONG_STREAM_BYTES);
 }
 
 /* If the hardware cannot follow one operand, software prefetches them all. */

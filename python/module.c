@@ -91,6 +91,7 @@ static PyMethodDef functions[] = {
     {"query", tn_query, METH_O, NULL},
     {"pool_arrays", tn_pool_arrays, METH_O, NULL},
     {"can_take", tn_ask_can_take, METH_NOARGS, NULL},
+    {"keep_to_one_core", tn_keep_to_one_core, METH_NOARGS, NULL},
     {"set_hook", tn_set_hook, METH_VARARGS, NULL},
     {"remove_hook", tn_remove_hook, METH_VARARGS, NULL},
     {"watch_hooks", tn_watch_hooks, METH_VARARGS, NULL},

@@ -27,6 +27,13 @@ PyObject *tn_ask_can_take(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothi
     return PyBool_FromLong(tn_can_take());
 }
 
+static tenon_call_options light_options = {.size = sizeof light_options};
+
+PyObject *tn_keep_to_one_core(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    light_options.max_threads = 1;
+    Py_RETURN_NONE;
+}
+
 bool tn_claim(tn_numpy_call *call, PyArrayObject *out) {
     if (!call->is_checked || !out)
         return true;
@@ -94,7 +101,7 @@ bool tn_evaluate_loop(tn_numpy_call *call, tn_loop *loop, tn_operation operation
     tn_gil gil;
     const tenon_call_options *options = tn_release_gil(&gil, is_new, NULL, 0);
     if (operation != TN_CONTRACT || inputs == 1)
-        options = NULL; /* as in NumPy, no signal's handler runs in the middle */
+        options = &light_options; /* as in NumPy, no signal's handler runs in the middle */
     if (fetestexcept(TN_HEEDED_EXCEPTIONS))
         (void)feclearexcept(TN_HEEDED_EXCEPTIONS);
     const tenon_status status =

@@ -27,6 +27,9 @@ enum { TN_MOST_INPUTS = 31 }; /* that NumPy 1 takes */
 bool tn_can_take(void);
 tn_function tn_ask_can_take;
 
+/* From now on copies, arithmetic and sums get no helpers. Call it before any is under way. */
+tn_function tn_keep_to_one_core;
+
 /* To be called before an array of the program's is written. */
 bool tn_claim(tn_numpy_call *call, PyArrayObject *out);
 

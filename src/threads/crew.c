@@ -15,6 +15,9 @@
  * between calls in a loop, short enough to give the core back to the host soon after. */
 enum { SPINS = 20000 };
 
+/* A leader that waits for work offers its core to any other thread after each so many. */
+enum { SPINS_TO_YIELD = 500 };
+
 /* A count that one thread waits on. */
 typedef struct counter {
     atomic_uint value;
@@ -63,8 +66,11 @@ static unsigned await_change(const tn_crew *crew, counter *count, unsigned old) 
      * a sleep, the scheduler looks for an idle one. */
     const bool shares = crew->threads > crew->cpu_count || count->cpu == sched_getcpu() + 1;
     const int spins = crew->passive || shares ? 0 : SPINS;
-    for (int i = 0; i < spins && count->value == old; i++)
+    for (int i = 1; i <= spins && count->value == old; i++) {
         tn_cpu_relax();
+        if (i % SPINS_TO_YIELD == 0 && count == &crew->posted)
+            sched_yield();
+    }
     while (count->value == old) {
         count->sleeping = true;
         tn_os_sleep(&count->value, old);

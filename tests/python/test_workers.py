@@ -1,5 +1,7 @@
 """Workers that start a new interpreter are patched as their parent is."""
 
+import os
+import re
 import subprocess
 import sys
 
@@ -57,3 +59,14 @@ def test_dask(tmp_path):
     with distributed.Client(n_workers=1, host="127.0.0.1", dashboard_address=None) as client:
         print(client.submit(work, 0).result()[0])"""
     assert run(tmp_path, body, "-m", "tenon") == ["True", "True"]
+
+
+@pytest.mark.parametrize("method", ["spawn", "fork"])
+@pytest.mark.parametrize("threads", ["", "2"])
+def test_a_workers_light_calls_keep_to_one_core_unless_it_is_told(tmp_path, method, threads):
+    (tmp_path / "program.py").write_text(PROGRAM.format(POOL.format(method)))
+    variables = os.environ | {"TENON_VERBOSE": "1", "OMP_NUM_THREADS": "2"}
+    variables |= {"TENON_NUM_THREADS": threads} if threads else {}
+    command = [sys.executable, "-m", "tenon", "program.py"]
+    done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
+    assert re.findall(r"\(500,500\).* threads=(\d+)", done.stderr) == [threads or "1"]

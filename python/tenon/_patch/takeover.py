@@ -11,7 +11,7 @@ import numpy as np
 from tenon import _core
 from tenon._api import hooks
 from tenon._api.session import Session, default_session
-from tenon._patch import diversion
+from tenon._patch import diversion, workers
 from tenon._patch.hosts import numpy as adapters
 
 _any_size = False
@@ -91,6 +91,8 @@ def take_over() -> Callable[[], None]:
     """Returns the function that undoes it."""
     sites, report = _sites(), diversion.report
     Session()  # raises if a setting is bad
+    if workers.is_one:
+        workers.become_one()  # now that there is an extension to tell
     objections = {name: _objection(name, *site) for name, site in sites.items()}
     original = getattr(np.einsum, "_implementation", None)
     call = diversion.diverted("numpy.einsum", original, adapters.einsum)

@@ -13,9 +13,25 @@ _START = """if sys.prefix == prefix:
         import tenon
     finally:
         del sys.path[-1], sys._tenon_waits
+    tenon._patch.workers.become_one()
     tenon.patch()
 """
 """A worker has not yet got its parent's `sys.path`, and may be another Python."""
+
+
+is_one = False
+"""Whether this process is a worker, or any other forked child."""
+
+
+def become_one() -> None:
+    """Its siblings are likely to have the other cores, so NumPy's light work stays on its own."""
+    global is_one
+    is_one = True
+    if "tenon._core" in sys.modules and not os.environ.get("TENON_NUM_THREADS"):
+        sys.modules["tenon._core"].keep_to_one_core()
+
+
+os.register_at_fork(after_in_child=become_one)
 
 
 class _Starter:

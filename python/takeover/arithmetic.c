@@ -23,7 +23,7 @@ typedef struct term {
 static bool read_number(PyObject *object, term *x) {
     if (x->kind != 'i' && x->kind != 'u') {
         const Py_complex value = PyComplex_AsCComplex(object);
-        x->number = CMPLX(value.real, value.imag);
+        x->number = __builtin_complex(value.real, value.imag);
         return !isnan(value.real) && !isnan(value.imag);
     }
     npy_intp value[TENON_MAX_RANK];

@@ -69,7 +69,7 @@ static tenon_status add_terms(tenon_session *session, const tn_loop *loop, tn_op
                               const tenon_call_options *options) {
     const bool adds = operation <= TN_SUBTRACT;
     const tenon_scalar signs[] = {{1, 0}, {operation == TN_SUBTRACT ? -1 : 1, 0}};
-    const bool is_stored = operands[2]->as_dtype.bits == operands[2]->tensor->dtype.bits;
+    const bool is_stored = loop->of[2].operand.as_dtype.bits == loop->of[2].tensor.dtype.bits;
     const int old = !adds || !is_stored     ? -1
                     : tn_is_output(loop, 0) ? 0
                     : tn_is_output(loop, 1) ? 1

@@ -239,9 +239,10 @@ PyObject *tn_set_hook(PyObject *Py_UNUSED(module), PyObject *args) {
         s->object = Py_NewRef(object);
         s->only = Py_XNewRef(only);
     }
-    if (s->object == object)
+    const bool fits = s->object && s->object == object;
+    if (fits)
         point(s, true);
-    return PyBool_FromLong(s->object == object);
+    return PyBool_FromLong(fits);
 }
 
 PyObject *tn_remove_hook(PyObject *Py_UNUSED(module), PyObject *args) {

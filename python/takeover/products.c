@@ -136,7 +136,8 @@ static __attribute__((noinline)) PyObject *dot(tn_numpy_call *call, PyObject *a,
         !start_product(&p, a, given[1]))
         return NULL;
     const int ranks[] = {PyArray_NDIM(p.a), PyArray_NDIM(p.b)}, term = ranks[0] + ranks[1] - 2;
-    if (term >= (tn_is_numpy_1() ? 32 : TENON_MAX_RANK))
+    const bool is_deprecated = ranks[0] > 1 && ranks[1] > 2; /* by NumPy 2.6, which warns */
+    if (is_deprecated || term >= (tn_is_numpy_1() ? 32 : TENON_MAX_RANK))
         return NULL;
     tn_start_loop(&p.loop, term + 1, p.operands);
     p.loop.summed = tn_axis(term);

@@ -27,7 +27,7 @@ def test_large_arrays_are_pooled_in_every_thread_until_the_patch_is_undone():
         go.wait()
         found.append(pooled_bytes(lambda: np.empty(MIB, "B")))
 
-    early = threading.Thread(target=allocate)
+    early = threading.Thread(target=allocate, daemon=True)
     early.start()
     with tenon.patch():
         go.set()

@@ -48,7 +48,7 @@ def _sites() -> dict[str, tuple[tuple[Any, ...], _Sample]]:
     for name in ("add", "subtract", "multiply", "divide"):
         sites[name] = (getattr(np, name),), lambda f, x: f(x, x[:1])
     for name in ("matmul", "dot"):
-        sites[name] = (getattr(np, name),), lambda f, x: f(x, x.swapaxes(1, 2))
+        sites[name] = (getattr(np, name),), lambda f, x: f(x, x[0].T)
     return sites
 
 

@@ -28,9 +28,9 @@
  *            floats are summed in float32, and rounded once.
  * Range      A call raises overflow, underflow, invalid and division by zero on the calling thread
  *            as if that had done all the arithmetic, so fetestexcept tells of them. A product or
- *            gradient whose intermediate leaves the range of its dtype is done again in a wider
- *            one. If that fails for memory, an output with `beta == 0` may have been written.
- *            Groups and blocks are not done again.
+ *            gradient whose intermediate leaves the range of its dtype is done again with
+ *            exponents of its own. If that fails for memory, an output with `beta == 0` may have
+ *            been written. Groups and blocks are not done again.
  * Results    For one build, ISA and engine setting, the bits of a result depend on the problem
  *            alone, and a network's slices: not on the thread budget, the executor or the
  *            alignment of pointers.
@@ -168,6 +168,12 @@ typedef struct tenon_call_options {
      * slicing may start over. Later versions may add stages. */
     void (*progress)(void *progress_context, tenon_stage stage, double fraction);
     void *progress_context;
+    /* If not NULL, a floating-point einsum or contraction is output * 10^exponent, however large or
+     * small. The largest modulus in the output is 1; if it is all 0, the exponent is -infinity. It
+     * takes alpha 1 and beta 0. */
+    double *exponent;
+    /* Unless the count is 0, only these of the plan's parts are computed; see tenon_plan_info. */
+    int64_t first_part, part_count;
 } tenon_call_options;
 
 /* ---- Sessions ---- */
@@ -227,6 +233,17 @@ enum {
     TENON_SUM_ELLIPSIS = 4
 };
 
+/* What adding and multiplying mean. But for the first, multiplying is x + y, the dtype is float32
+ * or float64, alpha is 1 and beta 0, and no floating-point exception is raised. The semiring's
+ * zero, an infinity, times the other infinity is that zero. */
+typedef int32_t tenon_semiring;
+enum {
+    TENON_ORDINARY = 0,
+    TENON_MAX_PLUS = 1, /* adding is max(x, y) */
+    TENON_MIN_PLUS = 2,
+    TENON_LOG = 3 /* adding is log(exp(x) + exp(y)) */
+};
+
 /* A loop over the label of an input's axis, with `block` of its indices in each iteration. */
 typedef struct tenon_slice {
     int32_t input, axis;
@@ -258,6 +275,14 @@ typedef struct tenon_einsum_spec {
      * free. At most three blocks may leave a remainder of their extents. */
     const tenon_slice *slices;
     int64_t slice_count;
+    tenon_semiring semiring;
+    /* For tenon_plan_einsum: inputs that never change, in rising order, but not all. Their data is
+     * read as the plan is made, which does the steps among them and keeps what it needs. A run
+     * ignores their addresses. */
+    int32_t constant_count;
+    const int32_t *constants;
+    /* Slices are added, where there are any to add, until the plan has so many parts. */
+    int64_t least_parts;
 } tenon_einsum_spec;
 
 typedef struct tenon_step {
@@ -286,6 +311,13 @@ typedef struct tenon_plan_info {
      * have `rank` entries for each in turn. */
     int64_t block_count;
     const int64_t *sectors;
+    /* The result is the sum of so many parts, which are the iterations of its costliest nest of
+     * summed slices. A run of some parts does the steps outside that nest once. Plans with the same
+     * path and slices have the same parts. */
+    int64_t parts;
+    /* Of a plan with constants: the einsum that a run does, by labels. Its inputs are the spec's
+     * other ones, and then tensors that the plan keeps. */
+    const tenon_einsum_spec *folded;
 } tenon_plan_info;
 
 /* ---- Sums of terms, groups and blocks ---- */
@@ -470,6 +502,10 @@ TENON_EXPORT tenon_status tenon_plan_einsum_with(tenon_session *session,
 /* Plans an einsum together with its gradients. That of an input is the einsum of the other inputs
  * and a cotangent, which has the output's shape. `gradients` has an entry for each input: a tensor
  * of its shape, or NULL if none is wanted. A real one gets the real part.
+ *
+ * In another semiring they are the derivatives of the output, in ordinary numbers: the marginals
+ * for TENON_LOG, and else ones at the elements of one optimum. They and the output are stored in
+ * the call's dtype, and `forward` is not NULL.
  *
  * Both plans are the caller's. They take alpha 1 and beta 0, and tenon_plan_run_all runs them:
  *

@@ -23,15 +23,19 @@
 #include "takeover/evaluate.h"
 #include "takeover/sites.h"
 
-PyDoc_STRVAR(einsum_doc,
-             "einsum(*operands, out=None, dtype=None, order='K', casting='safe', optimize=False, "
-             "alpha=1, beta=0, effort='auto', progress=False)\n--\n\n"
-             "Evaluate alpha*einsum(...) + beta*out, with NumPy's arguments.\n\n"
-             "Returns `out` if it is given, which may overlap an operand. Otherwise the result is\n"
-             "a new array, or a scalar if it has no axes. Three or more operands are always\n"
-             "multiplied in pairs: in the order that `optimize` gives or finds, and else in one\n"
-             "that Tenon searches for with this `effort`. What does not fit in memory is sliced.\n"
-             "`progress` shows bars, with tqdm.");
+PyDoc_STRVAR(
+    einsum_doc,
+    "einsum(*operands, out=None, dtype=None, order='K', casting='safe', optimize=False, "
+    "alpha=1, beta=0, effort='auto', progress=False, semiring=None, strip_exponent=False)\n--\n\n"
+    "Evaluate alpha*einsum(...) + beta*out, with NumPy's arguments.\n\n"
+    "Returns `out` if it is given, which may overlap an operand. Otherwise the result is\n"
+    "a new array, or a scalar if it has no axes. Three or more operands are always\n"
+    "multiplied in pairs: in the order that `optimize` gives or finds, and else in one\n"
+    "that Tenon searches for with this `effort`. What does not fit in memory is sliced.\n"
+    "`progress` shows bars, with tqdm.\n\n"
+    "In the `semiring` 'max-plus', 'min-plus' or 'log', multiplying is +, and adding is max,\n"
+    "min or logaddexp. With `strip_exponent` it returns (mantissa, exponent), for a result\n"
+    "mantissa * 10**exponent of any magnitude.");
 
 PyDoc_STRVAR(
     einsum_sum_doc,

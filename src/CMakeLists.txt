@@ -4,7 +4,7 @@ target_include_directories(tenon_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tenon_core PUBLIC tenon_headers OpenMP::OpenMP_C PkgConfig::HWLOC
                                         Threads::Threads ${CMAKE_DL_LIBS} m)
 
-foreach(layer pool threads tensor kernels schedule plan order einsum group session)
+foreach(layer pool threads tensor kernels visits schedule plan order einsum group session)
   add_subdirectory(${layer})
 endforeach()
 

@@ -3,7 +3,8 @@
 #include "hooks.h"
 
 const char *const tn_keyword_names[TN_KEYWORDS + 1] = {
-    "out", "dtype", "order", "casting", "optimize", "alpha", "beta", "effort", "progress"};
+    "out",  "dtype",  "order",    "casting",  "optimize",      "alpha",
+    "beta", "effort", "progress", "semiring", "strip_exponent"};
 
 void tn_start_call(tn_python_call *call, PyObject *const given[TN_KEYWORDS]) {
     call->given = given;
@@ -12,7 +13,10 @@ void tn_start_call(tn_python_call *call, PyObject *const given[TN_KEYWORDS]) {
     call->inputs = call->few;
     call->any_foreign = call->any_tensor = call->below = false;
     call->tracking = TN_UNTRACKED;
-    call->threads = 0;
+    call->threads = call->kept = 0;
+    call->semiring = TENON_ORDINARY;
+    call->strips_exponent = false;
+    call->first_part = call->part_count = 0;
     call->target = NULL;
     call->writes_target = call->owns_target = call->has_shapes = false;
     call->dtype = NULL;
@@ -235,6 +239,42 @@ static bool read_dtype(tn_python_call *call) {
     return widened != NULL;
 }
 
+bool tn_read_arithmetic(tn_python_call *call) {
+    static const char *const names[] = {
+        [TENON_MAX_PLUS] = "max-plus", [TENON_MIN_PLUS] = "min-plus", [TENON_LOG] = "log"};
+    PyObject *name = call->given[TN_SEMIRING], *strips = call->given[TN_STRIP_EXPONENT];
+    const int is_true = strips ? PyObject_IsTrue(strips) : 0;
+    call->strips_exponent = is_true > 0;
+    if (is_true < 0 || !is_given(call, TN_SEMIRING))
+        return is_true >= 0;
+    for (call->semiring = TENON_LOG; PyUnicode_Check(name) && call->semiring; call->semiring--)
+        if (PyUnicode_CompareWithASCIIString(name, names[call->semiring]) == 0)
+            return true;
+    return tn_refuse(PyExc_ValueError,
+                     "semiring must be 'max-plus', 'min-plus', 'log' or None, not %R", name);
+}
+
+/* Integers count as float64, and in a semiring the 16-bit floats as float32. */
+static bool suit_arithmetic(tn_python_call *call) {
+    const char *what = call->semiring ? "a semiring" : "strip_exponent";
+    if (tn_is_ordinary(call))
+        return true;
+    if (call->semiring && call->strips_exponent)
+        return tn_refuse(PyExc_ValueError, "einsum: strip_exponent takes no semiring");
+    if ((call->scalars[0] && PyObject_RichCompareBool(call->scalars[0], Py_True, Py_EQ) != 1) ||
+        (call->scalars[1] && PyObject_IsTrue(call->scalars[1])))
+        return tn_refuse(PyExc_ValueError, "einsum: %s takes only alpha 1 and beta 0", what);
+    const DLDataType own = tn_library_dtype(call->dtype);
+    const bool is_floating = tn_is_floating(own), is_narrow = call->semiring && own.bits == 16;
+    if (!is_given(call, TN_DTYPE) && own.bits && (!is_floating || is_narrow))
+        Py_SETREF(call->dtype, PyArray_DescrFromType(is_floating ? NPY_FLOAT32 : NPY_FLOAT64));
+    else if (!is_floating || is_narrow || (call->semiring && own.code == kDLComplex))
+        return tn_refuse(PyExc_TypeError, "einsum: %s takes %s, not %S", what,
+                         call->semiring ? "float32 or float64" : "floats of up to 64 bits",
+                         call->dtype);
+    return true;
+}
+
 /* The operands' own library may allow what NumPy does not. */
 static bool check_cast(const tn_python_call *call, PyArray_Descr *from, PyArray_Descr *to,
                        const char *refusal) {
@@ -254,7 +294,7 @@ static bool check_cast(const tn_python_call *call, PyArray_Descr *from, PyArray_
 }
 
 static bool check_casts(const tn_python_call *call) {
-    for (int i = 0; call->dtype != call->only && i < call->count; i++)
+    for (int i = 0; call->dtype != call->only && i < call->count - call->kept; i++)
         if (!check_cast(call, dtype_of(call, i), call->dtype,
                         "einsum: cannot cast an operand from %S to %S as '%V'"))
             return false;
@@ -318,7 +358,8 @@ bool tn_read_given(tn_python_call *call) {
         call->layout = 0;
         return true;
     }
-    return read_scalars(call) && read_order(call) && read_dtype(call) && check_casts(call) &&
+    return read_scalars(call) && read_order(call) && read_dtype(call) && tn_read_arithmetic(call) &&
+           suit_arithmetic(call) && check_casts(call) &&
            (!call->given[TN_EFFORT] || tn_read_effort(call->given[TN_EFFORT], &call->order)) &&
            read_progress(call) && read_optimize(call);
 }
@@ -378,7 +419,8 @@ bool tn_state_call(tn_python_call *call) {
                                      .count = call->count,
                                      .inputs = call->spec.inputs,
                                      .subscripts = call->subscripts.text,
-                                     .output_layout = call->target ? 0 : layout};
+                                     .output_layout = call->target ? 0 : layout,
+                                     .semiring = call->semiring};
     if (call->any_tensor && call->subscripts.text && strchr(call->subscripts.text, '.'))
         call->spec.flags = TENON_SUM_ELLIPSIS;
     return tn_state_order(&call->order, &call->spec) &&

@@ -19,6 +19,8 @@ enum {
     TN_BETA,
     TN_EFFORT,
     TN_PROGRESS,
+    TN_SEMIRING,
+    TN_STRIP_EXPONENT,
     TN_KEYWORDS
 };
 
@@ -58,8 +60,12 @@ typedef struct tn_python_call {
     uint64_t layout; /* as tenon_einsum_spec.output_layout */
     NPY_CASTING casting;
     tn_path_choice order;
-    PyObject *bars;       /* that show the progress, or NULL */
-    PyObject *scalars[2]; /* alpha and beta as Python's own numbers, or NULL */
+    tenon_semiring semiring;
+    bool strips_exponent;
+    int kept; /* the last inputs, which a plan keeps and which need no check */
+    int64_t first_part, part_count; /* as in tenon_call_options */
+    PyObject *bars;                 /* that show the progress, or NULL */
+    PyObject *scalars[2];           /* alpha and beta as Python's own numbers, or NULL */
 
     /* For the library, once tn_state_call has been called. */
     tenon_einsum_spec spec;
@@ -80,6 +86,13 @@ bool tn_read_operands(tn_python_call *call, const char *function, tn_argument_li
 
 /* Raises the call's tracking to what an argument asks for, which may be NULL or no tensor. */
 bool tn_track(tn_python_call *call, PyObject *argument);
+
+/* Reads `semiring` and `strip_exponent`, as the next function does too. */
+bool tn_read_arithmetic(tn_python_call *call);
+
+static inline bool tn_is_ordinary(const tn_python_call *call) {
+    return !call->semiring && !call->strips_exponent;
+}
 
 /* Checks the keywords against the operands, and finds the dtype. */
 bool tn_read_given(tn_python_call *call);

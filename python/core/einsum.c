@@ -64,10 +64,11 @@ PyObject *tn_fill(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t
 
 PyObject *tn_einsum_in(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs,
                        PyObject *keywords) {
-    if (keywords || nargs != 2 + TN_KEYWORDS || !PyTuple_Check(args[1]))
+    if (keywords || nargs < 2 || nargs > 2 + TN_KEYWORDS || !PyTuple_Check(args[1]))
         return PyErr_BadArgument(), NULL;
-    return einsum(args[0], PySequence_Fast_ITEMS(args[1]), PyTuple_GET_SIZE(args[1]), args + 2,
-                  USER);
+    PyObject *given[TN_KEYWORDS] = {NULL};
+    memcpy((void *)given, (const void *)(args + 2), (size_t)(nargs - 2) * sizeof *given);
+    return einsum(args[0], PySequence_Fast_ITEMS(args[1]), PyTuple_GET_SIZE(args[1]), given, USER);
 }
 
 enum { A, B, AXES, DIMS, OUT, TENSORDOT_ARGUMENTS };

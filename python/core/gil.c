@@ -29,11 +29,8 @@ static int32_t interrupted(void *context) {
     tn_gil *gil = context;
     if (gil->raised || now() - gil->looked < SIGNAL_SECONDS)
         return gil->raised;
-    fexcept_t raised; /* which a handler's ufuncs would clear */
-    (void)fegetexceptflag(&raised, FE_ALL_EXCEPT);
     PyEval_RestoreThread(gil->state);
     const int main = !Py_IsInitialized() ? 0 : PyErr_CheckSignals() ? -1 : is_main_thread();
-    (void)fesetexceptflag(&raised, FE_ALL_EXCEPT);
     gil->state = PyEval_SaveThread();
     gil->looked = main ? now() : INFINITY;
     return gil->raised = main < 0;

@@ -16,7 +16,7 @@ enum {
     COTANGENT,
     TAPE,
     BELOW,
-    ALL
+    ALL /* either may take a semiring after its own */
 };
 
 typedef struct gradient {
@@ -36,8 +36,9 @@ typedef struct job {
     tenon_plan_info info;
 } job;
 
-static void start_job(job *j, PyObject *const *args) {
+static void start_job(job *j, PyObject *const *args, PyObject *semiring) {
     memset((void *)j->given, 0, sizeof j->given);
+    j->given[TN_SEMIRING] = semiring;
     j->given[TN_OPTIMIZE] = args[OPTIMIZE] == Py_False ? NULL : args[OPTIMIZE];
     j->given[TN_EFFORT] = args[EFFORT] == Py_None ? NULL : args[EFFORT];
     j->gradients = NULL;
@@ -141,10 +142,10 @@ static PyObject *run_forward(job *j) {
 }
 
 PyObject *tn_forward(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs) {
-    if (nargs != COTANGENT)
+    if (nargs != COTANGENT && nargs != COTANGENT + 1)
         return PyErr_BadArgument(), NULL;
     job j;
-    start_job(&j, args);
+    start_job(&j, args, nargs > COTANGENT ? args[COTANGENT] : NULL);
     j.call.below = true;
     PyObject *result = read_operands(&j, args) && plan(&j, args, NULL) ? run_forward(&j) : NULL;
     end_job(&j);
@@ -209,11 +210,11 @@ static PyObject *backward(job *j, PyObject *const *args, tn_python_call *extras)
 }
 
 PyObject *tn_backward(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs) {
-    if (nargs != ALL)
+    if (nargs != ALL && nargs != ALL + 1)
         return PyErr_BadArgument(), NULL;
     job j;
     tn_python_call extras;
-    start_job(&j, args);
+    start_job(&j, args, nargs > ALL ? args[ALL] : NULL);
     tn_start_call(&extras, j.given);
     j.call.below = extras.below = args[BELOW] == Py_True;
     PyObject *result = backward(&j, args, &extras);

@@ -6,8 +6,8 @@
 #include "run.h"
 #include "session.h"
 
-/* What a HeldPlan is made of, and pickled as. */
-enum { SESSION, SUBSCRIPTS, SHAPES, DTYPE, PATH, SLICES, RECIPE_ITEMS };
+/* What a HeldPlan is made of. */
+enum { SESSION, SUBSCRIPTS, SHAPES, DTYPE, PATH, SLICES, SEMIRING, RECIPE_ITEMS };
 
 typedef struct held_plan {
     PyVarObject base;
@@ -60,9 +60,39 @@ static bool hold(held_plan *self, const tn_python_call *call, tenon_plan *plan,
     return self->plan != NULL;
 }
 
+static PyObject *slices_of(const tenon_slice *slices, int64_t count) {
+    PyObject *all = PyTuple_New(count);
+    for (int i = 0; all && i < count; i++) {
+        PyObject *item = Py_BuildValue("iil", slices[i].input, slices[i].axis, slices[i].block);
+        if (item)
+            PyTuple_SET_ITEM(all, i, item);
+        else
+            Py_CLEAR(all);
+    }
+    return all;
+}
+
+/* A plan that needs other slices here, for lack of memory, has other parts. */
+static bool check_parts(const held_plan *self, const tn_python_call *call, const tenon_plan *plan) {
+    tenon_plan_info info = {.size = sizeof info};
+    if (!call->part_count)
+        return true;
+    const tenon_status status = tn_api->plan_query(plan, &info);
+    PyObject *own = status ? (tn_raise(status), NULL) : slices_of(info.slices, info.slice_count);
+    const int same = own ? PyObject_RichCompareBool(own, self->recipe[SLICES], Py_EQ) : -1;
+    Py_XDECREF(own);
+    if (same == 0)
+        PyErr_SetString(
+            PyExc_MemoryError,
+            "the plan's parts do not fit in the memory here; plan again with a lower memory_limit");
+    return same > 0;
+}
+
 static PyObject *run_held(held_plan *self, const tn_python_call *call) {
     self->running++;
-    PyObject *result = tn_run_plan(self->session, call, self->plan, &self->info);
+    PyObject *result = check_parts(self, call, self->plan)
+                           ? tn_run_plan(self->session, call, self->plan, &self->info)
+                           : NULL;
     self->running--;
     return result;
 }
@@ -85,7 +115,9 @@ static PyObject *run_anew(held_plan *self, tn_python_call *call) {
     const bool planned = tn_plan_call(self->session, call, &plan, &info);
     if (planned && hold(self, call, plan, &info))
         return run_held(self, call);
-    PyObject *result = planned ? tn_run_plan(self->session, call, plan, &info) : NULL;
+    PyObject *result = planned && check_parts(self, call, plan)
+                           ? tn_run_plan(self->session, call, plan, &info)
+                           : NULL;
     tn_api->plan_destroy(plan);
     return result;
 }
@@ -117,20 +149,24 @@ static PyObject *run_tracked(const held_plan *self, const tn_python_call *call) 
 
 static PyObject *run(PyObject *object, PyObject *const *args, Py_ssize_t nargs) {
     held_plan *self = (held_plan *)object;
-    if (nargs != 5 || !PyTuple_Check(args[0]))
+    if (nargs != 8 || !PyTuple_Check(args[0]) || !PyTuple_Check(args[7]))
         return PyErr_BadArgument(), NULL;
-    PyObject *const given[TN_KEYWORDS] = {[TN_OUT] = args[1],
-                                          [TN_DTYPE] = self->recipe[DTYPE],
-                                          [TN_ALPHA] = args[2],
-                                          [TN_BETA] = args[3],
-                                          [TN_PROGRESS] = args[4]};
+    PyObject *const given[TN_KEYWORDS] = {
+        [TN_OUT] = args[1],           [TN_DTYPE] = self->recipe[DTYPE],
+        [TN_ALPHA] = args[2],         [TN_BETA] = args[3],
+        [TN_PROGRESS] = args[4],      [TN_SEMIRING] = self->recipe[SEMIRING],
+        [TN_STRIP_EXPONENT] = args[5]};
     const tn_argument_list operands = {PySequence_Fast_ITEMS(args[0]), PyTuple_GET_SIZE(args[0]),
                                        1};
     PyObject *result = NULL;
     tn_python_call call;
     tn_start_call(&call, given);
     call.subscripts.text = NULL;
-    const int tracked = tn_read_operands(&call, "einsum", operands) ? tn_is_tracked(&call) : -1;
+    call.kept = (int)PyTuple_GET_SIZE(args[7]);
+    const bool has_parts =
+        args[6] == Py_None || PyArg_ParseTuple(args[6], "ll", &call.first_part, &call.part_count);
+    const int tracked =
+        has_parts && tn_read_operands(&call, "einsum", operands) ? tn_is_tracked(&call) : -1;
     if (tracked > 0)
         result = run_tracked(self, &call);
     else if (!tracked && tn_read_given(&call) && check_scalars(&call) && tn_state_call(&call))
@@ -139,13 +175,14 @@ static PyObject *run(PyObject *object, PyObject *const *args, Py_ssize_t nargs) 
     return result;
 }
 
-/* Takes the recipe, and then how many words a signature has at most. */
+/* Takes the recipe, with how many words a signature has at most before the semiring. */
 static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
-    PyObject *recipe[RECIPE_ITEMS];
+    PyObject *recipe[RECIPE_ITEMS] = {[SEMIRING] = Py_None};
     Py_ssize_t words;
-    if (!PyArg_ParseTuple(args, "OUO!O!O!O!n", &recipe[SESSION], &recipe[SUBSCRIPTS], &PyTuple_Type,
-                          &recipe[SHAPES], &PyArrayDescr_Type, &recipe[DTYPE], &PyList_Type,
-                          &recipe[PATH], &PyTuple_Type, &recipe[SLICES], &words))
+    if (!PyArg_ParseTuple(args, "OUO!O!O!O!n|O", &recipe[SESSION], &recipe[SUBSCRIPTS],
+                          &PyTuple_Type, &recipe[SHAPES], &PyArrayDescr_Type, &recipe[DTYPE],
+                          &PyList_Type, &recipe[PATH], &PyTuple_Type, &recipe[SLICES], &words,
+                          &recipe[SEMIRING]))
         return NULL;
     if (words < 1 || !tn_has_kernels((PyArray_Descr *)recipe[DTYPE]))
         return PyErr_BadArgument(), NULL;
@@ -159,11 +196,11 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
     return (PyObject *)self;
 }
 
-static PyObject *reduce(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+static PyObject *get_recipe(PyObject *object, PyObject *Py_UNUSED(nothing)) {
     PyObject *const *recipe = ((held_plan *)object)->recipe;
-    return Py_BuildValue("O(OOOOOOn)", Py_TYPE(object), recipe[SESSION], recipe[SUBSCRIPTS],
-                         recipe[SHAPES], recipe[DTYPE], recipe[PATH], recipe[SLICES],
-                         Py_SIZE(object));
+    return Py_BuildValue("OOOOOOnO", recipe[SESSION], recipe[SUBSCRIPTS], recipe[SHAPES],
+                         recipe[DTYPE], recipe[PATH], recipe[SLICES], Py_SIZE(object),
+                         recipe[SEMIRING]);
 }
 
 static void destroy(PyObject *object) {
@@ -175,7 +212,7 @@ static void destroy(PyObject *object) {
 }
 
 static PyMethodDef methods[] = {{"run", (PyCFunction)(void (*)(void))run, METH_FASTCALL, NULL},
-                                {"__reduce__", reduce, METH_NOARGS, NULL},
+                                {"recipe", get_recipe, METH_NOARGS, NULL},
                                 {NULL, NULL, 0, NULL}};
 
 PyTypeObject tn_held_plan_type = {
@@ -188,21 +225,47 @@ PyTypeObject tn_held_plan_type = {
     .tp_methods = methods,
 };
 
-static PyObject *slices_of(const tenon_plan_info *info) {
-    PyObject *slices = PyTuple_New(info->slice_count);
-    for (int i = 0; slices && i < info->slice_count; i++) {
-        const tenon_slice slice = info->slices[i];
-        PyObject *item = Py_BuildValue("iil", slice.input, slice.axis, slice.block);
+static void release_plan(PyObject *capsule) {
+    tn_api->plan_destroy(PyCapsule_GetPointer(capsule, NULL));
+}
+
+/* A tensor that a plan keeps, as an array that keeps `owner` alive, with its labels. */
+static PyObject *describe_kept(const tenon_operand *kept, PyObject *owner) {
+    const DLTensor *tensor = kept->tensor;
+    PyObject *bytes = NULL, *shape = PyArray_IntTupleFromIntp(tensor->ndim, tensor->shape);
+    const npy_intp size =
+        PyArray_MultiplyList(tensor->shape, tensor->ndim) * tensor->dtype.bits / 8;
+    if (shape)
+        bytes = PyArray_New(&PyArray_Type, 1, &size, NPY_UINT8, NULL, tensor->data, 0, 0, NULL);
+    if (bytes && PyArray_SetBaseObject((PyArrayObject *)bytes, Py_NewRef(owner)) < 0)
+        Py_CLEAR(bytes);
+    return Py_BuildValue("N(ii)NNN", bytes, tensor->dtype.code, tensor->dtype.bits, shape,
+                         PyArray_IntTupleFromIntp(tensor->ndim, tensor->strides),
+                         PyArray_IntTupleFromIntp(tensor->ndim, kept->labels));
+}
+
+/* The kept tensors, path and slices of what is left of a plan with constants, which it takes over.
+ */
+static PyObject *describe_rest(tenon_plan *plan, const tenon_einsum_spec *rest, int variables) {
+    PyObject *owner = PyCapsule_New(plan, NULL, release_plan);
+    if (!owner)
+        return tn_api->plan_destroy(plan), NULL;
+    PyObject *kept = PyList_New(rest->count - variables);
+    for (int i = variables; kept && i < rest->count; i++) {
+        PyObject *item = describe_kept(rest->inputs[i], owner);
         if (item)
-            PyTuple_SET_ITEM(slices, i, item);
+            PyList_SET_ITEM(kept, i - variables, item);
         else
-            Py_CLEAR(slices);
+            Py_CLEAR(kept);
     }
-    return slices;
+    PyObject *all = Py_BuildValue("NNN", kept, tn_path_list(rest->path, rest->path_steps),
+                                  slices_of(rest->slices, rest->slice_count));
+    Py_DECREF(owner);
+    return all;
 }
 
 /* The fields of a tenon.Plan. Takes over the C plan. One that cannot run is not held, so that a
- * call plans anew and tells why it cannot. */
+ * call plans anew and tells why it cannot. With constants, the rest stands for the HeldPlan. */
 static PyObject *describe(PyObject *session, const tn_python_call *call, tenon_plan *plan,
                           const tenon_plan_info *info) {
     const bool runs = !(call->spec.flags & TENON_ORDER_ONLY);
@@ -210,22 +273,30 @@ static PyObject *describe(PyObject *session, const tn_python_call *call, tenon_p
     for (int i = 0; i < call->count; i++)
         words += 1 + 2 * call->inputs[i].view.tensor.ndim;
     held_plan *held = (held_plan *)PyObject_CallFunction(
-        (PyObject *)&tn_held_plan_type, "OsNNNNn", session, call->spec.subscripts,
+        (PyObject *)&tn_held_plan_type, "OsNNNNnO", session, call->spec.subscripts,
         tn_operand_shapes(call), tn_native_dtype(call->dtype),
-        tn_path_list(info->path, call->count - 1), slices_of(info), words);
+        tn_path_list(info->path, call->count - 1), slices_of(info->slices, info->slice_count),
+        words, call->given[TN_SEMIRING]);
     PyObject *fields =
-        !held ? NULL
-              : Py_BuildValue("OONONdNsdOy#sO", held->recipe[SUBSCRIPTS], held->recipe[SHAPES],
-                              PyArray_IntTupleFromIntp(info->rank, info->shape),
-                              held->recipe[DTYPE], PySequence_List(held->recipe[PATH]), info->flops,
-                              runs ? PyLong_FromUnsignedLongLong(info->scratch_bytes)
-                                   : PyLong_FromDouble(info->peak_bytes),
-                              info->engine, info->cost, held->recipe[SLICES],
-                              info->steps ? (const char *)info->steps : "",
-                              (Py_ssize_t)sizeof *info->steps * (call->count - 1),
-                              info->description, held);
-    if (!fields || !runs || !hold(held, call, plan, info))
+        !held
+            ? NULL
+            : Py_BuildValue("[OONONdNsdOy#sOLO]", held->recipe[SUBSCRIPTS], held->recipe[SHAPES],
+                            PyArray_IntTupleFromIntp(info->rank, info->shape), held->recipe[DTYPE],
+                            PySequence_List(held->recipe[PATH]), info->flops,
+                            runs ? PyLong_FromUnsignedLongLong(info->scratch_bytes)
+                                 : PyLong_FromDouble(info->peak_bytes),
+                            info->engine, info->cost, held->recipe[SLICES],
+                            info->steps ? (const char *)info->steps : "",
+                            (Py_ssize_t)sizeof *info->steps * (call->count - 1), info->description,
+                            held, (long long)info->parts, held->recipe[SEMIRING]);
+    if (fields && info->folded) {
+        enum { HELD_FIELD = 12 };
+        PyObject *rest = describe_rest(plan, info->folded, call->count - call->spec.constant_count);
+        if (!rest || PyList_SetItem(fields, HELD_FIELD, rest) < 0)
+            Py_CLEAR(fields);
+    } else if (!fields || !runs || !hold(held, call, plan, info)) {
         tn_api->plan_destroy(plan);
+    }
     Py_XDECREF(held);
     return fields;
 }
@@ -241,7 +312,7 @@ static bool plan_or_order(tenon_session *session, tn_python_call *call, tenon_pl
                           tenon_plan_info *info) {
     if (tn_plan_call(session, call, plan, info))
         return true;
-    if (*plan || call->spec.flags & TENON_ORDER_ONLY ||
+    if (*plan || call->spec.flags & TENON_ORDER_ONLY || call->spec.constant_count ||
         !(PyErr_ExceptionMatches(PyExc_MemoryError) || PyErr_ExceptionMatches(PyExc_ValueError)))
         return false;
     PyErr_Clear();
@@ -252,9 +323,14 @@ static bool plan_or_order(tenon_session *session, tn_python_call *call, tenon_pl
 PyObject *tn_plan(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *session_object, *arguments, *given[TN_KEYWORDS] = {NULL}, *result = NULL;
     int has_shapes, order_only;
-    if (!PyArg_ParseTuple(args, "OO!OOOOpp", &session_object, &PyTuple_Type, &arguments,
+    long long least_parts = 0;
+    const char *constants = NULL; /* as int32 */
+    Py_ssize_t constant_bytes = 0;
+    given[TN_SEMIRING] = Py_None;
+    if (!PyArg_ParseTuple(args, "OO!OOOOpp|OLy#", &session_object, &PyTuple_Type, &arguments,
                           &given[TN_DTYPE], &given[TN_OPTIMIZE], &given[TN_EFFORT],
-                          &given[TN_PROGRESS], &has_shapes, &order_only))
+                          &given[TN_PROGRESS], &has_shapes, &order_only, &given[TN_SEMIRING],
+                          &least_parts, &constants, &constant_bytes))
         return NULL;
     tenon_session *session = tn_session_of(session_object);
     tenon_plan *plan = NULL;
@@ -270,6 +346,9 @@ PyObject *tn_plan(PyObject *Py_UNUSED(module), PyObject *args) {
         tn_read_operands(&call, "einsum", operands) && tn_read_given(&call) &&
         check_kernels(&call) && tn_state_call(&call)) {
         call.spec.flags |= order_only ? TENON_ORDER_ONLY : 0;
+        call.spec.least_parts = least_parts;
+        call.spec.constants = (const int32_t *)(const void *)constants;
+        call.spec.constant_count = (int32_t)(constant_bytes / (Py_ssize_t)sizeof(int32_t));
         if (plan_or_order(session, &call, &plan, &info))
             result = describe(session_object, &call, plan, &info);
         else

@@ -5,12 +5,15 @@
 #include "session.h"
 #include "views.h"
 
+#include <fenv.h>
+
 bool tn_plan_call(tenon_session *session, const tn_python_call *call, tenon_plan **plan,
                   tenon_plan_info *info) {
     tn_gil gil;
     gil.state = NULL;
-    const tenon_call_options *options =
-        call->count > TN_FEW_INPUTS ? tn_release_gil(&gil, false, call->bars, call->threads) : NULL;
+    const tenon_call_options *options = call->count > TN_FEW_INPUTS || call->spec.constant_count
+                                            ? tn_release_gil(&gil, false, call->bars, call->threads)
+                                            : NULL;
     tenon_status status = tn_api->plan_einsum_with(
         session, &call->spec, call->writes_target ? &call->output.operand : NULL, plan, options);
     return tn_restore_gil(&gil, status ? status : tn_api->plan_query(*plan, info));
@@ -57,6 +60,15 @@ const tenon_call_options *tn_release_gil_for(tn_gil *gil, const tn_python_call *
                                   call->threads);
 }
 
+enum { OUT_OF_RANGE = FE_OVERFLOW | FE_UNDERFLOW };
+
+static bool warn_of_range(PyObject *result, int raised) {
+    PyObject *nothing = tn_hook("warn_of_range", "(Oi)", result, raised & FE_OVERFLOW);
+    Py_XDECREF(nothing);
+    (void)feraiseexcept(raised);
+    return nothing != NULL;
+}
+
 PyObject *tn_run_plan(tenon_session *session, const tn_python_call *call, const tenon_plan *plan,
                       const tenon_plan_info *info) {
     void *output = call->writes_target ? call->output.tensor.data : NULL;
@@ -70,12 +82,28 @@ PyObject *tn_run_plan(tenon_session *session, const tn_python_call *call, const 
         elements *= (double)info->shape[axis];
     tn_gil gil;
     const tenon_call_options *options = tn_release_gil_for(&gil, call, elements, info->flops);
-    if (!tn_restore_gil(
-            &gil, tn_api->plan_run(plan, call->alpha, call->data, call->beta, output, options)))
+    double exponent = 0;
+    if (call->strips_exponent || call->part_count) {
+        gil.options = options ? gil.options : (tenon_call_options){.size = sizeof gil.options};
+        gil.options.exponent = call->strips_exponent ? &exponent : NULL;
+        gil.options.first_part = call->first_part;
+        gil.options.part_count = call->part_count;
+        options = &gil.options;
+    }
+    /* The patch and PyTorch's operators tell of exceptions as their hosts do. */
+    const bool warns =
+        call->count > 2 && !call->owns_target && !call->below && tn_is_ordinary(call);
+    if (warns && fetestexcept(OUT_OF_RANGE))
+        (void)feclearexcept(OUT_OF_RANGE);
+    const tenon_status status =
+        tn_api->plan_run(plan, call->alpha, call->data, call->beta, output, options);
+    const int raised = warns ? fetestexcept(OUT_OF_RANGE) : 0;
+    if (!tn_restore_gil(&gil, status) || (raised && !warn_of_range(result, raised)))
         Py_CLEAR(result);
     else if (!call->target && !call->any_tensor)
         result = PyArray_Return((PyArrayObject *)result);
-    return deliver(call, result);
+    result = deliver(call, result);
+    return result && call->strips_exponent ? Py_BuildValue("Nd", result, exponent) : result;
 }
 
 /* A pair with an output has no need to ask its plan anything. The element counts of a matrix
@@ -120,7 +148,8 @@ static PyObject *run_in_numpy(PyObject *session, const tn_python_call *call) {
 /* Whether the keywords leave a lone operand's elements as they are. */
 static bool asks_for_no_change(const tn_python_call *call) {
     PyObject *alpha = call->scalars[0];
-    return call->count == 1 && !call->target && !call->layout && !call->below &&
+    return call->count == 1 && tn_is_ordinary(call) && !call->target && !call->layout &&
+           !call->below &&
            PyArray_CanCastTypeTo(call->dtype, PyArray_DESCR(call->inputs->array),
                                  NPY_EQUIV_CASTING) &&
            (!alpha || PyObject_RichCompareBool(alpha, Py_True, Py_EQ) == 1);
@@ -147,14 +176,23 @@ int tn_is_tracked(tn_python_call *call) {
             !PyFloat_CheckExact(value) && !tn_track(call, value))
             return -1;
     }
-    return call->tracking != TN_UNTRACKED;
+    if (call->tracking == TN_UNTRACKED)
+        return 0;
+    if (!tn_read_arithmetic(call))
+        return -1;
+    if (tn_is_ordinary(call) && !call->part_count)
+        return 1;
+    PyErr_SetString(PyExc_TypeError,
+                    "einsum: semiring, strip_exponent and parts take only arrays, and tensors that "
+                    "PyTorch does not track; value_and_grad gives a semiring's gradients");
+    return -1;
 }
 
 PyObject *tn_run_tracked(PyObject *session, const tn_python_call *call, const char *subscripts,
                          PyObject *const given[TN_KEYWORDS]) {
     PyObject *operands = tn_given_operands(call), *keywords = NULL, *result = NULL;
     keywords = operands ? PyDict_New() : NULL;
-    for (int i = 0; keywords && i < TN_KEYWORDS; i++)
+    for (int i = 0; keywords && i < TN_SEMIRING; i++)
         if (given[i] && PyDict_SetItemString(keywords, tn_keyword_names[i], given[i]) < 0)
             Py_CLEAR(keywords);
     if (keywords && call->tracking == TN_OVERRIDDEN)
@@ -183,7 +221,7 @@ static PyObject *compute(PyObject *session_object, tn_python_call *call) {
     tenon_session *session = tn_session_of(session_object);
     if (!session || !tn_state_call(call))
         return NULL;
-    if (call->writes_target && call->count <= 2)
+    if (call->writes_target && call->count <= 2 && !call->strips_exponent)
         return run_pair_into_target(session, call);
     tenon_plan *plan = NULL;
     tenon_plan_info info = {.size = TN_INFO_TO_RUN};

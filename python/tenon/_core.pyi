@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias, TypeVar, overload
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from tenon._types import Axes, Casting, Effort, Optimize, Order, Scalar
+from tenon._types import Axes, Casting, Effort, Optimize, Order, Scalar, Semiring
 
 _Out = TypeVar("_Out")
 _Array: TypeAlias = NDArray[Any]
@@ -32,6 +32,8 @@ def einsum(
     alpha: Scalar = 1,
     effort: Effort = "auto",
     progress: bool = False,
+    semiring: Semiring = None,
+    strip_exponent: bool = False,
 ) -> Any: ...
 @overload
 def einsum(
@@ -45,6 +47,8 @@ def einsum(
     beta: Scalar = 0,
     effort: Effort = "auto",
     progress: bool = False,
+    semiring: Semiring = None,
+    strip_exponent: bool = False,
 ) -> _Out: ...
 def axpby(alpha: Scalar, x: object, beta: Scalar, y: _Out) -> _Out: ...
 def tensordot(
@@ -68,6 +72,7 @@ def forward(
     operands: tuple[object, ...],
     wanted: tuple[bool, ...],
     adjoint: bool,
+    semiring: Semiring = None,
     /,
 ) -> tuple[Any, Any]: ...
 def backward(
@@ -81,6 +86,7 @@ def backward(
     cotangent: object,
     tape: object,
     below: bool,
+    semiring: Semiring = None,
     /,
 ) -> Any: ...
 
@@ -123,6 +129,8 @@ def pairs(optimize: Optimize, effort: Effort, count: int, /) -> Any: ...
 def tensordot_subscripts(a_rank: int, b_rank: int, axes: Axes, /) -> str: ...
 
 class HeldPlan:
+    def __init__(self, session: _Session, /, *recipe: object) -> None: ...
+    def recipe(self) -> tuple[Any, ...]: ...  # with the session first
     def run(
         self,
         operands: tuple[object, ...],
@@ -130,6 +138,9 @@ class HeldPlan:
         alpha: Scalar,
         beta: Scalar,
         progress: bool,
+        strip_exponent: bool,
+        parts: tuple[int, int] | None,  # the first, and the count
+        kept: tuple[object, ...],  # the last of the operands
         /,
     ) -> Any: ...
 
@@ -142,8 +153,11 @@ def plan(
     progress: bool,
     shapes: bool,
     order_only: bool,
+    semiring: Semiring = None,
+    least_parts: int = 0,
+    constants: bytes = b"",
     /,
-) -> tuple[Any, ...]: ...
+) -> list[Any]: ...
 def add(session: _Session, alpha: Scalar, x: _Input, beta: Scalar, y: _Array, /) -> None: ...
 def copy(session: _Session, x: _Input, y: _Array, /) -> None: ...
 def dot(session: _Session, dtype: _DType, x: _Input, y: _Input = ..., /) -> complex: ...

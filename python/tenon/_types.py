@@ -17,4 +17,6 @@ Optimize: TypeAlias = bool | str | Sequence[Any] | Callable[..., Any] | Tree | N
 Order: TypeAlias = Literal["K", "A", "C", "F", "k", "a", "c", "f"] | None
 Path: TypeAlias = list[tuple[int, ...]]
 Scalar: TypeAlias = complex | SupportsComplex | SupportsFloat
+Semiring: TypeAlias = Literal["max-plus", "min-plus", "log"] | None
+Settings: TypeAlias = tuple[tuple[str, str], ...]  # of a session, by name
 Slices: TypeAlias = tuple[tuple[int, int, int], ...]  # input, axis, block

@@ -1,6 +1,8 @@
-"""einsum on chunked Dask arrays, with Tenon on each block."""
+"""Tenon on Dask's workers: einsum on chunked arrays, and networks by their slices."""
 
+import itertools
 import math
+import operator
 import sys
 import threading
 import time
@@ -10,19 +12,27 @@ from urllib.parse import urlsplit
 import dask
 import dask.array as da
 import numpy as np
+from dask.delayed import Delayed, delayed
 from dask.system import CPU_COUNT
 from numpy.typing import DTypeLike
 
 import tenon
-from tenon._core import split_arguments
+from tenon._core import HeldPlan, split_arguments
 from tenon._operands.labels import spell_out
-from tenon._types import Casting, Optimize, Order
+from tenon._orders.planning import divided
+from tenon._types import Casting, Optimize, Order, Semiring, Settings
 
-__all__ = ["einsum"]
+__all__ = ["contract", "einsum"]
 
 _POOL_LIMIT = "128M"  # for each worker thread; Dask cannot spill what the pool keeps
 _RECOUNT_SECONDS = 5.0  # workers come and go
 _SMALL_BLOCK = 1 << 20  # bytes; below it a task costs Dask more than it costs Tenon
+_ADDITIONS: dict[Semiring, np.ufunc] = {
+    None: np.add,
+    "max-plus": np.maximum,
+    "min-plus": np.minimum,
+    "log": np.logaddexp,
+}
 _local = threading.local()
 
 _Chunks = dict[str, tuple[int, ...]]
@@ -46,16 +56,24 @@ def _tasks_on_this_machine() -> int:
     return max(1, sum(n for address, n in threads.items() if urlsplit(address).hostname == host))
 
 
-def _session(threads: int | None) -> tenon.Session:
+def _session(threads: int | None, settings: Settings = ()) -> tenon.Session:
     """This thread's session, with its share of the cores."""
-    if not hasattr(_local, "session"):
-        _local.session, _local.expiry = tenon.Session(threads=1, pool_limit=_POOL_LIMIT), -1.0
+    if getattr(_local, "settings", None) != settings:
+        given: dict[str, Any] = dict(settings)
+        _local.session = tenon.Session(threads=1, pool_limit=_POOL_LIMIT, **given)
+        _local.settings, _local.expiry = settings, -1.0
     if threads is None and time.monotonic() > _local.expiry:
         _local.share = max(1, CPU_COUNT // _tasks_on_this_machine())
         _local.expiry = time.monotonic() + _RECOUNT_SECONDS
     session: tenon.Session = _local.session
     session.threads = threads or _local.share
     return session
+
+
+def _check_positive(**counts: int | None) -> None:
+    for name, count in counts.items():
+        if count is not None and operator.index(count) < 1:
+            raise ValueError(f"{name} must be at least 1, not {count}")
 
 
 def _unwrapped(block: Any) -> Any:
@@ -111,8 +129,7 @@ def einsum(
     of an operand, or 1 MiB. Each task gets `threads` threads; by default, the machine's cores over
     the number of tasks that its workers can run at once.
     """
-    if threads is not None and threads < 1:
-        raise ValueError(f"threads must be at least 1, not {threads}")
+    _check_positive(threads=threads)
     subscripts, values = split_arguments(operands)
     arrays = [da.asarray(value) for value in values]
     options: dict[str, Any] = {
@@ -146,3 +163,72 @@ def einsum(
     axes = tuple(range(len(output), terms.ndim))
     result: da.Array = terms.sum(axes, trial.dtype, split_every=split_every) if axes else terms
     return result
+
+
+def _tasks_at_once() -> int:
+    distributed = sys.modules.get("distributed")
+    try:
+        counts = distributed.default_client().nthreads() if distributed else {}
+    except ValueError:  # there is no client
+        counts = {}
+    return int(sum(counts.values()) or dask.config.get("num_workers", None) or CPU_COUNT)
+
+
+def _compute_parts(
+    plan: tenon.Plan, operands: tuple[Any, ...], first: int, end: int, threads: int | None
+) -> Any:
+    session = _session(threads, plan._settings)
+    own = plan._with(_held=HeldPlan(session._handle, *plan._held.recipe()[1:]))
+    return own(*operands, parts=range(first, end))
+
+
+def _add_stripped(x: tuple[Any, float], y: tuple[Any, float]) -> tuple[Any, float]:
+    top = max(x[1], y[1])
+    total = (
+        x[0] + y[0] if top == -math.inf else x[0] * 10 ** (x[1] - top) + y[0] * 10 ** (y[1] - top)
+    )
+    mantissa, exponent = tenon.einsum("...->...", total, strip_exponent=True)
+    return mantissa, top + exponent
+
+
+def contract(
+    plan: tenon.Plan,
+    *operands: Any,
+    tasks: int | None = None,
+    threads: int | None = None,
+    strip_exponent: bool | None = None,
+) -> Any:
+    """A lazy `plan(*operands)`: a Dask array, or with `strip_exponent` two of them.
+
+    Each of so many `tasks` computes a range of the plan's parts, which is sliced further if it has
+    too few. By default there is one for each thread that the workers have now. Their results are
+    added in a fixed order. Operands may be arrays, Dask arrays or futures; a worker gets them once.
+    `threads` is as for `einsum`.
+    """
+    _check_positive(tasks=tasks, threads=threads)
+    plan._check_count(operands)
+    shapes = (x for i, x in enumerate(plan.shapes) if i not in plan.constants)
+    for i, (x, shape) in enumerate(zip(operands, shapes, strict=True)):
+        if tuple(getattr(x, "shape", shape) if not isinstance(x, Delayed) else shape) != shape:
+            raise ValueError(f"contract: operand {i} has shape {x.shape}, not {shape}")
+    tasks = tasks or _tasks_at_once()
+    strips = plan.strip_exponent if strip_exponent is None else bool(strip_exponent)
+    if strips and (plan.semiring or plan.dtype.kind in "biu"):
+        raise TypeError("contract: strip_exponent takes a plan of floats, with no semiring")
+    whole = divided(plan, tasks)._with(strip_exponent=strips)
+    tasks = min(tasks, whole.parts)
+    shared = delayed(whole, traverse=False), delayed(tuple)(list(operands))
+    ends = [whole.parts * i // tasks for i in range(tasks + 1)]
+    sums = [delayed(_compute_parts)(*shared, *pair, threads) for pair in itertools.pairwise(ends)]
+    add = delayed(_add_stripped if strips else _ADDITIONS[plan.semiring])
+    while len(sums) > 1:
+        sums = [
+            add(*sums[i : i + 2]) if i + 1 < len(sums) else sums[i] for i in range(0, len(sums), 2)
+        ]
+    if not strips:
+        return _as_array(sums[0], plan.shape, plan.dtype)
+    return _as_array(sums[0][0], plan.shape, plan.dtype), _as_array(sums[0][1], (), np.dtype(float))
+
+
+def _as_array(value: Delayed, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+    return da.from_delayed(delayed(np.asarray)(value), shape, dtype)

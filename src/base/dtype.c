@@ -67,7 +67,7 @@ WHOLE(u64, uint64_t, x, x, truncated(x))
 
 /* A sum of zeros and ones in floating point is 0 only if every term is, where an integer could
  * wrap. That is how bool is computed. */
-const tn_dtype_row tn_dtypes[TN_OPAQUE + 1] = {
+const tn_dtype_row tn_dtypes[TN_WIDE + 1] = {
     [TN_F32] = {{kDLFloat, 32, 1}, .part = TN_F32, .compute = TN_F32, WITH(TWO, f32)},
     [TN_F64] = {{kDLFloat, 64, 1}, .part = TN_F64, .compute = TN_F64, WITH(TWO, f64)},
     [TN_C64] = {{kDLComplex, 64, 1}, .part = TN_F32, .compute = TN_C64, WITH(TWO, f32)},
@@ -84,6 +84,7 @@ const tn_dtype_row tn_dtypes[TN_OPAQUE + 1] = {
     [TN_U32] = {{kDLUInt, 32, 1}, .part = TN_U32, .compute = TN_I32, WITH(FOUR, u32)},
     [TN_U64] = {{kDLUInt, 64, 1}, .part = TN_U64, .compute = TN_I64, WITH(FOUR, u64)},
     [TN_OPAQUE] = {.part = TN_OPAQUE, .compute = TN_OPAQUE},
+    [TN_WIDE] = {{kDLOpaqueHandle, 8 * sizeof(tn_wide), 1}, .part = TN_WIDE, .compute = TN_C128},
 };
 
 tn_dtype tn_dtype_of(DLDataType type) {

@@ -27,8 +27,16 @@ typedef enum tn_dtype {
     TN_U32,
     TN_U64,
     /* Stands for every other dtype, whose elements can only be copied. */
-    TN_OPAQUE
+    TN_OPAQUE,
+    /* A tn_wide. No host's tensor has it. */
+    TN_WIDE
 } tn_dtype;
+
+/* (re + i*im) * 2^exponent */
+typedef struct tn_wide {
+    double re, im;
+    int64_t exponent;
+} tn_wide;
 
 enum { TN_FLOATING_COMPUTE_TYPES = TN_C128 + 1, TN_COMPUTE_TYPES = TN_I64 + 1 };
 
@@ -57,7 +65,7 @@ typedef struct tn_dtype_row {
     tn_convert_fn *load[TN_COMPUTE_TYPES], *store[TN_COMPUTE_TYPES];
 } tn_dtype_row;
 
-extern const tn_dtype_row tn_dtypes[TN_OPAQUE + 1];
+extern const tn_dtype_row tn_dtypes[TN_WIDE + 1];
 
 /* TN_OPAQUE if the table has no row for it. */
 tn_dtype tn_dtype_of(DLDataType type);
@@ -81,6 +89,10 @@ static inline bool tn_is_floating(tn_dtype dtype) {
 
 static inline tn_dtype tn_part_dtype(tn_dtype dtype) {
     return tn_dtypes[dtype].part;
+}
+
+static inline tn_dtype tn_in_double(tn_dtype dtype) {
+    return tn_is_complex(dtype) ? TN_C128 : TN_F64;
 }
 
 /* Bytes in an element; 0 for TN_OPAQUE. */

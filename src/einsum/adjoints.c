@@ -1,7 +1,7 @@
 #include "einsum/adjoints.h"
 
 /* Each iteration of a loop would round a converted gradient anew, so that is gathered in scratch.
- */
+ * So is one that is a logarithm until the end. */
 static void lay_out_gradient(tn_arena *arena, tn_steps *steps, int32_t factor, bool is_sliced) {
     tn_term *term = &steps->terms[tn_adjoint(steps, factor)];
     tn_term gradient = *term;
@@ -10,7 +10,8 @@ static void lay_out_gradient(tn_arena *arena, tn_steps *steps, int32_t factor, b
     gradient.stored = tensor.layout.dtype;
     gradient.strides = TN_NEW(arena, int64_t, term->set.count);
     tn_read_strides(steps, &tensor, term->set, gradient.strides);
-    if (!is_sliced || gradient.stored == steps->expression->dtype) {
+    if (steps->expression->semiring != TENON_LOG &&
+        (!is_sliced || gradient.stored == steps->expression->dtype)) {
         *term = gradient;
         return;
     }
@@ -59,8 +60,8 @@ void tn_add_adjoints(tn_arena *arena, tn_steps *steps, bool is_sliced) {
     for (int32_t node = root; node <= steps->output; node++)
         steps->terms[tn_adjoint(steps, node)] = steps->terms[steps->output];
     for (int32_t node = root - 1; !tn_is_factor(steps, node); node--)
-        steps->terms[node].is_needed = tn_is_wanted(steps, tn_sibling(steps, node)) ||
-                                       steps->terms[steps->terms[node].reader].is_needed;
+        steps->terms[node].is_needed =
+            tn_is_read_backward(steps, node) || steps->terms[steps->terms[node].reader].is_needed;
 }
 
 int tn_list_adjoints(const tn_steps *steps, int32_t node, int32_t *list) {

@@ -26,6 +26,17 @@ static inline int32_t tn_sibling(const tn_steps *steps, int32_t node) {
     return pair.x == node ? pair.y : pair.x;
 }
 
+/* Whether the adjoints follow an optimum, and so need each step's result too. */
+static inline bool tn_traces(const tn_steps *steps) {
+    return steps->expression->semiring == TENON_MAX_PLUS ||
+           steps->expression->semiring == TENON_MIN_PLUS;
+}
+
+static inline bool tn_is_read_backward(const tn_steps *steps, int32_t node) {
+    return tn_is_wanted(steps, tn_sibling(steps, node)) ||
+           (tn_traces(steps) && tn_is_wanted(steps, node));
+}
+
 /* For an expression with gradients. An intermediate's adjoint shares its strides. */
 void tn_add_adjoints(tn_arena *arena, tn_steps *steps, bool is_sliced);
 

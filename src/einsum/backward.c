@@ -6,6 +6,7 @@
 #include "einsum/backward.h"
 
 #include "einsum/adjoints.h"
+#include "einsum/derivatives.h"
 #include "einsum/emit.h"
 #include "einsum/regions.h"
 #include "schedule/scratch.h"
@@ -26,7 +27,7 @@ static int64_t lay_out_tape(const tn_emitter *e, int64_t *tape) {
         const tn_term *term = &steps->terms[event->node], *reader = &steps->terms[term->reader];
         const bool is_remade =
             reader->is_needed && (reader->is_local || sequence->steps[term->reader].loop >= 0);
-        if (term->is_local || !(is_remade || tn_is_wanted(steps, tn_sibling(steps, event->node))))
+        if (term->is_local || !(is_remade || tn_is_read_backward(steps, event->node)))
             continue;
         const double size = tn_term_size(steps, event->node) * tn_dtype_bytes(term->stored);
         tape[event->node] = bytes;
@@ -40,6 +41,10 @@ static int64_t lay_out_tape(const tn_emitter *e, int64_t *tape) {
 static void reverse_step(tn_emitter *e, int32_t node) {
     tn_region *region = e->steps->terms[node].region;
     int32_t adjoints[TN_INPUTS];
+    if (tn_traces(e->steps)) {
+        tn_emit_trace(e, node);
+        return;
+    }
     if (region && node == tn_region_root(region) && region->backward.count)
         tn_emit_region(e, region, &region->backward);
     for (int i = 0, count = region ? 0 : tn_list_adjoints(e->steps, node, adjoints); i < count; i++)
@@ -80,17 +85,19 @@ static __attribute__((noinline)) void start_gradient(tn_emitter *e, int32_t fact
     tn_value *value = e->values[tn_gradient(steps, factor)] = tn_output_value(&e->builder, factor);
     if (tn_gradient(steps, factor) != tn_adjoint(steps, factor))
         tn_add_result(e, tn_adjoint(steps, factor));
-    /* The steps write fewer elements if it has a diagonal. */
-    if (steps->terms[root_of(steps)].factors.x >= 0 &&
+    /* The steps write fewer elements if it has a diagonal. In another semiring they add to it. */
+    if (!steps->expression->semiring && steps->terms[root_of(steps)].factors.x >= 0 &&
         tn_term_size(steps, factor) >= (double)layout->count)
         return;
     tn_problem zeros = {.dtype = steps->expression->dtype, .stored[TN_D] = layout->dtype};
     for (; zeros.rank < layout->rank; zeros.rank++)
         zeros.axes[zeros.rank] = (tn_label_axis){.extent = layout->shape[zeros.rank],
                                                  .stride[TN_D] = layout->strides[zeros.rank]};
-    if (layout->count)
-        tn_lower(&e->builder, &zeros, (tn_value *[]){NULL, NULL, value, value}, TN_BETA_IS_ZERO,
-                 e->target);
+    if (!layout->count)
+        return;
+    tn_lower(&e->builder, &zeros, (tn_value *[]){NULL, NULL, value, value}, TN_BETA_IS_ZERO,
+             e->target);
+    e->builder.schedule->last->scalars = TN_BOTH_SCALARS; /* a second run may add to the first */
 }
 
 /* `tape` is NULL if there is no forward pass, and the intermediates are made here. */
@@ -104,6 +111,9 @@ static void emit_backward(tn_emitter *e, const int64_t *tape) {
         if (e->values[node])
             e->values[node]->offset = tape[node];
     }
+    const bool has_output = tape && tape[steps->output] >= 0;
+    if (has_output)
+        tn_start_derivatives(e, tape[steps->output]);
     if (sequence && !tape)
         tn_emit_events(e, sequence->events);
     for (int32_t factor = 0; factor < factors; factor++)
@@ -113,9 +123,14 @@ static void emit_backward(tn_emitter *e, const int64_t *tape) {
         reverse_events(e, sequence->events, sequence->events + sequence->event_count);
     else
         reverse_step(e, root);
-    for (int32_t factor = 0; factor < factors; factor++)
-        if (tn_gradient(steps, factor) != tn_adjoint(steps, factor))
+    for (int32_t factor = 0; factor < factors; factor++) {
+        if (tn_gradient(steps, factor) == tn_adjoint(steps, factor))
+            continue;
+        if (has_output)
+            tn_emit_marginals(e, factor);
+        else if (!steps->expression->semiring)
             tn_emit_step(e, tn_gradient(steps, factor));
+    }
     tn_end_schedule(&e->builder);
 }
 
@@ -125,10 +140,15 @@ void tn_emit_with_gradients(tn_emitter e, tn_arena *work) {
     tn_backward *backward = TN_NEW(e.builder.arena, tn_backward, 1);
     int64_t *tape = NULL;
     backward->tape_bytes = 0;
-    if (expression->gradients->has_forward && e.order) {
-        e.tape = tape = TN_NEW(work, int64_t, e.steps->output);
-        memset(tape, -1, (size_t)e.steps->output * sizeof *tape);
-        const int64_t bytes = lay_out_tape(&e, tape);
+    const bool records = expression->semiring && !e.steps->labels->empty;
+    if (expression->gradients->has_forward && (e.order || records)) {
+        e.tape = tape = TN_NEW(work, int64_t, e.steps->output + 1);
+        memset(tape, -1, (size_t)(e.steps->output + 1) * sizeof *tape);
+        int64_t bytes = e.order ? lay_out_tape(&e, tape) : 0;
+        if (records) {
+            tape[e.steps->output] = bytes;
+            bytes += tn_round_up(tn_output_of(expression)->layout.bytes, TN_CACHE_LINE);
+        }
         backward->tape_bytes = bytes ? bytes + TN_CACHE_LINE : 0; /* a run notes its exceptions */
     }
     e.conditions |= e.steps->labels->empty ? TN_BETA_IS_ZERO : 0;

@@ -49,23 +49,46 @@ static tenon_status settle_strides(tn_expression *expression, const int *label_o
     return lay_out_output(expression, order);
 }
 
+static void take_product_alone(tn_arena *arena, tn_conditions conditions, tn_expression *e) {
+    tn_tensor output = *tn_output_of(e);
+    tn_tensor_layout *layout = &output.layout;
+    int64_t *strides = TN_NEW(arena, int64_t, layout->rank), elements = 1;
+    for (int axis = layout->rank - 1; axis >= 0; elements *= layout->shape[axis--])
+        strides[axis] = layout->shape[axis] > 1 && layout->count ? elements : 0;
+    e->scaling = conditions / TN_SCALED;
+    e->dtype = conditions & TN_IN_DOUBLE ? tn_in_double(e->dtype) : e->dtype;
+    layout->strides = strides;
+    layout->dtype = tn_product_dtype(e, true);
+    layout->bytes = layout->count * tn_dtype_bytes(layout->dtype);
+    layout->span = (tn_span){0, layout->bytes};
+    e->tensors = tn_arena_copy(arena, e->tensors, (size_t)(e->factors + 1) * sizeof *e->tensors);
+    e->tensors[e->factors] = output;
+    e->has_c = false;
+    e->gradients = NULL;
+}
+
 tenon_status tn_compile(tn_compiler *compiler, tn_expression *expression, tn_conditions conditions,
                         tn_compiled *compiled, tn_order_report *report) {
     const bool new_output = expression->open_layout;
+    if (conditions >= TN_SCALED)
+        take_product_alone(&compiler->work, conditions, expression);
     tn_compiling c; /* its order needs no clearing */
     c.compiler = compiler;
     c.expression = expression;
     c.conditions = conditions;
     c.compiled = compiled;
     *compiled = (tn_compiled){0};
-    compiler->target.without_blas = conditions & TN_BLAS_IS_UNSAFE;
-    compiler->target.same_factors = conditions & TN_SAME_FACTORS;
+    compiler->target.without_blas = conditions & TN_BLAS_IS_UNSAFE || expression->semiring;
+    compiler->target.same_factors = conditions & TN_SAME_FACTORS && !expression->semiring;
     tenon_status status = tn_labels_read(&compiler->work, expression, &c.labels);
     if (!status && new_output)
         status = settle_shape(expression, &c.labels);
     if (!status)
         status = tn_find_order(&compiler->work, &compiler->trial, compiler->team, expression,
                                &c.labels, &c.order);
+    if (!status && expression->order_options.order_only && expression->factors > 2 &&
+        expression->order_options.least_parts > 1)
+        status = tn_divide_order(&c.order, expression->order_options.least_parts);
     const bool writes = tn_output_of(expression)->layout.count > 0 || expression->gradients;
     if (!status && !expression->order_options.order_only && writes) {
         status = c.labels.empty || conditions & TN_ALPHA_IS_ZERO

@@ -4,6 +4,10 @@
 
 #include "plan/lower/lower.h"
 
+/* Further conditions, under which the product alone goes to a row-major tensor: a tn_scaling_way
+ * times the second, and perhaps the first. */
+enum { TN_IN_DOUBLE = TN_ALPHA_IS_HUGE << 1, TN_SCALED = TN_IN_DOUBLE << 1 };
+
 /* What it means if an input overlaps the output. */
 typedef struct tn_late_input {
     uint8_t operand; /* TN_A, TN_B or TN_C in the last step, or else TN_EARLIER_FACTOR */

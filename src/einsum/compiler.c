@@ -51,23 +51,28 @@ tenon_status tn_lower_steps(tn_compiling *c, bool has_product, bool gathers, int
         tn_lay_out_for_writer(&steps, node);
     if (c->expression->gradients)
         tn_add_adjoints(&compiler->work, &steps, order && order->slicing.count);
-    if (order && !compiler->target.low_memory)
+    const tn_scaling_way scaling = c->expression->scaling;
+    if (order && !compiler->target.low_memory && !scaling && !c->expression->semiring)
         tn_fuse_steps(&compiler->work, &compiler->trial, &steps, &order->sequence,
                       &compiler->target);
     if (steps.terms[steps.output].region && should_gather(c, &steps, spare_bytes)) {
         tn_arena_rewind(&compiler->work, &before);
         return tn_lower_steps(c, has_product, true, spare_bytes);
     }
-    tn_lay_out_steps(&steps, order ? &order->sequence : NULL, &compiler->target, &compiler->trial,
-                     c->output_order);
+    tn_lay_out_steps(&steps, order && scaling != TN_EACH_ELEMENT ? &order->sequence : NULL,
+                     &compiler->target, &compiler->trial, c->output_order);
     *c->compiled = (tn_compiled){0};
+    const tn_parts parts =
+        order ? tn_find_parts(&order->sequence, &order->slicing, 1) : (tn_parts){0};
     const tn_emitter emitter = {.builder = {.arena = &compiler->kept, .spare_bytes = spare_bytes},
                                 .steps = &steps,
                                 .order = order,
+                                .parts = &parts,
                                 .conditions = c->conditions,
                                 .target = &compiler->target,
                                 .compiled = c->compiled};
     (c->expression->gradients ? tn_emit_with_gradients : tn_emit)(emitter, &compiler->work);
+    c->compiled->schedule.parts = parts.count;
     tn_arena_rewind(&compiler->work, &before);
     return TENON_OK;
 }

@@ -1,5 +1,6 @@
 #include "einsum/emit.h"
 
+#include "einsum/derivatives.h"
 #include "einsum/regions.h"
 
 /* The iterations from `first` to before `end` of a loop. Returns the event that ends it. */
@@ -13,6 +14,7 @@ static const tn_event *emit_iterations(tn_emitter *e, const tn_event *begin, int
         false,
         e->loop};
     tn_begin_loop(&e->builder, &loop.open);
+    loop.open.operation->parts = e->parts->of[begin->slice];
     e->loop = &loop;
     const tn_event *last = body(e, begin + 1);
     e->loop = loop.outer;
@@ -87,5 +89,7 @@ void tn_emit(tn_emitter e, tn_arena *work) {
         tn_add_result(&e, e.steps->output);
         tn_emit_step(&e, e.steps->output);
     }
+    if (e.tape && e.tape[e.steps->output] >= 0)
+        tn_record_output(&e);
     tn_end_schedule(&e.builder);
 }

@@ -1,5 +1,7 @@
 #include "einsum/emitter.h"
 
+#include "einsum/scaled.h"
+#include "einsum/semirings.h"
 #include "plan/pass/make.h"
 
 void tn_add_result(tn_emitter *e, int32_t node) {
@@ -15,14 +17,15 @@ void tn_add_result(tn_emitter *e, int32_t node) {
     }
 }
 
-/* Has the open loops move through an operand of the next step. */
-static void set_moves(const tn_emitter *e, int operand, int32_t node, tn_value *value) {
+void tn_set_moves(const tn_emitter *e, int operand, int32_t node, tn_value *value) {
     const tn_term *term = &e->steps->terms[node];
     for (tn_label_loop *loop = e->loop; loop; loop = loop->outer) {
         const bool has_all = loop->fused ? !term->is_local : term->is_whole;
         const int i = has_all ? tn_set_find(term->set, loop->slice.label) : -1;
         const int64_t elements = i < 0 ? 0 : loop->slice.block * term->strides[i];
-        loop->open.moves.of[operand] = (tn_place){value, elements * tn_dtype_bytes(term->stored)};
+        (operand < TN_ADJOINTS ? &loop->open.moves : &loop->open.adjoint_moves)
+            ->of[operand % TN_ADJOINTS] =
+            (tn_place){value, elements * tn_dtype_bytes(term->stored)};
     }
 }
 
@@ -35,6 +38,33 @@ static void set_sums(const tn_emitter *e, int32_t adjoint) {
         outlives &= loop->fused || lacks || term->is_whole;
         loop->open.sum = outlives && lacks ? e->values[adjoint] : NULL;
     }
+}
+
+void tn_place_result(const tn_emitter *e, int32_t node, tn_value *value) {
+    tn_set_moves(e, TN_D, node, value);
+    if (node > e->steps->output)
+        set_sums(e, node);
+}
+
+void tn_start_frame(tn_emitter *e, tn_frame *frame) {
+    frame->builder = &e->builder;
+    frame->target = e->target;
+    frame->semiring = e->steps->expression->semiring;
+    frame->dtype = e->steps->expression->dtype;
+}
+
+/* For a step in another semiring, or with exponents. Not inlined, since its frame is large. */
+static __attribute__((noinline)) void
+lower_by_sides(tn_emitter *e, int32_t node, const tn_problem *problem, tn_value **operands) {
+    tn_frame frame;
+    tn_side sides[TN_OPERANDS];
+    tn_start_frame(e, &frame);
+    const tn_axes axes = tn_read_sides(&frame, problem, operands, sides);
+    if (frame.semiring)
+        tn_lower_in_semiring(&frame, axes, sides,
+                             node == e->steps->output && e->conditions & TN_ANY_OVERLAP);
+    else
+        tn_lower_scaled(&frame, axes, sides, e->steps, node);
 }
 
 static void note_late_inputs(const tn_emitter *e, const tn_problem *problem) {
@@ -52,7 +82,8 @@ static void note_late_inputs(const tn_emitter *e, const tn_problem *problem) {
                             : i == last.y ? TN_B
                                           : TN_EARLIER_FACTOR;
         compiled->late[i] =
-            (tn_late_input){operand, factors <= 2 && tn_follows_output(problem, operand)};
+            (tn_late_input){operand, factors <= 2 && !e->steps->expression->semiring &&
+                                         tn_follows_output(problem, operand)};
     }
 }
 
@@ -60,7 +91,7 @@ static void note_late_inputs(const tn_emitter *e, const tn_problem *problem) {
 static tn_value *start_factor(tn_emitter *e, int operand, int32_t factor) {
     tn_value *value =
         tn_is_factor(e->steps, factor) ? tn_input_value(&e->builder, factor) : e->values[factor];
-    set_moves(e, operand, factor, value);
+    tn_set_moves(e, operand, factor, value);
     return value;
 }
 
@@ -80,12 +111,16 @@ void tn_start_step(tn_emitter *e, int32_t node, tn_problem *problem,
 void tn_finish_step(tn_emitter *e, int32_t node, tn_problem *problem,
                     tn_value *operands[TN_PROBLEM_OPERANDS]) {
     const bool is_output = node == e->steps->output;
-    set_moves(e, TN_D, node, operands[TN_D]);
+    const tn_expression *expression = e->steps->expression;
+    tn_place_result(e, node, operands[TN_D]);
     if (is_output)
         note_late_inputs(e, problem);
-    if (node > e->steps->output)
-        set_sums(e, node);
-    tn_lower(&e->builder, problem, operands, is_output ? e->conditions : 0, e->target);
+    if (expression->semiring || (expression->scaling && problem->has_a))
+        lower_by_sides(e, node, problem, operands);
+    else
+        tn_lower(&e->builder, problem, operands,
+                 (is_output ? e->conditions : 0) | (expression->scaling ? TN_BETA_IS_ZERO : 0),
+                 e->target);
 }
 
 void tn_emit_step(tn_emitter *e, int32_t node) {
@@ -101,7 +136,7 @@ void tn_emit_pass(tn_emitter *e, int32_t node, tn_product_chain *chain) {
     const tn_places at = {{{start_factor(e, TN_A, chain->factors[TN_A]), 0},
                            {start_factor(e, TN_B, chain->factors[TN_B]), 0},
                            {e->values[node], 0}}};
-    set_moves(e, TN_D, node, e->values[node]);
+    tn_set_moves(e, TN_D, node, e->values[node]);
     tn_operation *operation =
         tn_add_pass(&e->builder, tn_make_pass(e->builder.arena, &chain->nest, e->target), at);
     for (int i = TN_INPUTS; i < nest->inputs; i++)

@@ -10,7 +10,10 @@
 typedef struct tn_order_options {
     const int32_t *path;
     const tenon_slice *slices;
-    int path_steps, slice_count;
+    const int32_t *constants; /* unless it is `order_only`, their strides are left open */
+    int path_steps, slice_count, constant_count;
+    int64_t least_parts;
+    tenon_semiring semiring;
     uint64_t max_elements;
     tenon_effort effort;
     bool order_only, adjoint, sums_ellipsis;
@@ -23,6 +26,14 @@ typedef struct tn_gradients {
     bool has_forward; /* or else the output stands for the cotangent alone */
 } tn_gradients;
 
+/* How a product is kept in range, the quickest way first. */
+typedef enum tn_scaling_way {
+    TN_UNSCALED,
+    TN_PROBED,      /* each intermediate has an exponent */
+    TN_MEASURED,    /* so has each factor, and what underflow loses is counted */
+    TN_EACH_ELEMENT /* the intermediates and the output are of TN_WIDE */
+} tn_scaling_way;
+
 typedef struct tn_expression {
     tn_tensor *tensors; /* the factors, then C if there is one, then the output */
     int factors;
@@ -31,6 +42,8 @@ typedef struct tn_expression {
     unsigned rules;
     tn_dtype dtype; /* the compute type, or TN_OPAQUE for a copy that keeps every bit */
     bool is_exact;  /* the result is of integers or bool */
+    tenon_semiring semiring;
+    tn_scaling_way scaling; /* if there is any, the output is row-major and not converted */
 
     bool alone; /* it is one block of a fused loop */
 
@@ -63,6 +76,8 @@ static inline tn_tensor *tn_output_of(const tn_expression *expression) {
 static inline tn_dtype tn_product_dtype(const tn_expression *expression, bool any_complex) {
     if (expression->is_exact && !tn_is_integer(expression->dtype))
         return TN_BOOL;
+    if (expression->scaling == TN_EACH_ELEMENT)
+        return TN_WIDE;
     return any_complex ? expression->dtype : tn_part_dtype(expression->dtype);
 }
 

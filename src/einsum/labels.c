@@ -108,7 +108,12 @@ static tenon_status add_input(tn_arena *arena, const tn_expression *expression, 
             return status;
         if (first < axis || extent < 2 || index == graph->count)
             continue;
-        graph->labels[number].holders++;
+        tn_graph_label *label = &graph->labels[number];
+        const int64_t stride = tn_abs(tensor->layout.strides[axis]);
+        if (tensor->layout.count >= TN_FAR_ELEMENTS &&
+            (!label->far_stride || stride < label->far_stride))
+            label->far_stride = stride;
+        label->holders++;
         tn_set_insert((tn_label_set){count++, set}, number);
     }
     if (index < graph->count)
@@ -134,7 +139,10 @@ tenon_status tn_labels_read(tn_arena *arena, const tn_expression *expression, tn
     tn_graph *graph = &labels->graph;
     *labels = (tn_labels){.graph = {.count = count,
                                     .inputs = TN_NEW(arena, tn_label_set, count),
-                                    .element_bytes = TN_NEW(arena, uint8_t, count)}};
+                                    .element_bytes = TN_NEW(arena, uint8_t, count),
+                                    .is_constant = tn_arena_zeros(arena, (size_t)count)}};
+    for (int i = 0; i < expression->order_options.constant_count; i++)
+        graph->is_constant[expression->order_options.constants[i]] = true;
     list_labels(arena, expression, labels);
     tenon_status status = check_output_labels(expression, labels);
     for (int i = 0; !status && i < tn_input_count(expression); i++)

@@ -151,8 +151,34 @@ static void lay_out_for_both(tn_steps *steps, int32_t node, const tn_target *tar
     set_layout(steps, node, orders[best]);
 }
 
+/* A constant is copied once, so it may lie as its reader likes. Its tensor gets those strides. */
+static void lay_out_constant(tn_steps *steps, int32_t node, const tn_target *target,
+                             tn_arena *arena) {
+    const tn_term *own = &steps->terms[node];
+    const tn_tensor *tensor = &steps->expression->tensors[node];
+    int orders[CANDIDATES][TENON_MAX_RANK] = {0}, best = 0;
+    for (int i = 0; i < own->set.count; i++)
+        orders[0][i] = own->set.count - 1 - i;
+    set_layout(steps, node, orders[0]);
+    double least = 0;
+    for (int i = 0, count = list_candidates(steps, own, orders); count > 1 && i < count; i++) {
+        set_layout(steps, node, orders[i]);
+        tn_lay_out_for_writer(steps, own->reader);
+        const double cycles = tn_step_cycles(steps, own->reader, target, arena);
+        best = i == 0 || cycles < least ? i : best;
+        least = best == i ? cycles : least;
+    }
+    set_layout(steps, node, orders[best]);
+    for (int axis = 0; axis < tensor->layout.rank; axis++)
+        ((int64_t *)tensor->layout.strides)[axis] = own->strides[tn_set_find(
+            own->set, tn_label_number(steps->labels, tensor->labels[axis]))];
+}
+
 void tn_lay_out_steps(tn_steps *steps, const tn_sequence *sequence, const tn_target *target,
                       tn_arena *arena, int *output_order) {
+    for (int32_t node = 0; !steps->labels->empty && tn_is_factor(steps, node); node++)
+        if (steps->labels->graph.is_constant[node])
+            lay_out_constant(steps, node, target, arena);
     for (int i = 0; sequence && i < sequence->event_count; i++)
         if (sequence->events[i].kind == TN_STEP && sequence->events[i].node != steps->output)
             lay_out_for_both(steps, sequence->events[i].node, target, arena);

@@ -47,6 +47,8 @@ static double soft_limit(const tn_compiling *c, bool new_output) {
 static double gathered_bytes(const tn_compiling *c) {
     const tn_tensor_layout *output = &tn_output_of(c->expression)->layout;
     const double bytes = (double)output->count * tn_dtype_bytes(c->expression->dtype);
+    if (c->expression->scaling)
+        return 0;
     const bool must = output->dtype != c->expression->dtype || c->conditions & TN_ANY_OVERLAP;
     return must || bytes <= hard_limit(c->compiler) / SPARE_SHARE ? bytes : 0;
 }
@@ -176,12 +178,33 @@ static tenon_status thin_schedule(tn_compiling *c, const tn_arena *empty, double
     return lower(c, limit, &bytes);
 }
 
+/* For a plan that has its slices already. */
+static tenon_status lower_settled(tn_compiling *c) {
+    const tn_slicing own = c->order.slicing, *now = &c->order.slicing;
+    const tenon_status status =
+        lower_within(c, hard_limit(c->compiler), &(tn_slicing){0}, TN_HOPELESS);
+    bool is_resliced = own.count != now->count;
+    for (int i = 0; !is_resliced && i < own.count; i++)
+        is_resliced = own.of[i].label != now->of[i].label || own.of[i].block != now->of[i].block;
+    c->compiled->schedule.is_resliced = is_resliced;
+    return status;
+}
+
+static tenon_status divide_schedule(tn_compiling *c, const tn_arena *empty, double limit,
+                                    double elements) {
+    const tenon_status status =
+        tn_divide_order(&c->order, c->expression->order_options.least_parts);
+    const tn_slicing given = c->order.slicing;
+    tn_arena_rewind(&c->compiler->kept, empty);
+    return status ? status : lower_within(c, limit, &given, elements);
+}
+
 static tenon_status lower_network(tn_compiling *c, bool new_output) {
     const tn_expression *expression = c->expression;
     const tn_order_options *order_options = &expression->order_options;
     const double hard = hard_limit(c->compiler), soft = soft_limit(c, new_output);
     if (expression->is_settled)
-        return lower_within(c, hard, &(tn_slicing){0}, TN_HOPELESS);
+        return lower_settled(c);
     const tn_slicing given = c->order.slicing;
     const tn_arena empty = c->compiler->kept;
     /* A path with slices may be a plan's own, which must come out the same again. */
@@ -197,6 +220,8 @@ static tenon_status lower_network(tn_compiling *c, bool new_output) {
     status = lower_within(c, limit, &given, elements);
     if (status == TENON_ERROR_MEMORY && limit < hard)
         status = lower_within(c, limit = hard, &given, elements);
+    if (!status && order_options->least_parts > 1)
+        return divide_schedule(c, &empty, limit, elements);
     /* Gradients would compute the sliced steps twice. */
     return status || !thins || expression->gradients ? status : thin_schedule(c, &empty, limit);
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "einsum/path.h"
+#include "order/parts.h"
 #include "order/search.h"
 
 #include <inttypes.h>
@@ -123,13 +124,18 @@ tenon_status tn_thin_order(tn_network_order *order) {
     return status;
 }
 
+tenon_status tn_divide_order(tn_network_order *order, int64_t parts) {
+    return arrange(order,
+                   tn_slice_into_parts(&order->searcher, parts, &order->sequence, &order->slicing));
+}
+
 void tn_settle_order(tn_arena *arena, const tn_network_order *order, const tn_labels *labels,
                      tn_expression *expression, tn_order_report *report) {
     const int count = labels->graph.count;
     const tn_sequence *sequence = &order->sequence;
     expression->is_settled = true;
-    expression->order_options =
-        (tn_order_options){.order_only = expression->order_options.order_only};
+    expression->order_options = (tn_order_options){
+        .order_only = expression->order_options.order_only, .semiring = expression->semiring};
     if (count == 1)
         return;
     int32_t *path = TN_NEW(arena, int32_t, 2 * (count - 1));
@@ -146,6 +152,13 @@ void tn_settle_order(tn_arena *arena, const tn_network_order *order, const tn_la
     expression->order_options.path_steps = count - 1;
     expression->order_options.slices = slices;
     expression->order_options.slice_count = order->slicing.count;
-    *report =
-        (tn_order_report){sequence->cost, sequence->multiply_adds, sequence->peak_bytes, steps};
+    *report = (tn_order_report){sequence->cost,
+                                sequence->multiply_adds,
+                                sequence->peak_bytes,
+                                steps,
+                                tn_find_parts(sequence, &order->slicing, 1).count,
+                                0};
+    for (int i = 0; i < labels->graph.label_count; i++)
+        if (!labels->graph.labels[i].in_output && !labels->empty)
+            report->log_terms += log2((double)labels->graph.labels[i].extent);
 }

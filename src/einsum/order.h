@@ -19,6 +19,8 @@ typedef struct tn_network_order {
 typedef struct tn_order_report {
     double cost, multiply_adds, peak_bytes;
     const tenon_step *steps;
+    int64_t parts;
+    double log_terms; /* to base 2: of the products that add up to one element of the output */
 } tn_order_report;
 
 /* Follows the expression's options, and searches for the steps that they leave open. */
@@ -40,6 +42,9 @@ tenon_status tn_narrow_order(tn_network_order *order, double *elements);
 
 /* Slices an order that takes much memory, as far as that costs next to nothing. */
 tenon_status tn_thin_order(tn_network_order *order);
+
+/* Slices it until it has so many parts, where it can. */
+tenon_status tn_divide_order(tn_network_order *order, int64_t parts);
 
 /* Makes this the expression's order for good. What it writes lies in `arena`. */
 void tn_settle_order(tn_arena *arena, const tn_network_order *order, const tn_labels *labels,

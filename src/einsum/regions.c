@@ -107,8 +107,8 @@ static __attribute__((noinline)) void add_up_splits(tn_emitter *e, int32_t node,
         sum.axes[sum.rank++] = (tn_label_axis){
             .extent = split.axes[i].extent,
             .stride = {[TN_A] = split.axes[i].stride[TN_D], [TN_D] = term->strides[i]}};
-    sum.axes[sum.rank++] =
-        (tn_label_axis){count, {[TN_A] = splits.offset / tn_dtype_bytes(sum.dtype)}, true};
+    sum.axes[sum.rank++] = (tn_label_axis){
+        count, {[TN_A] = splits.offset / tn_dtype_bytes(sum.dtype)}, .summed = true};
     tn_finish_step(e, node, &sum,
                    (tn_value *[]){splits.value, NULL, e->values[node], e->values[node]});
 }

@@ -168,8 +168,8 @@ static void add_factor(const tn_steps *steps, int32_t factor, int input, int32_t
         int axis = tn_set_find((tn_label_set){problem->rank, labels}, label);
         if (axis < 0) {
             labels[axis = problem->rank++] = label;
-            problem->axes[axis] =
-                (tn_label_axis){.extent = step_extent(steps, node, label), .summed = true};
+            problem->axes[axis] = (tn_label_axis){
+                .extent = step_extent(steps, node, label), .label = label, .summed = true};
         }
         problem->axes[axis].stride[input] = term->strides[i];
     }
@@ -214,7 +214,8 @@ void tn_step_problem(const tn_steps *steps, int32_t node, tn_problem *problem) {
         const int32_t label = labels[problem->rank] = result->set.label[problem->rank];
         problem->axes[problem->rank] =
             (tn_label_axis){.extent = step_extent(steps, node, label),
-                            .stride[TN_D] = result->strides[problem->rank]};
+                            .stride[TN_D] = result->strides[problem->rank],
+                            .label = label};
     }
     for (int input = 0; input < TN_INPUTS && factors[input] >= 0; input++) {
         add_factor(steps, factors[input], input, labels, node, problem);

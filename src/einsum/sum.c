@@ -132,7 +132,7 @@ static void end_pass(summer *s) {
     if (!nest->inputs)
         return;
     const int last = nest->inputs - 1;
-    const bool is_lone = !nest->term[last] && last < TN_INPUTS && !nest->of[last].divides;
+    const bool is_lone = !nest->term[last] && last < TN_INPUTS && !nest->of[last].opcode;
     nest->coefficient = is_lone ? NULL : nest->coefficient;
     tn_strided *output = start_operand(s, s->to.layout.dtype);
     output->whole_bytes = whole_output_bytes(s);
@@ -200,7 +200,7 @@ static void add_light_term(summer *s, int number) {
         const int64_t stride = stride_in_block(s, summand, i);
         tn_strided *operand = start_operand(s, factor->layout.dtype);
         operand->conjugate = factor->conjugate;
-        operand->divides = factor->divides;
+        operand->opcode = factor->divides ? TN_DIVIDE : 0;
         operand->whole_bytes = whole_bytes(s, input, stride);
         for (int j = 0; j < summand->rank; j++)
             if (axes[j] >= 0)

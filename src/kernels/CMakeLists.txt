@@ -8,6 +8,7 @@ set(TENON_NARROW_DTYPES f16=f32 bf16=f32 i8=i32 u8=i32 i16=i32 CACHE INTERNAL ""
 # Compiles the microkernels for one ISA and each of its DTYPES, with its FLAGS, as the object
 # libraries <prefix>_<dtype>, and adds their objects to <prefix>_objects. dots_<dtype> stands
 # for the dot products into that compute type, and expanded_<dtype> for the same by multiply-adds.
+# <semiring>_<dtype> stands for that dtype in another semiring.
 function(tenon_add_microkernels prefix isa)
   cmake_parse_arguments(PARSE_ARGV 2 own "" "" "DTYPES;FLAGS")
   set(objects ${${prefix}_objects})
@@ -28,6 +29,7 @@ function(tenon_add_microkernels prefix isa)
     set(source table.c program.c small.c)
     set(compute ${dtype})
     set(special "")
+    set(semiring ORDINARY)
     if(";${TENON_NARROW_DTYPES}" MATCHES ";${dtype}=([^;]+)")
       set(source narrow.c)
       set(compute ${CMAKE_MATCH_1})
@@ -39,6 +41,11 @@ function(tenon_add_microkernels prefix isa)
       string(COMPARE EQUAL ${CMAKE_MATCH_1} expanded expanded)
       set(special DOTS EXPANDED=${expanded} EXPANDED_TABLE_NAME=tn_${isa}_expanded_f32
                   PLAIN_TABLE_NAME=tn_${isa}_f32)
+    elseif(dtype MATCHES "^(.+)_(f..)$")
+      set(source table.c program.c)
+      set(compute ${CMAKE_MATCH_2})
+      string(TOUPPER ${CMAKE_MATCH_1} semiring)
+      set(special IN_SEMIRING=1 IS_${semiring} PLAIN_TABLE_NAME=tn_${isa}_${compute})
     endif()
     string(REGEX MATCH "${compute}=(.),(.),(.)" row "${TENON_COMPUTE_TYPES}")
     list(TRANSFORM source PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/micro/)
@@ -47,7 +54,7 @@ function(tenon_add_microkernels prefix isa)
     target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
     target_compile_definitions(${name} PRIVATE ISA_HEADER="kernels/simd/${isa}.h" ${special}
       REAL_BYTES=${CMAKE_MATCH_1} PARTS=${CMAKE_MATCH_2} INTEGER=${CMAKE_MATCH_3}
-      TABLE_NAME=tn_${isa}_${dtype} SMALL_NAME=tn_${isa}_${dtype}_small
+      SEMIRING=TENON_${semiring} TABLE_NAME=tn_${isa}_${dtype} SMALL_NAME=tn_${isa}_${dtype}_small
       PROGRAM_NAME=tn_${isa}_${dtype}_program)
     # Their vectors are explicit. A compiler would add some of its own, for bookkeeping.
     target_compile_options(${name} PRIVATE ${effort} -fno-tree-vectorize -fno-tree-slp-vectorize
@@ -56,7 +63,7 @@ function(tenon_add_microkernels prefix isa)
     set_source_files_properties(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/micro/program.c PROPERTIES
       COMPILE_OPTIONS "-fno-jump-tables;$<$<C_COMPILER_ID:GNU>:-fno-code-hoisting;-fno-tree-pre>")
     # Linters see every dtype in one ISA, and every ISA in a few dtypes.
-    if(NOT "${isa}_${dtype}" MATCHES "^avx2_|_(c64|f16|dots_f32|expanded_f32)$")
+    if(NOT "${isa}_${dtype}" MATCHES "^avx2_|_(c64|f16|dots_f32|expanded_f32|log_f64)$")
       set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     endif()
     list(APPEND objects $<TARGET_OBJECTS:${name}>)
@@ -65,14 +72,16 @@ function(tenon_add_microkernels prefix isa)
 endfunction()
 
 set(floating f32 f64 c64 c128)
-tenon_add_microkernels(tenon_generic generic DTYPES ${floating} i32 i64)
+set(semirings max_plus_f32 max_plus_f64 min_plus_f32 min_plus_f64 log_f32 log_f64)
+tenon_add_microkernels(tenon_generic generic DTYPES ${floating} ${semirings} i32 i64)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(narrow f16 bf16 i8 u8 i16)
   # GCC would take the minimum of two counts in vector registers, which slows a short strip.
   set(avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma $<$<C_COMPILER_ID:GNU>:-mno-stv>)
-  tenon_add_microkernels(tenon_avx2 avx2 DTYPES ${floating} i32 i64 ${narrow} dots_i32
+  tenon_add_microkernels(tenon_avx2 avx2 DTYPES ${floating} ${semirings} i32 i64 ${narrow} dots_i32
                          FLAGS -mavx2 -mfma -mf16c)
-  tenon_add_microkernels(tenon_avx512 avx512 DTYPES ${floating} ${narrow} FLAGS ${avx512})
+  tenon_add_microkernels(tenon_avx512 avx512 DTYPES ${floating} ${semirings} ${narrow}
+                         FLAGS ${avx512})
   tenon_add_microkernels(tenon_avx512 avx512 DTYPES dots_f32 expanded_f32
                          FLAGS ${avx512} -mavx512bf16)
   tenon_add_microkernels(tenon_avx512 avx512 DTYPES dots_i32 FLAGS ${avx512} -mavx512vnni)

@@ -166,6 +166,8 @@ typedef void tn_convert_two_fn(const tn_conversion *conversion, int64_t second);
  * they are paired, B too. Its passes go along rows, and have every operand in it. It packs only
  * vectors that are not in pieces.
  *
+ * That of another semiring interprets every program, and leaves packing to its plain one.
+ *
  * A table of dot products has tiles alone. Each word of their A and B holds two terms. */
 typedef struct tn_kernels {
     int lanes;        /* elements in a vector */

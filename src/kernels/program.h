@@ -14,13 +14,19 @@ enum { TN_MAX_STRIP_VECTORS = TN_STRIP_VECTORS(32) };
 
 /* What an instruction does with its input x. */
 typedef enum tn_opcode {
-    TN_START,        /* product = x */
-    TN_MULTIPLY,     /* product *= x */
-    TN_DIVIDE,       /* product /= x, for real floating point */
-    TN_TAKE,         /* sum = x, bit for bit */
-    TN_ACCUMULATE,   /* sum += x */
-    TN_MULTIPLY_ADD, /* sum += product*x, which alone may round once for two operations */
+    TN_START,          /* product = x */
+    TN_MULTIPLY,       /* product *= x */
+    TN_DIVIDE,         /* product /= x, for real floating point */
+    TN_TAKE_LOGARITHM, /* product = log(x), of a sum of products of TN_EXPONENTIATE's results */
+    TN_TAKE,           /* sum = x, bit for bit */
+    TN_ACCUMULATE,     /* sum += x */
+    TN_MULTIPLY_ADD,   /* sum += product*x, which alone may round once for two operations */
+    TN_EXPONENTIATE, /* sum = exp(product - x), scaled as micro/logarithms.inc says; TENON_LOG alone
+                        has these two */
 } tn_opcode;
+
+/* The binary exponent of what TN_EXPONENTIATE makes of 0. */
+#define TN_HEADROOM(real_bytes) ((real_bytes) == 4 ? 50 : 480)
 
 /* One factor. `ij,j->i` with two j is: start a0, multiply-add b0, start a1, multiply-add b1. */
 typedef struct tn_instruction {

@@ -15,7 +15,11 @@
 #define NARROW_INTEGERS(f, isa) f(isa, i8, I8) f(isa, u8, U8) f(isa, i16, I16)
 #define AVX2(f) FLOATING(f, avx2) INTEGERS(f, avx2) HALVES(f, avx2) NARROW_INTEGERS(f, avx2)
 #define AVX512(f) FLOATING(f, avx512) HALVES(f, avx512) NARROW_INTEGERS(f, avx512)
+#define SEMIRINGS(f, isa) f(isa, max_plus) f(isa, min_plus) f(isa, log)
 
+#define DECLARE_SEMIRING(isa, name)                                                                \
+    extern const tn_kernels tn_##isa##_##name##_f32, tn_##isa##_##name##_f64;
+#define LIST_SEMIRING(isa, name) {&tn_##isa##_##name##_f32, &tn_##isa##_##name##_f64},
 #define DECLARE(isa, name, dtype) extern const tn_kernels tn_##isa##_##name;
 #define LIST(isa, name, dtype) [TN_##dtype] = &tn_##isa##_##name,
 
@@ -23,6 +27,9 @@ GENERIC(DECLARE)
 NEON(DECLARE)
 AVX2(DECLARE)
 AVX512(DECLARE)
+SEMIRINGS(DECLARE_SEMIRING, generic)
+SEMIRINGS(DECLARE_SEMIRING, avx2)
+SEMIRINGS(DECLARE_SEMIRING, avx512)
 extern const tn_kernels tn_avx2_dots_i32, tn_avx512_dots_i32, tn_avx512_dots_f32;
 
 static const tn_kernels *const tables[TN_ISAS][TN_OPAQUE + 1] = {
@@ -40,6 +47,18 @@ const tn_kernels *tn_kernels_for(tn_isa isa, tn_dtype dtype) {
         return tables[isa][dtype];
     const tn_kernels *shorter = tables[tn_isa_shorter(isa)][dtype];
     return shorter ? shorter : tables[TN_ISA_GENERIC][dtype];
+}
+
+const tn_kernels *tn_kernels_in(tenon_semiring semiring, tn_isa isa, tn_dtype dtype) {
+    static const tn_kernels *const others[TN_ISAS][TENON_LOG][TN_F64 + 1] = {
+        [TN_ISA_GENERIC] = {SEMIRINGS(LIST_SEMIRING, generic)},
+#ifdef __x86_64__
+        [TN_ISA_AVX2] = {SEMIRINGS(LIST_SEMIRING, avx2)},
+        [TN_ISA_AVX512] = {SEMIRINGS(LIST_SEMIRING, avx512)},
+#endif
+    };
+    return semiring ? others[**others[isa] ? isa : TN_ISA_GENERIC][semiring - 1][dtype]
+                    : tn_kernels_for(isa, dtype);
 }
 
 const tn_kernels *tn_narrow_kernels(tn_isa isa, tn_dtype stored, tn_dtype compute) {

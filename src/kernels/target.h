@@ -27,6 +27,7 @@ typedef struct tn_prices tn_prices; /* see plan/model/prices.h */
 typedef struct tn_target {
     tn_isa isa;
     tn_engine engine;
+    tenon_semiring semiring; /* of the kernels. TENON_LOG has none for contractions. */
     const tn_prices *prices;
     tn_tuning tuning;
     bool without_blas;
@@ -49,6 +50,9 @@ typedef struct tn_kernels tn_kernels; /* see micro.h */
 
 /* The microkernels of a usable ISA for a compute type, or else those of the best ISA below it. */
 const tn_kernels *tn_kernels_for(tn_isa isa, tn_dtype dtype);
+
+/* The same in any semiring. */
+const tn_kernels *tn_kernels_in(tenon_semiring semiring, tn_isa isa, tn_dtype dtype);
 
 /* The same for a narrow dtype. NULL if none convert between it and this compute type. */
 const tn_kernels *tn_narrow_kernels(tn_isa isa, tn_dtype stored, tn_dtype compute);

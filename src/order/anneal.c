@@ -41,9 +41,11 @@ void tn_annealer_refresh(tn_annealer *a) {
         if (tn_is_leaf(tree, node))
             continue;
         const tn_log x = stamp_set(a->labels, tree->nodes[factors.x].set, ++a->stamp);
-        own->volume = tn_power_of(x + stamp_set(a->labels, tree->nodes[factors.y].set, a->stamp));
+        const double share = tn_share_of_run(tree->nodes[node].is_constant);
+        own->volume =
+            share * tn_power_of(x + stamp_set(a->labels, tree->nodes[factors.y].set, a->stamp));
         own->written = node == tn_tree_root(tree) ? TN_WRITE_COST * tn_power_of(own->size)
-                                                  : write_cost(a, own->size);
+                                                  : share * write_cost(a, own->size);
     }
 }
 
@@ -117,8 +119,11 @@ int64_t tn_anneal_once(tn_annealer *a, int32_t first, double inverse_temperature
             nodes[top].set.count + nodes[b].set.count + nodes[stays].set.count + nodes[c].set.count;
 
         node_state *upper = &a->nodes[top], *lower = &a->nodes[middle];
-        const node_state next = {p.size, tn_power_of(p.volume), write_cost(a, p.size)};
-        const double volume = tn_power_of(top_volume);
+        const bool is_constant = tn_are_constant(a->tree, (tn_pair){stays, c});
+        const double share = tn_share_of_run(is_constant);
+        const node_state next = {p.size, share * tn_power_of(p.volume),
+                                 share * write_cost(a, p.size)};
+        const double volume = tn_share_of_run(nodes[top].is_constant) * tn_power_of(top_volume);
         const double before = upper->volume + lower->volume + lower->written;
         if (volume + next.volume + next.written >
                 before * tn_power_of(tolerance((uint32_t)random, warmth)) ||
@@ -127,6 +132,7 @@ int64_t tn_anneal_once(tn_annealer *a, int32_t first, double inverse_temperature
         memcpy(nodes[middle].set.label, a->spare, (size_t)p.count * sizeof *a->spare);
         nodes[middle].set.count = p.count;
         nodes[middle].factors = (tn_pair){stays, c};
+        nodes[middle].is_constant = is_constant;
         nodes[top].factors = (tn_pair){middle, b};
         *lower = next;
         upper->volume = volume;

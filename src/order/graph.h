@@ -17,6 +17,7 @@ typedef struct tn_graph_label {
     tn_log log;  /* of the extent; a search sets it */
     int holders; /* factors in whose set it is */
     bool in_output;
+    int64_t far_stride; /* the least that it has in a factor of TN_FAR_ELEMENTS or more, or 0 */
 } tn_graph_label;
 
 typedef struct tn_graph {
@@ -24,6 +25,7 @@ typedef struct tn_graph {
     tn_label_set *inputs; /* each in rising order */
     /* For each factor: the bytes of an element of its products, unless the other's are more. */
     uint8_t *element_bytes;
+    bool *is_constant; /* for each factor */
     int label_count;
     tn_graph_label *labels;
 } tn_graph;
@@ -40,6 +42,15 @@ static inline tn_pair tn_sorted_pair(int32_t x, int32_t y) {
 
 /* Writing an element takes as long as so many multiply-adds. An order's cost counts both. */
 enum { TN_WRITE_COST = 16 };
+
+/* A factor this large stays in no cache, and may be on a disk. Reading an element of it again costs
+ * as much as writing one, and it is read by whole pages. */
+enum { TN_FAR_ELEMENTS = 1 << 22, TN_PAGE_ELEMENTS = 512 };
+
+/* A step among constants is done once, and counts as if for a thousand runs. */
+static inline double tn_share_of_run(bool is_constant) {
+    return is_constant ? 0x1p-10 : 1;
+}
 
 /* Sizes and costs stop growing here, far beyond any machine, so that none overflows. */
 #define TN_HOPELESS 0x1p600

@@ -19,7 +19,8 @@ typedef struct part {
     int32_t tensors[TN_MOST_OPTIMAL];
     int32_t steps[TN_MOST_OPTIMAL]; /* the nodes between them, the top one first */
     int step_count;
-    double cost; /* of those */
+    double cost;        /* of those */
+    unsigned variables; /* a bit for each tensor that is not constant */
     int kinds;
     unsigned holders[MOST_KINDS];
     double extent[MOST_KINDS];
@@ -32,8 +33,9 @@ tn_optimal tn_optimal_start(tn_arena *arena, tn_tree *tree, int tensors, double 
 }
 
 static double step_cost(const tn_tree *tree, int32_t node) {
-    return tn_tree_volume(tree, node) +
-           TN_WRITE_COST * tn_set_size(tree->graph, tree->nodes[node].set);
+    return tn_share_of_run(tree->nodes[node].is_constant) *
+           (tn_tree_volume(tree, node) +
+            TN_WRITE_COST * tn_set_size(tree->graph, tree->nodes[node].set));
 }
 
 static void find_part(const tn_optimal *o, int32_t top, int32_t first, part *p) {
@@ -79,7 +81,9 @@ static bool is_first_holder(unsigned holders, int tensor) {
 
 static bool find_kinds(const tn_optimal *o, part *p) {
     p->kinds = 0;
+    p->variables = 0;
     for (int tensor = 0; tensor < p->count; tensor++) {
+        p->variables |= (unsigned)!o->tree->nodes[p->tensors[tensor]].is_constant << tensor;
         const tn_label_set set = set_of(o, p, tensor);
         for (int i = 0; i < set.count; i++) {
             const unsigned holders = o->holders[set.label[i]];
@@ -114,15 +118,16 @@ static subset solve(const tn_optimal *o, const part *p, unsigned members) {
         if (p->holders[kind] & members && p->holders[kind] & ~members)
             best.kinds |= (uint64_t)1 << kind;
     best.size = times_kinds(p, 1, best.kinds);
-    const double written = TN_WRITE_COST * best.size;
+    const double share = tn_share_of_run(!(members & p->variables));
+    const double written = share * TN_WRITE_COST * best.size;
     if (written >= p->cost || (best.size > o->most_elements && members + 1 != 1U << p->count))
         return best;
     for (unsigned some = others; some; some = (some - 1) & others) {
         const subset *x = &o->subsets[members ^ some], *y = &o->subsets[some];
         const double before = x->cost + y->cost + written;
-        if (before + best.size >= best.cost)
+        if (before + share * best.size >= best.cost)
             continue;
-        const double cost = before + times_kinds(p, x->size, y->kinds & ~x->kinds);
+        const double cost = before + share * times_kinds(p, x->size, y->kinds & ~x->kinds);
         if (cost < best.cost) {
             best.cost = cost;
             best.part = some;
@@ -163,6 +168,7 @@ static int32_t rebuild(const tn_optimal *o, const part *p, unsigned members, int
     own->set.count = list_labels(o, p, members, own->set.label);
     own->factors.x = rebuild(o, p, members ^ o->subsets[members].part, used);
     own->factors.y = rebuild(o, p, o->subsets[members].part, used);
+    own->is_constant = !(members & p->variables);
     return node;
 }
 

@@ -30,8 +30,6 @@ tn_work tn_search_budget(const tn_searcher *searcher, tenon_effort effort, doubl
     const double work = fmin(most[effort].all, most[effort].pair * tensors * tensors);
     if (effort == TENON_EFFORT_HIGH)
         return (tn_work)work;
-    if (cost > 0x1p160) /* no order will do */
-        return (tn_work)fmin(work, most[TENON_EFFORT_QUICK].all);
     return (tn_work)fmin(work, fmax(cost / COST_PER_WORK, LEAST_TENSOR_WORK * tensors));
 }
 

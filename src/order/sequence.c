@@ -70,6 +70,29 @@ static void place_factor(arranging *a, int32_t node, int innermost) {
         own->loop = a->loops[own->loop].outer;
 }
 
+/* The elements of a far factor that a step reads beyond its first reading. A small block stays in a
+ * cache while the innermost loops, whose labels it lacks, go by. */
+static double reads_again(const arranging *a, int32_t factor, int around) {
+    const tn_graph *graph = a->s->tree->graph;
+    const tn_placed_step *own = &a->s->steps[factor];
+    if (around < 0 || !tn_is_leaf(a->s->tree, factor))
+        return 0;
+    const double elements = tn_set_size(graph, graph->inputs[factor]);
+    double times = 1;
+    for (bool is_held = own->size < TN_FAR_ELEMENTS; elements >= TN_FAR_ELEMENTS && around >= 0;
+         around = a->loops[around].outer) {
+        const tn_slice slice = a->slicing->of[around];
+        const double run = (double)slice.block * (double)graph->labels[slice.label].far_stride;
+        const bool has = own->sliced >> around & 1;
+        is_held &= !has;
+        if (!is_held)
+            times =
+                tn_times(times, fmin(iterations(a, around),
+                                     has ? fmax(1, TN_PAGE_ELEMENTS / fmax(run, 1)) : INFINITY));
+    }
+    return (times - 1) * elements;
+}
+
 static void count_cost(arranging *a, int32_t node) {
     tn_sequence *s = a->s;
     tn_placed_step *own = &s->steps[node];
@@ -78,7 +101,10 @@ static void count_cost(arranging *a, int32_t node) {
         volume /= iterations(a, __builtin_ctzll(left));
     const double repeats = own->loop < 0 ? 1 : a->loops[own->loop].repeats;
     own->cost = fmin((volume + TN_WRITE_COST * own->size) * repeats, TN_HOPELESS);
-    s->cost += own->cost;
+    const tn_node *step = &s->tree->nodes[node];
+    own->cost *= tn_share_of_run(step->is_constant);
+    s->cost += own->cost + TN_WRITE_COST * (reads_again(a, step->factors.x, own->loop) +
+                                            reads_again(a, step->factors.y, own->loop));
     s->longest = fmax(s->longest, volume * repeats);
     s->multiply_adds += fmin(volume * repeats, TN_HOPELESS);
 }

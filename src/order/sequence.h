@@ -52,7 +52,8 @@ typedef struct tn_sequence {
     int64_t *extents; /* for each label, in one iteration */
     int8_t *slices;   /* for each label: its index in the slicing, or -1 */
 
-    double cost, multiply_adds;
+    double cost; /* of the steps, and of reading far factors again */
+    double multiply_adds;
     double longest;    /* step, in multiply-adds of all its iterations */
     double peak_bytes; /* of the intermediates */
     double largest;    /* intermediate, in elements */

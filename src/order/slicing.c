@@ -3,6 +3,8 @@
  * others, and is made to fit again. */
 #include "order/slicing.h"
 
+#include "order/parts.h"
+
 #include <math.h>
 
 enum {
@@ -283,4 +285,54 @@ bool tn_fit(tn_searcher *searcher, tn_room room, tn_pair *pairs, tn_slicing *sli
         *slicing = best.slicing;
     }
     return !f.cancelled && tn_search_end(searcher);
+}
+
+/* A label gains by the cost of each step that its loop would hold. */
+static void weigh_for_parts(fitter *f, const tn_slicing *slicing) {
+    const tn_tree *tree = f->sequence.tree;
+    memset(f->gain, 0, (size_t)tree->graph->label_count * sizeof *f->gain);
+    for (int32_t node = tree->graph->count; node < tree->count; node++) {
+        const tn_pair pair = tree->nodes[node].factors;
+        const tn_label_set sets[] = {tree->nodes[node].set, tree->nodes[pair.x].set,
+                                     tree->nodes[pair.y].set};
+        for (int side = 0; side < 3; side++)
+            for (const int32_t *label = sets[side].label;
+                 label < sets[side].label + sets[side].count; label++)
+                if (!tree->graph->labels[*label].in_output &&
+                    (!side || tn_set_find(*sets, *label) < 0))
+                    f->gain[*label] += f->sequence.steps[node].cost / (side ? 2 : 1);
+    }
+    for (int i = 0; i < slicing->count; i++)
+        f->gain[slicing->of[i].label] *= slicing->of[i].block > 1;
+}
+
+bool tn_slice_into_parts(tn_searcher *searcher, int64_t parts, tn_sequence *sequence,
+                         tn_slicing *slicing) {
+    fitter f = {.searcher = searcher,
+                .room = {TN_HOPELESS, TN_HOPELESS, INFINITY, false},
+                .sequence = *sequence,
+                .gain = TN_NEW(searcher->arena, double, searcher->graph->label_count)};
+    for (bool found = true; found && !is_cancelled(&f);) {
+        const tn_slicing before = *slicing;
+        excess_with(&f, &before);
+        const tn_parts now = tn_find_parts(&f.sequence, &before, parts);
+        double least = now.count < parts ? INFINITY : 0.95 * now.cost;
+        weigh_for_parts(&f, &before);
+        found = false;
+        for (int tried = 0, label; tried < CANDIDATES && (label = take_heaviest(&f)) >= 0;
+             tried++) {
+            tn_slicing trial = before;
+            if (!halve(&f, label, &trial))
+                continue;
+            excess_with(&f, &trial);
+            const tn_parts own = tn_find_parts(&f.sequence, &trial, parts);
+            if (own.cost < least && (own.count > now.count || own.cost < 0.95 * now.cost)) {
+                found = true;
+                least = own.cost;
+                *slicing = trial;
+            }
+        }
+    }
+    tn_sequence_arrange(sequence, slicing);
+    return !f.cancelled;
 }

@@ -21,4 +21,9 @@ static inline bool tn_fits(const tn_sequence *sequence, tn_room room) {
  * said so. */
 bool tn_fit(tn_searcher *searcher, tn_room room, tn_pair *pairs, tn_slicing *slicing);
 
+/* Adds slices of summed labels to an arranged sequence until it has so many parts, and then for as
+ * long as that makes one of so many shares much cheaper. False as above. */
+bool tn_slice_into_parts(tn_searcher *searcher, int64_t parts, tn_sequence *sequence,
+                         tn_slicing *slicing);
+
 #endif

@@ -18,7 +18,7 @@ static void start(tn_arena *arena, const tn_graph *graph, tn_tree *tree) {
         for (int j = 0; j < all.count; j++)
             if (tree->holders[all.label[j]] > 1)
                 set.label[set.count++] = all.label[j];
-        tree->nodes[i] = (tn_node){set, {-1, -1}, 0};
+        tree->nodes[i] = (tn_node){set, {-1, -1}, 0, graph->is_constant[i]};
         tree->widest = (int)tn_max(tree->widest, set.count);
     }
 }
@@ -57,7 +57,8 @@ int32_t tn_tree_join(tn_arena *arena, tn_tree *tree, tn_pair pair) {
         (int)tn_min(tn_tree_product(tree, pair, kept, &volume).count, TN_MOST_NODE_LABELS);
     int32_t *labels = TN_NEW(arena, int32_t, count);
     memcpy(labels, kept, (size_t)count * sizeof *labels);
-    tree->nodes[tree->count] = (tn_node){{count, labels}, pair, volume};
+    tree->nodes[tree->count] =
+        (tn_node){{count, labels}, pair, volume, tn_are_constant(tree, pair)};
     tree->widest = (int)tn_max(tree->widest, count);
     count_holders(tree, pair.x, -1);
     count_holders(tree, pair.y, -1);

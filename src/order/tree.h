@@ -13,6 +13,7 @@ typedef struct tn_node {
     tn_label_set set;
     tn_pair factors; /* -1 for a leaf */
     double volume;   /* its step's multiply-adds, until the tree is edited */
+    bool is_constant;
 } tn_node;
 
 typedef struct tn_tree {
@@ -45,6 +46,10 @@ static inline int32_t tn_tree_root(const tn_tree *tree) {
 
 static inline bool tn_is_leaf(const tn_tree *tree, int32_t node) {
     return node < tree->graph->count;
+}
+
+static inline bool tn_are_constant(const tn_tree *tree, tn_pair pair) {
+    return tree->nodes[pair.x].is_constant & tree->nodes[pair.y].is_constant;
 }
 
 /* The multiply-adds of the step that makes a node. */

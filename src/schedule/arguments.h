@@ -16,6 +16,10 @@ typedef struct tn_arguments {
     void *const *outputs;
     tn_scalar alpha, beta;
     const tn_scalar *coefficients; /* of the terms of a sum, or NULL */
+    struct tn_scales *scales;      /* for a schedule whose tensors have exponents */
+    /* These are as in tenon_call_options. */
+    double *exponent;
+    int64_t first_part, part_count;
 } tn_arguments;
 
 static inline const void *tn_input_address(const tn_arguments *arguments, int input) {

@@ -50,9 +50,11 @@ void tn_set_place(tn_builder *builder, tn_operation *operation, int index, tn_pl
     for (const tn_open_loop *loop = builder->loop; loop; loop = loop->outer) {
         int64_t *stride = &operation->strides[loop->depth * operation->places + index];
         *stride = 0;
+        const tn_places *moves =
+            operation->visit && index >= TN_ADJOINTS ? &loop->adjoint_moves : &loop->moves;
         for (int i = 0; i < TN_OPERANDS; i++)
-            if (loop->moves.of[i].value == place.value)
-                *stride = loop->moves.of[i].offset;
+            if (moves->of[i].value == place.value)
+                *stride = moves->of[i].offset;
     }
 }
 
@@ -101,6 +103,17 @@ tn_operation *tn_add_group(tn_builder *builder, const tn_group *group, tn_places
     operation->worker_bytes = group->worker_bytes;
     builder->schedule->cycles += operation->cycles;
     return operation;
+}
+
+void tn_add_visit(tn_builder *builder, const tn_visit *visit, tn_value *const *values) {
+    const tn_places at = {{{values[TN_A], 0}, {values[TN_B], 0}, {values[TN_D], 0}}};
+    tn_operation *operation = append_at(builder, at, TN_VISIT_OPERANDS);
+    operation->visit = visit;
+    operation->engine = TN_ENGINE_MAP;
+    operation->cycles = 1; /* it seldom has work */
+    for (int i = TN_ADJOINTS; i < TN_VISIT_OPERANDS; i++)
+        tn_set_place(builder, operation, i, (tn_place){values[i], 0});
+    builder->schedule->cycles += tn_repeats(builder);
 }
 
 void tn_begin_loop(tn_builder *builder, tn_open_loop *loop) {

@@ -13,7 +13,7 @@ typedef struct tn_places {
 typedef struct tn_open_loop {
     int64_t first, iterations; /* the number of its first iteration, and how many it makes */
     /* Each iteration moves these values by so many bytes. An entry may have no value. */
-    tn_places moves;
+    tn_places moves, adjoint_moves;
     /* If set, each iteration computes one term of this value, and the later ones add theirs to it.
      */
     const tn_value *sum;
@@ -48,6 +48,9 @@ tn_operation *tn_add_tiled(tn_builder *builder, const tn_tiled *tiled, tn_places
                            tn_engine engine);
 /* The places are the values in scratch that it uses. That of D must be there. */
 tn_operation *tn_add_group(tn_builder *builder, const tn_group *group, tn_places at);
+
+/* Its operands are these values, of which all but D may be NULL. */
+void tn_add_visit(tn_builder *builder, const tn_visit *visit, tn_value *const *values);
 
 /* Sets one of the last operation's places, which the open loops move as their `moves` now say. */
 void tn_set_place(tn_builder *builder, tn_operation *operation, int index, tn_place place);

@@ -77,6 +77,8 @@ static void describe_pass(const tn_pass *pass, FILE *text) {
 static void describe_operation(const tn_operation *operation, FILE *text) {
     if (operation->group) {
         tn_say(text, "group of %" PRId64 " tasks", operation->group->count);
+    } else if (operation->visit) {
+        tn_say(text, "%s", operation->visit->name);
     } else if (operation->pass) {
         describe_pass(operation->pass, text);
     } else {

@@ -5,6 +5,7 @@
 #include "schedule/scratch.h"
 #include "threads/cpu.h"
 #include "threads/team.h"
+#include "visits/scaling.h"
 
 /* Less than this is not worth asking the pool for, on top of what one worker needs. */
 enum { LEAST_EXTRA_BYTES = 4096 };
@@ -52,6 +53,7 @@ typedef struct execution {
     double unasked_cycles; /* of the operations since the host was last asked whether to cancel */
     /* Each open loop's iteration, and a bit for each that is past its first. */
     uint64_t later;
+    int64_t part; /* the first of those that these iterations make */
     int64_t iteration[TN_MAX_LOOP_DEPTH];
 } execution;
 
@@ -219,6 +221,7 @@ static inline void start_execution(execution *e, const tn_arguments *arguments, 
     e->cancel_anytime = cancel_anytime;
     e->unasked_cycles = 0;
     e->later = 0;
+    e->part = 0;
 }
 
 /* A tn_routine_fn. Whether the host may still be asked is the group's to say. */
@@ -240,6 +243,16 @@ static __attribute__((noinline)) bool run_group(const execution *e, const tn_ope
     return tn_run_group(operation->group, &run, e->team);
 }
 
+static __attribute__((noinline)) bool run_visit(const execution *e, const tn_operation *operation) {
+    tn_visit_call call = {operation->visit,           {NULL},
+                          operation->adds & e->later, e->arguments->alpha.re,
+                          e->arguments->scales,       e->team};
+    for (int i = 0; i < TN_VISIT_OPERANDS; i++)
+        if (operation->place[i].value)
+            call.at[i] = find_place(e, operation, i);
+    return operation->visit->run(&call);
+}
+
 static bool run_operation(execution *e, const tn_operation *operation) {
     const int64_t room = e->own.bytes - operation->held_bytes;
     char *buffers = e->own.start + operation->buffers_offset;
@@ -251,6 +264,8 @@ static bool run_operation(execution *e, const tn_operation *operation) {
         return run_fused(e, operation, buffers);
     if (operation->group)
         return run_group(e, operation, (block){buffers, room});
+    if (operation->visit)
+        return run_visit(e, operation);
     const tn_operands operands = find_operands(e, operation);
     if (operation->pass) {
         const char *inputs[TN_PASS_INPUTS];
@@ -279,13 +294,20 @@ static bool run_until(execution *e, const tn_operation *operation, const tn_oper
 
 static bool run_loop(execution *e, const tn_operation *loop) {
     const uint64_t bit = UINT64_C(1) << loop->depth;
-    for (int64_t iteration = loop->first_iteration;
-         iteration < loop->first_iteration + loop->iterations; iteration++) {
+    const int64_t part = e->part, skipped = e->arguments->first_part - part;
+    int64_t first = 0, end = loop->first_iteration + loop->iterations;
+    if (loop->parts && e->arguments->part_count) {
+        first = tn_max(0, skipped) / loop->parts;
+        end = tn_min(end, tn_ceil_div(skipped + e->arguments->part_count, loop->parts));
+    }
+    for (int64_t iteration = tn_max(first, loop->first_iteration); iteration < end; iteration++) {
         e->iteration[loop->depth] = iteration;
-        e->later = iteration ? e->later | bit : e->later & ~bit;
+        e->later = iteration > first ? e->later | bit : e->later & ~bit;
+        e->part = part + iteration * loop->parts;
         if (!run_until(e, loop->next, loop->last->next))
             return false;
     }
+    e->part = part;
     return true;
 }
 
@@ -302,7 +324,10 @@ tenon_status tn_execute(const tn_schedule *schedule, const tn_arguments *argumen
                         tn_scratch *scratch) {
     execution e; /* its iterations need no clearing */
     start_execution(&e, arguments, team, (block){scratch->start, scratch->bytes}, cancel_anytime);
-    tn_begin_stage(team, TENON_STAGE_CONTRACT, schedule->cycles);
+    const bool is_partial = arguments->part_count && schedule->parts;
+    tn_begin_stage(team, TENON_STAGE_CONTRACT,
+                   schedule->cycles *
+                       (is_partial ? (double)arguments->part_count / (double)schedule->parts : 1));
     const bool done =
         check ? run_checked(&e, schedule, check) : run_until(&e, schedule->first, NULL);
     team->limit = e.threads;
@@ -312,5 +337,7 @@ tenon_status tn_execute(const tn_schedule *schedule, const tn_arguments *argumen
         tn_pool_give(pool, scratch->start);
     if (done && schedule->materializations)
         tn_pool_count_materializations(pool, schedule->materializations);
-    return done ? TENON_OK : tn_fail(TENON_ERROR_CANCELLED, "cancelled by the caller");
+    return done || (arguments->scales && arguments->scales->is_spoilt)
+               ? TENON_OK
+               : tn_fail(TENON_ERROR_CANCELLED, "cancelled by the caller");
 }

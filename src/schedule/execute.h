@@ -2,6 +2,7 @@
 #ifndef TENON_SCHEDULE_EXECUTE_H
 #define TENON_SCHEDULE_EXECUTE_H
 
+#include "base/error.h"
 #include "pool/pool.h"
 #include "schedule/arguments.h"
 #include "schedule/schedule.h"
@@ -19,6 +20,14 @@ typedef struct tn_scratch {
  * it takes less, and the run uses fewer. It fails only if there is not enough for one. */
 tenon_status tn_prepare(const tn_schedule *schedule, int threads, tn_pool *pool,
                         tn_scratch *scratch);
+
+static inline tenon_status tn_check_parts(const tn_schedule *schedule,
+                                          const tn_arguments *arguments) {
+    if (arguments->part_count && schedule->is_resliced)
+        return tn_fail(TENON_ERROR_MEMORY, "this run needs more slices than its plan has, so it "
+                                           "cannot compute just some of the plan's parts");
+    return TENON_OK;
+}
 
 /* For a schedule that regroups, on a thread whose floating-point exceptions are clear. */
 typedef struct tn_range_check {

@@ -1,14 +1,15 @@
 /* A schedule: all that one call does, laid out before anything runs.
  *
- * It is a list of operations over values. An operation is one pass, tiled product or group, or a
- * loop that repeats the operations after it. Workers share out each of the former in turn, or else
- * the iterations of a fused loop. Many threads may run one schedule at once. */
+ * It is a list of operations over values. An operation is one pass, tiled product, group or visit,
+ * or a loop that repeats the operations after it. Workers share out each of the former in turn, or
+ * else the iterations of a fused loop. Many threads may run one schedule at once. */
 #ifndef TENON_SCHEDULE_SCHEDULE_H
 #define TENON_SCHEDULE_SCHEDULE_H
 
 #include "kernels/pass.h"
 #include "kernels/target.h"
 #include "kernels/tiled.h"
+#include "visits/visit.h"
 
 typedef enum tn_value_kind {
     TN_INPUT_VALUE,
@@ -70,10 +71,12 @@ typedef struct tn_fusion {
 
 typedef struct tn_operation {
     struct tn_operation *next;
-    const tn_pass *pass; /* a loop has none of these three */
+    const tn_pass *pass; /* a loop has none of these four */
     const tn_tiled *tiled;
     const struct tn_group *group;
-    /* A, B and D, and then a pass's further inputs. A pass may have no value for B. */
+    const tn_visit *visit;
+    /* A, B and D, and then a pass's further inputs, or a visit's adjoints. A pass may have no value
+     * for B. */
     tn_place *place;
     int places;
     tn_value *c; /* is laid out as D */
@@ -103,6 +106,7 @@ typedef struct tn_operation {
     int64_t first_iteration, iterations;
     struct tn_operation *last;
     const tn_fusion *fusion; /* or NULL */
+    int64_t parts; /* in one iteration, if the loop is in the nest that makes them; or else 0 */
 
     double cycles; /* an estimate, for one worker and one iteration; of a fused loop, for all
                       iterations */
@@ -114,7 +118,7 @@ typedef struct tn_operation {
 } tn_operation;
 
 static inline bool tn_is_loop(const tn_operation *operation) {
-    return !operation->pass && !operation->tiled && !operation->group;
+    return !operation->pass && !operation->tiled && !operation->group && !operation->visit;
 }
 
 static inline int tn_place_of_input(int input) {
@@ -153,6 +157,8 @@ typedef struct tn_schedule {
     bool scratch_grows;         /* with more workers */
     bool uses_blas;
     bool could_halve;     /* its work, if two inputs were one array */
+    bool is_resliced;     /* for lack of memory, so it has other parts than its plan */
+    int64_t parts;        /* 0 if it has no slices */
     int materializations; /* inputs that are copied whole */
     double cycles, flops;
     const tn_operation *main; /* the one that does most of the work */

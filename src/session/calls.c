@@ -1,6 +1,7 @@
 /* The public functions that do arithmetic or plan it: each states its arguments as a request. */
 #include "session/run.h"
 
+#include "session/constants.h"
 #include "session/dtypes.h"
 #include "session/gradients.h"
 #include "tensor/sized.h"
@@ -69,6 +70,22 @@ tenon_status tenon_contract(tenon_session *session, tenon_scalar alpha, const te
     return tn_finish(call.function, tn_run_request(session, &request, &call));
 }
 
+static tenon_status check_constants(const tenon_einsum_spec *spec, bool takes_any) {
+    if (spec->constant_count && !takes_any)
+        return tn_fail(TENON_ERROR_UNSUPPORTED, "only tenon_plan_einsum takes constants");
+    if (spec->constant_count < 0 || spec->constant_count >= spec->count)
+        return tn_fail(TENON_ERROR_ARGUMENT,
+                       "the count of constants is %d; allowed for %d inputs: 0 to %d",
+                       spec->constant_count, spec->count, spec->count - 1);
+    if (spec->constant_count && !spec->constants)
+        return tn_refuse_null("list of constants");
+    for (int i = 0, least = 0; i < spec->constant_count; least = spec->constants[i++] + 1)
+        if (spec->constants[i] < least || spec->constants[i] >= spec->count)
+            return tn_fail(TENON_ERROR_ARGUMENT, "constant %d names input %d; allowed: %d to %d", i,
+                           spec->constants[i], least, spec->count - 1);
+    return TENON_OK;
+}
+
 static tenon_status read_options(const tenon_einsum_spec *spec, uint32_t known_flags,
                                  tn_order_options *order_options) {
     if (spec->path_steps < 0 || spec->path_steps >= spec->count)
@@ -88,7 +105,18 @@ static tenon_status read_options(const tenon_einsum_spec *spec, uint32_t known_f
     if (spec->flags & ~known_flags)
         return tn_fail(TENON_ERROR_UNSUPPORTED, "tenon_einsum_spec has the unknown flags %#x",
                        spec->flags & ~known_flags);
+    if (spec->semiring < 0 || spec->semiring > TENON_LOG)
+        return tn_fail(TENON_ERROR_ARGUMENT,
+                       "the semiring is %d; allowed: TENON_ORDINARY, _MAX_PLUS, _MIN_PLUS, _LOG",
+                       spec->semiring);
+    if (spec->least_parts < 0)
+        return tn_fail(TENON_ERROR_ARGUMENT, "least_parts, %lld, is negative",
+                       (long long)spec->least_parts);
     *order_options = (tn_order_options){.path = spec->path,
+                                        .constants = spec->constants,
+                                        .constant_count = spec->constant_count,
+                                        .least_parts = spec->least_parts,
+                                        .semiring = spec->semiring,
                                         .slices = spec->slices,
                                         .path_steps = (int)spec->path_steps,
                                         .slice_count = (int)spec->slice_count,
@@ -123,11 +151,12 @@ static inline tenon_status read_spec(const tenon_einsum_spec *given, tn_request 
     request->inputs = spec->inputs;
     request->subscripts = spec->subscripts;
     if (!(spec->path_steps || spec->slice_count || spec->effort || spec->flags ||
-          spec->max_elements))
+          spec->max_elements || spec->semiring || spec->constant_count || spec->least_parts))
         return TENON_OK;
     request->order_options = order_options;
     const uint32_t own = request->kind == TN_REQUEST_GRADIENTS ? TENON_ADJOINT : TENON_ORDER_ONLY;
-    return read_options(spec, own | TENON_SUM_ELLIPSIS, order_options);
+    status = check_constants(spec, request->kind == TN_REQUEST_EINSUM && request->planning);
+    return status ? status : read_options(spec, own | TENON_SUM_ELLIPSIS, order_options);
 }
 
 tenon_status tenon_einsum(tenon_session *session, tenon_scalar alpha, const tenon_einsum_spec *spec,
@@ -145,6 +174,9 @@ static tenon_status plan_request(tenon_session *session, tn_request *request, te
     if (!plan)
         return tn_refuse_null("pointer for the plan");
     request->planning = true;
+    if (request->order_options && request->order_options->constant_count &&
+        !request->order_options->order_only)
+        return tn_plan_with_constants(session, request, options, plan);
     return tn_plan_get(session, request, tn_plan_expression, options, plan);
 }
 
@@ -159,7 +191,7 @@ tenon_status tenon_plan_contract(tenon_session *session, const tenon_operand *a,
 tenon_status tenon_plan_einsum_with(tenon_session *session, const tenon_einsum_spec *spec,
                                     const tenon_operand *out, tenon_plan **plan,
                                     const tenon_call_options *options) {
-    tn_request request = {.kind = TN_REQUEST_EINSUM, .output = out};
+    tn_request request = {.kind = TN_REQUEST_EINSUM, .output = out, .planning = true};
     tn_order_options order_options;
     tenon_status status = read_spec(spec, &request, &order_options);
     if (!status && options)

@@ -1,11 +1,12 @@
 #include "session/compute.h"
 
-#include "einsum/wide.h"
 #include "schedule/execute.h"
 #include "session/conditions.h"
 #include "session/gradients.h"
 #include "session/range.h"
 #include "session/restate.h"
+#include "session/scaled.h"
+#include "tensor/magnitudes.h"
 #include "tensor/overlap.h"
 #include "threads/cpu.h"
 
@@ -43,9 +44,10 @@ static tenon_status run_request(const computation *c, tn_request request,
     return status;
 }
 
-/* The product alone, by the plan's steps in `dtype`. Each term of a sum is a call of its own. */
-static tenon_status multiply_in(const computation *c, tn_dtype dtype, void *product) {
+/* The product alone, by the plan's steps. Each term of a sum is a call of its own. */
+static tenon_status multiply(const computation *c, void *product) {
     const tn_expression *whole = &c->plan->expression;
+    const tn_dtype dtype = whole->dtype;
     tn_restatement *r = tn_restate(c->plan, c->arguments, dtype);
     if (!r)
         return TENON_ERROR_MEMORY;
@@ -70,18 +72,9 @@ static tenon_status multiply_in(const computation *c, tn_dtype dtype, void *prod
     return status;
 }
 
-typedef struct wide_job {
-    const computation *c;
-    void *product;
-} wide_job;
-
-static tenon_status multiply_wide(tn_compiler *compiler, void *context) {
-    const wide_job *job = context;
-    return tn_multiply_wide(compiler, &job->c->plan->expression, job->c->arguments, job->product);
-}
-
 /* output = alpha*product + beta*C */
-static tenon_status add_product(const computation *c, tn_dtype dtype, const void *product) {
+static tenon_status add_product(const computation *c, const tn_product_apart *product) {
+    const tn_dtype dtype = product->dtype;
     const tn_expression *expression = &c->plan->expression;
     const int factors = expression->factors;
     tn_restated a, old, output;
@@ -93,39 +86,32 @@ static tenon_status add_product(const computation *c, tn_dtype dtype, const void
                                 .output =
                                     tn_restate_tensor(tn_output_of(expression), dtype, &output),
                                 .has_c = expression->has_c};
-    const void *addresses[] = {product,
+    const void *addresses[] = {product->data,
                                expression->has_c ? tn_input_address(c->arguments, factors) : NULL};
-    tn_arguments arguments = *c->arguments;
-    arguments.inputs = addresses;
+    const tn_arguments arguments = {.inputs = addresses,
+                                    .outputs = c->arguments->outputs,
+                                    .alpha = product->alpha,
+                                    .beta = c->arguments->beta};
     c->team->progress = NULL;
     return run_request(c, request, &arguments, c->cancel_anytime);
 }
 
-static tn_dtype in_double(tn_dtype dtype) {
-    return tn_is_complex(dtype) ? TN_C128 : TN_F64;
-}
-
-/* Computes the product beside the output, and then adds it. If `widens`, that is in double for a
- * call in single precision, and in long double for one in double. */
-__attribute__((noinline)) static tenon_status compute_apart(const computation *c, bool widens) {
+/* Computes the product beside the output, and then adds it. Only one that `scales` has the same
+ * parts for sure. */
+__attribute__((noinline)) static tenon_status compute_apart(const computation *c, bool scales) {
     const tn_expression *expression = &c->plan->expression;
-    const tn_dtype own = expression->dtype;
-    const tn_dtype dtype = widens ? in_double(own) : own;
     tn_pool *pool = c->plan->session->pool;
-    void *product = tn_pool_take(pool, (size_t)tn_output_of(expression)->layout.count *
-                                           (size_t)tn_dtype_bytes(dtype));
-    if (!product)
-        return TENON_ERROR_MEMORY;
+    tn_product_apart product = {NULL, expression->dtype, c->arguments->alpha};
     tenon_status status;
-    if (widens && dtype == own) {
-        tn_arena nothing;
-        status = tn_with_compiler(c->plan->session, c->team, multiply_wide, &(wide_job){c, product},
-                                  &nothing);
+    if (scales || c->arguments->part_count) {
+        status = tn_multiply_scaled(c->plan, c->arguments, c->team, &product);
     } else {
-        status = multiply_in(c, dtype, product);
+        product.data = tn_pool_take(pool, (size_t)tn_output_of(expression)->layout.count *
+                                              (size_t)tn_dtype_bytes(product.dtype));
+        status = product.data ? multiply(c, product.data) : TENON_ERROR_MEMORY;
     }
-    status = status ? status : add_product(c, dtype, product);
-    tn_pool_give(pool, product);
+    status = status ? status : add_product(c, &product);
+    tn_pool_give(pool, product.data);
     return status;
 }
 
@@ -168,7 +154,7 @@ static tenon_status run_product(const computation *c, const tn_schedule *schedul
 static tenon_status redo_gradients(const computation *c) {
     const tn_expression *expression = &c->plan->expression;
     const int count = expression->factors;
-    const tn_dtype dtype = in_double(expression->dtype);
+    const tn_dtype dtype = tn_in_double(expression->dtype);
     tn_restatement *r = tn_restate(c->plan, c->arguments, dtype);
     if (!r)
         return TENON_ERROR_MEMORY;
@@ -220,6 +206,35 @@ static tenon_status run_with_gradients(const computation *c, const tn_schedule *
     return tn_finish(OUT_OF_RANGE, is_forward ? compute_apart(c, true) : redo_gradients(c));
 }
 
+/* Marginals are sums of logarithms, so the negative part of a cotangent takes a second run. */
+static tenon_status run_in_semiring(const computation *c, const tn_schedule *schedule) {
+    const tn_expression *expression = &c->plan->expression;
+    const tenon_status status = run_schedule(c, schedule, NULL);
+    if (status || expression->semiring != TENON_LOG || !tn_is_backward(c->plan) ||
+        !tn_magnitudes_of(&tn_output_of(expression)->layout,
+                          tn_input_address(c->arguments, expression->factors))
+             .has_negative)
+        return status;
+    tn_arguments negative = *c->arguments;
+    negative.alpha.re = -1;
+    negative.beta = TN_ONE;
+    c->team->progress = NULL;
+    return run_schedule(&(computation){c->plan, &negative, c->team, c->cancel_anytime}, schedule,
+                        NULL);
+}
+
+/* For a run that looks at the floating-point exceptions. */
+__attribute__((noinline)) static tenon_status run_checked(const computation *c,
+                                                          const tn_schedule *schedule) {
+    const unsigned earlier = tn_swap_exceptions(0);
+    const tenon_status status = c->plan->expression.semiring ? run_in_semiring(c, schedule)
+                                : c->arguments->exponent     ? compute_apart(c, true)
+                                : c->plan->many              ? run_with_gradients(c, schedule)
+                                                             : run_product(c, schedule);
+    tn_swap_exceptions(earlier | (c->plan->expression.semiring ? 0 : tn_exceptions()));
+    return status;
+}
+
 tenon_status tn_compute(const tenon_plan *plan, const tn_arguments *arguments, tn_team *team,
                         bool cancel_anytime, const tn_schedule **used) {
     const computation c = {plan, arguments, team, cancel_anytime};
@@ -229,14 +244,13 @@ tenon_status tn_compute(const tenon_plan *plan, const tn_arguments *arguments, t
         return TENON_OK; /* the output stays as it is, bit for bit */
     tenon_status status = conditions ? tn_plan_alternative(plan, conditions, &schedule) : TENON_OK;
     *used = schedule;
+    status = status ? status : tn_check_parts(schedule, arguments);
     if (status)
         return status;
     const tn_expression *expression = &plan->expression;
     const bool regroups = schedule->regroups || (expression->gradients && expression->factors > 2);
-    if (!regroups || expression->is_exact || plan->kind > TN_REQUEST_GRADIENTS)
-        return run_schedule(&c, schedule, NULL);
-    const unsigned earlier = tn_swap_exceptions(0);
-    status = plan->many ? run_with_gradients(&c, schedule) : run_product(&c, schedule);
-    tn_raise_exceptions(earlier);
-    return status;
+    const bool may_stray = regroups && !expression->is_exact && plan->kind <= TN_REQUEST_GRADIENTS;
+    return may_stray || expression->semiring || arguments->exponent
+               ? run_checked(&c, schedule)
+               : run_schedule(&c, schedule, NULL);
 }

@@ -2,6 +2,7 @@
 
 #include "schedule/describe.h"
 #include "schedule/execute.h"
+#include "session/constants.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -63,6 +64,9 @@ static double flops_of(const tenon_plan *plan) {
 static tenon_status query(const tenon_plan *plan, tenon_plan_info *info) {
     if (!plan)
         return tn_refuse_null("plan");
+    const tn_folded *folded = plan->folded;
+    const tenon_plan *whole = folded ? folded->order : plan;
+    plan = folded ? folded->rest : plan;
     const tn_expression *expression = &plan->expression;
     const tn_schedule *schedule = &plan->usual.schedule;
     const tn_many *many = plan->many;
@@ -83,15 +87,17 @@ static tenon_status query(const tenon_plan *plan, tenon_plan_info *info) {
         .scratch_bytes = tn_pooled_bytes(schedule, tn_budget_threads(plan->session->budget)),
         .engine = tn_plan_engine(plan),
         .description = tn_plan_describe(plan),
-        .path = expression->order_options.path,
-        .steps = plan->order.steps,
+        .path = whole->expression.order_options.path,
+        .steps = whole->order.steps,
         .cost = plan->order.cost,
         .peak_bytes = plan->order.peak_bytes,
-        .slices = expression->order_options.slices,
+        .slices = folded ? folded->slices : expression->order_options.slices,
         .slice_count = expression->order_options.slice_count,
         .tape_bytes = many ? (uint64_t)many->tape_bytes : 0,
         .block_count = has_blocks ? many->outputs.blocks.count : 0,
-        .sectors = has_blocks ? many->sectors : NULL};
+        .sectors = has_blocks ? many->sectors : NULL,
+        .parts = many ? 1 : tn_max(plan->order.parts, 1),
+        .folded = folded ? &folded->spec : NULL};
     return tn_sized_write(info, TN_SIZED_PLAN_INFO, &value);
 }
 

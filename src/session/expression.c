@@ -146,12 +146,18 @@ tenon_status tn_read_expression(tn_arena *arena, const tn_request *request,
         .order_options = request->order_options ? *request->order_options : (tn_order_options){0},
         .output_layout = request->output_layout,
     };
+    expression->semiring = expression->order_options.semiring;
     reader r = {.request = request, .expression = expression};
     allocate(arena, &r);
     tn_tensor *tensors = expression->tensors;
     tenon_status status = read_inputs(&r);
     status = status ? status : read_output(&r);
     status = status ? status : tn_choose_compute_type(request, expression);
+    const DLDataType dtype = tn_output_of(expression)->counts_as;
+    if (!status && expression->semiring && tn_dtype_of(dtype) > TN_F64)
+        return tn_fail(TENON_ERROR_DTYPE,
+                       "the dtype is %s, but the semiring takes float32 or float64",
+                       tn_type_name(dtype).text);
     if (!status && request->kind < TN_REQUEST_NORM_SQUARED)
         status = tn_check_same_shape(&tensors[0].layout, &tensors[1].layout);
     if (!status && request->kind == TN_REQUEST_VDOT && tn_is_complex(tensors->layout.dtype))

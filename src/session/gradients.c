@@ -18,7 +18,8 @@ static tenon_status check_gradient(const tn_expression *expression, int factor,
             return tn_fail(TENON_ERROR_SHAPE,
                            "axis %d has extent %" PRId64 ", but that of its input is %" PRId64,
                            axis, layout->shape[axis], input->shape[axis]);
-    if (expression->is_exact ? tn_type_equal(layout->type, common) : tn_is_floating(layout->dtype))
+    if (expression->is_exact || expression->semiring ? tn_type_equal(layout->type, common)
+                                                     : tn_is_floating(layout->dtype))
         return TENON_OK;
     return tn_fail(TENON_ERROR_DTYPE, "the dtype %s cannot hold a gradient in a call of %s",
                    tn_type_name(layout->type).text, tn_type_name(common).text);
@@ -31,6 +32,10 @@ static tenon_status read_gradients(tn_arena *arena, const tn_request *request,
     *gradients = (tn_gradients){TN_NEW(arena, tn_tensor_layout, request->count),
                                 expression->order_options.adjoint, !request->lists->reads_output};
     expression->gradients = gradients;
+    if (expression->semiring &&
+        (!gradients->has_forward || tn_output_of(expression)->layout.dtype != expression->dtype))
+        return tn_fail(TENON_ERROR_UNSUPPORTED, "gradients in this semiring need a forward plan, "
+                                                "whose output is stored in the call's dtype");
     for (int i = 0; i < request->count; i++) {
         const tenon_operand *operand = request->lists->outputs[i];
         tenon_status status = TENON_OK;

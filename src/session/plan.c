@@ -125,7 +125,8 @@ static tenon_status compile_alternative(tn_compiler *compiler, void *context) {
     new_alternative *job = context;
     job->alternative = TN_NEW(&compiler->kept, tn_alternative, 1);
     job->alternative->conditions = job->conditions;
-    if (job->many) { /* only alpha can be unusual, and then no member counts */
+    if (job->many &&
+        job->conditions < TN_SCALED) { /* only alpha can be unusual, and then no member counts */
         const tn_members none = {.dtype = job->expression.dtype,
                                  .is_exact = job->expression.is_exact,
                                  .factors = 1,

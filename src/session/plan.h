@@ -33,7 +33,8 @@ struct tenon_plan {
     tn_expression expression;
     tn_order_report order;
     tn_compiled usual;
-    const tn_many *many; /* or NULL */
+    const tn_many *many;            /* or NULL */
+    const struct tn_folded *folded; /* if it has constants, all else is there; or NULL */
     _Atomic(tn_alternative *) alternatives;
     _Atomic(char *) description; /* from malloc, or NULL */
     tn_arena arena;              /* that it lies in */

@@ -52,12 +52,10 @@ static bool flushes_subnormals(void) {
     return tiny == 0;
 }
 
-/* `gain` is the most that the inputs can enlarge an error by. */
-static bool has_lost_digits(const tenon_plan *plan, double gain, int64_t count,
-                            tn_magnitudes result) {
+/* `gain` is the most that the inputs and their sums can enlarge an error by. */
+static bool has_lost_digits(const tenon_plan *plan, double gain, tn_magnitudes result) {
     const double normal = normal_of(plan), digits = is_single(plan) ? FLT_MANT_DIG : DBL_MANT_DIG;
-    const double terms = fmax(1, plan->order.multiply_adds / (double)count);
-    const double error = (flushes_subnormals() ? normal : normal - digits) + gain + log2(terms);
+    const double error = (flushes_subnormals() ? normal : normal - digits) + gain;
     /* An error below every normal number leaves zeros right. Doing a double again is slow, so there
      * the largest element sets the scale, as it does for rounding. */
     if (error > normal && result.has_zero)
@@ -70,16 +68,19 @@ bool tn_is_spoilt(const tenon_plan *plan, const tn_arguments *arguments, unsigne
     const unsigned raised = tn_exceptions();
     const tn_expression *expression = &plan->expression;
     const double gain = exceptions & TN_UNDERFLOW ? bounds_of(plan, arguments).most : 0;
+    const double terms = exceptions & TN_UNDERFLOW ? plan->order.log_terms : 0;
+    /* With no gain, no order would have lost less, but a long chain of sums is a gain too. */
+    const bool may_have_lost = gain > 0 || terms > (is_single(plan) ? FLT_MANT_DIG : DBL_MANT_DIG);
     const double alpha = log2(hypot(arguments->alpha.re, arguments->alpha.im));
     bool spoilt = false;
     for (int i = 0; !spoilt && i < (tn_is_backward(plan) ? expression->factors : 1); i++) {
         const tn_tensor_layout *output = tn_is_backward(plan) ? &expression->gradients->of[i]
                                                               : &tn_output_of(expression)->layout;
-        if (!output->count || (gain == 0 && !(exceptions & TN_OVERFLOW)))
-            continue; /* with no gain, no order would have lost less */
+        if (!output->count || (!may_have_lost && !(exceptions & TN_OVERFLOW)))
+            continue;
         const tn_magnitudes result = tn_magnitudes_of(output, arguments->outputs[i]);
         spoilt = (exceptions & TN_OVERFLOW && !isfinite(result.most)) ||
-                 (gain > 0 && has_lost_digits(plan, gain + alpha, output->count, result));
+                 (may_have_lost && has_lost_digits(plan, gain + alpha + terms, result));
     }
     tn_swap_exceptions(raised);
     return spoilt;

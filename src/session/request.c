@@ -79,8 +79,12 @@ INLINE void put_options(walker *w, const tn_order_options *order_options) {
                (uint64_t)order_options->effort << 3 | order_options->sums_ellipsis << 2 |
                order_options->adjoint << 1 | order_options->order_only);
     put(w, order_options->max_elements);
+    put(w, (uint64_t)order_options->least_parts);
+    put(w, (uint64_t)order_options->constant_count << 32 | (uint32_t)order_options->semiring);
     if (differs(w))
         return;
+    for (int i = 0; i < order_options->constant_count; i++)
+        put(w, (uint64_t)order_options->constants[i]);
     for (int i = 0; i < 2 * order_options->path_steps; i += 2)
         put(w, (uint64_t)(uint32_t)order_options->path[i] << 32 |
                    (uint32_t)order_options->path[i + 1]);

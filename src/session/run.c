@@ -2,6 +2,7 @@
 #include "session/run.h"
 
 #include "session/compute.h"
+#include "session/constants.h"
 #include "session/describe.h"
 #include "session/scalars.h"
 
@@ -25,6 +26,35 @@ __attribute__((cold)) static void report(const tenon_plan *plan, const tn_schedu
     free(description);
 }
 
+/* Reads what only some calls take of the options, which have been checked and may be NULL. */
+__attribute__((noinline)) static tenon_status
+read_rare(const tenon_plan *plan, const tenon_call_options *options, tn_arguments *arguments) {
+    const tn_expression *expression = &plan->expression;
+    const tenon_call_options none = {0},
+                             *own = options && options->size >= sizeof none ? options : &none;
+    const bool is_product = plan->kind == TN_REQUEST_CONTRACT || plan->kind == TN_REQUEST_EINSUM;
+    const int64_t parts = is_product ? tn_max(plan->order.parts, 1) : 1;
+    if (own->exponent && (!is_product || expression->semiring))
+        return tn_fail(TENON_ERROR_UNSUPPORTED,
+                       "only an ordinary einsum or contraction gives an exponent");
+    if (own->exponent && expression->is_exact)
+        return tn_fail(TENON_ERROR_DTYPE, "a result of %s has no exponent",
+                       tn_type_name(tn_output_of(expression)->counts_as).text);
+    if ((own->exponent || expression->semiring) &&
+        !(tn_is_one(arguments->alpha) && tn_is_zero(arguments->beta)))
+        return tn_fail(TENON_ERROR_UNSUPPORTED, "a call %s takes only alpha 1 and beta 0",
+                       own->exponent ? "with an exponent" : "in this semiring");
+    if (own->first_part < 0 || own->part_count < (own->first_part > 0) ||
+        own->part_count > parts - own->first_part)
+        return tn_fail(TENON_ERROR_INDEX,
+                       "%lld parts from part %lld on are asked for, but there are %lld",
+                       (long long)own->part_count, (long long)own->first_part, (long long)parts);
+    arguments->exponent = own->exponent;
+    arguments->first_part = own->first_part;
+    arguments->part_count = own->part_count < parts ? own->part_count : 0;
+    return TENON_OK;
+}
+
 /* For addresses that have been checked. */
 static tenon_status run_plan(const tenon_plan *plan, const tn_call *call, tn_arguments *arguments) {
     tenon_session *session = plan->session;
@@ -35,6 +65,8 @@ static tenon_status run_plan(const tenon_plan *plan, const tn_call *call, tn_arg
     status =
         status ? status : tn_read_scalar(&plan->expression, "beta", call->beta, &arguments->beta);
     status = status ? status : tn_session_team(session, call->options, &team, &cancel_anytime);
+    if (!status && (call->options || plan->expression.semiring))
+        status = read_rare(plan, call->options, arguments);
     if (status)
         return status;
     if (plan->expression.order_options.order_only)
@@ -110,6 +142,8 @@ static tenon_status check_addresses(const tenon_plan *plan, const void *const *i
 
 tenon_status tenon_plan_run(const tenon_plan *plan, tenon_scalar alpha, const void *const *inputs,
                             tenon_scalar beta, void *output, const tenon_call_options *options) {
+    if (plan && plan->folded)
+        return tn_run_folded(plan, alpha, inputs, beta, output, options);
     const tn_call call = {.function = "plan_run", .alpha = alpha, .beta = beta, .options = options};
     tn_arguments arguments = {.inputs = inputs, .outputs = &output};
     const tenon_status status = check_addresses(plan, inputs, output);
@@ -134,6 +168,8 @@ tenon_status tn_run_all(const tenon_plan *plan, const tn_call *call, const void 
 tenon_status tenon_plan_run_all(const tenon_plan *plan, tenon_scalar alpha,
                                 const void *const *inputs, tenon_scalar beta, void *const *outputs,
                                 const tenon_call_options *options) {
+    if (plan && plan->folded && outputs)
+        return tn_run_folded(plan, alpha, inputs, beta, *outputs, options);
     const tn_call call = {
         .function = "plan_run_all", .alpha = alpha, .beta = beta, .options = options};
     return tn_finish(call.function, tn_run_all(plan, &call, inputs, outputs));

@@ -11,7 +11,7 @@ enum { CHUNK = 256 };
 /* Without their signs, the bits of doubles rise as they do. Comparing bits raises no exception. */
 typedef struct bounds {
     int64_t least, most;
-    bool has_zero;
+    bool has_zero, has_negative;
 } bounds;
 
 static void scan_row(bounds *b, tn_dtype dtype, const char *at, int64_t stride, int64_t count) {
@@ -30,6 +30,7 @@ static void scan_row(bounds *b, tn_dtype dtype, const char *at, int64_t stride, 
             b->least = tn_min(b->least, size ? size : INT64_MAX);
             b->most = tn_max(b->most, size);
             b->has_zero |= !size;
+            b->has_negative |= size && bits[0][i] < 0;
         }
     }
 }
@@ -60,7 +61,7 @@ tn_magnitudes tn_magnitudes_of(const tn_tensor_layout *layout, const void *addre
     for (; outer < rank && stride[outer] == stride[0] * extent[0]; outer++)
         extent[0] *= extent[outer];
 
-    bounds b = {INT64_MAX, 0, false};
+    bounds b = {INT64_MAX, 0, false, false};
     int64_t index[TENON_MAX_RANK] = {0}, offset = 0;
     for (bool more = layout->count > 0; more;) {
         scan_row(&b, layout->dtype, (const char *)address + offset, stride[0], extent[0]);
@@ -70,5 +71,6 @@ tn_magnitudes tn_magnitudes_of(const tn_tensor_layout *layout, const void *addre
         more = axis < rank;
         offset += stride[axis];
     }
-    return (tn_magnitudes){b.most ? from_bits(b.least) : INFINITY, from_bits(b.most), b.has_zero};
+    return (tn_magnitudes){b.most ? from_bits(b.least) : INFINITY, from_bits(b.most), b.has_zero,
+                           b.has_negative};
 }

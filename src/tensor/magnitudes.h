@@ -5,9 +5,9 @@
 #include "tensor/layout.h"
 
 typedef struct tn_magnitudes {
-    double least; /* but for zeros; infinite if there is no other */
-    double most;  /* not finite if any element is not */
-    bool has_zero;
+    double least;                /* but for zeros; infinite if there is no other */
+    double most;                 /* not finite if any element is not */
+    bool has_zero, has_negative; /* the latter of a real dtype */
 } tn_magnitudes;
 
 /* For any dtype that has arithmetic. `address` is that of element 0. */

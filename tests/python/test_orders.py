@@ -1,5 +1,6 @@
 """Orders and slices: the search, other libraries' searchers, and networks that do not fit."""
 
+import collections
 import itertools
 import math
 import pickle
@@ -403,3 +404,30 @@ def test_a_plan_is_drawn_with_a_mark_for_each_tensor_and_its_cost(count):
     costs = [float(title.split()[3]) for title in titles if title.startswith("step")]
     assert (len(titles), len(costs)) == (2 * count - 1, count - 1)
     assert sum(costs) == plan.cost
+
+
+@pytest.mark.parametrize("subscripts", ["ijkl,ia,jb->abkl", "ijlk,ia,jb->ablk"])
+def test_a_large_operand_is_read_once(subscripts):
+    """Only the third axis is in no product alone, and leaves whole pages in each slice."""
+    shapes = (100,) * 4, (100, 10), (100, 10)
+    plan = tenon.Session(memory_limit="24M").plan(subscripts, *shapes, shapes=True)
+    assert plan.slices
+    assert set(plan.slices) <= {subscripts[2], "j"}
+
+
+def queens(n):
+    """A tensor for each square, and one for each line through it, with a bond along the line."""
+    terms = []
+    for i, j in itertools.product(range(n), repeat=2):
+        terms.append([(i, j)])
+        for way in [(0, 1), (1, 0), (1, 1), (1, -1)]:
+            terms.append([(i, j, way), (i + way[0], j + way[1], way), (i, j)])
+    holders = collections.Counter(label for term in terms for label in term)
+    return terms + [[label] for label, count in holders.items() if count == 1]
+
+
+def test_a_network_whose_first_orders_are_hopeless_is_searched_too():
+    terms = queens(28)
+    number = {label: i for i, label in enumerate({x: 0 for term in terms for x in term})}
+    arguments = [x for term in terms for x in ((2,) * len(term), [number[x] for x in term])]
+    assert tenon.plan(*arguments, (), shapes=True).cost < 2.0 ** (97 + 40)

@@ -11,6 +11,7 @@ from tenon._api.entries import tensordot as tensordot
 from tenon._api.finder import find_path as find_path
 from tenon._api.session import Session as Session
 from tenon._api.session import default_session as default_session
+from tenon._api.session import load_plan as load_plan
 from tenon._core import axpby as axpby
 from tenon._orders.plan import Plan as Plan
 

@@ -11,6 +11,7 @@ from tenon import _core
 from tenon._operands.dtypes import is_tensor
 
 _Builtin = TypeVar("_Builtin", bound=Callable[..., Any])
+_ORDINARY_ARGUMENTS = 11  # of einsum_in: all before `semiring`
 
 
 def _has_tensor(values: Any) -> bool:
@@ -32,6 +33,9 @@ class _Entry(_core.Function):
             return self.builtin(*arguments, **keywords)
         from tenon._torch import calls
 
+        has_more = self.__name__ == "einsum_in" and len(arguments) > _ORDINARY_ARGUMENTS
+        if has_more or keywords.get("semiring") or keywords.get("strip_exponent"):
+            return calls.untraced(self.builtin, arguments, keywords)
         return calls.ENTRIES[self.__name__](*arguments, **keywords)
 
     def __reduce__(self) -> str:

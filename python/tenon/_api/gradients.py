@@ -9,7 +9,7 @@ import numpy as np
 from tenon import _core
 from tenon._operands import arrays
 from tenon._operands.dtypes import can_cast, is_tensor
-from tenon._types import Effort, Optimize
+from tenon._types import Effort, Optimize, Semiring
 
 
 def _numbers(argnums: int | Sequence[int] | None, count: int) -> list[int]:
@@ -51,6 +51,7 @@ def value_and_grad(
     cotangent: Any,
     optimize: Optimize,
     effort: Effort,
+    semiring: Semiring,
 ) -> tuple[Any, Any]:
     subscripts, operands = _core.split_arguments(arguments)
     for i, x in enumerate(operands):
@@ -59,9 +60,9 @@ def value_and_grad(
     numbers = _numbers(argnums, len(operands))
     wanted = set(numbers)
     problem = subscripts, operands, tuple(i in wanted for i in range(len(operands))), False
-    value, tape = _core.forward(session, optimize, effort, *problem)
+    value, tape = _core.forward(session, optimize, effort, *problem, semiring)
     cotangent = _cotangent(cotangent, arrays.read("value", value)[0])
-    found = _core.backward(session, optimize, effort, *problem, cotangent, tape, True)
+    found = _core.backward(session, optimize, effort, *problem, cotangent, tape, True, semiring)
     gradients = tuple(found[i] for i in numbers)
     is_single = argnums is not None and np.ndim(argnums) == 0
     return value[()] if value.ndim == 0 else value, gradients[0] if is_single else gradients

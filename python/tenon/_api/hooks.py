@@ -1,6 +1,8 @@
 """What the extension calls back, under the names that it uses."""
 
 import importlib
+import sys
+import warnings
 from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any, Literal
@@ -31,6 +33,22 @@ def minds(exceptions: Iterable[Literal["divide", "over", "under", "invalid"]]) -
     """Whether NumPy would tell of one."""
     settings = np.geterr()
     return any(settings[name] != "ignore" for name in exceptions)
+
+
+def warn_of_range(result: Any, has_overflowed: int) -> None:
+    """For a network that has raised overflow or underflow. Most underflow loses nothing that counts."""
+    values = read("result", result)[0]
+    is_lost = not np.isfinite(values).all() if has_overflowed else not values.any()
+    if is_lost and minds(["over"]):
+        size = "large" if has_overflowed else "small"
+        message = f"einsum: the result is too {size} for {values.dtype}; pass strip_exponent=True"
+        level = 2
+        while (
+            sys._getframe(level - 1).f_globals.get("__name__", "").startswith("tenon.")
+            and sys._getframe(level - 1).f_back
+        ):
+            level += 1
+        warnings.warn(message, RuntimeWarning, stacklevel=level)
 
 
 # The rest need libraries that are optional or slow to import.

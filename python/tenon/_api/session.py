@@ -11,9 +11,9 @@ from numpy.typing import DTypeLike
 from tenon import _core
 from tenon._api import entries, fallback, gradients, groups
 from tenon._operands import arrays, dtypes
-from tenon._orders import search
-from tenon._orders.plan import Plan
-from tenon._types import Axes, Casting, Effort, Optimize, Order, Path, Scalar
+from tenon._orders import files, planning, search
+from tenon._orders.plan import Plan, session_with
+from tenon._types import Axes, Casting, Effort, Optimize, Order, Path, Scalar, Semiring, Settings
 
 _Out = TypeVar("_Out")
 
@@ -26,6 +26,7 @@ class Session:
     """
 
     _handle: object = None  # stands for the default session
+    _settings: Settings = ()  # those that were given, and that a result's bits depend on
 
     def __init__(
         self,
@@ -44,6 +45,8 @@ class Session:
         settings = (bind, pool_limit, memory_limit, isa, engine, flag)
         texts = (None if value is None else str(value) for value in settings)
         self._handle = _core.create_session(threads or 0, *texts)
+        chosen = {"engine": engine, "isa": isa, "memory_limit": memory_limit}
+        self._settings = tuple((name, str(x)) for name, x in chosen.items() if x is not None)
 
     def __reduce__(self) -> tuple[Any, tuple[()]]:
         """Lets the module's functions be sent to other processes."""
@@ -86,6 +89,8 @@ class Session:
         beta: Scalar = 0,
         effort: Effort = "auto",
         progress: bool = False,
+        semiring: Semiring = None,
+        strip_exponent: bool = False,
     ) -> Any:
         """Evaluate alpha*einsum(...) + beta*out in this session; see `tenon.einsum`."""
         return entries.einsum_in(
@@ -100,6 +105,7 @@ class Session:
             beta,
             effort,
             progress,
+            *((semiring, strip_exponent) if semiring is not None or strip_exponent else ()),
         )
 
     def einsum_sum(self, terms: Iterable[Sequence[Any]], out: Any = None, beta: Scalar = 0) -> Any:
@@ -114,15 +120,29 @@ class Session:
         effort: Effort = "auto",
         progress: bool = False,
         shapes: bool = False,
+        semiring: Semiring = None,
+        strip_exponent: bool = False,
+        constants: Iterable[int] | None = None,
+        min_parts: int = 1,
     ) -> Plan:
         """Plan an einsum without running it. The arguments are those of `einsum`.
 
         With `shapes`, a shape stands for each operand, which is taken to be row-major. A network
         that is too large to run still gets a plan, which raises when it is called.
+
+        `constants` numbers operands that never change, which are arrays in any case. The plan does
+        the steps among them now, keeps copies of what it needs, and is called with the others.
+
+        Slices are added, where there are any to add, until `Plan.parts` is at least `min_parts`.
         """
-        dtype = float if shapes and dtype is None else dtype
-        options = dtype, optimize, effort, progress, shapes, False
-        return Plan(*_core.plan(self._handle, operands, *options))
+        request = planning.Request(dtype, optimize, effort, progress, semiring, min_parts)
+        plan = planning.make(self._handle, operands, shapes, constants, request)
+        return plan._with(strip_exponent=bool(strip_exponent), _settings=self._settings)
+
+    def load_plan(self, file: files.File, *constants: Any) -> Plan:
+        """The plan that `Plan.save` has written, in this session. It takes its constants again."""
+        plan = planning.restore(self._handle, files.read(file), constants)
+        return plan._with(_settings=self._settings)
 
     def explain(
         self,
@@ -172,6 +192,7 @@ class Session:
         cotangent: Any = None,
         optimize: Optimize = False,
         effort: Effort = "auto",
+        semiring: Semiring = None,
     ) -> tuple[Any, Any]:
         """An einsum's value, and its gradients with respect to the operands that `argnums` names.
 
@@ -179,9 +200,12 @@ class Session:
         integer. Each is its operand's environment: the einsum of the other operands and
         `cotangent`, with nothing conjugated. `cotangent` has the value's shape, and for a scalar is
         1 by default.
+
+        In a `semiring` they are the derivatives of the value. For "log" those are the marginals;
+        for the others, ones at the elements of one optimum.
         """
         return gradients.value_and_grad(
-            self._handle, operands, argnums, cotangent, optimize, effort
+            self._handle, operands, argnums, cotangent, optimize, effort, semiring
         )
 
     def grouped_einsum(
@@ -297,3 +321,13 @@ class Session:
 def default_session() -> Session:
     """The session of the module's functions. Its first call reads the `TENON_*` variables."""
     return Session.__new__(Session)
+
+
+def load_plan(file: files.File, *constants: Any) -> Plan:
+    """The plan that `Plan.save` has written. It takes its constants again.
+
+    It runs in a session with the ISA, engine and memory limit that its own was given, if any.
+    """
+    saved = files.read(file)
+    plan = planning.restore(session_with(saved.settings), saved, constants)
+    return plan._with(_settings=saved.settings)

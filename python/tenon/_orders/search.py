@@ -81,10 +81,14 @@ def _slices_of(tree: Any, terms: list[str], extents: dict[str, int]) -> Slices:
 
 def follow(optimize: Any, subscripts: str, shapes: Sequence[Sequence[int]]) -> tuple[Path, Slices]:
     """The path and the slices of a cotengra tree, or of what an optimiser finds."""
+    if isinstance(optimize, Plan):
+        if tuple(map(tuple, shapes)) != optimize.shapes:
+            raise ValueError(f"einsum: the plan in optimize is for the shapes {optimize.shapes}")
+        optimize = SlicedPath.exactly(optimize.path, optimize._slices, optimize.shapes)
     if isinstance(optimize, SlicedPath):
         return optimize.path, optimize.slices
     if not (callable(optimize) or hasattr(optimize, "get_path")):
-        kinds = "a bool, a name, a path, an optimiser or a tree"
+        kinds = "a bool, a name, a path, a plan, an optimiser or a tree"
         raise TypeError(f"einsum: optimize must be {kinds}, not {optimize!r}")
     pairs: Path = [(0, 1)] * (len(shapes) - 1)
     terms, output = spell_out(subscripts, [len(shape) for shape in shapes])

@@ -15,6 +15,7 @@ _HOSTS = {
     "numpy": ("numpy", "tensordot"),
     "opt_einsum.contract": ("opt_einsum", "contract", "ContractExpression._contract"),
     "cotengra.contract": ("cotengra", "einsum", "tensordot"),
+    "cotengra.core": ("cotengra", "ContractionTree.contract"),
     "cotengra.interface": ("cotengra", "array_contract"),
     "pyscf.lib.numpy_helper": ("pyscf", "einsum", "contract or _contract"),
     "pyscf.cc.rccsdt": ("pyscf", "_einsum"),
@@ -34,7 +35,9 @@ def _divert(module: ModuleType, host: str, adapters: object, names: str) -> Undo
     for path in names.split(" or "):
         owner, _, function = path.rpartition(".")
         if target := getattr(getattr(module, owner, None) if owner else module, function, None):
-            adapter = getattr(adapters, f"{owner.lower()}{function}")
+            adapter = getattr(
+                adapters, f"{owner.lower()}_{function.lstrip('_')}" if owner else function
+            )
             wrap = functools.partial(diversion.diverted, f"{host}.{path}", adapter=adapter)
             return diversion.replace(target, wrap)
     return "this version lacks it"

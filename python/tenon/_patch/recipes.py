@@ -1,5 +1,6 @@
 """How Tenon gives what a library's einsum on NumPy arrays would."""
 
+import contextlib
 import itertools
 import math
 import numbers
@@ -21,6 +22,7 @@ from tenon._types import Effort
 _ARRAYS = np.ndarray, np.memmap  # whose contractions are plain arrays
 _FLOATS = frozenset(np.dtype(code) for code in "fdFD")
 _INTEGERS = frozenset(np.dtype(code) for code in "ilIL")
+_UNCHANGED = contextlib.nullcontext()
 _BOOL = np.dtype(bool)
 _PROMOTES_BY_VALUE = np.__version__.startswith("1.")
 
@@ -148,9 +150,10 @@ def follow(
     elif type(out) is not np.ndarray or out.dtype != like.dtype or not out.flags.writeable:
         return "out is read-only, or of another type than the result"
     else:
-        result = attempt(
-            _core.einsum, subscripts, *operands, out=out, optimize=path, alpha=alpha, beta=beta
-        )
+        with np.errstate(over="ignore") if len(operands) > 2 else _UNCHANGED:  # Tenon's own warning
+            result = attempt(
+                _core.einsum, subscripts, *operands, out=out, optimize=path, alpha=alpha, beta=beta
+            )
     if heeds_errstate and (exceptions := _core.exceptions()):
         errstate.honour(exceptions, out is not None)
     return result if like.is_array or out is not None else result[()], flops

@@ -214,6 +214,12 @@ def _tensordot(a: Any, b: Any, axes: Any = 2, *, dims: Any = None, out: Any = No
     return tensordot(None, a, b, axes, dims, out)
 
 
+@torch._disable_dynamo  # type: ignore[untyped-decorator]
+def untraced(builtin: Callable[..., Any], arguments: Any, keywords: dict[str, Any]) -> Any:
+    """For what has no operator. The public torch.compiler.disable would import the compiler."""
+    return builtin(*arguments, **keywords)
+
+
 ENTRIES: dict[str, Callable[..., Any]] = {
     "einsum": einsum,
     "einsum_in": _einsum_in,

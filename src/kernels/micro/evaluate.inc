@@ -98,7 +98,8 @@ INLINE void read_input(strip k, tn_instruction f, vec *x) {
     else
         read_any(k.width, &k.pattern[f.input], from, x);
     if (!INTEGER && __builtin_expect(k.stale, 0))
-        EACH_OF(k.width) x[i] = vec_splice(vec_splat((real)(INTEGER ? 0 : NAN)), x[i], k.stale);
+        EACH_OF(k.width)
+        x[i] = vec_splice(vec_splat((real)(INTEGER || IN_SEMIRING ? 0 : NAN)), x[i], k.stale);
     if (PARTS == 2 && __builtin_expect(f.conjugate, false))
         EACH_OF(k.width) x[i] = (vec)((vec_bits)x[i] ^ (vec_bits)vec_alternate(0, (real)-0.0));
 }
@@ -121,6 +122,30 @@ INLINE void prefetch_input(strip k, const tn_instruction *f) {
         __builtin_prefetch(k.start[f->input] + f->offset + at[i] + PREFETCH_BYTES);
 }
 
+#if IN_SEMIRING
+/* Its programs have no coefficients. */
+INLINE void interpret(strip k, const machine *m, vec *sum) {
+    vec product[WIDTH], x[WIDTH];
+    EACH_OF(k.width) sum[i] = product[i] = vec_splat(0);
+    const tn_instruction *f = m->first;
+    bool has_sum = false;
+    do {
+        read_input(k, *f, x);
+        if (SEMIRING == TENON_LOG && f->opcode == TN_TAKE_LOGARITHM)
+            take_logarithms(x, k.width);
+        if (f->opcode == TN_MULTIPLY || f->opcode == TN_MULTIPLY_ADD)
+            EACH_OF(k.width) product[i] += x[i];
+        else if (SEMIRING == TENON_LOG && f->opcode == TN_EXPONENTIATE)
+            exponentiate(product, x, k.width);
+        else
+            EACH_OF(k.width) product[i] = x[i];
+        if (f->opcode < TN_TAKE)
+            continue;
+        EACH_OF(k.width) sum[i] = has_sum ? add(product[i], sum[i]) : product[i];
+        has_sum = true;
+    } while (++f < m->end);
+}
+#else
 /* The sum starts as -0, which adding leaves no trace of. */
 INLINE void interpret(strip k, const machine *m, vec *sum) {
     vec product[WIDTH], x[WIDTH];
@@ -146,6 +171,7 @@ INLINE void interpret(strip k, const machine *m, vec *sum) {
             add_scaled(k.width, m->coefficients + 2 * (ptrdiff_t)f->term, product, sum);
     } while (++f < m->end);
 }
+#endif
 
 INLINE void read_factor(strip k, int input, int64_t offset, vec *x) {
     read_input(k,

@@ -114,6 +114,9 @@ static void interpret_series(const machine *m, const block *at, const tn_series 
     run_series_as((strip){0}, m, at, series);
 }
 
+#if IN_SEMIRING
+#define kernel_for(factors, pattern) interpret_series
+#else
 /* A simple program has an instance for each access of A, and for these of B. */
 #define EACH_SECOND(X, a)                                                                          \
     X(a, broadcast, 2, BROADCAST)                                                                  \
@@ -142,6 +145,7 @@ static series_fn *kernel_for(int factors, const tn_pattern *pattern) {
                      : a == b           ? SAME_ACCESS
                                         : ANY_ACCESS];
 }
+#endif
 
 static __attribute__((noinline)) void run_strips(const tn_program_call *call) {
     real coefficients[2 * TN_PASS_INPUTS];

@@ -119,6 +119,9 @@ INLINE void run_rows_of(int factors, int extras, const tn_program_call *call) {
         run_rows_of(factors, extras, call);                                                        \
     }
 DEFINE_ROWS(interpret_rows, 0, -1)
+#if IN_SEMIRING
+#define run_rows interpret_rows
+#else
 DEFINE_ROWS(copy_rows, 1, 0)
 DEFINE_ROWS(add_rows, 1, SCALES | ADDS)
 DEFINE_ROWS(run_rows_of_a, 1, -1)
@@ -136,3 +139,4 @@ static void run_rows(const tn_program_call *call) {
     else
         interpret_rows(call);
 }
+#endif

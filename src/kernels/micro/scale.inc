@@ -1,5 +1,7 @@
 /* alpha*x + beta*c on a vector. Every store to an output goes through these, so an element gets
- * the same bits on whichever path it is written. */
+ * the same bits on whichever path it is written. In another semiring alpha is its one, and beta its
+ * one or its zero. */
+#include "kernels/micro/semiring.inc"
 
 typedef struct scales {
     vec alpha, beta;
@@ -43,12 +45,12 @@ INLINE bool is_complex(tn_scaling_kind how, const bool *flag) {
 }
 
 INLINE vec times_alpha(bool complex_alpha, const scales *s, vec x) {
-    const vec y = x * s->alpha;
+    const vec y = IN_SEMIRING ? x : x * s->alpha;
     return complex_alpha ? vec_fma(vec_swap_parts(x), s->alpha_cross, y) : y;
 }
 
 INLINE vec plus_beta_times(bool complex_beta, const scales *s, vec y, vec c) {
-    y = vec_fma(c, s->beta, y);
+    y = IN_SEMIRING ? add(y, c) : vec_fma(c, s->beta, y);
     return complex_beta ? vec_fma(vec_swap_parts(c), s->beta_cross, y) : y;
 }
 
@@ -62,7 +64,7 @@ INLINE vec scale(tn_scaling_kind how, const scales *s, vec x, vec c) {
 
 INLINE vec multiply(vec x, vec y) {
     if (PARTS == 1)
-        return x * y;
+        return IN_SEMIRING ? x + y : x * y;
     const vec crossed = vec_swap_parts(x) * vec_imaginary_parts(y);
 #ifdef ALTERNATES_SIGNS
     return vec_fma_alternating(x, vec_real_parts(y), crossed);

@@ -16,8 +16,12 @@
 
 /* A tile needs rows*columns*SUMS registers to sum in, one for each row of A, and one for B.
  * Integers need one more, for the product. Tiles that load vectors of B serve problems with little
- * reuse, so they stop short of that. */
-#if REGISTERS == 32 && PARTS == 1
+ * reuse, so they stop short of that. So do those of another semiring: with two instructions for a
+ * term, their loads keep up. */
+#if IN_SEMIRING
+#define OUTER_SHAPES(f) SHAPES(f, OUTER, 4, 4, 3, 2)
+#define VECTOR_SHAPES(f, kind) ONE_COLUMN(f, kind)
+#elif REGISTERS == 32 && PARTS == 1
 #define OUTER_SHAPES(f) SHAPES(f, OUTER, 8, 8, 8, 6)
 #define SMALL_SHAPES(f) THREE_ROWS(f, 6, 6, 6)
 #define VECTOR_SHAPES(f, kind) SHAPES(f, kind, 4, 4, 4, 4)

@@ -33,6 +33,8 @@ INLINE int parts_of(tile_shape t) {
 INLINE vec load_row(tile_shape t, const char *from, int tail) {
     /* With more uses than two, GCC keeps it in a register unasked. */
     const bool holds = t.columns * parts_of(t) == 2 && !tail && (int)STORED_BYTES == ELEMENT_BYTES;
+    if (IN_SEMIRING && tail)
+        return vec_splice(stored_load(from, tail), vec_splat(ZERO), tail);
     return holds ? vec_load_once(from) : stored_load(from, tail);
 }
 
@@ -54,7 +56,7 @@ INLINE vec add_product(int part, vec x, vec y, vec sum) {
 #elif defined(DOTS)
     return vec_dot(x, y, sum);
 #else
-    return vec_fma(x, y, sum);
+    return IN_SEMIRING ? add(x + y, sum) : vec_fma(x, y, sum);
 #endif
 }
 
@@ -73,7 +75,7 @@ INLINE void add_term(tile_shape t, accumulators sum, const int64_t a[ROWS], cons
     vec x[ROWS];
     UNROLL for (int i = 0; i < t.rows; i++) x[i] = load_row(t, a[i] + a_at, tail);
     if (t.a_alone) {
-        UNROLL for (int i = 0; i < t.rows; i++) sum[i][0][0] += x[i];
+        UNROLL for (int i = 0; i < t.rows; i++) sum[i][0][0] = add(x[i], sum[i][0][0]);
         return;
     }
     const char *part_at[2] = {b_at, b_at};
@@ -120,8 +122,8 @@ INLINE void add_terms(tile_shape t, accumulators sum, const int64_t a[ROWS],
 
 INLINE void clear(tile_shape t, accumulators sum) {
     EACH_ACCUMULATOR(t) {
-        sum[i][j][0] = vec_splat(0);
-        sum[i][j][SUMS - 1] = vec_splat(0);
+        sum[i][j][0] = vec_splat(ZERO);
+        sum[i][j][SUMS - 1] = vec_splat(ZERO);
     }
 }
 

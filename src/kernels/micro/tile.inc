@@ -99,7 +99,7 @@ INLINE void sum_tile(tile_shape t, sweeper *p, vec result[ROWS][COLUMNS]) {
     EACH_ACCUMULATOR(t) {
         vec straight = straight_sum(t, sum[0][i][j]), crossed = sum[0][i][j][SUMS - 1];
         UNROLL for (int chain = 1; chain < chains; chain++) {
-            straight += straight_sum(t, sum[chain][i][j]);
+            straight = add(straight_sum(t, sum[chain][i][j]), straight);
             crossed += sum[chain][i][j][SUMS - 1];
         }
         result[i][j] = combine(t, &p->signs, straight, crossed);

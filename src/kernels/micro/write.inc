@@ -54,7 +54,7 @@ INLINE void write_vectors(tile_shape t, const tn_sweep *w, const scales *s, cons
         write_whole(TN_COPY, t, w, s, at, result);
     } else if (how == TN_ADD) {
         write_whole(TN_ADD, t, w, s, at, result);
-    } else if (how == TN_SCALE) {
+    } else if (how == TN_SCALE && !IN_SEMIRING) {
         write_whole(TN_SCALE, t, w, s, at, result);
     } else {
         spill tile;
@@ -92,7 +92,7 @@ INLINE void write_sums_as(tn_scaling_kind how, tile_shape t, const tn_sweep *w, 
 INLINE void write_sums(tile_shape t, const tn_sweep *w, const scales *s, const tile_place *at,
                        vec result[ROWS][COLUMNS]) {
     lane128 sums[ROWS][COLUMNS];
-    EACH_ACCUMULATOR(t) sums[i][j] = vec_sum(result[i][j]);
+    EACH_ACCUMULATOR(t) sums[i][j] = add_lanes(result[i][j]);
     if (w->scaling->kind == TN_COPY)
         write_sums_as(TN_COPY, t, w, s, at, sums);
     else

@@ -17,6 +17,15 @@ INLINE vec vec_fma(vec x, vec y, vec z) {
 #endif
 }
 
+#define HAS_EXTREMES
+#if REAL_BYTES == 4
+#define vec_max(x, y) ((vec)_mm512_max_ps(x, y))
+#define vec_min(x, y) ((vec)_mm512_min_ps(x, y))
+#else
+#define vec_max(x, y) ((vec)_mm512_max_pd(x, y))
+#define vec_min(x, y) ((vec)_mm512_min_pd(x, y))
+#endif
+
 #define ALTERNATES_SIGNS
 INLINE vec vec_fma_alternating(vec x, vec y, vec z) {
 #if REAL_BYTES == 4

@@ -26,6 +26,9 @@
  * It may define ALTERNATES_SIGNS, with vec_fma_alternating: x*y - z in the even reals, and x*y + z
  * in the odd ones.
  *
+ * It may define HAS_EXTREMES, with vec_max and vec_min. Where either is NaN, they give the second
+ * vector's lane, and raise the invalid exception.
+ *
  * It may define MASKS_PACKETS, with its own packet_load_first and packet_store_first.
  *
  * One that has tables of dot products defines vec_dot: z plus the two products of the halves of

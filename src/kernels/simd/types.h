@@ -8,6 +8,10 @@
 #include <stdint.h>
 #include <string.h>
 
+#ifndef IN_SEMIRING
+#define IN_SEMIRING 0 /* other than the ordinary one */
+#endif
+
 /* Rolled kernels give the same results, slowly, and compile in a tenth of the time. Sanitizers need
  * them: unrolled for every shape, and then instrumented, the kernels take half an hour. */
 #ifdef TN_ROLLED_KERNELS

@@ -129,8 +129,9 @@ static void try_kind(search *s, const tn_view *view, tn_tile_kind kind, int lane
 }
 
 /* Where no group can fill a vector, shorter ones save the packing and the masked stores. */
-static const tn_kernels *choose_kernels(const tn_view *view, tn_isa isa) {
-    const tn_kernels *kernels = tn_kernels_for(isa, view->nest.dtype);
+static const tn_kernels *choose_kernels(const tn_view *view, const tn_target *target) {
+    const tn_isa isa = target->isa;
+    const tn_kernels *kernels = tn_kernels_in(target->semiring, isa, view->nest.dtype);
     if (view->direct)
         return tn_narrow_kernels(tn_isa_shorter(isa), view->nest.stored[TN_A], view->nest.dtype);
     if (view->nest.second[TN_A])
@@ -138,7 +139,7 @@ static const tn_kernels *choose_kernels(const tn_view *view, tn_isa isa) {
     for (int group = 0; group < TN_GROUPS; group++)
         if (view->total[group] >= kernels->lanes)
             return kernels;
-    return tn_kernels_for(tn_isa_shorter(isa), view->nest.dtype);
+    return view->shorter;
 }
 
 static const tn_kernels *packer_of(const tn_nest *nest, int input, const tn_kernels *tiles,
@@ -161,8 +162,8 @@ static void make_view(const tn_nest *nest, bool swapped, int direct, bool a_alon
     view->swapped = swapped;
     view->a_alone = a_alone;
     tn_nest_totals(&view->nest, view->total);
-    view->kernels = choose_kernels(view, target->isa);
-    view->shorter = tn_kernels_for(tn_isa_shorter(target->isa), nest->dtype);
+    view->shorter = tn_kernels_in(target->semiring, tn_isa_shorter(target->isa), nest->dtype);
+    view->kernels = choose_kernels(view, target);
     for (int operand = 0; operand < TN_OPERANDS; operand++) {
         const int given = operand == TN_D ? TN_D : operand ^ swapped;
         view->staging_cycles[operand] = tn_staging_cycles(nest, as_given, given, target->isa);

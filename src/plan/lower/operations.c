@@ -70,6 +70,7 @@ static NOINLINE void add_pass(lowering *l, const tn_nest *nest, tn_places at) {
     tn_strided operands[TN_OPERANDS];
     tn_pass_nest own;
     tn_pass_from_pair(nest, at.of[TN_B].value, operands, &own);
+    own.in_semiring = l->target->semiring;
     const tn_pass *pass = tn_make_pass(l->builder->arena, &own, l->target);
     tn_operation *operation = tn_add_pass(l->builder, pass, at_origin(nest, at));
     operation->is_product = at.of[TN_B].value;
@@ -81,6 +82,7 @@ static NOINLINE double pass_cycles(const lowering *l, const tn_nest *nest, bool 
     tn_strided operands[TN_OPERANDS];
     tn_pass_nest own;
     tn_pass_from_pair(nest, has_b, operands, &own);
+    own.in_semiring = l->target->semiring;
     return tn_pass_cycles(&own, l->target);
 }
 

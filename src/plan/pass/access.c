@@ -408,7 +408,9 @@ void tn_choose_accesses(const tn_pass_nest *nest, const tn_target *target, tn_ac
     if (narrow)
         choose_with(c, narrow, true);
     const double cycles = narrow && c->kernel == TN_PASS_ROWS ? c->cycles : INFINITY;
-    choose_with(c, tn_kernels_for(target->isa, nest->dtype == TN_OPAQUE ? TN_F32 : nest->dtype),
+    choose_with(c,
+                tn_kernels_in(target->semiring, target->isa,
+                              nest->dtype == TN_OPAQUE ? TN_F32 : nest->dtype),
                 false);
     if (cycles < c->cycles)
         choose_with(c, narrow, true);

@@ -218,9 +218,11 @@ static void add_blocks(builder *b) {
 
 static tn_opcode opcode_of(const tn_pass_nest *nest, int input, bool starts, bool ends,
                            bool is_first) {
+    if (nest->of[input].opcode)
+        return nest->of[input].opcode;
     if (ends && !nest->coefficient)
         return !starts ? TN_MULTIPLY_ADD : is_first ? TN_TAKE : TN_ACCUMULATE;
-    return starts ? TN_START : nest->of[input].divides ? TN_DIVIDE : TN_MULTIPLY;
+    return starts ? TN_START : TN_MULTIPLY;
 }
 
 /* A term's products follow each other, and each has an instruction for each factor. */

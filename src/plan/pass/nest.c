@@ -3,7 +3,8 @@
 void tn_strided_start(tn_strided *operand, tn_dtype stored, tn_dtype compute) {
     operand->stored = tn_seen_dtype(stored, compute);
     operand->bytes = tn_dtype_bytes(stored);
-    operand->conjugate = operand->cold = operand->divides = false;
+    operand->conjugate = operand->cold = false;
+    operand->opcode = 0;
     operand->whole_bytes = 0;
     operand->origin = 0;
 }
@@ -56,6 +57,7 @@ void tn_pass_normalize(tn_pass_nest *nest) {
 void tn_pass_from_pair(const tn_nest *pair, bool has_b, tn_strided *of, tn_pass_nest *nest) {
     nest->dtype = pair->dtype;
     nest->alone = pair->alone;
+    nest->in_semiring = false;
     nest->loop_bytes = pair->loop_bytes;
     nest->coefficient = NULL;
     nest->inputs = 1 + has_b;
@@ -73,7 +75,7 @@ void tn_pass_from_pair(const tn_nest *pair, bool has_b, tn_strided *of, tn_pass_
         of[i].conjugate = operand != TN_D && pair->conjugate[operand];
         of[i].cold = operand != TN_D && pair->cold[operand];
         of[i].whole_bytes = pair->whole_bytes[operand];
-        of[i].divides = false;
+        of[i].opcode = 0;
         of[i].origin = 0;
         for (int axis = 0; axis < pair->rank; axis++)
             of[i].stride[axis] = pair->axes[axis].stride[operand];

@@ -10,7 +10,7 @@ typedef struct tn_strided {
     tn_dtype stored;
     int bytes;
     bool conjugate, cold;
-    bool divides; /* the product of the inputs before it, in a nest that has coefficients */
+    uint8_t opcode; /* its own, or else 0 for the one that its place in its term gives it */
     double whole_bytes;
     int64_t origin;
     int64_t stride[TN_NEST_RANK];
@@ -22,6 +22,7 @@ typedef struct tn_strided {
 typedef struct tn_pass_nest {
     tn_dtype dtype;
     bool alone;
+    bool in_semiring; /* other than the ordinary one */
     double loop_bytes;
     const int32_t *coefficient; /* as in tn_program; NULL for a lone term without one */
     int inputs, rank;
@@ -64,7 +65,7 @@ int64_t tn_pass_products(const tn_pass_nest *nest, int term);
 
 /* As tn_program has it. */
 static inline bool tn_pass_is_simple(const tn_pass_nest *nest) {
-    return nest->inputs <= TN_INPUTS && !nest->coefficient;
+    return nest->inputs <= TN_INPUTS && !nest->coefficient && !nest->in_semiring;
 }
 
 #endif

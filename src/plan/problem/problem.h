@@ -19,7 +19,8 @@ enum { TN_MAX_AXES = 3 * TENON_MAX_RANK + 4 };
 typedef struct tn_label_axis {
     int64_t extent;
     int64_t stride[TN_PROBLEM_OPERANDS];
-    bool summed; /* D lacks the label */
+    bool summed;   /* D lacks the label */
+    int32_t label; /* for its maker */
 } tn_label_axis;
 
 /* D = alpha*op(A)*op(B) + beta*op(C). The extents' product is above 0 and below

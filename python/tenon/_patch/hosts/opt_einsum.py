@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from tenon._operands.labels import joined
 from tenon._patch import recipes
 from tenon._patch.diversion import Outcome
 from tenon._patch.probe import probe
@@ -57,6 +58,17 @@ def contract(
     return recipes.follow(recipe, operands, out)
 
 
+def _subscripts_of(steps: Sequence[tuple[Sequence[int], str]], count: int) -> str:
+    """Of the steps that an expression has left, once it has done those among its constants. It
+    keeps the results among its operands."""
+    left, terms = list(range(count)), {}
+    for positions, subscripts in steps:
+        inputs, _, output = subscripts.partition("->")
+        terms.update(zip(map(left.pop, positions), inputs.split(","), strict=True))
+        left.append(-1)
+    return joined([terms[i] for i in range(count)], output)
+
+
 def contractexpression_contract(
     original: Any,
     self: Any,
@@ -65,12 +77,15 @@ def contractexpression_contract(
     backend: str | None = "auto",
     evaluate_constants: bool = False,
 ) -> Outcome:
-    if self._constants_dict or evaluate_constants or "." in self.contraction:
-        return "it has constants or an ellipsis"
-    path = [step[0] for step in self.contraction_list]
-    key = "expression", self.contraction, *path
+    if evaluate_constants:
+        return "it evaluates its constants"
+    steps = [(step[0], step[2]) for step in self.contraction_list]
     others = self.kwargs if hasattr(self, "kwargs") else self.einsum_kwargs  # before version 3.4
     recipe = _objection(backend, others) or recipes.find(
-        key, arrays, lambda: _learn(self.contraction, arrays, path, True)
+        ("expression", *steps),
+        arrays,
+        lambda: _learn(
+            ask(_subscripts_of, steps, len(arrays)), arrays, [x for x, _ in steps], True
+        ),
     )
     return recipes.follow(recipe, arrays, out)

@@ -130,7 +130,7 @@ def cluster() -> Iterator[Row]:
         importlib.import_module("distributed"),
         importlib.import_module("tenon.dask").contract,
     )
-    subscripts, shapes = networks.regular_graph(210, 3, 2, seed=1)
+    subscripts, shapes = networks.regular_graph(256, 3, 2, seed=1)
     arrays = networks.operands_for(shapes, seed=1)
     plan = tenon.plan(subscripts, *arrays)
     seconds, values = {}, []

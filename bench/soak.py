@@ -57,7 +57,10 @@ def main() -> None:
             seeds, end = range(stage * THREADS, (stage + 1) * THREADS), time.monotonic()
             rounds = sum(pool.map(work, seeds, [end + seconds / STAGES] * THREADS))
             pages = int(Path("/proc/self/statm").read_text().split()[1])
-            print(f"{rounds:8} rounds, {pages * resource.getpagesize() >> 20:6} MiB", flush=True)
+            stats = tenon.default_session().stats()
+            sizes = pages * resource.getpagesize(), stats["bytes_idle"], stats["bytes_peak"]
+            line = "{:8} rounds; MiB resident {:5}, idle in the pool {:5}, most in use {:5}"
+            print(line.format(rounds, *(x >> 20 for x in sizes)), flush=True)
     left = tenon.default_session().stats()["bytes_in_use"]
     print(f"{left} bytes of the pool are in use")
     sys.exit(left > 0)

@@ -42,9 +42,15 @@ static inline bool sign(held_plan *self, const tn_python_call *call, bool store)
 static bool check_shapes(const held_plan *self, const tn_python_call *call) {
     PyObject *shapes = tn_operand_shapes(call);
     const int same = shapes ? PyObject_RichCompareBool(shapes, self->recipe[SHAPES], Py_EQ) : -1;
-    if (same == 0)
-        PyErr_Format(PyExc_ValueError, "the plan is for the shapes %R, not %R",
-                     self->recipe[SHAPES], shapes);
+    if (same == 0) { /* the caller knows nothing of what the plan keeps */
+        const Py_ssize_t own = PyTuple_GET_SIZE(self->recipe[SHAPES]) - call->kept;
+        PyObject *planned = PyTuple_GetSlice(self->recipe[SHAPES], 0, own);
+        Py_SETREF(shapes, PyTuple_GetSlice(shapes, 0, call->count - call->kept));
+        if (planned && shapes)
+            PyErr_Format(PyExc_ValueError, "the plan is for the shapes %R, not %R", planned,
+                         shapes);
+        Py_XDECREF(planned);
+    }
     Py_XDECREF(shapes);
     return same > 0;
 }

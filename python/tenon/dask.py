@@ -27,6 +27,7 @@ __all__ = ["contract", "einsum"]
 _POOL_LIMIT = "128M"  # for each worker thread; Dask cannot spill what the pool keeps
 _RECOUNT_SECONDS = 5.0  # workers come and go
 _SMALL_BLOCK = 1 << 20  # bytes; below it a task costs Dask more than it costs Tenon
+_MOST_CUT_LABELS = 8
 _ADDITIONS: dict[Semiring, np.ufunc] = {
     None: np.add,
     "max-plus": np.maximum,
@@ -102,6 +103,22 @@ def _cut(chunks: _Chunks, most: int) -> _Chunks:
     return chunks
 
 
+def _merged(chunks: _Chunks, arrays: list[da.Array], inputs: list[str], output: str) -> _Chunks:
+    """There is a task for each combination of chunks. So where many summed labels are cut, those
+    are made whole whose operands' blocks stay small."""
+    cut = [label for label in chunks if label not in output and len(chunks[label]) > 1]
+    merged: _Chunks = {}
+    for label in cut if len(cut) > _MOST_CUT_LABELS else ():
+        trial = chunks | merged | {label: (sum(chunks[label]),)}
+        holders = ((x, term) for x, term in zip(arrays, inputs, strict=True) if label in term)
+        if all(
+            x.itemsize * math.prod(max(trial[s]) for s in term) <= _SMALL_BLOCK
+            for x, term in holders
+        ):
+            merged[label] = trial[label]
+    return merged
+
+
 def _rechunked(x: da.Array, labels: str, chunks: _Chunks) -> da.Array:
     """An axis that is broadcast stays as it is."""
     axes = {i: chunks[s] for i, s in enumerate(labels) if sum(chunks.get(s, [-1])) == x.shape[i]}
@@ -141,11 +158,13 @@ def einsum(
     # A trial on one element checks the arguments, and tells the result's dtype.
     trial = tenon.einsum(subscripts, *(np.zeros((1,) * x.ndim, x.dtype) for x in arrays), **options)
     inputs, output = spell_out(subscripts, [x.ndim for x in arrays])
-    chunks, arrays = da.unify_chunks(*_with_labels(arrays, inputs))
+    chunks, arrays = da.unify_chunks(*_with_labels(arrays, inputs), warn=False)
     # Many terms of the sum are in memory at once, and each has the size of an output block.
     most = max(_SMALL_BLOCK // trial.itemsize, *(math.prod(x.chunksize) for x in arrays))
     cut = _cut({label: chunks[label] for label in output}, most)
-    arrays = [_rechunked(x, labels, cut) for x, labels in zip(arrays, inputs, strict=True)]
+    merged = _merged(chunks, arrays, inputs, output)
+    chunks |= merged
+    arrays = [_rechunked(x, labels, cut | merged) for x, labels in zip(arrays, inputs, strict=True)]
     # A label with a single chunk is summed within a task, and needs no axis.
     summed = sorted(label for label in chunks if label not in output and len(chunks[label]) > 1)
     terms = da.blockwise(
@@ -231,4 +250,4 @@ def contract(
 
 
 def _as_array(value: Delayed, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
-    return da.from_delayed(delayed(np.asarray)(value), shape, dtype)
+    return da.from_delayed(delayed(np.asarray)(value, dtype), shape, dtype)

@@ -140,7 +140,8 @@ void tn_lower_in_semiring(const tn_frame *frame, tn_axes axes, tn_side sides[TN_
 void tn_lower_trace(const tn_frame *frame, tn_axes axes, tn_side sides[TN_VISIT_OPERANDS]) {
     convert_inputs(frame, sides);
     for (int input = 0; input < TN_INPUTS; input++) {
-        const tn_axes own = tn_private_axes(frame, axes, sides, input);
+        const tn_axes own = tn_private_axes(frame, axes, sides, input) &
+                            ~tn_axes_of(frame, &sides[TN_ADJOINTS + TN_B - input]);
         if (!own)
             continue;
         tn_side sum[TN_VISIT_OPERANDS] = {sides[input],

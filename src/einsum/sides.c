@@ -127,7 +127,7 @@ tn_visit *tn_lower_visit(const tn_frame *frame, tn_visit kind, tn_axes axes, con
         tn_arena_take(frame->builder->arena, sizeof *visit + room * sizeof *visit->axes);
     *visit = kind;
     visit->semiring = frame->semiring;
-    const tn_axes outputs = tn_axes_of(frame, &sides[TN_D]);
+    const tn_axes outputs = tn_axes_of(frame, &sides[TN_D]) | tn_axes_of(frame, &sides[count - 1]);
     visit->terms = add_axes(frame, axes & ~outputs, &sides[TN_A], sides, count, visit);
     visit->summed = visit->rank;
     visit->outputs = add_axes(frame, outputs, &sides[count - 1], sides, count, visit);

@@ -17,7 +17,7 @@ typedef struct tn_graph_label {
     tn_log log;  /* of the extent; a search sets it */
     int holders; /* factors in whose set it is */
     bool in_output;
-    int64_t far_stride; /* the least that it has in a factor of TN_FAR_ELEMENTS or more, or 0 */
+    int64_t far_stride; /* the least that it has in a far factor, or 0 */
 } tn_graph_label;
 
 typedef struct tn_graph {
@@ -25,7 +25,8 @@ typedef struct tn_graph {
     tn_label_set *inputs; /* each in rising order */
     /* For each factor: the bytes of an element of its products, unless the other's are more. */
     uint8_t *element_bytes;
-    bool *is_constant; /* for each factor */
+    bool *is_constant;    /* for each factor */
+    double *far_elements; /* likewise: those in its memory, or 0 if they are too few to be far */
     int label_count;
     tn_graph_label *labels;
 } tn_graph;

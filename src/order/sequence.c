@@ -77,9 +77,9 @@ static double reads_again(const arranging *a, int32_t factor, int around) {
     const tn_placed_step *own = &a->s->steps[factor];
     if (around < 0 || !tn_is_leaf(a->s->tree, factor))
         return 0;
-    const double elements = tn_set_size(graph, graph->inputs[factor]);
+    const double elements = graph->far_elements[factor];
     double times = 1;
-    for (bool is_held = own->size < TN_FAR_ELEMENTS; elements >= TN_FAR_ELEMENTS && around >= 0;
+    for (bool is_held = own->size<TN_FAR_ELEMENTS; elements> 0 && around >= 0;
          around = a->loops[around].outer) {
         const tn_slice slice = a->slicing->of[around];
         const double run = (double)slice.block * (double)graph->labels[slice.label].far_stride;

@@ -142,6 +142,8 @@ static tenon_status run_product(const computation *c, const tn_schedule *schedul
                    : compute_apart(c, false);
     const tenon_status status = run_schedule(c, schedule, &check);
     const bool is_judged = !check.stops && !is_sum;
+    if (is_judged && c->plan->expression.factors > 2) /* the last step's terms may cancel */
+        check.raised |= tn_exceptions() & TN_OVERFLOW;
     if (status || !check.raised ||
         (is_judged && !tn_is_spoilt(c->plan, c->arguments, check.raised)))
         return status;

@@ -52,19 +52,23 @@ static tenon_status run(attempt *a, tn_conditions conditions, tn_team *team) {
     return status ? status : tn_execute(schedule, &own, team, true, NULL, pool, &scratch);
 }
 
-/* What underflow has lost must be below the last digit of each element. A mantissa's largest
- * element stands for all. */
-static bool is_accurate(const attempt *a, int64_t exponent) {
-    const double lost = a->scales->of[a->scales->root].lost, error = log2(lost) + DBL_MIN_EXP - 1;
-    if (lost == 0)
-        return true;
+static tn_magnitudes magnitudes_of(const attempt *a) {
     const int64_t stride = 1;
     const tn_tensor_layout layout = {.rank = 1,
                                      .shape = &a->count,
                                      .strides = &stride,
                                      .count = a->count,
                                      .dtype = a->product.dtype};
-    const tn_magnitudes own = tn_magnitudes_of(&layout, a->product.data);
+    return tn_magnitudes_of(&layout, a->product.data);
+}
+
+/* What underflow has lost must be below the last digit of each element. A mantissa's largest
+ * element stands for all. */
+static bool is_accurate(const attempt *a, int64_t exponent) {
+    const double lost = a->scales->of[a->scales->root].lost, error = log2(lost) + DBL_MIN_EXP - 1;
+    if (lost == 0)
+        return true;
+    const tn_magnitudes own = magnitudes_of(a);
     if (a->arguments->exponent)
         return error + DBL_MANT_DIG < log2(own.most);
     return error + (double)exponent < DBL_MIN_EXP - DBL_MANT_DIG ||
@@ -86,11 +90,13 @@ static bool finish(attempt *a) {
         exponent = a->arguments->exponent ? tn_largest_exponent(product->data, a->count) : 0;
         tn_narrow(product->data, a->count, product->dtype, of_alpha - exponent);
     }
-    if (a->arguments->exponent)
-        *a->arguments->exponent = tn_strip_exponent(product->dtype, product->data, a->count) +
-                                  (double)exponent * log10(2);
-    else
+    if (!a->arguments->exponent) {
         tn_scale_by_power(product->dtype, product->data, a->count, exponent);
+        return true;
+    }
+    const double own = tn_strip_exponent(product->dtype, product->data, a->count);
+    const bool has_no_number = own == -INFINITY && magnitudes_of(a).most != 0;
+    *a->arguments->exponent = has_no_number ? 0 : own + (double)exponent * log10(2);
     return true;
 }
 

@@ -6,11 +6,12 @@
 #include <float.h>
 #include <math.h>
 
-enum { PROBED = 64 /* elements at a time */ };
+enum { PROBED = 8 /* elements at first */ };
 
-/* Within so many binary orders of 1, a tensor is left as it is. */
-static int slack_of(tn_dtype dtype) {
-    return tn_part_dtype(dtype) == TN_F32 ? 24 : 256;
+/* Such a tensor is left as it is, unless the run measures. */
+static bool is_near_one(const tn_visit_call *call, double size) {
+    const double slack = tn_part_dtype(call->visit->stored[TN_D]) == TN_F32 ? 0x1p24 : 0x1p256;
+    return !call->scales->measures && size < slack && size > 1 / slack;
 }
 
 /* Without their signs, the bits of numbers rise as they do. Comparing bits raises no exception. */
@@ -85,8 +86,9 @@ static double probe(const tn_visit_call *call) {
         char *at[TN_VISIT_OPERANDS];
         tn_visit_locate(call, done, at);
         count = tn_min(run - done % run, PROBED + done);
-        largest = fmax(largest, tn_largest_part(dtype, at[TN_D], count));
-        if (!call->scales->measures && largest > 0 && tn_abs(ilogb(largest)) <= slack_of(dtype))
+        const double own = tn_largest_part(dtype, at[TN_D], count);
+        largest = own > largest ? own : largest;
+        if (is_near_one(call, largest))
             break;
     }
     return largest;
@@ -134,7 +136,9 @@ bool tn_align(const tn_visit_call *call) {
 
 /* An operation that underflows loses less than the least normal number. */
 static void count_loss(tn_scales *scales, tn_scale *d, double operations) {
-    const unsigned raised = tn_swap_exceptions(tn_exceptions() & ~(unsigned)TN_OUT_OF_RANGE);
+    const unsigned raised = tn_exceptions();
+    if (raised & TN_OUT_OF_RANGE)
+        tn_swap_exceptions(raised & ~(unsigned)TN_OUT_OF_RANGE);
     if (raised & TN_UNDERFLOW)
         *d = (tn_scale){d->exponent, d->lost + operations, false};
     scales->is_spoilt |= raised & (scales->measures ? TN_OVERFLOW : TN_OUT_OF_RANGE) ||
@@ -151,10 +155,9 @@ bool tn_rescale(const tn_visit_call *call) {
     if (scales->is_spoilt || visit->node[TN_D] == scales->root)
         return !scales->is_spoilt;
     const double largest = probe(call);
-    const int size = largest > 0 ? ilogb(largest) + 1 : 0;
     d->is_zero = largest == 0 && d->lost == 0;
-    if (scales->measures || tn_abs(size - 1) > slack_of(visit->stored[TN_D])) {
-        give_exponent(call, d, d->exponent + size);
+    if (largest > 0 && !is_near_one(call, largest)) {
+        give_exponent(call, d, d->exponent + ilogb(largest) + 1);
         count_loss(scales, d, 1);
     }
     return !scales->is_spoilt;

@@ -116,3 +116,17 @@ def test_the_patch_takes_expressions_with_constants(rng):
         actual, is_taken = plans_used(lambda: expression(x))
     assert is_taken
     assert_alike(actual, expression(x))
+
+
+def test_constants_in_bfloat16_leave_the_plan_so():
+    torch = pytest.importorskip("torch")
+    x = torch.ones(4, 4, dtype=torch.bfloat16)
+    result = tenon.plan("ij,jk,kl->il", x, x, x, constants=[0])(x, x)
+    assert result.dtype == torch.bfloat16
+    assert (result == 16).all()
+
+
+def test_an_error_tells_only_of_the_operands_that_are_passed():
+    x = np.ones((6, 6))
+    with pytest.raises(ValueError, match=r"\(\(6, 6\), \(6, 6\)\), not \(\(6, 6\), \(3, 6\)\)"):
+        tenon.plan("ij,jk,kl->", x, x, x, constants=[0])(x, x[:3])

@@ -1,14 +1,17 @@
 """tenon.dask, on threads and on a cluster of two processes."""
 
+import itertools
 import math
 import os
 import signal
 
+import dask
 import dask.array as da
 import distributed
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from equations import ising, joined
+from numpy.testing import assert_allclose, assert_array_equal
 
 import tenon.dask
 
@@ -139,3 +142,85 @@ def test_a_cluster_gives_the_right_result(client, integers, tmp_path, lose_a_wor
     second = tenon.dask.einsum("ik,kj,jl->il", first, x, y)
     assert_array_equal(client.compute(second).result(timeout=120), a @ a.T @ a @ b)
     assert marker.exists() == lose_a_worker
+
+
+def circuit(rng, qubits, gates):
+    """One amplitude."""
+    labels = map(chr, itertools.count(0x10000))
+    wires = [next(labels) for _ in range(qubits)]
+    terms = list(wires)
+    for i in rng.integers(qubits - 1, size=gates):
+        old, wires[i : i + 2] = wires[i : i + 2], (next(labels), next(labels))
+        terms.append("".join(old + wires[i : i + 2]))
+    terms += wires
+    return joined(terms, ""), [rng.normal(size=(2,) * len(x)) / 2 for x in terms]
+
+
+@pytest.mark.parametrize("chunks", [-1, 1])
+def test_einsum_takes_a_circuit_with_324_labels(rng, chunks):
+    subscripts, arrays = circuit(rng, 12, 156)
+    assert len(set(subscripts) - set(",->")) == 324
+    lazy = tenon.dask.einsum(subscripts, *(da.from_array(x, chunks) for x in arrays))
+    assert_allclose(lazy.compute(scheduler="threads"), tenon.einsum(subscripts, *arrays), 1e-9)
+
+
+@pytest.mark.parametrize("tasks", [1, 3, 8])
+@pytest.mark.parametrize(
+    "options", [{}, {"semiring": "log"}, {"semiring": "min-plus"}, {"constants": [0, 2]}]
+)
+def test_contract_slices_a_plan_for_its_tasks(rng, tasks, options):
+    arrays = [rng.normal(size=(9, 9, 9)) for _ in range(4)]
+    plan = tenon.plan("abe,bcf,cde,dag->gf", *arrays, **options)
+    variables = [x for i, x in enumerate(arrays) if i not in plan.constants]
+    lazy = tenon.dask.contract(plan, da.from_array(variables[0], 4), *variables[1:], tasks=tasks)
+    assert sum("compute_parts" in str(key) for key in lazy.dask) == tasks
+    assert (lazy.shape, lazy.dtype) == (plan.shape, plan.dtype)
+    assert_allclose(lazy.compute(scheduler="threads"), plan(*variables), 1e-10, 1e-10)
+
+
+def test_contract_gives_an_exponent():
+    subscripts, arrays = ising(4, 12, 30)
+    plan = tenon.plan(subscripts, *arrays, strip_exponent=True)
+    lazy = tenon.dask.contract(plan, *arrays, tasks=5)
+    assert_allclose(dask.compute(*lazy, scheduler="threads"), plan(*arrays), 1e-13)
+
+
+def test_contract_checks_its_operands_at_once():
+    plan = tenon.plan("i,i", (2,), (2,), shapes=True)
+    with pytest.raises(ValueError, match="takes 2 operands, not 1"):
+        tenon.dask.contract(plan, np.ones(2))
+    with pytest.raises(ValueError, match=r"operand 1 has shape \(3,\)"):
+        tenon.dask.contract(plan, np.ones(2), np.ones(3))
+
+
+def test_contract_gives_the_same_bits_when_a_worker_is_killed(client, rng, tmp_path):
+    arrays = [rng.normal(size=(12,) * 4) for _ in range(4)]
+    plan, marker = tenon.plan("abcd,cdef,efgh,ghab->", *arrays), tmp_path / "killed"
+
+    def die_in_the_third_task():
+        import tenon.dask
+
+        session, calls = tenon.dask._session, itertools.count(1)
+
+        def counted(*arguments):
+            if next(calls) == 3 and not marker.exists():
+                marker.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+            return session(*arguments)
+
+        tenon.dask._session = counted
+
+    client.wait_for_workers(2)
+    expected = tenon.dask.contract(plan, *client.scatter(arrays), tasks=12).compute()
+    assert_allclose(expected, plan(*arrays), 1e-9)
+    client.run(die_in_the_third_task)
+    assert tenon.dask.contract(plan, *arrays, tasks=12).compute() == expected
+    assert marker.exists()
+
+
+def test_parts_are_added_before_they_are_rounded_to_16_bits():
+    x = np.full((4, 4), 40, "f2")
+    y = x * np.array([1, 1, -1, -1], "f2")
+    plan = tenon.plan("ij,jk,ki->", x, x, y, min_parts=4)
+    result = tenon.dask.contract(plan, x, x, y, tasks=4).compute()
+    assert (result, result.dtype) == (0, np.float16)

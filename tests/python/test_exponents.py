@@ -159,3 +159,32 @@ def test_the_patch_takes_cotengras_calls(how):
     assert tenon.default_session().stats()["plan_hits"] - before in (1, 2, 3)
     assert [type(x) for x in actual] == [type(x) for x in expected]
     assert log_of(*actual) == pytest.approx(log_of(*expected), rel=1e-14)
+
+
+@pytest.mark.parametrize(("dtype", "power"), [("f4", 65), ("f8", 513)])
+def test_terms_of_the_last_step_may_overflow_and_cancel(dtype, power):
+    x = np.full(2, 2.0**power, dtype)
+    y = x * np.array([1, 2.0**-10 - 1], dtype)
+    assert tenon.einsum("i,i,i->", np.ones(2, dtype), x, y) == 2.0 ** (2 * power - 10)
+
+
+def test_an_infinite_result_stays_so_beside_its_exponent():
+    x = np.array([np.inf, 1])
+    assert tenon.einsum("i,i,i->", x, x, x, strip_exponent=True) == (np.inf, 0)
+
+
+def test_a_plan_that_strips_takes_integers():
+    x = np.ones((10, 10), int)
+    assert tenon.plan("ij,jk,kl->", x, x, x, strip_exponent=True)(x, x, x) == pytest.approx((1, 4))
+
+
+def test_a_tree_of_two_operands_keeps_its_projection():
+    cotengra = pytest.importorskip("cotengra")
+    x = np.array([[1.0, 2], [3, 4]])
+    tree = cotengra.array_contract_tree(["ab", "bc"], (), shapes=[x.shape] * 2, canonicalize=False)
+    tree.remove_ind_("b", project=0)
+    with pytest.raises(ValueError, match="projects a label"):
+        tenon.einsum("ab,bc->", x, x, optimize=tree)
+    with tenon.patch():
+        mantissa, exponent = tree.contract([x, x], strip_exponent=True)
+    assert mantissa * 10**exponent == pytest.approx(12)

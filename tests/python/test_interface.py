@@ -41,6 +41,10 @@ RELEASED = {
     "tenon.blocks:einsum": "subscripts, *operands, session=None",
     "tenon.tenpy:tensordot": "a, b, axes=2",
     "tenon:patch": "",
+    "tenon:load_plan": "file, *constants",
+    "tenon:Session.load_plan": "self, file, *constants",
+    "tenon:Plan.save": "self, file",
+    "tenon.dask:contract": "plan, *operands, tasks=None, threads=None, strip_exponent=None",
     "tenon.dask:einsum": "*operands, dtype=None, optimize=False, split_every=None, threads=None",
     "tenon.onnxruntime:library_path": "",
     "tenon.onnxruntime:session": "model, sess_options=None, ops=None, threads=None, "

@@ -19,6 +19,11 @@ def test_dmrg_finds_the_ground_state_both_ways():
     assert (done.returncode, done.stdout.count("energy -3.37493259868")) == (0, 2), done.stderr
 
 
+def test_the_spin_glass_agrees_with_itself():
+    done = run("examples/spin_glass.py")
+    assert (done.returncode, done.stdout.count("Z = 1.386681e668")) == (0, 1), done.stderr
+
+
 def test_training_ends_at_one_loss():
     pytest.importorskip("torch")
     done = run("examples/pytorch_training.py", "--steps", "2", "--backend", "aot_eager")

@@ -121,7 +121,8 @@ def test_so_are_groups_and_blocks(dtype, sign):
 def test_a_call_in_range_raises_nothing_after_others_have_left_the_pool_dirty(rng, session, dtype):
     huge = np.full((300, 300), np.finfo(dtype).max, dtype)
     for _ in range(40):
-        session.einsum("ij,kj,kl->li", huge / huge.max(), huge / huge.max(), huge)
+        with pytest.warns(RuntimeWarning, match="too large"):
+            session.einsum("ij,kj,kl->li", huge / huge.max(), huge / huge.max(), huge)
         terms, output, shapes = draw(rng, rng.integers(1, 5), most_rank=3, most_extent=37)
         operands = [rng.uniform(1, 2, shape).astype(dtype) for shape in shapes]
         tenon._core.exceptions()

@@ -158,3 +158,9 @@ def test_parts_that_do_not_fit_elsewhere_are_refused(arrays):
     assert_allclose(elsewhere(*arrays), plan(*arrays), 1e-8)
     with pytest.raises(MemoryError, match="parts do not fit"):
         elsewhere(*arrays, parts=range(1))
+
+
+def test_a_leading_axis_that_is_broadcast_gains_no_slices(tmp_path):
+    plan = tenon.plan("bc,bc,cb->", (1, 1), (500, 4), (4, 500), shapes=True)
+    plan.save(tmp_path / "plan.json")
+    assert tenon.load_plan(tmp_path / "plan.json").slices == plan.slices == {}

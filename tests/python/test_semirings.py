@@ -248,3 +248,13 @@ def test_tensors_are_taken_unless_autograd_tracks_them():
     assert square(x) == torch.compile(square, backend="eager")(x) == 10
     with pytest.raises(TypeError, match="value_and_grad"):
         square(x.requires_grad_())
+
+
+@pytest.mark.parametrize("semiring", ["max-plus", "min-plus", "log"])
+@pytest.mark.parametrize("subscripts", ["ab,b->b", "ab,b->", "ab,b,b->b"])
+def test_a_broadcast_operand_has_the_gradient_of_its_copy(semiring, subscripts):
+    x = np.broadcast_to([[1.0], [2.0]], (2, 3))
+    rest = [np.arange(3.0)] * subscripts.count(",")
+    options = {"semiring": semiring, "cotangent": np.ones((3,) * subscripts.endswith("b"))}
+    got, right = (tenon.value_and_grad(subscripts, y, *rest, **options)[1] for y in (x, x.copy()))
+    np.testing.assert_allclose(got[0], right[0], rtol=1e-14)

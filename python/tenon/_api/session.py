@@ -137,6 +137,9 @@ class Session:
         """
         request = planning.Request(dtype, optimize, effort, progress, semiring, min_parts)
         plan = planning.make(self._handle, operands, shapes, constants, request)
+        if strip_exponent and dtype is None and plan.dtype.kind in "biu":
+            request = request._replace(dtype=float)
+            plan = planning.make(self._handle, operands, shapes, constants, request)
         return plan._with(strip_exponent=bool(strip_exponent), _settings=self._settings)
 
     def load_plan(self, file: files.File, *constants: Any) -> Plan:

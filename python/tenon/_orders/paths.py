@@ -1,5 +1,6 @@
 """A path counts positions in the list of the tensors that are left."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,7 +17,7 @@ class SlicedPath:
     @classmethod
     def exactly(cls, path: Path, slices: Slices, shapes: Sequence[Sequence[int]]) -> "SlicedPath":
         """A slice of a whole extent keeps others from being added, unless memory is short."""
-        whole = next((((i, 0, max(x[0], 1)),) for i, x in enumerate(shapes) if x), ())
+        whole = next((((i, 0, sys.maxsize),) for i, x in enumerate(shapes) if x), ())
         return cls(path, slices or whole)
 
 

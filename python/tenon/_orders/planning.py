@@ -61,7 +61,7 @@ def _kept(description: tuple[Any, ...], dtypes: Sequence[Any]) -> tuple[Any, lis
     dtype = (
         np.dtype(f"{_KINDS[code]}{bits // 8}")
         if code in _KINDS
-        else next(x for x in dtypes if x.name == "bfloat16")
+        else next(x for x in dtypes if x.kind == "V")
     )
     axes = sorted(range(len(shape)), key=lambda axis: -strides[axis])
     return memory.view(dtype).reshape([shape[i] for i in axes]), [labels[i] for i in axes]
@@ -108,7 +108,8 @@ def make(
     operands = list(given)
     for i in range(len(given)):
         if i in numbers or not shapes:
-            operands[i] = arrays.resolved(arrays.read(f"plan: operand {i}", given[i]))
+            array, conjugate = arrays.read(f"plan: operand {i}", given[i])
+            operands[i] = np.conjugate(array) if conjugate else array
     if shapes:
         dtype = (
             np.result_type(*(operands[i] for i in numbers))
@@ -147,9 +148,11 @@ def restore(session: object, saved: Saved, constants: Sequence[Any]) -> Plan:
 
 
 def divided(plan: Plan, parts: int) -> Plan:
-    """One that runs as the plan does, with at least so many parts if it can. It tells of no slices."""
+    """One that runs as the plan does, with at least so many parts if it can. It tells of no slices,
+    and does not round to 16 bits."""
     session, subscripts, shapes, dtype, path, slices, _, semiring = plan._held.recipe()
     order = SlicedPath.exactly(path, slices, shapes)
+    dtype = np.float32 if dtype.itemsize == 2 and dtype.kind in "fV" else dtype
     request = Request(dtype, order, semiring=semiring, min_parts=parts)
     own = _plan(session, (subscripts, *shapes), True, request)
     return plan._with(_held=own._held, parts=own.parts)

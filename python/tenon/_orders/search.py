@@ -71,10 +71,6 @@ def _slices_of(tree: Any, terms: list[str], extents: dict[str, int]) -> Slices:
     theirs = [[tree.size_dict[x] for x in term] for term in tree.inputs]
     if theirs != [[extents[x] for x in term] for term in terms]:
         raise ValueError("einsum: the tree in optimize is for operands of other shapes")
-    if any(info.project is not None for info in tree.sliced_inds.values()):
-        raise ValueError(
-            "einsum: the tree in optimize projects a label; index the operands instead"
-        )
     places = {x: (i, axis, 1) for i, term in enumerate(tree.inputs) for axis, x in enumerate(term)}
     return tuple(places[x] for x in tree.sliced_inds)
 
@@ -90,6 +86,10 @@ def follow(optimize: Any, subscripts: str, shapes: Sequence[Sequence[int]]) -> t
     if not (callable(optimize) or hasattr(optimize, "get_path")):
         kinds = "a bool, a name, a path, a plan, an optimiser or a tree"
         raise TypeError(f"einsum: optimize must be {kinds}, not {optimize!r}")
+    if any(x.project is not None for x in getattr(optimize, "sliced_inds", {}).values()):
+        raise ValueError(
+            "einsum: the tree in optimize projects a label; index the operands instead"
+        )
     pairs: Path = [(0, 1)] * (len(shapes) - 1)
     terms, output = spell_out(subscripts, [len(shape) for shape in shapes])
     order_of(None, joined(terms, output), shapes, pairs, "quick")  # checks the extents

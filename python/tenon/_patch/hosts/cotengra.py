@@ -82,9 +82,13 @@ def _find(
         like = Result(np.result_type(*arrays), True, False, tuple(range(len(result))))
         if not is_probed and not follows:
             return recipes.make(subscripts, arrays, like if len(result) < 2 else None)
-        tree = ask(
-            lambda: cotengra.array_contract_tree(inputs, output, shapes=shapes, optimize=optimize)
-        )
+        tree = optimize
+        if not hasattr(tree, "sliced_inds"):
+            tree = ask(
+                lambda: cotengra.array_contract_tree(
+                    inputs, output, shapes=shapes, optimize=optimize
+                )
+            )
         path, slices = ask(follow, tree, subscripts, shapes)
         found: Result | None = like if len(result) < 2 else None
         if is_probed and not slices:

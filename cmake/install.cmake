@@ -9,7 +9,13 @@ target_include_directories(tenon_tapp INTERFACE
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/tenon>)
 install(TARGETS tenon tenon_tapp tenon_headers EXPORT tenon-targets
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(FILES include/tenon.h TYPE INCLUDE)
+install(FILES include/tenon.h include/tenon.hpp TYPE INCLUDE)
+# For hosts that have none of their own. In its usual place it would replace theirs.
+file(REAL_PATH ${DLPACK_INCLUDE_DIR}/dlpack/dlpack.h dlpack_header)
+install(FILES ${dlpack_header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tenon)
+# A compiled module serves one compiler, so these are sources.
+install(DIRECTORY bindings/fortran bindings/rust DESTINATION ${CMAKE_INSTALL_DATADIR}/tenon
+        PATTERN target EXCLUDE)
 install(FILES plugin/tapp/tapp.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tenon)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/plugin/tapp/include/tapp
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tenon)
@@ -22,6 +28,8 @@ if(TARGET tenon-bench)
 endif()
 
 install(EXPORT tenon-targets NAMESPACE tenon:: DESTINATION ${package_dir})
+file(RELATIVE_PATH package_datadir ${CMAKE_INSTALL_FULL_LIBDIR}/cmake/tenon
+     ${CMAKE_INSTALL_FULL_DATADIR}/tenon)
 configure_file(cmake/tenon-config.cmake.in cmake/tenon-config.cmake @ONLY)
 write_basic_package_version_file(cmake/tenon-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/cmake/tenon-config.cmake
@@ -30,5 +38,7 @@ install(FILES ${PROJECT_BINARY_DIR}/cmake/tenon-config.cmake
 # Paths relative to the .pc file stay right under `--prefix`, and when the tree is moved.
 file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
      ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(RELATIVE_PATH pc_datadir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
+     ${CMAKE_INSTALL_FULL_DATADIR}/tenon)
 configure_file(cmake/tenon.pc.in cmake/tenon.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/cmake/tenon.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

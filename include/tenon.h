@@ -39,7 +39,11 @@
 #ifndef TENON_H
 #define TENON_H
 
+#if __has_include(<dlpack/dlpack.h>)
 #include <dlpack/dlpack.h>
+#else
+#include "tenon/dlpack.h" /* installed with the library */
+#endif
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -141,11 +145,18 @@ typedef struct tenon_executor {
     void *context;
     void (*run)(void *context, uint64_t count, void (*task)(void *argument, uint64_t index),
                 void *argument);
+    /* In place of a NULL `run`, for a pool that cannot wait. It has `task(argument)` called once,
+     * on any thread, however late; or returns other than 0 and never calls it. The thread that
+     * calls Tenon takes the work that no other has begun, and counts among `threads`. */
+    int32_t (*schedule)(void *context, void (*task)(void *argument), void *argument);
 } tenon_executor;
 
 enum {
     /* The caller has no use for the output of a cancelled call, which may be left half written. */
-    TENON_CANCEL_ANYTIME = 1
+    TENON_CANCEL_ANYTIME = 1,
+    /* The output is new memory, so Tenon asks the system for huge pages there. Ignored by plans
+     * with several outputs. */
+    TENON_FRESH_OUTPUT = 2
 };
 
 typedef int32_t tenon_stage;
@@ -230,7 +241,9 @@ enum {
     /* For tenon_plan_gradients: the other inputs are conjugated, which is PyTorch's convention. */
     TENON_ADJOINT = 2,
     /* The axes of an ellipsis that the output lacks are summed, as in PyTorch, and not refused. */
-    TENON_SUM_ELLIPSIS = 4
+    TENON_SUM_ELLIPSIS = 4,
+    /* A label that only one axis has is refused as mistyped, and not summed or broadcast. */
+    TENON_STRICT = 8
 };
 
 /* What adding and multiplying mean. But for the first, multiplying is x + y, the dtype is float32
@@ -337,6 +350,7 @@ typedef struct tenon_sum_spec {
      */
     const char *const *subscripts;
     const tenon_scalar *coefficients; /* of each term, or NULL for ones */
+    uint64_t flags;                   /* 0 or TENON_STRICT, for each term */
 } tenon_sum_spec;
 
 /* A list of einsums, the members. Each output gets alpha*(the sum of its members) + beta*itself.

@@ -11,6 +11,12 @@ target_link_libraries(tenon_python PRIVATE tenon_headers Python::NumPy ${CMAKE_D
 set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _core INTERPROCEDURAL_OPTIMIZATION ON
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+# XLA's C interface is one header, which comes with jaxlib. Importing that would load all of XLA.
+execute_process(COMMAND ${Python_EXECUTABLE} -c
+                "import importlib.util as u; print(*u.find_spec('jaxlib').submodule_search_locations)"
+                OUTPUT_VARIABLE jaxlib OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+target_include_directories(tenon_python SYSTEM PRIVATE $<$<BOOL:${jaxlib}>:${jaxlib}/include>)
+
 if(TENON_PYTHON_LIBRARY)
   file(REAL_PATH ${TENON_PYTHON_LIBRARY} library)
 else()

@@ -20,6 +20,7 @@
 #include "core/sums.h"
 #include "core/tensors.h"
 #include "core/vectors.h"
+#include "core/xla.h"
 #include "takeover/evaluate.h"
 #include "takeover/sites.h"
 
@@ -93,6 +94,7 @@ static PyMethodDef functions[] = {
     {"set_threads", tn_set_threads, METH_VARARGS, NULL},
     {"trim", tn_trim, METH_O, NULL},
     {"query", tn_query, METH_O, NULL},
+    {"xla_handler", tn_xla_handler, METH_NOARGS, NULL},
     {"pool_arrays", tn_pool_arrays, METH_O, NULL},
     {"can_take", tn_ask_can_take, METH_NOARGS, NULL},
     {"keep_to_one_core", tn_keep_to_one_core, METH_NOARGS, NULL},

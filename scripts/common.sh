@@ -45,6 +45,10 @@ has_package() {
     libclang-rt-dev) compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.fuzzer*" ;;
     gcc-aarch64-linux-gnu) command -v aarch64-linux-gnu-gcc ;;
     libc6-dev-arm64-cross) test -f /usr/aarch64-linux-gnu/include/stdio.h ;;
+    libeigen3-dev) pkg-config --exists eigen3 ;;
+    libxtensor-dev) pkg-config --exists xtensor ;;
+    rust-clippy) cargo clippy --version ;;
+    rustfmt) cargo fmt --version ;;
     qemu-user) command -v qemu-aarch64 ;;
     python3-venv) python3 -c 'import ensurepip' ;;
     python3-dev)

@@ -182,9 +182,10 @@ int tn_is_tracked(tn_python_call *call) {
         return -1;
     if (tn_is_ordinary(call) && !call->part_count)
         return 1;
-    PyErr_SetString(PyExc_TypeError,
-                    "einsum: semiring, strip_exponent and parts take only arrays, and tensors that "
-                    "PyTorch does not track; value_and_grad gives a semiring's gradients");
+    PyErr_SetString(
+        PyExc_TypeError,
+        "einsum: semiring, strip_exponent and parts take only NumPy's arrays, and tensors that "
+        "PyTorch does not track; value_and_grad gives a semiring's gradients");
     return -1;
 }
 
@@ -196,7 +197,7 @@ PyObject *tn_run_tracked(PyObject *session, const tn_python_call *call, const ch
         if (given[i] && PyDict_SetItemString(keywords, tn_keyword_names[i], given[i]) < 0)
             Py_CLEAR(keywords);
     if (keywords && call->tracking == TN_OVERRIDDEN)
-        result = tn_hook("overridden", "(sOO)", subscripts, operands, keywords);
+        result = tn_hook("overridden", "(OsOO)", session, subscripts, operands, keywords);
     else if (keywords)
         result = tn_call_torch("evaluate", "(OsOOO)", session, subscripts, operands,
                                call->tracking == TN_DISPATCHED ? Py_False : Py_True, keywords);

@@ -31,8 +31,8 @@ static int read_terms(job *j, PyObject *terms) {
         return PyErr_NoMemory(), -1;
     int64_t *factors = (int64_t *)(j->coefficients + count);
     const char **subscripts = (const char **)(factors + count);
-    j->spec = (tenon_sum_spec){sizeof j->spec, (int32_t)count, factors,
-                               NULL,           subscripts,     j->coefficients};
+    j->spec = (tenon_sum_spec){sizeof j->spec, (int32_t)count,  factors, NULL,
+                               subscripts,     j->coefficients, 0};
     for (Py_ssize_t i = 0; i < count; i++) {
         PyObject *term = PyTuple_GET_ITEM(terms, i);
         if (!PyTuple_Check(term) || PyTuple_GET_SIZE(term) <= OPERANDS ||

@@ -9,7 +9,7 @@ typedef enum tn_tracking {
     TN_UNTRACKED,
     TN_RECORDED,   /* by autograd, in plain eager mode */
     TN_DISPATCHED, /* anything else, which only an operator can serve */
-    TN_OVERRIDDEN  /* not PyTorch's doing: an operand has an __array_function__ of its own */
+    TN_OVERRIDDEN  /* an operand is JAX's, or has an __array_function__ of its own */
 } tn_tracking;
 
 /* There can be none until the program imports PyTorch. Sets no exception. */

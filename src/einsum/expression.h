@@ -16,7 +16,7 @@ typedef struct tn_order_options {
     tenon_semiring semiring;
     uint64_t max_elements;
     tenon_effort effort;
-    bool order_only, adjoint, sums_ellipsis;
+    bool order_only, adjoint, sums_ellipsis, strict;
 } tn_order_options;
 
 /* Which gradients are planned beside the product, as tenon_plan_gradients has them. */

@@ -78,6 +78,13 @@ void *tn_pages_reuse(void *old, size_t old_bytes, size_t bytes) {
     return tn_pages_get(bytes);
 }
 
+void tn_pages_prefer_huge(void *data, size_t bytes) {
+    const size_t skipped = -(uintptr_t)data % TN_HUGE_PAGE_BYTES;
+    if (bytes >= skipped + TN_HUGE_PAGE_BYTES)
+        madvise((char *)data + skipped, (bytes - skipped) & -(size_t)TN_HUGE_PAGE_BYTES,
+                MADV_HUGEPAGE);
+}
+
 void tn_pages_offer(void *data, size_t bytes) {
     if (bytes >= TN_MAPPED_BYTES)
         madvise(data, whole_pages(bytes), MADV_FREE);

@@ -18,6 +18,9 @@ void tn_pages_free(void *data, size_t bytes);
  * mapped. Its contents are undefined. */
 void *tn_pages_reuse(void *old, size_t old_bytes, size_t bytes);
 
+/* Asks for huge pages wherever whole ones fit in this memory, which may be anyone's. */
+void tn_pages_prefer_huge(void *data, size_t bytes);
+
 /* Lets the system take the pages back whenever it likes, until they are written again. Their
  * contents are undefined from now on. */
 void tn_pages_offer(void *data, size_t bytes);

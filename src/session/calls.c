@@ -124,7 +124,8 @@ static tenon_status read_options(const tenon_einsum_spec *spec, uint32_t known_f
                                         .effort = spec->effort,
                                         .order_only = spec->flags & TENON_ORDER_ONLY,
                                         .adjoint = spec->flags & TENON_ADJOINT,
-                                        .sums_ellipsis = spec->flags & TENON_SUM_ELLIPSIS};
+                                        .sums_ellipsis = spec->flags & TENON_SUM_ELLIPSIS,
+                                        .strict = spec->flags & TENON_STRICT};
     return TENON_OK;
 }
 
@@ -156,7 +157,8 @@ static inline tenon_status read_spec(const tenon_einsum_spec *given, tn_request 
     request->order_options = order_options;
     const uint32_t own = request->kind == TN_REQUEST_GRADIENTS ? TENON_ADJOINT : TENON_ORDER_ONLY;
     status = check_constants(spec, request->kind == TN_REQUEST_EINSUM && request->planning);
-    return status ? status : read_options(spec, own | TENON_SUM_ELLIPSIS, order_options);
+    return status ? status
+                  : read_options(spec, own | TENON_SUM_ELLIPSIS | TENON_STRICT, order_options);
 }
 
 tenon_status tenon_einsum(tenon_session *session, tenon_scalar alpha, const tenon_einsum_spec *spec,

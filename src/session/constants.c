@@ -191,6 +191,7 @@ static tenon_status plan_rest(folder *f) {
         if (!f->is_done[node])
             f->kept[count++] = node;
     tn_order_options order = *f->request->order_options;
+    order.strict = false;
     order.path = path_of(f, arena, f->kept, spec->count);
     order.path_steps = spec->count - 1;
     order.constants = constants + folded->variables;

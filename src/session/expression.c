@@ -8,6 +8,7 @@
 #include "tensor/overlap.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* The arrays have an entry for each axis of each tensor in turn. */
 typedef struct reader {
@@ -123,6 +124,28 @@ static tenon_status read_output(reader *r) {
     return tn_finish(output->name, tn_overlap_check_output(&output->layout));
 }
 
+/* Refuses the first axis whose label no other has, unless it belongs to an ellipsis. */
+static tenon_status check_strictly(tn_arena *arena, const reader *r) {
+    const tn_expression *expression = r->expression;
+    const tn_tensor *output = tn_output_of(expression);
+    const size_t axes = (size_t)r->input_axes + (size_t)output->layout.rank;
+    int64_t *sorted = tn_arena_copy(arena, r->labels, axes * sizeof *sorted);
+    qsort(sorted, axes, sizeof *sorted, tn_compare_int64);
+    for (const tn_tensor *x = expression->tensors; x <= output; x++)
+        for (const int64_t *label = x->labels; label < x->labels + x->layout.rank; label++) {
+            const int64_t *at = bsearch(label, sorted, axes, sizeof *sorted, tn_compare_int64);
+            if ((at > sorted && at[-1] == *at) || (at + 1 < sorted + axes && at[1] == *at) ||
+                (r->request->subscripts && *label < 0))
+                continue;
+            return tn_fail(TENON_ERROR_ARGUMENT,
+                           "%s: the label %s of axis %d is in no other tensor; only a call that "
+                           "is not strict %s it",
+                           x->name, tn_label_name(*label, expression->rules).text,
+                           (int)(label - x->labels), x == output ? "broadcasts" : "sums");
+        }
+    return TENON_OK;
+}
+
 tenon_status tn_check_same_shape(const tn_tensor_layout *x, const tn_tensor_layout *y) {
     if (x->rank != y->rank)
         return tn_fail(TENON_ERROR_SHAPE, "y: the rank is %d, but that of x is %d", y->rank,
@@ -152,6 +175,10 @@ tenon_status tn_read_expression(tn_arena *arena, const tn_request *request,
     tn_tensor *tensors = expression->tensors;
     tenon_status status = read_inputs(&r);
     status = status ? status : read_output(&r);
+    if (!status && expression->order_options.strict)
+        status = check_strictly(arena, &r);
+    expression->order_options.strict =
+        false; /* calls that are made of this one have other labels */
     status = status ? status : tn_choose_compute_type(request, expression);
     const DLDataType dtype = tn_output_of(expression)->counts_as;
     if (!status && expression->semiring && tn_dtype_of(dtype) > TN_F64)

@@ -76,8 +76,9 @@ INLINE void put_text(walker *w, const char *text, size_t bytes) {
 
 INLINE void put_options(walker *w, const tn_order_options *order_options) {
     put(w, (uint64_t)order_options->path_steps << 32 | (uint64_t)order_options->slice_count << 8 |
-               (uint64_t)order_options->effort << 3 | order_options->sums_ellipsis << 2 |
-               order_options->adjoint << 1 | order_options->order_only);
+               (uint64_t)order_options->effort << 4 | order_options->strict << 3 |
+               order_options->sums_ellipsis << 2 | order_options->adjoint << 1 |
+               order_options->order_only);
     put(w, order_options->max_elements);
     put(w, (uint64_t)order_options->least_parts);
     put(w, (uint64_t)order_options->constant_count << 32 | (uint32_t)order_options->semiring);

@@ -1,6 +1,7 @@
 /* What every run does before it computes: it checks the addresses and scalars. */
 #include "session/run.h"
 
+#include "pool/pages.h"
 #include "session/compute.h"
 #include "session/constants.h"
 #include "session/describe.h"
@@ -49,6 +50,12 @@ read_rare(const tenon_plan *plan, const tenon_call_options *options, tn_argument
         return tn_fail(TENON_ERROR_INDEX,
                        "%lld parts from part %lld on are asked for, but there are %lld",
                        (long long)own->part_count, (long long)own->first_part, (long long)parts);
+    if (own->flags & TENON_FRESH_OUTPUT && !plan->many) {
+        const tn_span span = tn_output_of(expression)->layout.span;
+        if (span.end > span.begin)
+            tn_pages_prefer_huge((char *)*arguments->outputs + span.begin,
+                                 (size_t)(span.end - span.begin));
+    }
     arguments->exponent = own->exponent;
     arguments->first_part = own->first_part;
     arguments->part_count = own->part_count < parts ? own->part_count : 0;

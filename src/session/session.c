@@ -19,7 +19,7 @@ static tenon_status check_executor(const tenon_executor *executor) {
     tenon_status status = tn_sized_check(executor, TN_SIZED_EXECUTOR);
     if (status)
         return status;
-    if (!executor->run)
+    if (!executor->run && !(executor->size >= sizeof *executor && executor->schedule))
         return tn_refuse_null("executor's run");
     if (executor->threads < 0)
         return tn_fail(TENON_ERROR_ARGUMENT, "the executor's threads, %d, is negative",
@@ -151,8 +151,10 @@ tenon_status tn_read_call_options(const tenon_call_options *given, tenon_call_op
         return status;
     if (options->max_threads < 0)
         return tn_fail(TENON_ERROR_ARGUMENT, "max_threads, %d, is negative", options->max_threads);
-    if (options->flags & ~(uint64_t)TENON_CANCEL_ANYTIME)
+    const uint64_t unknown =
+        options->flags & ~(uint64_t)(TENON_CANCEL_ANYTIME | TENON_FRESH_OUTPUT);
+    if (unknown)
         return tn_fail(TENON_ERROR_UNSUPPORTED, "unknown flags 0x%llx in the tenon_call_options",
-                       (unsigned long long)(options->flags & ~(uint64_t)TENON_CANCEL_ANYTIME));
+                       (unsigned long long)unknown);
     return options->executor ? check_executor(options->executor) : TENON_OK;
 }

@@ -13,7 +13,7 @@ struct tenon_session {
     tn_settings settings;
     tn_budget *budget;
     tn_pool *pool;
-    tenon_executor executor; /* `run` is NULL for OpenMP */
+    tenon_executor executor; /* its size is 0 for OpenMP */
     atomic_long references;  /* one for the host, and one for each plan */
     tn_cache cache;
 };
@@ -26,7 +26,7 @@ tenon_status tn_read_call_options(const tenon_call_options *given, tenon_call_op
 /* The team of a call with these options, which may be NULL. */
 static inline tenon_status tn_session_team(const tenon_session *s, const tenon_call_options *given,
                                            tn_team *team, bool *cancel_anytime) {
-    const tenon_executor *usual = s->executor.run ? &s->executor : NULL;
+    const tenon_executor *usual = s->executor.size ? &s->executor : NULL;
     *cancel_anytime = false;
     if (!given) {
         tn_team_start(team, s->budget, 0, usual);

@@ -38,7 +38,8 @@ static tenon_status plan_sum(tn_compiler *compiler, const tn_request *request, t
                                 .count = (int)spec->factors[i],
                                 .inputs = spec->inputs + first,
                                 .output = request->output,
-                                .subscripts = spec->subscripts ? spec->subscripts[i] : NULL};
+                                .subscripts = spec->subscripts ? spec->subscripts[i] : NULL,
+                                .order_options = &(tn_order_options){.strict = spec->flags}};
         const tenon_status status = tn_read_expression(arena, &own, &terms[i]);
         if (status)
             return tn_fail_at("term", i, status);
@@ -66,6 +67,9 @@ static tenon_status check_spec(const tenon_sum_spec *spec, int *inputs) {
     if (spec->count < 1 || spec->count > TENON_MAX_INPUTS)
         return tn_fail(TENON_ERROR_ARGUMENT, "the count of terms is %d; allowed: 1 to %d",
                        spec->count, TENON_MAX_INPUTS);
+    if (spec->flags & ~(uint64_t)TENON_STRICT)
+        return tn_fail(TENON_ERROR_UNSUPPORTED, "tenon_sum_spec has the unknown flags %#" PRIx64,
+                       spec->flags & ~(uint64_t)TENON_STRICT);
     if (!spec->factors || !spec->inputs)
         return tn_refuse_null(spec->inputs ? "list of factor counts" : "list of inputs");
     for (int i = 0; i < spec->count; *inputs += (int)spec->factors[i++]) {
@@ -101,6 +105,7 @@ static tenon_status run_sum(tenon_session *session, const tenon_sum_spec *spec, 
     int64_t *twins = (int64_t *)(room + inputs);
     const tn_lists lists = {.words = {{spec->factors, spec->count}, {twins, inputs}},
                             .texts = spec->subscripts,
+                            .flags = spec->flags,
                             .spec = spec};
     const tn_request request = {.kind = TN_REQUEST_SUM,
                                 .count = inputs,

@@ -23,13 +23,13 @@ typedef struct tn_sized {
 
 #define TN_SIZED_OPERAND TN_SIZED(tenon_operand, storage_bytes, as_dtype)
 #define TN_SIZED_TENSOR_INFO TN_SIZED(tenon_tensor_info, order, order)
-#define TN_SIZED_EXECUTOR TN_SIZED(tenon_executor, run, run)
+#define TN_SIZED_EXECUTOR TN_SIZED(tenon_executor, run, schedule)
 #define TN_SIZED_CALL_OPTIONS TN_SIZED(tenon_call_options, cancel_context, part_count)
 #define TN_SIZED_SESSION_OPTIONS TN_SIZED(tenon_session_options, executor, executor)
 #define TN_SIZED_SESSION_INFO TN_SIZED(tenon_session_info, plan_misses, plan_misses)
 #define TN_SIZED_EINSUM_SPEC TN_SIZED(tenon_einsum_spec, path_steps, least_parts)
 #define TN_SIZED_PLAN_INFO TN_SIZED(tenon_plan_info, path, folded)
-#define TN_SIZED_SUM_SPEC TN_SIZED(tenon_sum_spec, coefficients, coefficients)
+#define TN_SIZED_SUM_SPEC TN_SIZED(tenon_sum_spec, flags, flags)
 #define TN_SIZED_GROUP_SPEC TN_SIZED(tenon_group_spec, output_count, coefficients)
 #define TN_SIZED_BLOCKS_SPEC TN_SIZED(tenon_blocks_spec, dtype, dtype)
 

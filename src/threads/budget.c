@@ -6,6 +6,7 @@
 #include "pool/lock.h"
 #include "threads/crew.h"
 #include "threads/machine.h"
+#include "threads/scheduled.h"
 #include <stdlib.h>
 
 struct tn_budget {
@@ -100,8 +101,10 @@ bool tn_budget_run(const tn_team *team, int *workers, tn_task_fn *task, void *ar
     /* The caller's own team also serves the host, so it must not be pinned. */
     tn_leader *own = team->executor || budget->pinned_cores ? NULL : tn_openmp_own_team();
     bool ran = true;
-    if (team->executor)
+    if (team->executor && team->executor->run)
         team->executor->run(team->executor->context, *workers, task, argument);
+    else if (team->executor)
+        ran = tn_run_scheduled(team->executor, *workers, task, argument);
     else if (own)
         tn_openmp_run(own, team->limit, *workers, task, argument);
     else if (tn_crew_hire(budget->crew))

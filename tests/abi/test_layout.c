@@ -181,6 +181,10 @@ static const struct {
     FIELD(tenon_sum_spec, subscripts, 24, 8),
     FIELD(tenon_sum_spec, coefficients, 32, 8),
 
+    FIELD(tenon_sum_spec, flags, 40, 8),
+    FIELD(tenon_executor, schedule, 24, 8),
+    VALUE(TENON_STRICT, 8),
+    VALUE(TENON_FRESH_OUTPUT, 2),
     VALUE(TENON_ADJOINT, 2),
     VALUE(TENON_SUM_ELLIPSIS, 4),
     VALUE(TENON_DIVISOR, 8),

@@ -60,7 +60,7 @@ static const struct {
     {"i,i", "1", "position 1: they name more inputs than the 1 given"},
     {"i->i", "11", "position 1: they name fewer inputs than the 2 given"},
     {"ij->jj", "2", "position 5: 'j' is repeated in the output"},
-    {"ij->\u00E9", "2", "position 4: U+00E9 is in the output but in no input"},
+    {"ij->\u00E9", "2", "position 4: '\u00E9' is in the output but in no input"},
     {"...i->i", "2", "the output lacks an ellipsis"},
     {"i\xC3", "2", "position 1: the text is not valid UTF-8"},
     {"\xC1\xA9", "1", "not valid UTF-8"},

@@ -1,6 +1,8 @@
-"""What the extension leaves to NumPy: other dtypes, and outputs that Tenon cannot write."""
+"""What the extension leaves to NumPy: other dtypes, outputs that Tenon cannot write, and other
+libraries' arrays."""
 
-import collections
+import functools
+import importlib
 import itertools
 import numbers
 from typing import Any, Literal
@@ -8,13 +10,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy import einsum as numpy_einsum
 
+from tenon import _core
 from tenon._operands import arrays
 from tenon._operands.arrays import Array, Input
 from tenon._operands.dtypes import DType, whole
 from tenon._operands.labels import joined, spell_out
-from tenon._orders.paths import factors_of, written_order
+from tenon._orders.paths import in_pairs, written_order
 from tenon._orders.search import order_of
-from tenon._types import Effort, Optimize, Path
+from tenon._types import Effort, Optimize
 
 _Term = tuple[Array, str]
 """An array, and the labels of its axes."""
@@ -59,20 +62,6 @@ def _step(terms: list[_Term], kept: str, dtype: DType, optimize: bool) -> _Term:
     return (result if kept else boxed(result, dtype)), kept
 
 
-def _contract(terms: list[_Term], output: str, path: Path, dtype: DType, optimize: bool) -> Array:
-    """Multiplies pairs, with the earlier operand on the left. No axis has the extent 1."""
-    holders = collections.Counter(label for _, term in terms for label in set(term))
-    holders.update(output)
-    made = dict(enumerate(enumerate(terms)))
-    for result, pair in enumerate(factors_of(path), len(terms)):
-        (place, x), (_, y) = sorted(map(made.pop, pair))
-        holders.subtract([*set(x[1]), *set(y[1])])
-        kept = "".join(label for label in dict.fromkeys(x[1] + y[1]) if holders[label])
-        holders.update(kept)
-        made[result] = place, _step([x, y], kept, dtype, optimize)
-    return _step([made.popitem()[1][1]], output, dtype, False)[0]
-
-
 def _commute(inputs: list[Input]) -> bool:
     kinds = {type(item) for array, _ in inputs if array.dtype.hasobject for item in array.flat}
     return all(issubclass(kind, numbers.Number) for kind in kinds)
@@ -106,7 +95,8 @@ def einsum(
             (arrays.resolved(x).squeeze(), _squeezed(term, x[0].shape))
             for x, term in zip(inputs, labels, strict=True)
         ]
-        product = _contract(terms, _squeezed(output, plan.shape), plan.path, dtype, bool(optimize))
+        step = functools.partial(_step, dtype=dtype, optimize=bool(optimize) and len(terms) > 1)
+        product = in_pairs(terms, _squeezed(output, plan.shape), plan.path, step)[0]
         result = product.reshape(plan.shape).astype(dtype, order)
         if alpha != 1:
             result = np.multiply(result, alpha if target is None else whole(alpha, target.dtype))
@@ -115,8 +105,21 @@ def einsum(
     return result[()] if isinstance(result, np.ndarray) and not result.ndim else result
 
 
-def overridden(subscripts: str, operands: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    """NumPy's einsum, which passes the call on to an operand's library."""
+def _in_jax(session: object, subscripts: str, operands: Any, keywords: dict[str, Any]) -> Any:
+    if isinstance(keywords.get("out"), np.ndarray):
+        names = "out", "dtype", "order", "casting", "optimize", "alpha", "beta", "effort"
+        defaults = None, None, "K", "safe", False, 1, 0, "auto"
+        values = map(keywords.get, names, defaults)
+        return _core.einsum_in(session, (subscripts, *map(np.asarray, operands)), *values)
+    return importlib.import_module("tenon._jax.calls").einsum(subscripts, operands, **keywords)
+
+
+def overridden(
+    session: object, subscripts: str, operands: tuple[Any, ...], keywords: dict[str, Any]
+) -> Any:
+    """NumPy's einsum passes the call on to an operand's library."""
+    if any(map(arrays.is_of_jax, operands)) and not arrays.overrides(*operands):
+        return _in_jax(session, subscripts, operands, keywords)
     alpha, beta, out = keywords.get("alpha", 1), keywords.get("beta", 0), keywords.get("out")
     if out is not None and (alpha != 1 or beta != 0):
         raise TypeError("einsum: an operand overrides NumPy's einsum, which has no alpha or beta")
@@ -135,6 +138,13 @@ def overridden(subscripts: str, operands: tuple[Any, ...], keywords: dict[str, A
 
 
 def overridden_tensordot(a: Any, b: Any, axes: Any, out: Any) -> Any:
+    if not arrays.overrides(a, b):
+        subscripts = _core.tensordot_subscripts(np.ndim(a), np.ndim(b), axes)
+        x, y = (np.shape(x) for x in (a, b))
+        first, second = spell_out(subscripts, [len(x), len(y)])[0]
+        if any(y[second.index(s)] != x[i] for i, s in enumerate(first) if s in second):
+            raise ValueError(f"tensordot: the shapes {x} and {y} differ on the summed axes")
+        return _in_jax(None, subscripts, (a, b), {"out": out})
     if out is not None:
         raise TypeError("tensordot: an operand overrides NumPy's tensordot, which has no out")
     return np.tensordot(a, b, axes)

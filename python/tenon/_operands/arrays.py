@@ -100,10 +100,16 @@ def overrides(*values: object) -> bool:
     return any(getattr(type(x), "__array_function__", plain) is not plain for x in values)
 
 
+def is_of_jax(value: object) -> bool:
+    """An array or a tracer."""
+    return isinstance(value, getattr(sys.modules.get("jax"), "Array", ()))
+
+
 def read_operand(function: str, index: int, value: Any, anyway: bool) -> Array | None:
     """For the extension, which reads tensors itself. None if the value overrides the function."""
     name = "ab"[index] if function == "tensordot" else f"operand {index}"
-    return read(f"{function}: {name}", value)[0] if anyway or not overrides(value) else None
+    is_left = not anyway and (overrides(value) or is_of_jax(value))
+    return None if is_left else read(f"{function}: {name}", value)[0]
 
 
 def read_output(name: str, value: Any) -> Array:

@@ -1,8 +1,10 @@
 """A path counts positions in the list of the tensors that are left."""
 
+import collections
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from tenon._types import Path, Slices
 
@@ -33,3 +35,22 @@ def factors_of(path: Path) -> list[tuple[int, ...]]:
 def written_order(count: int) -> Path:
     """From left to right."""
     return [(0, count - step if step > 1 else 1) for step in range(1, count)]
+
+
+_Term = tuple[Any, str]
+
+
+def in_pairs(
+    terms: list[_Term], output: str, path: Path, step: Callable[[list[_Term], str], _Term]
+) -> _Term:
+    """Multiplies arrays with their labels, the earlier on the left. `step` is told which to keep."""
+    holders = collections.Counter(label for _, term in terms for label in set(term))
+    holders.update(output)
+    made = dict(enumerate(enumerate(terms)))
+    for result, pair in enumerate(factors_of(path)[:-1], len(terms)):
+        (place, x), (_, y) = sorted(map(made.pop, pair))
+        holders.subtract([*set(x[1]), *set(y[1])])
+        kept = "".join(label for label in dict.fromkeys(x[1] + y[1]) if holders[label])
+        holders.update(kept)
+        made[result] = place, step([x, y], kept)
+    return step([term for _, term in sorted(made.values())], output)

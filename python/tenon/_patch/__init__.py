@@ -24,6 +24,9 @@ _HOSTS = {
 }
 """For each module: the file in `hosts` with its adapters, and the functions that they serve."""
 
+_COMPILERS = {"jax": "jax", "torch._inductor.config": "inductor"}
+"""For each module: the file in `hosts` whose `install` hooks it."""
+
 _SPAWNERS = "multiprocessing.spawn", "loky.backend.spawn", "joblib.externals.loky.backend.spawn"
 
 _lock = threading.RLock()
@@ -51,7 +54,7 @@ def _keep(name: str, outcome: Undo | str) -> None:
 
 
 def _adapt(module: ModuleType) -> None:
-    host, *functions = _HOSTS.get(module.__name__, ("",))
+    host, *functions = _HOSTS.get(module.__name__, (_COMPILERS.get(module.__name__, ""),))
     # Outside the lock, which a thread that is importing these may be waiting for.
     importlib.import_module("tenon._api")
     adapters = importlib.import_module(f"tenon._patch.hosts.{host}") if host else None
@@ -61,6 +64,8 @@ def _adapt(module: ModuleType) -> None:
             return
         if takeover:
             _keep(host, takeover.take_over())
+        if adapters and not functions:
+            _keep(module.__name__, adapters.install())
         for names in functions:
             _keep(f"{module.__name__}.{names}", _divert(module, host, adapters, names))
     if "threadpoolctl" in sys.modules:
@@ -80,7 +85,7 @@ class Patch:
     """Holds until `undo`, or the end of a `with` block. Patches may overlap."""
 
     def __init__(self, report: Report | None = None) -> None:
-        names = [*_HOSTS, *_SPAWNERS, "threadpoolctl"]
+        names = [*_HOSTS, *_COMPILERS, *_SPAWNERS, "threadpoolctl"]
         with _lock:
             _patches.append(self)
             if len(_patches) > 1:
@@ -110,7 +115,7 @@ class Patch:
 
 
 def patch() -> Patch:
-    """Puts Tenon behind NumPy, and behind the contractions of PyTorch, opt_einsum, cotengra,
-    quimb, PySCF and TeNPy, whenever the program imports them. It is a context manager, and has
-    `undo()`."""
+    """Puts Tenon behind NumPy, and behind the contractions of PyTorch, JAX, opt_einsum,
+    cotengra, quimb, PySCF and TeNPy, whenever the program imports them. It is a context manager,
+    and has `undo()`."""
     return Patch()

@@ -45,10 +45,12 @@ def without_tenon(function: Callable[..., Any], *arguments: Any, **keywords: Any
         state.probing = False
 
 
-def _stub(like: CodeType) -> CodeType:
-    """It claims the original's first line, since torch.compile picks what to trace by file."""
+@functools.cache
+def _stub(like: CodeType, file: str) -> CodeType:
+    """It claims the original's first line, since torch.compile picks what to trace by file. It is
+    made once, since torch.compile starts over whenever it is another object."""
     source = "lambda *arguments, _tenon=None, **keywords: _tenon(arguments, keywords)"
-    (code,) = (x for x in compile(source, like.co_filename, "eval").co_consts if inspect.iscode(x))
+    (code,) = (x for x in compile(source, file, "eval").co_consts if inspect.iscode(x))
     return code.replace(co_name=like.co_name, co_firstlineno=like.co_firstlineno)
 
 
@@ -121,7 +123,7 @@ def replace(target: Any, wrap: Callable[[Any], Call]) -> Undo | str:
     original.__dict__ = dict(attributes)
     # In this order, a call from another thread finds what either code needs.
     function.__kwdefaults__ = {**(keyword_defaults or {}), "_tenon": wrap(original)}
-    function.__code__ = _stub(code)
+    function.__code__ = _stub(code, code.co_filename)
     vars(function)["__wrapped__"] = original  # for its signature and its source
 
     def undo() -> None:

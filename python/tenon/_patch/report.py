@@ -24,7 +24,7 @@ _KIND_OF = {f"numpy.{name}": kind for kind, names in _KINDS.items() for name in 
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _STANDARD = os.path.dirname(os.__file__)
-_LIBRARIES = "tenon numpy opt_einsum cotengra autoray quimb torch pyscf.lib tenpy.linalg"
+_LIBRARIES = "tenon numpy opt_einsum cotengra autoray quimb torch jax pyscf.lib tenpy.linalg"
 _PASSING_ON = tuple(f"{name}." for name in _LIBRARIES.split())
 
 

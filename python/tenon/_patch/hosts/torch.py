@@ -1,4 +1,4 @@
-"""torch.einsum and torch.tensordot, in eager mode. Traces and graphs keep PyTorch's own."""
+"""torch.einsum and torch.tensordot, in eager mode. Traces keep PyTorch's own."""
 
 import functools
 import importlib
@@ -92,11 +92,16 @@ def _flops(subscripts: str, operands: Sequence[Any], path: Any) -> float:
     return flops * (4 if operands[0].is_complex() else 1)
 
 
+def own_order(count: int) -> Any:
+    """`optimize` for so many operands. A program that turns opt_einsum off asks for their order."""
+    is_written = count > 2 and _backend().is_available() and not _backend().enabled
+    return written_order(count) if is_written else False
+
+
 def _learn(subscripts: str, operands: Sequence[Any], strategy: str | None) -> _Recipe:
     """`strategy` is opt_einsum's, if PyTorch uses that."""
     torch = sys.modules["torch"]
-    is_written = not strategy and _backend().is_available()
-    ours = written_order(len(operands)) if is_written and len(operands) > 2 else False
+    ours = own_order(len(operands))
     terms, output = ask(spell_out, subscripts, [x.ndim for x in operands])
     flops, theirs = _flops(joined(terms, output), operands, ours), None
     if strategy and len(operands) > 2:

@@ -1,0 +1,1 @@
+"""JAX. Nothing imports these files before the program has imported it."""

@@ -27,7 +27,7 @@ Row = tuple[str, dict[str, float]]
 PAUSE_SECONDS = 0.2  # after which no library's idle threads spin
 SIZES = 500, 1000, 2000
 LATTICES = (8, 8), (12, 12), (12, 60), (16, 40), (20, 20)
-WITH_CONSTANTS = {
+WITH_CONSTANTS: dict[str, tuple[str, Any, Any]] = {
     "three matrices, 64 rows": ("bi,ij,jk,kl->bl", [(64, 512), *[(512, 512)] * 3], [1, 2, 3]),
     "three matrices, a vector": ("ij,jk,kl,l->i", [*[(300, 300)] * 3, (300,)], [0, 1, 2]),
     "both ends of a chain": ("ij,jk,kl,lm,mn->in", [(128, 128)] * 5, [0, 1, 3, 4]),
@@ -141,7 +141,7 @@ def cluster() -> Iterator[Row]:
             start = time.perf_counter()
             values.append(contract(plan, *arrays, threads=1).compute())
             seconds[name] = time.perf_counter() - start
-    np.testing.assert_allclose(*values, 1e-9)
+    np.testing.assert_allclose(values[0], values[1], 1e-9)
     yield f"a cubic graph, {plan.flops:.1e} flops", seconds
 
 

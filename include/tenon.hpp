@@ -214,8 +214,9 @@ Sum<T, F> operator*(const Sum<T, F> &x, Number a) {
     return a * x;
 }
 
-template <std::size_t F, std::size_t G>
-Sum<1, F + G> operator*(const Sum<1, F> &x, const Sum<1, G> &y) {
+template <std::size_t T, std::size_t F, std::size_t U, std::size_t G>
+Sum<1, F + G> operator*(const Sum<T, F> &x, const Sum<U, G> &y) {
+    static_assert(T == 1 && U == 1, "a sum cannot be a factor: multiply out, or assign it first");
     const Sum<1, F + G> product{detail::join(x.factors, y.factors), {F + G}, x.coefficients};
     const tenon_scalar c = y.coefficients[0];
     return c.im == 0 ? c.re * product : std::complex(c.re, c.im) * product;

@@ -67,7 +67,7 @@ PyObject *tn_einsum_in(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ss
     if (keywords || nargs < 2 || nargs > 2 + TN_KEYWORDS || !PyTuple_Check(args[1]))
         return PyErr_BadArgument(), NULL;
     PyObject *given[TN_KEYWORDS] = {NULL};
-    memcpy((void *)given, (const void *)(args + 2), (size_t)(nargs - 2) * sizeof *given);
+    memcpy((void *)given, (const void *)(args + 2), (size_t)(nargs - 2) * sizeof(void *));
     return einsum(args[0], PySequence_Fast_ITEMS(args[1]), PyTuple_GET_SIZE(args[1]), given, USER);
 }
 

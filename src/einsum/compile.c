@@ -81,6 +81,8 @@ tenon_status tn_compile(tn_compiler *compiler, tn_expression *expression, tn_con
     compiler->target.without_blas = conditions & TN_BLAS_IS_UNSAFE || expression->semiring;
     compiler->target.same_factors = conditions & TN_SAME_FACTORS && !expression->semiring;
     tenon_status status = tn_labels_read(&compiler->work, expression, &c.labels);
+    if (!status)
+        tn_mark_far_factors(expression, tn_hard_limit(compiler), &c.labels);
     if (!status && new_output)
         status = settle_shape(expression, &c.labels);
     if (!status)

@@ -13,6 +13,10 @@ typedef struct tn_compiler {
     uint64_t memory_bytes; /* that the process may use */
 } tn_compiler;
 
+static inline double tn_hard_limit(const tn_compiler *c) {
+    return (double)(c->memory_limit < c->memory_bytes ? c->memory_limit : c->memory_bytes);
+}
+
 /* One expression on its way. */
 typedef struct tn_compiling {
     tn_compiler *compiler;

@@ -95,10 +95,6 @@ static tenon_status add_input(tn_arena *arena, const tn_expression *expression, 
     const tn_tensor *tensor = &expression->tensors[index];
     int32_t *set = TN_NEW(arena, int32_t, tensor->layout.rank);
     int count = 0;
-    const tn_span span = tensor->layout.span;
-    const int64_t elements = tn_min(
-        tensor->layout.count, (span.end - span.begin) / tn_max(1, tensor->layout.type.bits / 8));
-    const bool is_far = elements >= TN_FAR_ELEMENTS;
     for (int axis = 0; axis < tensor->layout.rank; axis++) {
         const int64_t extent = tensor->layout.shape[axis];
         const int first = tn_labels_find(tensor->labels, axis, tensor->labels[axis]);
@@ -112,17 +108,11 @@ static tenon_status add_input(tn_arena *arena, const tn_expression *expression, 
             return status;
         if (first < axis || extent < 2 || index == graph->count)
             continue;
-        tn_graph_label *label = &graph->labels[number];
-        const int64_t stride = tn_abs(tensor->layout.strides[axis]);
-        if (is_far && (!label->far_stride || stride < label->far_stride))
-            label->far_stride = stride;
-        label->holders++;
+        graph->labels[number].holders++;
         tn_set_insert((tn_label_set){count++, set}, number);
     }
-    if (index < graph->count) {
+    if (index < graph->count)
         graph->inputs[index] = (tn_label_set){count, set};
-        graph->far_elements[index] = is_far ? (double)elements : 0;
-    }
     return TENON_OK;
 }
 
@@ -145,7 +135,7 @@ tenon_status tn_labels_read(tn_arena *arena, const tn_expression *expression, tn
     *labels = (tn_labels){.graph = {.count = count,
                                     .inputs = TN_NEW(arena, tn_label_set, count),
                                     .element_bytes = TN_NEW(arena, uint8_t, count),
-                                    .far_elements = TN_NEW(arena, double, count),
+                                    .far_elements = tn_arena_zeros(arena, count * sizeof(double)),
                                     .is_constant = tn_arena_zeros(arena, (size_t)count)}};
     for (int i = 0; i < expression->order_options.constant_count; i++)
         graph->is_constant[expression->order_options.constants[i]] = true;
@@ -161,4 +151,20 @@ tenon_status tn_labels_read(tn_arena *arena, const tn_expression *expression, tn
         graph->element_bytes[i] = (uint8_t)tn_dtype_bytes(
             tn_product_dtype(expression, tn_is_complex(expression->tensors[i].layout.dtype)));
     return status;
+}
+
+void tn_mark_far_factors(const tn_expression *expression, double memory, tn_labels *labels) {
+    for (int i = 0; i < expression->factors; i++) {
+        const tn_tensor *x = &expression->tensors[i];
+        const int64_t bytes = tn_min(x->layout.bytes, x->layout.span.end - x->layout.span.begin);
+        if (x->layout.count < TN_FAR_ELEMENTS || 2 * (double)bytes <= memory)
+            continue;
+        labels->graph.far_elements[i] = (double)bytes * 8 / x->layout.type.bits;
+        for (int axis = 0; axis < x->layout.rank; axis++) {
+            tn_graph_label *label = &labels->graph.labels[tn_label_number(labels, x->labels[axis])];
+            const int64_t stride = tn_abs(x->layout.strides[axis]);
+            if (stride && (!label->far_stride || stride < label->far_stride))
+                label->far_stride = stride;
+        }
+    }
 }

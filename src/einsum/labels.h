@@ -20,6 +20,9 @@ typedef struct tn_labels {
  * C has no others. */
 tenon_status tn_labels_read(tn_arena *arena, const tn_expression *expression, tn_labels *labels);
 
+/* Tells the graph which factors do not stay in so many bytes of `memory` beside the work. */
+void tn_mark_far_factors(const tn_expression *expression, double memory, tn_labels *labels);
+
 /* The number of the label with this name, which some tensor has. */
 int32_t tn_label_number(const tn_labels *labels, int64_t name);
 

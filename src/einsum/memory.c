@@ -18,10 +18,6 @@ enum {
     SMALL_BYTES = 32 << 20,
 };
 
-static double hard_limit(const tn_compiler *compiler) {
-    return fmin((double)compiler->memory_limit, (double)compiler->memory_bytes);
-}
-
 /* What is left beside the operands. An output that is left open may come from the pool, as may
  * gradients. */
 static double soft_limit(const tn_compiling *c, bool new_output) {
@@ -50,7 +46,7 @@ static double gathered_bytes(const tn_compiling *c) {
     if (c->expression->scaling)
         return 0;
     const bool must = output->dtype != c->expression->dtype || c->conditions & TN_ANY_OVERLAP;
-    return must || bytes <= hard_limit(c->compiler) / SPARE_SHARE ? bytes : 0;
+    return must || bytes <= tn_hard_limit(c->compiler) / SPARE_SHARE ? bytes : 0;
 }
 
 /* What a run takes from the pool with one worker, and the tape that is held meanwhile. */
@@ -68,7 +64,7 @@ static double run_bytes(const tn_compiled *compiled) {
 static tenon_status lower_to_fit(tn_compiling *c, bool gathers, double limit, double *bytes) {
     tn_compiler *compiler = c->compiler;
     const tn_arena before = compiler->kept;
-    const double spare = c->expression->factors > 2 ? hard_limit(compiler) / SPARE_SHARE : 0;
+    const double spare = c->expression->factors > 2 ? tn_hard_limit(compiler) / SPARE_SHARE : 0;
     for (compiler->target.low_memory = false;; compiler->target.low_memory = true) {
         const tenon_status status = tn_lower_steps(c, true, gathers, (int64_t)spare);
         const double plan_bytes = (double)compiler->kept.bytes * 1.25; /* it has no path yet */
@@ -182,7 +178,7 @@ static tenon_status thin_schedule(tn_compiling *c, const tn_arena *empty, double
 static tenon_status lower_settled(tn_compiling *c) {
     const tn_slicing own = c->order.slicing, *now = &c->order.slicing;
     const tenon_status status =
-        lower_within(c, hard_limit(c->compiler), &(tn_slicing){0}, TN_HOPELESS);
+        lower_within(c, tn_hard_limit(c->compiler), &(tn_slicing){0}, TN_HOPELESS);
     bool is_resliced = own.count != now->count;
     for (int i = 0; !is_resliced && i < own.count; i++)
         is_resliced = own.of[i].label != now->of[i].label || own.of[i].block != now->of[i].block;
@@ -202,7 +198,7 @@ static tenon_status divide_schedule(tn_compiling *c, const tn_arena *empty, doub
 static tenon_status lower_network(tn_compiling *c, bool new_output) {
     const tn_expression *expression = c->expression;
     const tn_order_options *order_options = &expression->order_options;
-    const double hard = hard_limit(c->compiler), soft = soft_limit(c, new_output);
+    const double hard = tn_hard_limit(c->compiler), soft = soft_limit(c, new_output);
     if (expression->is_settled)
         return lower_settled(c);
     const tn_slicing given = c->order.slicing;

@@ -44,8 +44,8 @@ static inline tn_pair tn_sorted_pair(int32_t x, int32_t y) {
 /* Writing an element takes as long as so many multiply-adds. An order's cost counts both. */
 enum { TN_WRITE_COST = 16 };
 
-/* A factor this large stays in no cache, and may be on a disk. Reading an element of it again costs
- * as much as writing one, and it is read by whole pages. */
+/* A factor is far if it is this large and does not stay in memory. Reading an element of it again
+ * costs as much as writing one, and it is read by whole pages. */
 enum { TN_FAR_ELEMENTS = 1 << 22, TN_PAGE_ELEMENTS = 512 };
 
 /* A step among constants is done once, and counts as if for a thousand runs. */

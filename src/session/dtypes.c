@@ -77,10 +77,11 @@ static bool can_count_as(const tn_tensor *tensor, bool is_output, tn_dtype commo
 static tenon_status check_mix(const tn_tensor *tensor, const tn_tensor *output) {
     const tn_dtype common = counted_dtype(output);
     if (!tn_holds(common, counted_dtype(tensor)))
-        return tn_fail(TENON_ERROR_DTYPE,
-                       "%s: the dtype is %s, but that of %s is %s; set as_dtype to narrow it",
-                       output->name, tn_type_name(output->counts_as).text, tensor->name,
-                       tn_type_name(tensor->counts_as).text);
+        return tn_fail(
+            TENON_ERROR_DTYPE,
+            "%s: the dtype is %s, but that of %s is %s; convert it, or in C set as_dtype",
+            output->name, tn_type_name(output->counts_as).text, tensor->name,
+            tn_type_name(tensor->counts_as).text);
     if (!can_count_as(tensor, tensor == output, common))
         return tn_fail(TENON_ERROR_DTYPE, "%s: the dtype %s cannot count as %s in a call of %s",
                        tensor->name, tn_type_name(tensor->layout.type).text,

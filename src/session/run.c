@@ -149,7 +149,9 @@ static tenon_status check_addresses(const tenon_plan *plan, const void *const *i
 
 tenon_status tenon_plan_run(const tenon_plan *plan, tenon_scalar alpha, const void *const *inputs,
                             tenon_scalar beta, void *output, const tenon_call_options *options) {
-    if (plan && plan->folded)
+    if (!plan)
+        return tn_fail_in("plan_run", tn_refuse_null("plan"));
+    if (plan->folded)
         return tn_run_folded(plan, alpha, inputs, beta, output, options);
     const tn_call call = {.function = "plan_run", .alpha = alpha, .beta = beta, .options = options};
     tn_arguments arguments = {.inputs = inputs, .outputs = &output};

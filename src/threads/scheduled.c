@@ -29,7 +29,7 @@ static void take_tasks(loop *l) {
 }
 
 static void leave(loop *l, int holders) {
-    if ((l->holders -= holders) > 0)
+    if (atomic_fetch_sub(&l->holders, holders) > holders)
         return;
     sem_destroy(&l->finished);
     free(l);

@@ -17,7 +17,7 @@ static bool is_near_one(const tn_visit_call *call, double size) {
 /* Without their signs, the bits of numbers rise as they do. Comparing bits raises no exception. */
 #define DEFINE_LOOPS(real, bits, most_bits, most_exponent)                                         \
     static double largest_##real(const void *data, int64_t count) {                                \
-        typedef bits __attribute__((may_alias)) word;                                              \
+        typedef __attribute__((may_alias)) bits word;                                              \
         union {                                                                                    \
             real number;                                                                           \
             bits size;                                                                             \

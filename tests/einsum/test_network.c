@@ -261,9 +261,9 @@ START_TEST(bad_paths_extents_and_sizes_are_refused_with_their_cause) {
     ASSERT_REFUSED(run_chain(session, &n, NULL), TENON_ERROR_ARGUMENT, "position 2 twice");
     n.spec.path_steps = 0;
     n.inputs[3]->shape[0] = 31;
-    ASSERT_REFUSED(
-        run_chain(session, &n, NULL), TENON_ERROR_SHAPE,
-        "input 3: axis 0 has extent 31, but its label 100 has extent 32 at axis 1 of input 2");
+    ASSERT_REFUSED(run_chain(session, &n, NULL), TENON_ERROR_SHAPE,
+                   "input 3: axis 0 has extent 31, but its label 100 ('d') has extent 32 at axis 1 "
+                   "of input 2");
     n.inputs[3]->shape[0] = 32;
     ASSERT_FILLED(n.out, 7, 0);
     ck_assert_uint_eq(test_session_info(session).bytes_peak, 0);

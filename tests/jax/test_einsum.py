@@ -77,6 +77,7 @@ def test_the_keywords():
     a = whole(4, 4, dtype="f4")
     assert product(a, a, dtype="f8", alpha=2).dtype == np.float64
     assert_array_equal(jax.grad(lambda x: product(a, a, alpha=x).sum())(1.0), (a @ a).sum())
+    assert tenon.einsum("i,i->i", jnp.full(3, 2.0), jnp.full(3, 2.0)).weak_type
     assert tenon.einsum("ij,->ij", a, 2.0).dtype == np.float32
     assert_array_equal(tenon.einsum("ij,jk,kl", a, a, a, optimize=[(1, 2), (0, 1)]), a @ a @ a)
     assert_array_equal(tenon.plan("ij,jk", a, a)(a, a), a @ a)

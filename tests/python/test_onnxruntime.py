@@ -251,3 +251,15 @@ def test_naming_the_provider_is_enough_from_1_32_on():
             assert version <= (1, 30)
         else:
             assert version >= (1, 32)
+
+
+def test_the_example_of_the_manual_runs(tmp_path, monkeypatch):
+    x, y = (helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [2, 2]) for name in "xy")
+    graph = helper.make_graph([helper.make_node("MatMul", ["x", "x"], ["y"])], "square", [x], [y])
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    monkeypatch.chdir(tmp_path)
+    onnx.save(model, "model.onnx")
+    page = (Path(__file__).parents[2] / "docs/onnxruntime.md").read_text()
+    names = {}
+    exec(page.split("```python")[1].split("```")[0], names)
+    assert_array_equal(names["session"].run(None, {"x": np.ones((2, 2), "f4")})[0], 2)

@@ -63,7 +63,7 @@ def test_an_export_does_not_name_tenon():
 
     with tenon.patch():
         program = torch.export.export(Layer(), (whole(64, 48, 24), whole(64, 48, 24)))
-    assert "tenon" not in program.run_decompositions().graph_module.code
+    assert "tenon" not in program.graph_module.code
 
 
 def test_a_second_process_can_use_what_the_first_has_cached(tmp_path):

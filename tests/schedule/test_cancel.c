@@ -200,7 +200,7 @@ START_TEST(unknown_flags_are_refused) {
     tenon_session *session = test_session(1, NULL, NULL);
     test_product p = test_product_new(FLOAT64, "i->i", INTS(2));
     host h;
-    ASSERT_REFUSED(run(&p, session, start_host(&h, 0, 6)), TENON_ERROR_UNSUPPORTED, "flags 0x6");
+    ASSERT_REFUSED(run(&p, session, start_host(&h, 0, 12)), TENON_ERROR_UNSUPPORTED, "flags 0xc");
     test_product_free(&p);
     tenon_session_destroy(session);
 }

@@ -89,7 +89,7 @@ START_TEST(an_open_shape_needs_every_label_in_an_input) {
     ck_assert_int_eq(test_plan_info(plan).shape[1], 3);
     d->dl.shape = NULL;
     ASSERT_REFUSED(tenon_plan_contract(session, a, NULL, NULL, &d->operand, &plan),
-                   TENON_ERROR_ARGUMENT, "the label 106 of axis 1 is in no input");
+                   TENON_ERROR_ARGUMENT, "the label 106 ('j') of axis 1 is in no input");
     tenon_plan_destroy(plan);
 }
 END_TEST

@@ -191,14 +191,14 @@ END_TEST
 
 START_TEST(labels_must_agree) {
     ASSERT_REFUSED(multiply(a, filled("kj", INTS(1, 4), 1, 0), d, NULL), TENON_ERROR_SHAPE,
-                   "b: axis 0 has extent 1, but its label 107 has extent 3 at axis 1 of a");
+                   "b: axis 0 has extent 1, but its label 107 ('k') has extent 3 at axis 1 of a");
     ASSERT_REFUSED(multiply(filled("ik", INTS(5, 3), 1, 0), b, d, NULL), TENON_ERROR_SHAPE,
-                   "d: axis 0 has extent 2, but its label 105 has extent 5 at axis 0 of a");
+                   "d: axis 0 has extent 2, but its label 105 ('i') has extent 5 at axis 0 of a");
     ASSERT_REFUSED(multiply(a, b, over(d->dl.data, "ii", INTS(2, 2), NULL), NULL),
-                   TENON_ERROR_ARGUMENT, "d: the label 105 is repeated, at axes 0 and 1");
+                   TENON_ERROR_ARGUMENT, "d: the label 105 ('i') is repeated, at axes 0 and 1");
     ASSERT_REFUSED(tenon_contract(session, REAL(1), &a->operand, NULL, REAL(1), &b->operand,
                                   &d->operand, NULL),
-                   TENON_ERROR_ARGUMENT, "c: axis 0 has the label 107, which d lacks");
+                   TENON_ERROR_ARGUMENT, "c: axis 0 has the label 107 ('k'), which d lacks");
     ASSERT_REFUSED(einsum(SPEC("ik,jk", &a->operand, &b->operand), d), TENON_ERROR_SHAPE,
                    "einsum: input 1: axis 1 has extent 4, but its label 'k' has extent 3");
     ASSERT_REFUSED(einsum(SPEC("kk,ij", &filled("kk", INTS(1, 3), 1, 0)->operand, &d->operand), d),

@@ -36,7 +36,7 @@ def minds(exceptions: Iterable[Literal["divide", "over", "under", "invalid"]]) -
 
 
 def warn_of_range(result: Any, has_overflowed: int) -> None:
-    """For a network that has raised overflow or underflow. Most underflow loses nothing that counts."""
+    """For a network that has raised overflow or underflow. Most underflow loses nothing."""
     values = read("result", result)[0]
     is_lost = not np.isfinite(values).all() if has_overflowed else not values.any()
     if is_lost and minds(["over"]):

@@ -64,7 +64,11 @@ def einsum(
         for label, extent in zip(term, shape, strict=True)
         if extent != 1
     }
-    given = map(functools.partial(_plain, wide=wide), (x.astype(own) for x in arrays), terms)
+    given = map(
+        functools.partial(_plain, wide=wide),
+        (x if x.dtype == own and dtype is None else x.astype(own) for x in arrays),
+        terms,
+    )
     result = product(list(given), output, tuple(path))
     if not isinstance(alpha, int | float) or alpha not in (0, 1):
         return alpha * result

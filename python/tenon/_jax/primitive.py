@@ -1,4 +1,4 @@
-"""The primitive `tenon_einsum`. Its operands have one dtype, no label twice, and nothing to broadcast."""
+"""The primitive `tenon_einsum`. Its operands have one dtype, and no diagonal or broadcast."""
 
 import functools
 import operator
@@ -59,12 +59,13 @@ def product(given: Sequence[_Term], output: str, path: _Path | None = None) -> A
     return _einsum.bind(*_vary_alike(*operands), **options)
 
 
-@_einsum.def_abstract_eval
 def _abstract(*operands: Any, terms: Sequence[str], output: str, path: _Path) -> Any:
     extents = dict(zip("".join(terms), (n for x in operands for n in x.shape), strict=True))
     whole = jax.sharding.NamedSharding(operands[0].sharding.mesh, jax.sharding.PartitionSpec())
     return operands[0].update(
-        shape=tuple(map(extents.get, output)), weak_type=False, sharding=whole
+        shape=tuple(map(extents.get, output)),
+        weak_type=all(x.weak_type for x in operands),
+        sharding=whole,
     )
 
 
@@ -73,7 +74,6 @@ def _compiled(**options: Any) -> Any:
     return jax.jit(functools.partial(_einsum.bind, **options))
 
 
-@_einsum.def_impl
 def _run(*operands: Any, **options: Any) -> Any:
     with jax.disable_jit(False):
         return _compiled(**options)(*operands)
@@ -135,6 +135,8 @@ def _batch(
     return product(given, label + output, path), 0 if is_batched else None
 
 
+_einsum.def_abstract_eval(_abstract)
+_einsum.def_impl(_run)
 _lower_in_xla = mlir.lower_fun(_in_xla, multiple_results=False)
 mlir.register_lowering(_einsum, _lower_in_xla)
 mlir.register_lowering(_einsum, _lower, "cpu")

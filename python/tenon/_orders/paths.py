@@ -43,7 +43,7 @@ _Term = tuple[Any, str]
 def in_pairs(
     terms: list[_Term], output: str, path: Path, step: Callable[[list[_Term], str], _Term]
 ) -> _Term:
-    """Multiplies arrays with their labels, the earlier on the left. `step` is told which to keep."""
+    """Multiplies arrays with their labels, the earlier on the left. `step` gets those to keep."""
     holders = collections.Counter(label for _, term in terms for label in set(term))
     holders.update(output)
     made = dict(enumerate(enumerate(terms)))

@@ -103,12 +103,12 @@ class Plan:
         if "parts" in state:
             vars(self)["_held"] = HeldPlan(session_with(self._settings), *state["_held"])
         else:  # from version 0.1.0
-            order = SlicedPath(self.path, self._slices), "quick", False, True, True
+            order: Any = SlicedPath(self.path, self._slices), "quick", False, True, True
             fields = _core.plan(None, (self.subscripts, *self.shapes), self.dtype, *order)
             vars(self)["parts"] = Plan(*fields).parts
 
     def save(self, file: files.File) -> None:
-        """Write the plan as JSON, for `tenon.load_plan`. A path gets all of it or stays as it is."""
+        """Write the plan as JSON, for `tenon.load_plan`. A path gets all of it or none."""
         problem = self.subscripts, self.shapes, self.dtype, self.semiring, self.strip_exponent
         order = self.constants, self.path, self._slices, self._settings
         files.write(file, files.Saved(*problem, *order))

@@ -20,7 +20,7 @@ _KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}  # by DLPack's codes
 
 class Request(NamedTuple):
     dtype: DTypeLike | None
-    optimize: Optimize
+    optimize: Optimize | SlicedPath
     effort: Effort = "auto"
     progress: bool = False
     semiring: Semiring = None
@@ -38,7 +38,8 @@ def _plan(
     if operator.index(request.min_parts) < 1:
         raise ValueError(f"min_parts must be at least 1, not {request.min_parts}")
     dtype = float if shapes and request.dtype is None else request.dtype
-    options = dtype, request.optimize, request.effort, request.progress, shapes, order_only
+    order: Any = request.optimize
+    options = dtype, order, request.effort, request.progress, shapes, order_only
     numbers = np.array(constants, np.int32).tobytes() if constants else b""
     parts = request.min_parts if request.min_parts > 1 else 0
     return Plan(*_core.plan(session, tuple(arguments), *options, request.semiring, parts, numbers))
@@ -56,7 +57,7 @@ def _numbers(constants: Iterable[int], count: int) -> tuple[int, ...]:
 
 
 def _kept(description: tuple[Any, ...], dtypes: Sequence[Any]) -> tuple[Any, list[int]]:
-    """A tensor that the library keeps, and its labels. It is row-major, so a pickle keeps its layout."""
+    """A tensor that the library keeps, and its labels. A pickle keeps it row-major too."""
     memory, (code, bits), shape, strides, labels = description
     dtype = (
         np.dtype(f"{_KINDS[code]}{bits // 8}")

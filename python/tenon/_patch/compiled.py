@@ -9,7 +9,7 @@ from tenon._patch import diversion, recipes
 DTYPES = "float32", "float64", "complex64", "complex128"
 
 _LEAST_REUSE = 3
-"""Multiply-adds for each element of the largest tensor. A fused loop reads such a tensor for free."""
+"""Multiply-adds for each element of the largest tensor. With fewer, fusion gains more."""
 
 _PLAIN_FLOPS = 16_000_000
 """From this on, a host's own real matrix product runs near the peak."""

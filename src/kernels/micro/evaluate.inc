@@ -97,9 +97,9 @@ INLINE void read_input(strip k, tn_instruction f, vec *x) {
         read_as(k.access[f.input], k.width, k.held[f.input], from, x);
     else
         read_any(k.width, &k.pattern[f.input], from, x);
+    const real unused = (real)(INTEGER || IN_SEMIRING ? 0 : NAN);
     if (!INTEGER && __builtin_expect(k.stale, 0))
-        EACH_OF(k.width)
-        x[i] = vec_splice(vec_splat((real)(INTEGER || IN_SEMIRING ? 0 : NAN)), x[i], k.stale);
+        EACH_OF(k.width) x[i] = vec_splice(vec_splat(unused), x[i], k.stale);
     if (PARTS == 2 && __builtin_expect(f.conjugate, false))
         EACH_OF(k.width) x[i] = (vec)((vec_bits)x[i] ^ (vec_bits)vec_alternate(0, (real)-0.0));
 }

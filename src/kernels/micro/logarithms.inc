@@ -58,6 +58,7 @@ INLINE vec logarithm(vec x, int headroom) {
 CALLED vec add_logarithms(vec x, vec y) {
     const vec most = vec_max(x, y), gap = select_lanes(x == y, vec_splat(0), vec_min(y, x) - most);
     const vec small = exponential(gap, 0);
+    /* NOLINTNEXTLINE(misc-redundant-expression): the lanes that are no NaN */
     return most + select_lanes(small == small, logarithm(1 + small, 0), small);
 }
 

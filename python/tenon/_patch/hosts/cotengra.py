@@ -66,7 +66,7 @@ def _spelled(inputs: Any, output: Any) -> list[str]:
 def _find(
     arrays: Sequence[Any], inputs: Any, output: Any, key: Any, optimize: Any, follows: bool
 ) -> recipes.Recipe | str:
-    """`key` stands for `optimize`. Tenon takes its order if it `follows`, and else finds its own."""
+    """`key` stands for `optimize`. Tenon takes that order if it `follows`, or finds its own."""
     if not isinstance(arrays, Sequence) or len(arrays) < 2:
         return "it has one operand, or no list of them"
     spelled = ask(_spelled, inputs, output)

@@ -1,5 +1,5 @@
-"""torch.einsum and torch.tensordot under torch.compile. A pass of Inductor's puts Tenon's operator in
-their place, after Dynamo has made the graph that an export would keep."""
+"""torch.einsum and torch.tensordot under torch.compile. A pass of Inductor's puts Tenon's operator
+in their place, after Dynamo has made the graph that an export would keep."""
 
 import importlib
 import sys
@@ -22,9 +22,10 @@ def _hints(sizes: Any) -> tuple[Any, ...]:
 
 def _example(node: Any) -> Any:
     torch = sys.modules["torch"]
-    x = getattr(node, "meta", {}).get("example_value")
+    x: Any = getattr(node, "meta", {}).get("example_value")
+    is_plain = type(x) is torch._subclasses.FakeTensor
     if (
-        type(x) is not torch._subclasses.FakeTensor
+        not is_plain
         or x.device.type != "cpu"
         or x.layout is not torch.strided
         or None in _hints(x.shape)

@@ -1,5 +1,5 @@
-"""JAX's einsum and tensordot, which come down to `dot_general`. Only how that is compiled for the CPU
-changes, so JAX's own rules differentiate, batch and export it."""
+"""JAX's einsum and tensordot, which come down to `dot_general`. Only how that is compiled for the
+CPU changes, so JAX's own rules differentiate, batch and export it."""
 
 import dataclasses
 import sys

@@ -61,7 +61,8 @@ def contract(
 def _subscripts_of(steps: Sequence[tuple[Sequence[int], str]], count: int) -> str:
     """Of the steps that an expression has left, once it has done those among its constants. It
     keeps the results among its operands."""
-    left, terms = list(range(count)), {}
+    left = list(range(count))
+    terms: dict[int, str] = {}
     for positions, subscripts in steps:
         inputs, _, output = subscripts.partition("->")
         terms.update(zip(map(left.pop, positions), inputs.split(","), strict=True))

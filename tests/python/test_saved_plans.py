@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -164,3 +165,12 @@ def test_a_leading_axis_that_is_broadcast_gains_no_slices(tmp_path):
     plan = tenon.plan("bc,bc,cb->", (1, 1), (500, 4), (4, 500), shapes=True)
     plan.save(tmp_path / "plan.json")
     assert tenon.load_plan(tmp_path / "plan.json").slices == plan.slices == {}
+
+
+def test_a_file_of_the_first_version_loads():
+    plan = tenon.load_plan(Path(__file__).parent / "stored/plan-1.json")
+    assert (plan.subscripts, plan.semiring) == ("ij,jk,kl,li->", "max-plus")
+    assert plan.slices
+    assert (
+        plan(*(np.arange(float(m * n)).reshape(m, n) for m, n in plan.shapes)) == 29 + 19 + 11 + 17
+    )

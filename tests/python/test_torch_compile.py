@@ -27,7 +27,8 @@ def layer(x, w):
 def operators_in(function, *operands):
     with torch.profiler.profile() as profile:
         results = function(*operands)
-    return results, [x.name for x in profile.events()].count("tenon::einsum")
+    calls = [x for x in profile.events() if x.name == "tenon::einsum"]
+    return results, sum(x.cpu_parent not in calls for x in calls)
 
 
 def test_a_compiled_function_gets_the_operator_and_keeps_its_strides():

@@ -112,7 +112,7 @@ def _parse(content: str | bytes) -> Saved:
     if not isinstance(x, dict) or x.get("format") != _FORMAT:
         raise ValueError(f'it lacks "format": "{_FORMAT}"')
     if x.get("version") != _VERSION:
-        raise ValueError(f"its version is {x.get('version')}, and this release reads {_VERSION}")
+        raise ValueError(f"its version is {x.get('version')!r}, and this release reads {_VERSION}")
     if "crc32" in x and x.pop("crc32") != _checksum(x):
         raise ValueError("its crc32 does not match; remove that field if you have edited it")
     if unknown := x.keys() - {"format", "version", *_FIELDS}:

@@ -132,7 +132,7 @@ def cluster() -> Iterator[Row]:
     )
     subscripts, shapes = networks.regular_graph(256, 3, 2, seed=1)
     arrays = networks.operands_for(shapes, seed=1)
-    plan = tenon.plan(subscripts, *arrays)
+    plan = tenon.Session(memory_limit="1G").plan(subscripts, *arrays)
     seconds, values = {}, []
     for name, workers in {"two workers": 2, "one worker": 1}.items():
         options = {"n_workers": workers, "threads_per_worker": 1, "dashboard_address": None}
@@ -142,7 +142,7 @@ def cluster() -> Iterator[Row]:
             values.append(contract(plan, *arrays, threads=1).compute())
             seconds[name] = time.perf_counter() - start
     np.testing.assert_allclose(values[0], values[1], 1e-9)
-    yield f"a cubic graph, {plan.flops:.1e} flops", seconds
+    yield f"a cubic graph, {plan.flops:.1e} flops ", seconds
 
 
 def disk() -> Iterator[Row]:

@@ -54,7 +54,8 @@ function(tenon_add_microkernels prefix isa)
     target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
     target_compile_definitions(${name} PRIVATE ISA_HEADER="kernels/simd/${isa}.h" ${special}
       REAL_BYTES=${CMAKE_MATCH_1} PARTS=${CMAKE_MATCH_2} INTEGER=${CMAKE_MATCH_3}
-      SEMIRING=+TENON_${semiring} TABLE_NAME=tn_${isa}_${dtype} SMALL_NAME=tn_${isa}_${dtype}_small
+      "SEMIRING=(+TENON_${semiring})" # the sign lets clang-tidy accept a comparison with that name
+      TABLE_NAME=tn_${isa}_${dtype} SMALL_NAME=tn_${isa}_${dtype}_small
       PROGRAM_NAME=tn_${isa}_${dtype}_program)
     # Their vectors are explicit. A compiler would add some of its own, for bookkeeping.
     target_compile_options(${name} PRIVATE ${effort} -fno-tree-vectorize -fno-tree-slp-vectorize

@@ -104,7 +104,7 @@ def test_bad_arguments_are_refused_before_anything_runs():
         tenon.dask.einsum("ij,jk", da.ones((2, 3)), da.ones((4, 5)))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def client():
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
     with (

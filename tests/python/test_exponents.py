@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from equations import draw, ising, joined, sliced
 from numpy.testing import assert_allclose, assert_array_equal
+from versions import is_before
 
 import tenon
 from tenon._orders.paths import written_order
@@ -133,6 +134,8 @@ def test_out_integers_and_empty_sums():
 @pytest.mark.parametrize("how", ["preset", "path", "tree", "sliced tree", "quimb"])
 def test_the_patch_takes_cotengras_calls(how):
     cotengra = pytest.importorskip("cotengra")
+    if "tree" not in how and is_before("cotengra", "0.7"):
+        pytest.skip("only its trees take strip_exponent")
     subscripts, arrays = ising(4, 12, 30)
     terms = [tuple(x) for x in subscripts[:-2].split(",")]
     path = written_order(len(arrays))

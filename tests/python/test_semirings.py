@@ -236,6 +236,7 @@ def test_refusals(keywords, error, message):
         tenon.einsum("i,i", np.ones(2), np.ones(2), **keywords)
 
 
+@pytest.mark.filterwarnings("ignore:Graph break due to unsupported builtin")  # PyTorch 2.5
 def test_tensors_are_taken_unless_autograd_tracks_them():
     torch = pytest.importorskip("torch")
     x = torch.tensor([1.0, 5.0])

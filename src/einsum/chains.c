@@ -24,8 +24,9 @@ int tn_chain_length(const tn_steps *steps, const int32_t *nodes, int count) {
 }
 
 /* `axes` has the nest's axis for each of the problem's, or -1. */
-static void add_operand(const tn_problem *problem, int operand, const int *axes, tn_strided *to) {
-    tn_strided_start(to, problem->stored[operand], problem->dtype);
+static void add_operand(const tn_problem *problem, int operand, const int *axes, tn_nest *nest,
+                        int place) {
+    tn_strided *to = tn_nest_start_operand(nest, place, problem->stored[operand]);
     to->conjugate = problem->conjugate[operand];
     to->whole_bytes = problem->whole_bytes[operand];
     for (int i = 0; i < problem->rank; i++)
@@ -39,17 +40,17 @@ tn_product_chain *tn_make_product_chain(tn_arena *arena, const tn_steps *steps,
     tn_problem problem;
     tn_step_problem(steps, nodes[count - 1], &problem);
     tn_product_chain *chain = TN_NEW(arena, tn_product_chain, 1);
-    tn_pass_nest *nest = &chain->nest;
-    *nest = (tn_pass_nest){.dtype = problem.dtype,
-                           .alone = problem.alone,
-                           .loop_bytes = problem.loop_bytes,
-                           .inputs = count + 1,
-                           .of = TN_NEW(arena, tn_strided, count + 2)};
+    tn_nest *nest = &chain->nest;
+    *nest = (tn_nest){.dtype = problem.dtype,
+                      .alone = problem.alone,
+                      .loop_bytes = problem.loop_bytes,
+                      .inputs = count + 1,
+                      .of = TN_NEW(arena, tn_strided, count + 2)};
     int last_axes[TENON_MAX_RANK] = {0}, axes[TENON_MAX_RANK];
     for (int i = 0; i < problem.rank; i++)
         last_axes[i] =
-            problem.axes[i].extent > 1 ? tn_pass_add_axis(nest, problem.axes[i].extent, -1) : -1;
-    add_operand(&problem, TN_D, last_axes, tn_pass_output(nest));
+            problem.axes[i].extent > 1 ? tn_nest_add_axis(nest, problem.axes[i].extent, 0) : -1;
+    add_operand(&problem, TN_D, last_axes, nest, nest->inputs);
     for (int step = 0, inputs = 0; step < count; step++) {
         const tn_term *term = &steps->terms[nodes[step]];
         const int32_t factors[TN_INPUTS] = {term->factors.x, term->factors.y};
@@ -60,9 +61,9 @@ tn_product_chain *tn_make_product_chain(tn_arena *arena, const tn_steps *steps,
             if (step && factors[input] == nodes[step - 1])
                 continue;
             chain->factors[inputs] = factors[input];
-            add_operand(&problem, input, axes, &nest->of[inputs++]);
+            add_operand(&problem, input, axes, nest, inputs++);
         }
     }
-    tn_pass_normalize(nest);
+    tn_nest_normalize(nest);
     return chain;
 }

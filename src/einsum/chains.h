@@ -3,10 +3,11 @@
 #define TENON_EINSUM_CHAINS_H
 
 #include "einsum/steps.h"
-#include "plan/pass/nest.h"
+#include "kernels/program.h"
+#include "plan/problem/nest.h"
 
 typedef struct tn_product_chain {
-    tn_pass_nest nest;
+    tn_nest nest;
     int32_t factors[TN_PASS_INPUTS]; /* the node of each input */
 } tn_product_chain;
 

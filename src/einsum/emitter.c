@@ -131,7 +131,7 @@ void tn_emit_step(tn_emitter *e, int32_t node) {
 }
 
 void tn_emit_pass(tn_emitter *e, int32_t node, tn_product_chain *chain) {
-    const tn_pass_nest *nest = &chain->nest;
+    const tn_nest *nest = &chain->nest;
     const bool is_output = node == e->steps->output;
     const tn_places at = {{{start_factor(e, TN_A, chain->factors[TN_A]), 0},
                            {start_factor(e, TN_B, chain->factors[TN_B]), 0},
@@ -145,7 +145,7 @@ void tn_emit_pass(tn_emitter *e, int32_t node, tn_product_chain *chain) {
     operation->scalars = is_output ? TN_BOTH_SCALARS : TN_NO_SCALARS;
     operation->is_product = operation->starts_step = operation->regroups = true;
     operation->flops = (tn_is_complex(nest->dtype) ? 8.0 : 2.0) * (nest->inputs - 1) *
-                       (double)tn_pass_elements(nest, nest->inputs) * tn_repeats(&e->builder);
+                       (double)tn_nest_elements(nest, nest->inputs) * tn_repeats(&e->builder);
     if (is_output) {
         tn_problem problem;
         tn_step_problem(e->steps, node, &problem);

@@ -50,18 +50,17 @@ static void fill(const tn_frame *frame, const tn_side *d, tenon_semiring semirin
 static void add_pass(const tn_frame *frame, tn_axes axes, const tn_side *const *sides, int inputs,
                      int special, tn_opcode opcode) {
     tn_strided of[TN_OPERANDS + 1];
-    tn_pass_nest nest = {.dtype = frame->dtype, .in_semiring = true, .inputs = inputs, .of = of};
+    tn_nest nest = {.dtype = frame->dtype, .inputs = inputs, .of = of};
     for (int i = 0; i <= inputs; i++)
-        tn_strided_start(&of[i], frame->dtype, frame->dtype);
+        tn_nest_start_operand(&nest, i, frame->dtype);
     of[special].opcode = (uint8_t)opcode;
     for (tn_axes left = axes; left; left &= left - 1) {
         const int own = __builtin_ctzll(left);
-        const int axis =
-            tn_pass_add_axis(&nest, frame->extent[own], sides[inputs]->stride[own] ? -1 : 0);
+        const int axis = tn_nest_add_axis(&nest, frame->extent[own], 0);
         for (int i = 0; i <= inputs; i++)
             of[i].stride[axis] = sides[i]->stride[own];
     }
-    tn_pass_normalize(&nest);
+    tn_nest_normalize(&nest);
     const tn_target target = target_in(frame, TENON_LOG);
     const tn_places at = {{{sides[0]->value, 0},
                            {inputs > 1 ? sides[1]->value : NULL, 0},

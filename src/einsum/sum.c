@@ -40,7 +40,7 @@ typedef struct summer {
     int parts;
 
     /* The pass that terms are being added to. */
-    tn_pass_nest nest;
+    tn_nest nest;
     int axes[TENON_MAX_RANK]; /* its axis for each of the output's, or -1 */
     int32_t coefficients[TN_PASS_INPUTS];
     tn_moving_place places[TN_PASS_INPUTS];
@@ -102,22 +102,18 @@ static result add_temporary(summer *s) {
 /* ---- The pass ---- */
 
 static void start_pass(summer *s) {
-    s->nest = (tn_pass_nest){.dtype = s->sum->dtype,
-                             .alone = s->builder.in_fusion,
-                             .coefficient = s->coefficients,
-                             .of = s->nest.of};
+    s->nest = (tn_nest){.dtype = s->sum->dtype,
+                        .alone = s->builder.in_fusion,
+                        .coefficient = s->coefficients,
+                        .of = s->nest.of};
     for (int axis = 0; axis < s->to.layout.rank; axis++)
         s->axes[axis] =
-            extent_of(s, axis) > 1 ? tn_pass_add_axis(&s->nest, extent_of(s, axis), -1) : -1;
+            extent_of(s, axis) > 1 ? tn_nest_add_axis(&s->nest, extent_of(s, axis), 0) : -1;
 }
 
 /* The nest's last operand, which moves along no axis yet. */
 static tn_strided *start_operand(summer *s, tn_dtype stored) {
-    tn_strided *operand = tn_pass_output(&s->nest);
-    tn_strided_start(operand, stored, s->sum->dtype);
-    for (int axis = 0; axis < s->nest.rank; axis++)
-        operand->stride[axis] = 0;
-    return operand;
+    return tn_nest_start_operand(&s->nest, s->nest.inputs, stored);
 }
 
 static void set_strides(const summer *s, const int64_t *strides, tn_strided *operand) {
@@ -128,16 +124,16 @@ static void set_strides(const summer *s, const int64_t *strides, tn_strided *ope
 
 /* A lone product's coefficient is its operation's, which leaves the pass its simplest kernels. */
 static void end_pass(summer *s) {
-    tn_pass_nest *nest = &s->nest;
+    tn_nest *nest = &s->nest;
     if (!nest->inputs)
         return;
     const int last = nest->inputs - 1;
-    const bool is_lone = !nest->term[last] && last < TN_INPUTS && !nest->of[last].opcode;
+    const bool is_lone = !nest->of[last].term && last < TN_INPUTS && !nest->of[last].opcode;
     nest->coefficient = is_lone ? NULL : nest->coefficient;
     tn_strided *output = start_operand(s, s->to.layout.dtype);
     output->whole_bytes = whole_output_bytes(s);
     set_strides(s, s->to.layout.strides, output);
-    tn_pass_normalize(nest);
+    tn_nest_normalize(nest);
     tn_schedule part = {0};
     tn_builder own = {.arena = s->builder.arena, .schedule = &part};
     const tn_pass *pass = tn_make_pass(own.arena, nest, &s->compiler->target);
@@ -155,14 +151,14 @@ static void end_pass(summer *s) {
 static int start_term(summer *s, int number, int inputs, int axes) {
     if (s->nest.inputs + inputs > TN_PASS_INPUTS || s->nest.rank + axes > TN_NEST_RANK)
         end_pass(s);
-    const int term = s->nest.inputs ? s->nest.term[s->nest.inputs - 1] + 1 : 0;
+    const int term = s->nest.inputs ? s->nest.of[s->nest.inputs - 1].term + 1 : 0;
     s->coefficients[term] = number;
     return term;
 }
 
 static void end_input(summer *s, int term, tn_moving_place place) {
     s->places[s->nest.inputs] = place;
-    s->nest.term[s->nest.inputs++] = (uint8_t)term;
+    s->nest.of[s->nest.inputs++].term = (uint8_t)term;
 }
 
 static int64_t stride_in_block(const summer *s, const tn_summand *summand, int factor) {
@@ -191,7 +187,7 @@ static void add_light_term(summer *s, int number) {
     const int term = start_term(s, number, factors, summed);
     for (int j = 0; j < summand->rank; j++) {
         const tn_summand_axis *axis = summand->axes[j];
-        axes[j] = axis->output < 0 ? tn_pass_add_axis(&s->nest, axis->extent, term)
+        axes[j] = axis->output < 0 ? tn_nest_add_axis(&s->nest, axis->extent, term)
                                    : s->axes[axis->output];
     }
     for (int i = 0; i < factors; i++) {

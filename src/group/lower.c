@@ -159,7 +159,7 @@ static void make_nest(tn_dtype dtype, const tn_member *pair, tn_nest *nest) {
         const tn_block *block = pair->blocks[operand];
         tn_nest_store(nest, operand, block->layout.dtype);
         if (operand != TN_D)
-            nest->conjugate[operand] = block->conjugate;
+            nest->of[operand].conjugate = block->conjugate;
         for (int i = 0; i < block->layout.rank; i++) {
             if (block->layout.shape[i] == 1)
                 continue;
@@ -168,7 +168,7 @@ static void make_nest(tn_dtype dtype, const tn_member *pair, tn_nest *nest) {
                 labels[axis] = pair->labels[operand][i];
                 tn_nest_add(nest, block->layout.shape[i], 0, 0, 0);
             }
-            nest->axes[axis].stride[operand] += block->layout.strides[i];
+            nest->of[operand].stride[axis] += block->layout.strides[i];
         }
     }
 }

@@ -78,18 +78,18 @@ void tn_add_small(tn_tasks *t, const tn_member *member, const tn_nest *nest,
         !are_equal(part->coefficient, member->coefficient) ||
         part->count + plan->count > TN_SMALL_PRODUCTS || t->terms + terms > TN_SMALL_TERMS) {
         part = add_part(t, member);
-        part->d.offset += nest->origin[TN_D];
+        part->d.offset += nest->of[TN_D].origin;
         part->shape = plan->shape;
         for (int operand = 0; operand < TN_OPERANDS; operand++)
             part->fetch[operand] =
-                nest->origin[operand] ? 0 : fetched_bytes(&blocks[operand]->layout);
+                nest->of[operand].origin ? 0 : fetched_bytes(&blocks[operand]->layout);
     }
     for (int i = 0; i < plan->count; i++) {
         tn_sited_product *product = &t->open[part->count++];
         product->strides = plan->strides;
         for (int input = 0; input < TN_INPUTS; input++) {
             product->input[input] = blocks[input]->site;
-            product->input[input].offset += nest->origin[input] + plan->offset[i][input];
+            product->input[input].offset += nest->of[input].origin + plan->offset[i][input];
         }
     }
     t->terms += terms;

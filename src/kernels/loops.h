@@ -18,8 +18,8 @@ enum { TN_G, TN_M, TN_N, TN_K, TN_GROUPS };
 
 typedef struct tn_loop {
     int64_t count;
-    int64_t stride[TN_OPERANDS]; /* bytes */
-    int edge;                    /* the variant's bit for the last iteration, or 0 */
+    const int64_t *stride; /* bytes, in each operand */
+    int edge;              /* the variant's bit for the last iteration, or 0 */
 } tn_loop;
 
 typedef struct tn_loops {
@@ -28,33 +28,20 @@ typedef struct tn_loops {
     const tn_loop *loop; /* innermost first */
 } tn_loops;
 
-typedef struct tn_spot {
-    int64_t offset[TN_OPERANDS];
-    int variant;
-} tn_spot;
-
-/* Takes a loop's index off the number of a block, and notes in `variant` if that is its edge. */
-static inline int64_t tn_next_index(const tn_loop *loop, int64_t *block, int *variant) {
-    int64_t index = *block;
-    if (index < loop->count) {
-        *block = 0;
-    } else {
-        index %= loop->count;
-        *block /= loop->count;
+/* Sets a block's offset in so many operands, and returns its variant. */
+static inline int tn_locate(const tn_loops *loops, int64_t block, int operands, int64_t *offset) {
+    int variant = 0;
+    for (int i = 0; i < operands; i++)
+        offset[i] = 0;
+    for (const tn_loop *loop = loops->loop; loop < loops->loop + loops->depth; loop++) {
+        const int64_t outer = block < loop->count ? 0 : block / loop->count;
+        const int64_t index = block - outer * loop->count;
+        block = outer;
+        variant |= index == loop->count - 1 ? loop->edge : 0;
+        for (int i = 0; i < operands; i++)
+            offset[i] += index * loop->stride[i];
     }
-    *variant |= index == loop->count - 1 ? loop->edge : 0;
-    return index;
-}
-
-static inline tn_spot tn_locate(const tn_loops *loops, int64_t block) {
-    tn_spot spot = {{0}, 0};
-    for (int level = 0; level < loops->depth; level++) {
-        const tn_loop *loop = &loops->loop[level];
-        const int64_t index = tn_next_index(loop, &block, &spot.variant);
-        for (int operand = 0; operand < TN_OPERANDS; operand++)
-            spot.offset[operand] += index * loop->stride[operand];
-    }
-    return spot;
+    return variant;
 }
 
 /* The data of one operation: D = alpha*A*B + beta*C. */

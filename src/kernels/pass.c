@@ -1,7 +1,5 @@
 #include "kernels/pass.h"
 
-#include <string.h>
-
 /* Longer rows make longer streams, but put off the answer to a cancel. */
 enum { MOST_JOINED_BLOCKS = 256 };
 
@@ -28,17 +26,11 @@ typedef struct held {
     const char *block[TN_PASS_INPUTS], *ready[TN_PASS_INPUTS + 1]; /* the last is C */
 } held;
 
-// NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): the count of inputs is constant
 static void locate(const tn_pass *pass, int64_t block, spot *at) {
-    at->variant = 0;
-    memset(at->offset, 0, sizeof *at->offset * (size_t)(pass->program.inputs + 1));
-    for (int level = 0; level < pass->loops.depth; level++) {
-        const int64_t index = tn_next_index(&pass->loops.loop[level], &block, &at->variant);
-        for (int i = 0; i <= pass->program.inputs; i++)
-            at->offset[i] += index * pass->of[i].steps[level];
-    }
+    at->variant = tn_locate(&pass->loops, block, pass->program.inputs + 1, at->offset);
 }
 
+// NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): the count of inputs is constant
 static void pack(const tn_pass *pass, const tn_series *series, const char *from, char *panel,
                  tn_ahead *ahead) {
     static const tn_scaling unchanged = {.kind = TN_COPY};

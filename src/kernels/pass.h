@@ -30,7 +30,6 @@ typedef struct tn_pass_block {
 
 typedef struct tn_pass_operand {
     int64_t origin;            /* bytes from its pointer to the first block */
-    const int64_t *steps;      /* bytes, for each loop */
     const tn_staging *staging; /* NULL if the kernels take its dtype */
     int64_t staged, panel;     /* offsets in a worker's buffers */
     tn_lines lines;

@@ -12,7 +12,8 @@ typedef struct tn_position {
     int64_t begin[TN_GROUPS], end[TN_GROUPS];     /* of the share; K's follow from the split */
     int64_t at[TN_GROUPS], superblock[TN_GROUPS]; /* the block, and the first of its superblock */
     int64_t round, split;
-    tn_spot spot[TN_GROUPS];
+    int64_t offset[TN_GROUPS][TN_OPERANDS];
+    int variant[TN_GROUPS];
 } tn_position;
 
 static inline int64_t tn_block_number(const tn_tiled *tiled, int group, int64_t block) {
@@ -23,7 +24,8 @@ static inline int64_t tn_block_number(const tn_tiled *tiled, int group, int64_t 
 static inline void tn_move_to_block(const tn_tiled *tiled, tn_position *p, int group,
                                     int64_t block) {
     if (p->at[group] != block)
-        p->spot[group] = tn_locate(&tiled->loops[group], tn_block_number(tiled, group, block));
+        p->variant[group] = tn_locate(&tiled->loops[group], tn_block_number(tiled, group, block),
+                                      TN_OPERANDS, p->offset[group]);
     p->at[group] = block;
 }
 
@@ -47,7 +49,7 @@ static inline void tn_start_batch(const tn_tiled *tiled, tn_position *p, int64_t
         p->begin[TN_K] = tn_share_start(sum_blocks, shares, share);
         p->end[TN_K] = tn_share_start(sum_blocks, shares, share + 1);
     }
-    p->spot[TN_G] = tn_locate(&tiled->loops[TN_G], index);
+    p->variant[TN_G] = tn_locate(&tiled->loops[TN_G], index, TN_OPERANDS, p->offset[TN_G]);
     tn_start_superblock(tiled, p, p->begin[TN_M], p->begin[TN_N], p->begin[TN_K]);
 }
 

@@ -57,8 +57,8 @@ static int64_t slot_of(const tiled_call *call, const tn_position *p, int group) 
 
 static void find_offsets(const tn_tiled *tiled, const tn_position *p, int64_t offset[TN_OPERANDS]) {
     for (int operand = 0; operand < TN_OPERANDS; operand++)
-        offset[operand] = p->spot[TN_G].offset[operand] + p->spot[TN_M].offset[operand] +
-                          p->spot[TN_N].offset[operand] + p->spot[TN_K].offset[operand];
+        offset[operand] = p->offset[TN_G][operand] + p->offset[TN_M][operand] +
+                          p->offset[TN_N][operand] + p->offset[TN_K][operand];
     offset[TN_D] += p->split * tiled->split_bytes;
 }
 
@@ -109,8 +109,8 @@ static void start_product(const tiled_call *call, const tn_position *p, const in
     const tn_operands *data = call->data;
     const bool first = p->at[TN_K] == p->begin[TN_K];
     for (int group = 0; group < TN_GROUPS; group++) {
-        product->variant[group] = p->spot[group].variant;
-        product->block[group] = &tiled->blocks[group][p->spot[group].variant];
+        product->variant[group] = p->variant[group];
+        product->block[group] = &tiled->blocks[group][p->variant[group]];
     }
     product->input[TN_A] = data->a + offset[TN_A];
     product->input[TN_B] = data->b + offset[TN_B];

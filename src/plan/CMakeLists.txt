@@ -5,5 +5,5 @@ target_sources(tenon_core PRIVATE
   blocking/blocking.c blocking/block.c blocking/cost.c blocking/grow.c blocking/search.c
   blocking/split.c
   engines/blas.c engines/prefetch.c engines/small.c engines/tiled.c
-  pass/access.c pass/make.c pass/nest.c pass/series.c pass/strips.c
+  pass/access.c pass/make.c pass/series.c pass/strips.c
   lower/dots.c lower/lower.c lower/operations.c lower/symmetry.c lower/temporary.c)

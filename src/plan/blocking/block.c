@@ -51,8 +51,8 @@ static int64_t large_run(const tn_blocking *blocking, int input, int group) {
     const tn_axis_list *walk = &blocking->walk[group];
     if (blocking->view->bytes[input] <= TN_L2_BYTES || walk->count == 0)
         return 0;
-    const tn_axis *fast = &blocking->view->nest.axes[walk->axis[0]];
-    return fast->stride[input] == 1 ? fast->extent : 0;
+    const tn_nest *nest = &blocking->view->nest;
+    return nest->of[input].stride[walk->axis[0]] == 1 ? nest->extent[walk->axis[0]] : 0;
 }
 
 static bool style_suits(const tn_blocking *blocking) {
@@ -62,7 +62,7 @@ static bool style_suits(const tn_blocking *blocking) {
                tn_is_memory_bound(blocking, TN_A);
     case TN_BLOCK_ROWS_OF_B:
         return blocking->kind == TN_TILE_OUTER &&
-               blocking->total[TN_M] * blocking->view->nest.bytes[TN_D] <= NARROW_BYTES &&
+               blocking->total[TN_M] * blocking->view->nest.of[TN_D].bytes <= NARROW_BYTES &&
                large_run(blocking, TN_B, TN_K) >= 2 * (int64_t)SUM_TERMS;
     default:
         return true;
@@ -73,12 +73,13 @@ static bool style_suits(const tn_blocking *blocking) {
 static void widen_for_rows(const tn_blocking *blocking, tn_growth *growth) {
     const tn_nest *nest = &blocking->view->nest;
     growth->group_limit[TN_K] = accurate_terms(nest);
-    growth->operand_limit[TN_A] = growth->operand_limit[TN_B] = TN_L2_BYTES / 2 / nest->bytes[TN_D];
+    growth->operand_limit[TN_A] = growth->operand_limit[TN_B] =
+        TN_L2_BYTES / 2 / nest->of[TN_D].bytes;
     growth->jump[TN_B] = (double)growth->group_limit[TN_K];
 }
 
 static void widen_for_memory_bound(const tn_blocking *blocking, tn_growth *growth) {
-    const int bytes = blocking->view->nest.bytes[TN_D];
+    const int bytes = blocking->view->nest.of[TN_D].bytes;
     const int64_t block = MEMORY_BOUND_BLOCK_BYTES / bytes;
     if (blocking->lanes_group == TN_K) {
         growth->group_limit[TN_M] = TN_STREAMS;
@@ -86,14 +87,14 @@ static void widen_for_memory_bound(const tn_blocking *blocking, tn_growth *growt
         /* Where the sum goes on from the end of A's rows, each row is a stream, instead of each
          * term. */
         const tn_nest *nest = &blocking->view->nest;
-        const tn_axis *lane = &nest->axes[blocking->walk[blocking->lanes_group].axis[0]];
+        const int64_t row = nest->extent[blocking->walk[blocking->lanes_group].axis[0]];
         const tn_axis_list *sum = &blocking->walk[TN_K];
-        const bool follows = sum->count && nest->axes[sum->axis[0]].stride[TN_A] == lane->extent &&
-                             lane->extent * bytes < TN_SHORT_RUN_BYTES;
+        const bool follows = sum->count && nest->of[TN_A].stride[sum->axis[0]] == row &&
+                             row * bytes < TN_SHORT_RUN_BYTES;
         growth->group_limit[blocking->lanes_group] =
-            follows ? lane->extent * TN_STREAMS : MEMORY_BOUND_GROUP_LIMIT;
+            follows ? row * TN_STREAMS : MEMORY_BOUND_GROUP_LIMIT;
         growth->group_limit[TN_K] =
-            follows ? tn_min(SUM_TERMS, TN_L1_BYTES / 4 / bytes / lane->extent) : TN_STREAMS;
+            follows ? tn_min(SUM_TERMS, TN_L1_BYTES / 4 / bytes / row) : TN_STREAMS;
         /* A few more streams cost less than a second trip to D, unless they share one set of L1. */
         const bool one_set =
             sum->count && tn_stride_bytes(nest, sum->axis[0], TN_A) % TN_L1_WAY_BYTES == 0;
@@ -126,7 +127,7 @@ static double jump_bytes(const tn_blocking *blocking, int operand) {
 
 static void set_limits(const tn_blocking *blocking, tn_growth *growth) {
     const tn_view *view = blocking->view;
-    const int bytes = view->nest.bytes[TN_D], lanes = view->kernels->lanes;
+    const int bytes = view->nest.of[TN_D].bytes, lanes = view->kernels->lanes;
     const int parts = tn_is_complex(view->nest.dtype) ? 2 : 1;
     const bool reused = is_reused(blocking), wide = tn_is_wide(view->kernels);
     const int scale = reused && wide ? 2 : 1;
@@ -211,7 +212,7 @@ bool tn_choose_block(tn_blocking *blocking) {
     for (int operand = 0; operand < TN_OPERANDS; operand++)
         blocking->run_bytes[operand] =
             tn_block_run(&view->nest, &view->orders[operand], blocking->blocksize, operand) *
-            view->nest.bytes[operand];
+            view->nest.of[operand].bytes;
     /* Shorter runs make no streams. */
     if (blocking->style == TN_BLOCK_MEMORY_BOUND_A && blocking->lanes_group != TN_K)
         return blocking->run_bytes[TN_A] >= TN_SHORT_RUN_BYTES;
@@ -224,7 +225,7 @@ void tn_fit_rows(tn_blocking *blocking, const tn_tiling *tiling, const tn_tuning
     const tn_nest *nest = &blocking->view->nest;
     const int64_t limit = model_l2_bytes(blocking) / 2;
     const int64_t bytes =
-        blocking->size[TN_G] * blocking->size[TN_M] * blocking->size[TN_K] * nest->bytes[TN_A];
+        blocking->size[TN_G] * blocking->size[TN_M] * blocking->size[TN_K] * nest->of[TN_A].bytes;
     /* A block that is far below the model's limit was kept small for another reason. */
     if (blocking->kind != TN_TILE_OUTER || !tiling->pack[TN_A] || !is_reused(blocking) ||
         tuning->panel_bytes == limit || 2 * bytes <= tn_min(limit, 2 * tuning->panel_bytes))
@@ -241,7 +242,7 @@ void tn_fit_rows(tn_blocking *blocking, const tn_tiling *tiling, const tn_tuning
     const int64_t blocksize =
         tn_round_up(tn_max(1, cut->blocksize * tuning->panel_bytes / limit), unit);
     blocking->blocks[TN_M] /= cut->count;
-    *cut = tn_cut_axis(nest->axes[axis].extent, blocksize, 1);
+    *cut = tn_cut_axis(nest->extent[axis], blocksize, 1);
     blocking->blocks[TN_M] *= cut->count;
     blocking->blocksize[axis] = cut->blocksize;
     blocking->size[TN_M] = inner * cut->blocksize;

@@ -8,7 +8,7 @@ static bool is_worth_transposing(const tn_blocking *blocking, int input, int vec
                                  int planes) {
     const tn_walk walk = tn_blocking_walk(blocking, rows);
     const int64_t *size = blocking->size;
-    const int64_t at_once = tn_max(2, 16 / blocking->view->nest.bytes[input]);
+    const int64_t at_once = tn_max(2, 16 / blocking->view->nest.of[input].bytes);
     const int64_t least = (int64_t)PLANE_VECTORS * blocking->view->kernels->lanes / size[vectors];
     return tn_walk_run(&walk, input) >= at_once && size[rows] >= tn_min(least, size[planes]);
 }
@@ -40,7 +40,7 @@ int tn_sum_depth(const tn_blocking *blocking, const bool pack[TN_INPUTS]) {
     for (int input = 0; input < TN_INPUTS && depth > 0; input++) {
         if (pack[input])
             continue;
-        const int64_t stride = sum.nest->axes[sum.axes->axis[0]].stride[input];
+        const int64_t stride = sum.nest->of[input].stride[sum.axes->axis[0]];
         depth = (int)tn_min(depth, tn_walk_depth(&sum, input, stride));
     }
     return depth;
@@ -53,9 +53,8 @@ bool tn_suits_small(const tn_blocking *blocking) {
     for (int group = 0; suits && group < TN_GROUPS; group++) {
         const tn_walk walk = tn_blocking_walk(blocking, group);
         for (int operand = 0; walk.axes->count && operand < TN_OPERANDS; operand++) {
-            const int64_t stride = group == TN_M
-                                       ? operand != TN_B
-                                       : view->nest.axes[walk.axes->axis[0]].stride[operand];
+            const int64_t stride =
+                group == TN_M ? operand != TN_B : view->nest.of[operand].stride[walk.axes->axis[0]];
             suits &= tn_walk_depth(&walk, operand, stride) == walk.axes->count;
         }
     }

@@ -108,7 +108,7 @@ static double pack_cycles(const tn_blocking *blocking, const extents *e, int inp
     }
     const double row_count = e->entries[packing.rows];
     const double panel_bytes = count * row_count * e->entries[packing.planes] * vectors.lanes *
-                               blocking->view->nest.bytes[input];
+                               blocking->view->nest.of[input].bytes;
     /* Lines are used up at once only if the rows go along them. */
     const int depth = tn_line_depth(&along, input);
     const bool is_conflicting = blocking->view->bytes[input] > TN_CONFLICTING_BYTES &&
@@ -130,11 +130,11 @@ static double in_place_cycles(const tn_blocking *blocking, const tn_tiling *tili
     const tn_axis_list *sum = &blocking->walk[TN_K];
     if (view->bytes[input] <= TN_L1_BYTES || sum->count == 0)
         return 0;
-    const int bytes = view->nest.bytes[input];
+    const int bytes = view->nest.of[input].bytes;
     const bool scalars = input == TN_B && blocking->kind == TN_TILE_OUTER;
     const int loads =
         input == TN_A || tn_is_paired(blocking->kind) ? tiling->rows : tiling->columns;
-    const int64_t stride = tn_abs(view->nest.axes[sum->axis[0]].stride[input]) * bytes;
+    const int64_t stride = tn_abs(view->nest.of[input].stride[sum->axis[0]]) * bytes;
     const tn_prices *prices = view->prices;
     const bool is_free =
         scalars && (view->bytes[input] <= TN_L2_BYTES || tn_is_wide(view->kernels));

@@ -13,16 +13,16 @@ typedef struct block {
 
 int64_t tn_block_run(const tn_nest *nest, const tn_axis_list *order, const int64_t *blocksize,
                      int operand) {
-    const int64_t gap = TN_CACHE_LINE / 2 / nest->bytes[operand];
+    const int64_t gap = TN_CACHE_LINE / 2 / nest->of[operand].bytes;
     int64_t run = 1, span = 1;
     for (int i = 0; i < order->count; i++) {
         const int axis = order->axis[i];
-        const int64_t stride = tn_abs(nest->axes[axis].stride[operand]);
+        const int64_t stride = tn_abs(nest->of[operand].stride[axis]);
         if (stride > span + gap)
             break;
         run *= blocksize[axis];
         span += stride * (blocksize[axis] - 1);
-        if (blocksize[axis] < nest->axes[axis].extent)
+        if (blocksize[axis] < nest->extent[axis])
             break;
     }
     return run;
@@ -73,7 +73,7 @@ static double room_of(const block *b, int group) {
 }
 
 static int64_t extent_of(const block *b, int axis) {
-    return b->growth->nest->axes[axis].extent;
+    return b->growth->nest->extent[axis];
 }
 
 /* Twice the block size, or the whole axis where that is little more; less if there is no room. */
@@ -108,7 +108,7 @@ static void fill_tile(block *b, int group) {
 /* Grows the block until an operand's runs fill a cache line, if they can. */
 static void fill_line(block *b, int operand) {
     const tn_growth *growth = b->growth;
-    const int64_t line = TN_CACHE_LINE / growth->nest->bytes[operand];
+    const int64_t line = TN_CACHE_LINE / growth->nest->of[operand].bytes;
     for (int64_t run = run_of(b, operand); run < line;) {
         const int axis = open_axis(b, &growth->orders[operand], ~0U);
         if (axis < 0 || 2 * b->size[growth->group[axis]] > growth->group_limit[growth->group[axis]])
@@ -203,9 +203,9 @@ static void cut_group(block *b, int group, tn_cut *cuts) {
                 unit = lanes / gcd(lanes, inner);
             /* Whole 128-bit lanes, where the axis is one that a pass transposes along. */
             for (int operand = 0; operand < TN_OPERANDS; operand++) {
-                const int64_t at_once = tn_max(1, 16 / growth->nest->bytes[operand]);
+                const int64_t at_once = tn_max(1, 16 / growth->nest->of[operand].bytes);
                 const int64_t both = unit * at_once / gcd(unit, at_once);
-                if (growth->nest->axes[axis].stride[operand] == 1 && both <= blocksize)
+                if (growth->nest->of[operand].stride[axis] == 1 && both <= blocksize)
                     unit = both;
             }
             int64_t count = tn_ceil_div(extent, blocksize);
@@ -232,7 +232,7 @@ static void cut_group(block *b, int group, tn_cut *cuts) {
 static bool fits_whole(const tn_growth *growth) {
     block whole = {growth, NULL, {1, 1, 1, 1}};
     for (int axis = 0; axis < growth->nest->rank; axis++)
-        whole.size[growth->group[axis]] *= growth->nest->axes[axis].extent;
+        whole.size[growth->group[axis]] *= growth->nest->extent[axis];
     bool fits = size_over(&whole, ~0U) <= growth->volume_limit;
     for (int group = 0; group < TN_GROUPS; group++)
         fits &= whole.size[group] <= growth->group_limit[group];
@@ -245,7 +245,7 @@ void tn_grow_block(const tn_growth *growth, tn_cut *cuts, int64_t *blocksize) {
     const tn_nest *nest = growth->nest;
     const bool whole = fits_whole(growth);
     for (int axis = 0; axis < nest->rank; axis++) {
-        blocksize[axis] = whole ? nest->axes[axis].extent : 1;
+        blocksize[axis] = whole ? nest->extent[axis] : 1;
         cuts[axis] = (tn_cut){blocksize[axis], 1, blocksize[axis]};
     }
     if (whole)

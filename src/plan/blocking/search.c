@@ -133,8 +133,8 @@ static const tn_kernels *choose_kernels(const tn_view *view, const tn_target *ta
     const tn_isa isa = target->isa;
     const tn_kernels *kernels = tn_kernels_in(target->semiring, isa, view->nest.dtype);
     if (view->direct)
-        return tn_narrow_kernels(tn_isa_shorter(isa), view->nest.stored[TN_A], view->nest.dtype);
-    if (view->nest.second[TN_A])
+        return tn_narrow_kernels(tn_isa_shorter(isa), view->nest.of[TN_A].stored, view->nest.dtype);
+    if (view->nest.of[TN_A].second)
         return tn_dot_kernels(isa, view->nest.dtype);
     for (int group = 0; group < TN_GROUPS; group++)
         if (view->total[group] >= kernels->lanes)
@@ -144,9 +144,9 @@ static const tn_kernels *choose_kernels(const tn_view *view, const tn_target *ta
 
 static const tn_kernels *packer_of(const tn_nest *nest, int input, const tn_kernels *tiles,
                                    tn_isa isa) {
-    const tn_kernels *narrow = tn_narrow_kernels(isa, nest->stored[input], nest->dtype);
+    const tn_kernels *narrow = tn_narrow_kernels(isa, nest->of[input].stored, nest->dtype);
     if (narrow && narrow->lanes > tiles->lanes)
-        narrow = tn_narrow_kernels(tn_isa_shorter(isa), nest->stored[input], nest->dtype);
+        narrow = tn_narrow_kernels(tn_isa_shorter(isa), nest->of[input].stored, nest->dtype);
     return narrow && narrow->lanes == tiles->lanes ? narrow : NULL;
 }
 
@@ -155,7 +155,7 @@ static void make_view(const tn_nest *nest, bool swapped, int direct, bool a_alon
                       const tn_target *target, tn_view *view) {
     view->direct = (1U << direct) - 1;
     const unsigned as_given = direct == 1 ? 1U << swapped : view->direct;
-    tn_staged_nest(nest, as_given, NULL, &view->nest);
+    tn_staged_nest(nest, as_given, NULL, &view->nest, NULL);
     if (swapped)
         tn_nest_swap_inputs(&view->nest);
     view->prices = target->prices;
@@ -170,9 +170,8 @@ static void make_view(const tn_nest *nest, bool swapped, int direct, bool a_alon
         if (operand != TN_D)
             view->packer[operand] = packer_of(nest, given, view->kernels, target->isa);
         tn_nest_order(&view->nest, operand, &view->orders[operand]);
-        view->bytes[operand] =
-            (double)tn_nest_elements(&view->nest, operand) * view->nest.bytes[operand];
-        const bool cold = operand != TN_D && view->nest.cold[operand];
+        view->bytes[operand] = tn_nest_bytes(&view->nest, operand);
+        const bool cold = view->nest.of[operand].cold;
         view->reach[operand] = tn_nest_reach(&view->nest, operand) +
                                (cold && view->bytes[operand] > TN_L1_BYTES ? TN_L3_BYTES : 0);
     }
@@ -209,13 +208,13 @@ static void try_direct(search *s, const tn_nest *nest, int views, const tn_targe
     tn_view *view = s->best->direct_views;
     const bool a_alone = views == 1, taller = taller_view(s->best->views, views)->swapped;
     for (int input = 0; input < views; input++) {
-        if (!tn_narrow_kernels(target->isa, nest->stored[input], nest->dtype))
+        if (!tn_narrow_kernels(target->isa, nest->of[input].stored, nest->dtype))
             continue;
         make_view(nest, input, 1, a_alone, target, &view[input]);
         try_outer_tiles(s, &view[input], 1);
         if (view[input].total[TN_M] >= view[input].total[TN_N])
             try_vector_tiles(s, &view[input]);
-        if (input == taller && nest->stored[TN_A] == nest->stored[TN_B]) {
+        if (input == taller && nest->of[TN_A].stored == nest->of[TN_B].stored) {
             make_view(nest, input, 2, a_alone, target, &view[TN_INPUTS]);
             try_vector_tiles(s, &view[TN_INPUTS]);
         }
@@ -254,7 +253,7 @@ void tn_choose_blocking(const tn_nest *nest, bool a_alone, const tn_target *targ
         s.engine = TN_ENGINE_AUTO;
         try_all(&s, views);
     }
-    const bool has_dots = nest->second[TN_A];
+    const bool has_dots = nest->of[TN_A].second;
     if (!has_dots && tn_nest_converts_any(nest))
         try_direct(&s, nest, views, target);
     else if (!has_dots && !forced)

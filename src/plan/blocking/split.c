@@ -116,7 +116,7 @@ void tn_even_out_sum(tn_blocking *blocking, int64_t shares) {
         inner *= blocking->blocksize[*axis++];
     /* Vectors along the sum, those that pack it too, stay whole. */
     const int64_t lanes = blocking->view->kernels->lanes, unit = inner < lanes ? lanes : 1;
-    const int64_t extent = blocking->view->nest.axes[*axis].extent;
+    const int64_t extent = blocking->view->nest.extent[*axis];
     const int64_t blocksize = tn_round_up(tn_ceil_div(extent, tn_round_up(blocks, shares)), unit);
     const tn_cut old = blocking->cuts[*axis], cut = tn_cut_axis(extent, blocksize, unit);
     if (old.count != blocks || cut.count <= blocks)

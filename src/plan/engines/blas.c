@@ -37,42 +37,40 @@ bool tn_blas_prefers_swap(const tn_nest *nest) {
     tn_axis_list order;
     tn_nest_order(nest, TN_D, &order);
     for (int i = 0; i < order.count; i++) {
-        const int group = tn_group_of(&nest->axes[order.axis[i]]);
+        const int group = tn_group_of(nest, order.axis[i]);
         if (group != TN_G)
             return group == TN_N;
     }
     return false;
 }
 
-/* A group as one axis of an operand; its extent is 0 if the axes do not follow each other. */
-static tn_axis fused(const tn_nest *nest, const tn_axis_list *axes, int operand) {
-    tn_axis all = {1, {0}};
-    for (int i = 0; i < axes->count; i++) {
-        const tn_axis *axis = &nest->axes[axes->axis[i]];
-        if (i == 0)
-            all = *axis;
-        else if (axis->stride[operand] == all.stride[operand] * all.extent)
-            all.extent *= axis->extent;
-        else
-            return (tn_axis){0, {0}};
-    }
+typedef struct side {
+    int64_t extent, stride;
+} side;
+
+/* A group as one side of a matrix; its extent is 0 if the axes do not follow each other. */
+static side fused(const tn_nest *nest, const tn_axis_list *axes, int input) {
+    const int64_t *stride = nest->of[input].stride;
+    side all = {1, axes->count ? stride[axes->axis[0]] : 0};
+    for (const uint8_t *axis = axes->axis; axis < axes->axis + axes->count; axis++)
+        all.extent *= stride[*axis] == all.stride * all.extent ? nest->extent[*axis] : 0;
     return all;
 }
 
-/* The leading dimension of a matrix with these axes, or 0 if `down` does not go down columns. */
-static int64_t leading_dimension(tn_axis down, tn_axis across, int input) {
-    const int64_t pitch = across.extent == 1 ? down.extent : across.stride[input];
-    const bool fits = down.extent && across.extent && (down.extent == 1 || down.stride[input] == 1);
+/* The leading dimension of a matrix with these sides, or 0 if `down` does not go down columns. */
+static int64_t leading_dimension(side down, side across) {
+    const int64_t pitch = across.extent == 1 ? down.extent : across.stride;
+    const bool fits = down.extent && across.extent && (down.extent == 1 || down.stride == 1);
     return fits && pitch >= down.extent && pitch <= INT32_MAX ? pitch : 0;
 }
 
 /* How OpenBLAS can read an input in place: its leading dimension and op, or 0. */
 static int64_t as_matrix(const tn_nest *nest, const tn_axis_list *walk, int input, tn_blas_op *op) {
-    const tn_axis down = fused(nest, &walk[input == TN_A ? TN_M : TN_K], input);
-    const tn_axis across = fused(nest, &walk[input == TN_A ? TN_K : TN_N], input);
-    const int64_t plain = nest->conjugate[input] ? 0 : leading_dimension(down, across, input);
-    *op = plain ? TN_BLAS_PLAIN : nest->conjugate[input] ? TN_BLAS_ADJOINT : TN_BLAS_TRANSPOSE;
-    return plain ? plain : leading_dimension(across, down, input);
+    const side down = fused(nest, &walk[input == TN_A ? TN_M : TN_K], input);
+    const side across = fused(nest, &walk[input == TN_A ? TN_K : TN_N], input);
+    const int64_t plain = nest->of[input].conjugate ? 0 : leading_dimension(down, across);
+    *op = plain ? TN_BLAS_PLAIN : nest->of[input].conjugate ? TN_BLAS_ADJOINT : TN_BLAS_TRANSPOSE;
+    return plain ? plain : leading_dimension(across, down);
 }
 
 void tn_blas_choose_orders(const tn_nest *nest, tn_blocking *blocking) {
@@ -119,7 +117,7 @@ void tn_blas_choose_block(const tn_nest *nest, const tn_target *target, tn_choic
         int64_t size = 1, blocks = 1;
         for (int i = 0; i < blocking->walk[group].count; i++) {
             const int axis = blocking->walk[group].axis[i];
-            const int64_t extent = nest->axes[axis].extent;
+            const int64_t extent = nest->extent[axis];
             const int64_t count = blocks > 1 ? extent : tn_ceil_div(extent, limit[group] / size);
             blocking->cuts[axis] = tn_cut_axis(extent, tn_ceil_div(extent, count), 1);
             size *= blocking->cuts[axis].blocksize;
@@ -132,7 +130,7 @@ void tn_blas_choose_block(const tn_nest *nest, const tn_target *target, tn_choic
     blocking->view = &choice->views[0];
     choice->engine = TN_ENGINE_BLAS;
     const double per_cycle =
-        (double)FMA_BYTES_PER_CYCLE / nest->bytes[TN_D] / (tn_is_complex(nest->dtype) ? 2 : 1);
+        (double)FMA_BYTES_PER_CYCLE / nest->of[TN_D].bytes / (tn_is_complex(nest->dtype) ? 2 : 1);
     choice->tiling = (tn_tiling){.cycles = (double)tn_nest_volume(nest) / per_cycle};
 }
 
@@ -171,12 +169,12 @@ tn_tiled *tn_make_blas(tn_arena *arena, const tn_nest *nest, const tn_choice *ch
     gemm->ldb = as_matrix(nest, blocking->walk, TN_B, &gemm->op_b);
 
     tn_nest buffer;
-    tn_nest_copy(&buffer, nest);
+    tn_nest_copy(&buffer, nest, NULL);
     int64_t elements = 1;
     for (int group = TN_M; group <= TN_N; group++) {
         for (int i = 0; i < blocking->walk[group].count; i++) {
             const int axis = blocking->walk[group].axis[i];
-            buffer.axes[axis].stride[TN_A] = elements;
+            buffer.of[TN_A].stride[axis] = elements;
             elements *= blocking->cuts[axis].blocksize;
         }
     }
@@ -188,7 +186,7 @@ tn_tiled *tn_make_blas(tn_arena *arena, const tn_nest *nest, const tn_choice *ch
         .n_superblock = 1,
         .k_superblock = blocking->blocks[TN_K],
         .gemm = gemm,
-        .gemm_bytes = tn_round_up(elements * nest->bytes[TN_D], TN_CACHE_LINE),
+        .gemm_bytes = tn_round_up(elements * nest->of[TN_D].bytes, TN_CACHE_LINE),
         .cycles = choice->tiling.cycles,
         .fill = {1, 1, 1},
     };
@@ -205,7 +203,7 @@ tn_tiled *tn_make_blas(tn_arena *arena, const tn_nest *nest, const tn_choice *ch
                                       0,
                                       (tn_table[]){m->packed[TN_A], m->source[TN_D]},
                                       (tn_table[]){n->packed[TN_A], n->source[TN_D]},
-                                      nest->bytes[TN_D],
+                                      nest->of[TN_D].bytes,
                                       tiled->kernels->lanes,
                                       0};
             *series++ = tn_deal_tables(

@@ -22,7 +22,7 @@ static int64_t summed_row_bytes(const tn_nest *nest, const tn_blocking *blocking
     const tn_walk sum = tn_blocking_walk(blocking, TN_K);
     if (blocking->lanes_group == TN_K && !tiling->pack[input] &&
         (input == TN_A || tn_is_paired(blocking->kind)))
-        return tn_walk_run(&sum, input) * nest->bytes[input];
+        return tn_walk_run(&sum, input) * nest->of[input].bytes;
     if (input != TN_A || tiling->pack[input] || !sum.axes->count || tiling->rows == 1 ||
         !tn_is_memory_bound(blocking, input))
         return INT64_MAX;
@@ -40,7 +40,7 @@ static bool shares_pages(const tn_nest *nest, const tn_blocking *blocking, const
     if (operand == TN_D) {
         const tn_walk rows = tn_blocking_walk(blocking, TN_M);
         return blocking->kind == TN_TILE_OUTER && tiling->columns > 1 &&
-               2 * tn_walk_run(&rows, TN_D) * nest->bytes[TN_D] <= TN_PAGE_BYTES;
+               2 * tn_walk_run(&rows, TN_D) * nest->of[TN_D].bytes <= TN_PAGE_BYTES;
     }
     const tn_axis_list *sum = &blocking->walk[TN_K];
     if (operand == TN_B || tiling->pack[operand] || !sum->count || blocking->lanes_group == TN_K ||
@@ -66,10 +66,9 @@ static double footprint(const tn_view *view) {
     double bytes = 0;
     for (int operand = 0; operand < TN_OPERANDS; operand++) {
         const tn_axis_list *axes = &view->orders[operand];
-        const int64_t step =
-            axes->count ? tn_abs(view->nest.axes[axes->axis[0]].stride[operand]) : 1;
-        bytes +=
-            view->reach[operand] * (double)tn_min(step, TN_CACHE_LINE / view->nest.bytes[operand]);
+        const int64_t step = axes->count ? tn_abs(view->nest.of[operand].stride[axes->axis[0]]) : 1;
+        bytes += view->reach[operand] *
+                 (double)tn_min(step, TN_CACHE_LINE / view->nest.of[operand].bytes);
     }
     return bytes;
 }

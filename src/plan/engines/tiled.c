@@ -41,9 +41,9 @@ static void describe_sum(const builder *b, const tn_walk *walk, const tn_vectors
         block->run_entries = tn_ceil_div(vectors->run, vectors->lanes);
         block->terms = vectors->run / vectors->lanes;
         block->tail = (int)(vectors->run % vectors->lanes);
-        block->stride[TN_A] = (int64_t)vectors->lanes * b->nest->bytes[TN_A];
+        block->stride[TN_A] = (int64_t)vectors->lanes * b->nest->of[TN_A].bytes;
         block->stride[TN_B] =
-            b->tiled->a_alone ? 0 : (int64_t)vectors->lanes * b->nest->bytes[TN_B];
+            b->tiled->a_alone ? 0 : (int64_t)vectors->lanes * b->nest->of[TN_B].bytes;
         return;
     }
     /* An edge may be longer than the block, or cut an axis to nothing: find the run anew. */
@@ -53,7 +53,7 @@ static void describe_sum(const builder *b, const tn_walk *walk, const tn_vectors
             continue;
         block->stride[input] = block->source[input].offset[1];
         depth = (int)tn_min(
-            depth, tn_walk_depth(walk, input, block->stride[input] / b->nest->bytes[input]));
+            depth, tn_walk_depth(walk, input, block->stride[input] / b->nest->of[input].bytes));
     }
     block->terms = block->run_entries = tn_walk_elements(walk, depth);
 }
@@ -139,7 +139,7 @@ static void make_panel(builder *b, int input) {
  * down as many as the hardware follows, or all that lie side by side. */
 static const tn_series *pack_block(const builder *b, int input, const tn_table vectors[2],
                                    const tn_table rows[2]) {
-    const int bytes = b->blocking->view->nest.bytes[input];
+    const int bytes = b->blocking->view->nest.of[input].bytes;
     const bool is_adjacent = rows->run * bytes >= 16;
     tn_course course = {rows->count <= FEW_PACKED_ROWS && vectors->form->alike > rows->count,
                         is_adjacent && bytes < 16 &&
@@ -177,7 +177,7 @@ static void make_packing(const builder *b, int input) {
 }
 
 static int64_t block_bytes(const builder *b, int operand) {
-    int64_t bytes = b->blocking->view->nest.bytes[operand];
+    int64_t bytes = b->blocking->view->nest.of[operand].bytes;
     for (int group = 0; group < TN_GROUPS; group++)
         bytes *= tn_spans(b->blocking->kind, operand) >> group & 1 ? b->blocking->size[group] : 1;
     return bytes;
@@ -221,7 +221,7 @@ static bool start_packing(const tn_nest *nest, const tn_blocking *blocking, cons
     if (tn_walk_run(&walk, input) < tn_walk_elements(&walk, depth))
         return false;
     packing->run = narrow->pack;
-    packing->second = nest->second[input];
+    packing->second = nest->of[input].second;
     return true;
 }
 
@@ -236,7 +236,7 @@ tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking 
         .is_small = tiling->is_small,
         .rows = tiling->rows,
         .columns = tiling->columns,
-        .conjugate = {nest->conjugate[TN_A], nest->conjugate[TN_B]},
+        .conjugate = {nest->of[TN_A].conjugate, nest->of[TN_B].conjugate},
         .splits = 1,
         .rounds = 1,
         .cycles = tiling->cycles,
@@ -248,7 +248,7 @@ tn_tiled *tn_make_tiled(tn_arena *arena, const tn_nest *nest, const tn_blocking 
         if (tiling->pack[input] &&
             start_packing(nest, blocking, tiling, input, &tiled->packing[input]))
             direct |= 1U << input;
-    tn_staged_nest(nest, direct, blocking->cuts, &seen);
+    tn_staged_nest(nest, direct, blocking->cuts, &seen, NULL);
     const tn_grouping grouping = {blocking->cuts, blocking->walk, TN_GROUPS};
     for (int operand = 0; operand < TN_OPERANDS; operand++)
         if (tn_is_staged(nest, direct, operand))

@@ -7,7 +7,7 @@ static const double SCANNED_WORD_CYCLES = 0.1;
 
 static bool has_dots(const tn_nest *nest, tn_isa isa) {
     for (int input = 0; input < TN_INPUTS; input++) {
-        const tn_kernels *narrow = tn_narrow_kernels(isa, nest->stored[input], nest->dtype);
+        const tn_kernels *narrow = tn_narrow_kernels(isa, nest->of[input].stored, nest->dtype);
         if (!narrow || !narrow->load_two)
             return false;
     }
@@ -16,9 +16,9 @@ static bool has_dots(const tn_nest *nest, tn_isa isa) {
 
 /* Whether two neighbours along the axis make a word where they lie, and all strides count words. */
 static bool lies_as_words(const tn_nest *nest, int axis, int input) {
-    bool whole = nest->bytes[input] == 2 && nest->axes[axis].stride[input] == 1;
+    bool whole = nest->of[input].bytes == 2 && nest->of[input].stride[axis] == 1;
     for (int i = 0; i < nest->rank; i++)
-        whole &= i == axis || nest->axes[i].stride[input] % 2 == 0;
+        whole &= i == axis || nest->of[input].stride[i] % 2 == 0;
     return whole;
 }
 
@@ -27,12 +27,11 @@ static bool lies_as_words(const tn_nest *nest, int axis, int input) {
 static int find_axis(const tn_nest *nest) {
     int best = -1, most_words = -1;
     for (int i = 0; i < nest->rank; i++) {
-        const tn_axis *axis = &nest->axes[i];
-        if (!axis->stride[TN_A] || !axis->stride[TN_B] || axis->stride[TN_D] || axis->extent % 2 ||
-            axis->extent == 2)
+        if (tn_group_of(nest, i) != TN_K || !nest->of[TN_A].stride[i] ||
+            !nest->of[TN_B].stride[i] || nest->extent[i] % 2 || nest->extent[i] == 2)
             continue;
         const int words = lies_as_words(nest, i, TN_A) + lies_as_words(nest, i, TN_B);
-        if (words > most_words || (words == most_words && axis->extent > nest->axes[best].extent)) {
+        if (words > most_words || (words == most_words && nest->extent[i] > nest->extent[best])) {
             best = i;
             most_words = words;
         }
@@ -41,16 +40,16 @@ static int find_axis(const tn_nest *nest) {
 }
 
 static void halve(tn_nest *nest, int axis) {
-    nest->axes[axis].extent /= 2;
+    nest->extent[axis] /= 2;
     for (int input = 0; input < TN_INPUTS; input++) {
         const bool words = lies_as_words(nest, axis, input);
-        nest->second[input] = tn_stride_bytes(nest, axis, input);
-        nest->axes[axis].stride[input] *= 2;
+        nest->of[input].second = tn_stride_bytes(nest, axis, input);
+        nest->of[input].stride[axis] *= 2;
         if (!words)
             continue;
         tn_nest_store(nest, input, nest->dtype);
         for (int i = 0; i < nest->rank; i++)
-            nest->axes[i].stride[input] /= 2;
+            nest->of[input].stride[i] /= 2;
     }
 }
 
@@ -60,7 +59,7 @@ tn_nest *tn_try_dots(tn_arena *arena, tn_nest *nest, const tn_target *target, tn
         return nest;
     const double cycles = choice->tiling.cycles;
     tn_nest *halved = TN_NEW(arena, tn_nest, 1);
-    tn_nest_copy(halved, nest);
+    tn_nest_copy(halved, nest, NULL);
     halve(halved, axis);
     tn_choose_blocking(halved, false, target, choice);
     if (tn_dot_kernels(target->isa, nest->dtype)->is_ordinary)

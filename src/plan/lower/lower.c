@@ -23,10 +23,10 @@ static tn_operation *after(const tn_builder *builder, const tn_operation *before
 /* Takes out the summed axes along which no input moves, and returns how many terms they repeat. */
 static int64_t drop_repeated_terms(tn_nest *nest) {
     int64_t repeats = 1;
-    for (tn_axis *axis = nest->axes; axis < nest->axes + nest->rank; axis++) {
-        if (!axis->stride[TN_A] && !axis->stride[TN_B] && !axis->stride[TN_D]) {
-            repeats *= axis->extent;
-            axis->extent = 1;
+    for (int axis = 0; axis < nest->rank; axis++) {
+        if (tn_inputs_lack(nest, axis) && !nest->of[TN_D].stride[axis]) {
+            repeats *= nest->extent[axis];
+            nest->extent[axis] = 1;
         }
     }
     tn_nest_squeeze(nest);
@@ -62,7 +62,7 @@ static void start_raw_copy(tn_nest *nest, int bytes) {
                         : bytes == 8  ? TN_F64
                         : bytes == 16 ? TN_C128
                                       : TN_OPAQUE);
-    nest->bytes[TN_A] = nest->bytes[TN_B] = nest->bytes[TN_D] = bytes;
+    nest->of[TN_A].bytes = nest->of[TN_B].bytes = nest->of[TN_D].bytes = bytes;
 }
 
 /* Replaces an input by a copy in scratch. */
@@ -97,7 +97,7 @@ static void scale_c(const lowering *l, bool to_zero) {
     tn_nest_start(&nest, widest_dtype(problem));
     tn_nest_store(&nest, TN_A, to_zero ? nest.dtype : problem->stored[c]);
     tn_nest_store(&nest, TN_D, problem->stored[TN_D]);
-    nest.conjugate[TN_A] = !to_zero && problem->conjugate[TN_C];
+    nest.of[TN_A].conjugate = !to_zero && problem->conjugate[TN_C];
     for (const tn_label_axis *axis = problem->axes; axis < problem->axes + problem->rank; axis++)
         if (!axis->summed)
             tn_nest_add(&nest, axis->extent, to_zero ? 0 : axis->stride[c], 0, axis->stride[TN_D]);
@@ -124,13 +124,13 @@ static void multiply(const lowering *l, tn_scalars scalars) {
                 tn_nest_store(&nest, operand, problem->stored[operand]);
     }
     for (int input = 0; input < TN_INPUTS; input++) {
-        nest.conjugate[input] = tn_is_complex(nest.dtype) && problem->conjugate[input];
-        nest.cold[input] = problem->cold[input];
+        nest.of[input].conjugate = tn_is_complex(nest.dtype) && problem->conjugate[input];
+        nest.of[input].cold = problem->cold[input];
     }
     nest.alone = problem->alone;
     nest.loop_bytes = problem->loop_bytes;
     for (int operand = 0; operand < TN_OPERANDS; operand++)
-        nest.whole_bytes[operand] = problem->whole_bytes[operand];
+        nest.of[operand].whole_bytes = problem->whole_bytes[operand];
     for (const tn_label_axis *axis = problem->axes; axis < problem->axes + problem->rank; axis++)
         tn_nest_add(&nest, axis->extent, axis->stride[TN_A], axis->stride[TN_B],
                     axis->stride[TN_D]);
@@ -151,7 +151,7 @@ static void add_to_scaled_c(const lowering *l) {
         tn_nest_store(&rest, TN_D, problem->stored[TN_D]);
         problem->stored[TN_D] = rest.dtype;
         l->values[TN_D] =
-            tn_scratch_value(l->builder, tn_make_compact(problem, TN_D, old), rest.bytes[TN_A]);
+            tn_scratch_value(l->builder, tn_make_compact(problem, TN_D, old), rest.of[TN_A].bytes);
         for (int i = 0; i < problem->rank; i++)
             if (old[i])
                 tn_nest_add(&rest, problem->axes[i].extent, problem->axes[i].stride[TN_D], 0,

@@ -36,14 +36,14 @@ static void lower(lowering *l, tn_nest *nest, tn_places at);
 
 static tn_places at_origin(const tn_nest *nest, tn_places at) {
     for (int operand = 0; operand < TN_OPERANDS; operand++)
-        at.of[operand].offset += nest->origin[operand];
+        at.of[operand].offset += nest->of[operand].origin;
     return at;
 }
 
 static double flops_of(const lowering *l, const tn_nest *nest) {
     const double each = l->counted                   ? 0
                         : tn_is_complex(nest->dtype) ? 8
-                        : nest->second[TN_A]         ? 4
+                        : nest->of[TN_A].second      ? 4
                                                      : 2;
     return each * (double)tn_nest_volume(nest) * tn_repeats(l->builder);
 }
@@ -52,13 +52,11 @@ static double flops_of(const lowering *l, const tn_nest *nest) {
  * throughout, it prefetches the next iteration's blocks of large tensors, if they fit in L2. */
 static void list_lines(const lowering *l, const tn_nest *nest, int operands,
                        tn_operation *operation) {
-    int64_t extents[TN_NEST_RANK];
-    for (int axis = 0; axis < nest->rank; axis++)
-        extents[axis] = nest->axes[axis].extent;
     for (int operand = 0; operand < operands; operand++)
-        if (nest->whole_bytes[operand] > TN_FAR_BYTES &&
-            tn_nest_elements(nest, operand) * nest->bytes[operand] <= TN_L2_BYTES / 4)
-            operation->lines[operand] = tn_block_lines(l->builder->arena, nest, extents, operand);
+        if (nest->of[operand].whole_bytes > TN_FAR_BYTES &&
+            4 * tn_nest_bytes(nest, operand) <= TN_L2_BYTES)
+            operation->lines[operand] =
+                tn_block_lines(l->builder->arena, nest, nest->extent, operand);
 }
 
 static void swap_inputs(tn_nest *nest, tn_places *at) {
@@ -66,11 +64,18 @@ static void swap_inputs(tn_nest *nest, tn_places *at) {
     *at = (tn_places){{at->of[TN_B], at->of[TN_A], at->of[TN_D]}};
 }
 
+/* An absent B is no input of it. The places have the origins. */
+static void see_as_pass(const tn_nest *nest, bool has_b, tn_nest *pass) {
+    tn_nest_copy(pass, nest, NULL);
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        pass->of[operand].origin = 0;
+    pass->inputs = 1 + has_b;
+    *tn_nest_output(pass) = pass->of[TN_D];
+}
+
 static NOINLINE void add_pass(lowering *l, const tn_nest *nest, tn_places at) {
-    tn_strided operands[TN_OPERANDS];
-    tn_pass_nest own;
-    tn_pass_from_pair(nest, at.of[TN_B].value, operands, &own);
-    own.in_semiring = l->target->semiring;
+    tn_nest own;
+    see_as_pass(nest, at.of[TN_B].value, &own);
     const tn_pass *pass = tn_make_pass(l->builder->arena, &own, l->target);
     tn_operation *operation = tn_add_pass(l->builder, pass, at_origin(nest, at));
     operation->is_product = at.of[TN_B].value;
@@ -79,10 +84,8 @@ static NOINLINE void add_pass(lowering *l, const tn_nest *nest, tn_places at) {
 }
 
 static NOINLINE double pass_cycles(const lowering *l, const tn_nest *nest, bool has_b) {
-    tn_strided operands[TN_OPERANDS];
-    tn_pass_nest own;
-    tn_pass_from_pair(nest, has_b, operands, &own);
-    own.in_semiring = l->target->semiring;
+    tn_nest own;
+    see_as_pass(nest, has_b, &own);
     return tn_pass_cycles(&own, l->target);
 }
 
@@ -105,9 +108,10 @@ static tn_place divert_to_splits(lowering *l, tn_nest *nest, int64_t count, bool
     tn_axis_list order;
     tn_nest_order(nest, TN_D, &order);
     const int64_t elements = tn_divert_output(nest, &order, false, rest);
-    *pitch = pads ? tn_split_pitch(elements * nest->bytes[TN_D]) / nest->bytes[TN_D] : elements;
+    *pitch =
+        pads ? tn_split_pitch(elements * nest->of[TN_D].bytes) / nest->of[TN_D].bytes : elements;
     tn_nest_add(rest, count, *pitch, 0, 0);
-    return add_temporary(l, count, *pitch * nest->bytes[TN_D]);
+    return add_temporary(l, count, *pitch * nest->of[TN_D].bytes);
 }
 
 /* Replaces an input by the temporary of tn_divert_input. */
@@ -115,11 +119,11 @@ static NOINLINE void replace_input(lowering *l, tn_nest *nest, tn_places *at, in
                                    const tn_axis_list *kept, bool conjugate) {
     tn_nest part;
     const int64_t elements = tn_divert_input(nest, input, kept, &part);
-    part.conjugate[TN_A] = conjugate;
-    const tn_place temporary = add_temporary(l, elements, part.bytes[TN_D]);
+    part.of[TN_A].conjugate = conjugate;
+    const tn_place temporary = add_temporary(l, elements, part.of[TN_D].bytes);
     lower(l, &part, (tn_places){{at->of[input], nowhere, temporary}});
     at->of[input] = temporary;
-    nest->conjugate[input] ^= conjugate;
+    nest->of[input].conjugate ^= conjugate;
 }
 
 /* A pass's program has an instruction for each factor of each. */
@@ -151,11 +155,10 @@ static double cycles_of(const lowering *l, tn_nest *nest, bool a_alone, tn_choic
 static void sum_one_sided(lowering *l, tn_nest *nest, tn_places *at, int input) {
     int64_t own = 1, one_sided = 1;
     for (int i = 0; i < nest->rank; i++) {
-        const tn_axis *axis = &nest->axes[i];
-        if (!axis->stride[TN_D] && !axis->stride[TN_B - input])
-            one_sided *= axis->extent;
-        else if (axis->stride[input])
-            own *= axis->extent;
+        if (tn_is_one_sided(nest, i, input))
+            one_sided *= nest->extent[i];
+        else if (nest->of[input].stride[i])
+            own *= nest->extent[i];
     }
     const int64_t volume = tn_nest_volume(nest);
     const int64_t saved = volume - volume / one_sided - own * one_sided;
@@ -164,11 +167,9 @@ static void sum_one_sided(lowering *l, tn_nest *nest, tn_places *at, int input) 
         return;
     tn_axis_list order, kept = {0};
     tn_nest_order(nest, input, &order);
-    for (int i = 0; i < order.count; i++) {
-        const tn_axis *axis = &nest->axes[order.axis[i]];
-        if (axis->stride[TN_D] || axis->stride[TN_B - input])
+    for (int i = 0; i < order.count; i++)
+        if (!tn_is_one_sided(nest, order.axis[i], input))
             tn_append_axis(&kept, order.axis[i]);
-    }
     replace_input(l, nest, at, input, &kept, false);
     l->builder->schedule->last->regroups = true;
     tn_nest_normalize(nest);
@@ -177,19 +178,19 @@ static void sum_one_sided(lowering *l, tn_nest *nest, tn_places *at, int input) 
 /* Whether a complex input is multiplied by a real one. */
 static bool has_real_factor(const tn_nest *nest, tn_places at) {
     return tn_is_complex(nest->dtype) && at.of[TN_B].value &&
-           (!tn_is_complex(nest->stored[TN_A]) || !tn_is_complex(nest->stored[TN_B]));
+           (!tn_is_complex(nest->of[TN_A].stored) || !tn_is_complex(nest->of[TN_B].stored));
 }
 
 /* Lowers the part of the nest that has `extent` indices of an axis, from `start` on. */
 static void lower_part(lowering *l, const tn_nest *nest, tn_places at, int axis, int64_t start,
                        int64_t extent) {
     tn_nest *part = TN_NEW(l->builder->arena, tn_nest, 1); /* loops may nest deeply */
-    tn_nest_copy(part, nest);
+    tn_nest_copy(part, nest, NULL);
     for (int operand = 0; operand < TN_OPERANDS; operand++) {
-        part->origin[operand] += start * tn_stride_bytes(nest, axis, operand);
-        part->whole_bytes[operand] = tn_nest_reach(nest, operand);
+        part->of[operand].origin += start * tn_stride_bytes(nest, axis, operand);
+        part->of[operand].whole_bytes = tn_nest_reach(nest, operand);
     }
-    part->axes[axis].extent = extent;
+    part->extent[axis] = extent;
     tn_nest_squeeze(part);
     lower(l, part, at);
 }
@@ -197,7 +198,7 @@ static void lower_part(lowering *l, const tn_nest *nest, tn_places at, int axis,
 /* A loop over whole blocks of an axis of D, and then what is left of it. */
 static void lower_in_pieces(lowering *l, const tn_nest *nest, tn_places at, int axis,
                             int64_t blocksize) {
-    const int64_t extent = nest->axes[axis].extent;
+    const int64_t extent = nest->extent[axis];
     tn_open_loop loop = {.iterations = extent / blocksize, .moves = at};
     for (int operand = 0; operand < TN_OPERANDS; operand++)
         loop.moves.of[operand].offset = blocksize * tn_stride_bytes(nest, axis, operand);
@@ -212,10 +213,10 @@ static NOINLINE void lower_through_whole_temporary(lowering *l, tn_nest *nest, t
                                                    const tn_axis_list *order) {
     tn_nest rest;
     const int64_t elements = tn_divert_output(nest, order, true, &rest);
-    const tn_place temporary = add_temporary(l, elements, nest->bytes[TN_D]);
+    const tn_place temporary = add_temporary(l, elements, nest->of[TN_D].bytes);
     if (has_real_factor(nest, at)) {
-        rest.conjugate[TN_A] = nest->conjugate[TN_A] || nest->conjugate[TN_B];
-        nest->conjugate[TN_A] = nest->conjugate[TN_B] = false;
+        rest.of[TN_A].conjugate = nest->of[TN_A].conjugate || nest->of[TN_B].conjugate;
+        nest->of[TN_A].conjugate = nest->of[TN_B].conjugate = false;
         tn_nest_separate_parts(nest);
     }
     lower(l, nest, (tn_places){{at.of[TN_A], at.of[TN_B], temporary}});
@@ -256,13 +257,13 @@ static bool takes_half(const lowering *l, const tn_nest *nest, tn_places at,
 
 /* Completes the half that a product has written to each of so many splits. */
 static NOINLINE void add_mirrors(lowering *l, const tn_nest *nest, const tn_symmetry *symmetry,
-                                 tn_place d, tn_axis splits) {
-    for (int64_t side = symmetry->half.grain; side < nest->axes[symmetry->axis].extent; side *= 2) {
+                                 tn_place d, int64_t splits, int64_t pitch) {
+    for (int64_t side = symmetry->half.grain; side < nest->extent[symmetry->axis]; side *= 2) {
         for (int cut = 0; cut < 2; cut++) {
             tn_nest mirror;
             if (!tn_mirror_nest(nest, symmetry, side, cut, &mirror))
                 continue;
-            tn_nest_add(&mirror, splits.extent, splits.stride[TN_A], 0, splits.stride[TN_D]);
+            tn_nest_add(&mirror, splits, pitch, 0, pitch);
             finish_from(l, d, &mirror, d);
         }
     }
@@ -279,7 +280,7 @@ static void add_tiled(lowering *l, tn_nest *nest, tn_places at, tn_choice *choic
     int64_t pitch = 0;
     if (is_split) {
         at.of[TN_D] = divert_to_splits(l, nest, cut.splits, true, &rest, &pitch);
-        rest.cold[TN_A] = !nest->alone; /* each split lies in another core's cache */
+        rest.of[TN_A].cold = !nest->alone; /* each split lies in another core's cache */
     }
     if (choice->engine != TN_ENGINE_BLAS) {
         tn_even_out_sum(&choice->blocking, cut.splits * cut.rounds);
@@ -291,7 +292,7 @@ static void add_tiled(lowering *l, tn_nest *nest, tn_places at, tn_choice *choic
             : tn_make_tiled(arena, nest, &choice->blocking, &choice->tiling, l->target);
     tiled->splits = cut.splits;
     tiled->rounds = cut.rounds;
-    tiled->split_bytes = pitch * nest->bytes[TN_D];
+    tiled->split_bytes = pitch * nest->of[TN_D].bytes;
     tiled->buffers = tn_tiled_buffers(tiled, &(tn_grid){{1, 1, 1}});
 
     tn_symmetry symmetry;
@@ -314,7 +315,7 @@ static void add_tiled(lowering *l, tn_nest *nest, tn_places at, tn_choice *choic
     list_lines(l, nest, TN_OPERANDS, operation);
     operation->is_product = at.of[TN_B].value;
     if (halves)
-        add_mirrors(l, nest, &symmetry, at.of[TN_D], (tn_axis){cut.splits, {pitch, 0, pitch}});
+        add_mirrors(l, nest, &symmetry, at.of[TN_D], cut.splits, pitch);
     if (is_split)
         finish_from(l, at.of[TN_D], &rest, output);
     if (cut.rounds > 1) {
@@ -333,7 +334,7 @@ static void lower_to_blas(lowering *l, tn_nest *nest, tn_places at, tn_choice *c
             continue;
         const bool counted = l->counted;
         l->counted = true;
-        replace_input(l, nest, &at, input, &kept, nest->conjugate[input]);
+        replace_input(l, nest, &at, input, &kept, nest->of[input].conjugate);
         l->counted = counted;
         l->builder->schedule->materializations++;
     }
@@ -346,7 +347,7 @@ static NOINLINE double reordering_cycles(const lowering *l, const tn_nest *nest,
                                          const tn_axis_list *order, bool a_alone,
                                          tn_choice *choice) {
     tn_nest trial, rest;
-    tn_nest_copy(&trial, nest);
+    tn_nest_copy(&trial, nest, NULL);
     tn_divert_output(&trial, order, true, &rest);
     return cycles_of(l, &trial, a_alone, choice) + cycles_of(l, &rest, true, choice) +
            l->target->prices->operation;
@@ -384,19 +385,19 @@ static NOINLINE bool lower_product(lowering *l, tn_nest *nest, tn_places at,
 /* An axis's indices go in turn to so many splits, and those that are left over to one more. */
 static NOINLINE void lower_lane_split(lowering *l, tn_nest *nest, tn_places at, int split,
                                       int64_t count) {
-    const tn_axis axis = nest->axes[split];
-    const int64_t length = axis.extent / count, left = axis.extent % count;
+    const int64_t length = nest->extent[split] / count, left = nest->extent[split] % count;
+    const int64_t stride = nest->of[TN_A].stride[split];
     tn_nest part, rest;
     int64_t pitch;
     const tn_place sums = divert_to_splits(l, nest, count + (left > 0), false, &rest, &pitch);
     for (int is_left = 0; is_left <= (left > 0); is_left++) {
-        tn_nest_copy(&part, nest);
-        part.origin[TN_A] += is_left * count * length * tn_stride_bytes(nest, split, TN_A);
-        part.origin[TN_D] = is_left * count * pitch * nest->bytes[TN_D];
-        part.axes[split].extent = is_left ? left : length;
-        part.axes[split].stride[TN_A] *= is_left ? 1 : count;
+        tn_nest_copy(&part, nest, NULL);
+        part.of[TN_A].origin += is_left * count * length * tn_stride_bytes(nest, split, TN_A);
+        part.of[TN_D].origin = is_left * count * pitch * nest->of[TN_D].bytes;
+        part.extent[split] = is_left ? left : length;
+        part.of[TN_A].stride[split] *= is_left ? 1 : count;
         tn_nest_squeeze(&part);
-        tn_nest_add(&part, is_left ? 1 : count, axis.stride[TN_A], 0, pitch);
+        tn_nest_add(&part, is_left ? 1 : count, stride, 0, pitch);
         lower_product(l, &part, (tn_places){{at.of[TN_A], nowhere, sums}}, NULL);
     }
     finish_from(l, sums, &rest, at.of[TN_D]);

@@ -10,13 +10,12 @@ enum {
 };
 
 /* The column axis along which B is what A is along a row axis, unless it is taken; or -1. */
-static int find_twin(const tn_nest *nest, const tn_symmetry *symmetry, const tn_axis *row) {
-    for (int i = 0; i < nest->rank; i++) {
-        const tn_axis *axis = &nest->axes[i];
-        if (tn_group_of(axis) == TN_N && symmetry->twin[i] == i && axis->extent == row->extent &&
-            axis->stride[TN_B] == row->stride[TN_A])
+static int find_twin(const tn_nest *nest, const tn_symmetry *symmetry, int row) {
+    for (int i = 0; i < nest->rank; i++)
+        if (tn_group_of(nest, i) == TN_N && symmetry->twin[i] == i &&
+            nest->extent[i] == nest->extent[row] &&
+            nest->of[TN_B].stride[i] == nest->of[TN_A].stride[row])
             return i;
-    }
     return -1;
 }
 
@@ -24,15 +23,14 @@ static bool pair_axes(const tn_nest *nest, tn_symmetry *symmetry) {
     for (int i = 0; i < nest->rank; i++)
         symmetry->twin[i] = (uint8_t)i;
     for (int i = 0; i < nest->rank; i++) {
-        const tn_axis *axis = &nest->axes[i];
-        const int twin = tn_group_of(axis) == TN_M ? find_twin(nest, symmetry, axis) : -1;
+        const int twin = tn_group_of(nest, i) == TN_M ? find_twin(nest, symmetry, i) : -1;
         if (twin >= 0) {
             symmetry->twin[i] = (uint8_t)twin;
             symmetry->twin[twin] = (uint8_t)i;
         }
     }
     for (int i = 0; i < nest->rank; i++)
-        if (symmetry->twin[i] == i && nest->axes[i].stride[TN_A] != nest->axes[i].stride[TN_B])
+        if (symmetry->twin[i] == i && nest->of[TN_A].stride[i] != nest->of[TN_B].stride[i])
             return false;
     return true;
 }
@@ -49,8 +47,8 @@ bool tn_find_symmetry(const tn_nest *nest, const tn_choice *choice, tn_symmetry 
     const tn_blocking *blocking = &choice->blocking;
     if (choice->tiling.cycles < LEAST_HALVED_CYCLES || choice->engine == TN_ENGINE_BLAS ||
         choice->tiling.is_small || tn_is_paired(blocking->kind) || tn_nest_converts(nest, TN_D) ||
-        nest->stored[TN_A] != nest->stored[TN_B] || nest->origin[TN_A] != nest->origin[TN_B] ||
-        !pair_axes(nest, symmetry))
+        nest->of[TN_A].stored != nest->of[TN_B].stored ||
+        nest->of[TN_A].origin != nest->of[TN_B].origin || !pair_axes(nest, symmetry))
         return false;
     const tn_axis_list *rows = &blocking->walk[TN_M];
     const int lanes = blocking->lanes_group == TN_M ? blocking->view->kernels->lanes : 1;
@@ -58,7 +56,7 @@ bool tn_find_symmetry(const tn_nest *nest, const tn_choice *choice, tn_symmetry 
     int64_t most = FEWEST_CUTS - 1;
     for (int i = 0; i < rows->count; i++) {
         const int axis = rows->axis[i], twin = symmetry->twin[axis];
-        const int64_t extent = nest->axes[axis].extent;
+        const int64_t extent = nest->extent[axis];
         const int64_t cuts = rows->count == 1
                                  ? extent / tile
                                  : tn_min(blocking->cuts[axis].count, blocking->cuts[twin].count);
@@ -77,25 +75,23 @@ bool tn_find_symmetry(const tn_nest *nest, const tn_choice *choice, tn_symmetry 
 bool tn_mirror_nest(const tn_nest *product, const tn_symmetry *symmetry, int64_t side, bool cut,
                     tn_nest *mirror) {
     const int i = symmetry->axis, j = symmetry->twin[i];
-    const int64_t extent = product->axes[i].extent, whole = extent / (2 * side);
+    const int64_t extent = product->extent[i], whole = extent / (2 * side);
     const int64_t rows = cut ? extent - whole * 2 * side - side : side;
     if (cut ? rows <= 0 : whole == 0)
         return false;
-    const int64_t down = product->axes[i].stride[TN_D], across = product->axes[j].stride[TN_D];
+    const int64_t down = product->of[TN_D].stride[i], across = product->of[TN_D].stride[j];
     const int64_t diagonal = 2 * side * (down + across), start = cut ? whole * diagonal : 0;
     tn_nest_start(mirror, product->dtype);
-    mirror->conjugate[TN_A] = product->conjugate[TN_A] != product->conjugate[TN_B];
-    mirror->origin[TN_A] = product->origin[TN_D] + (start + side * across) * mirror->bytes[TN_A];
-    mirror->origin[TN_D] = product->origin[TN_D] + (start + side * down) * mirror->bytes[TN_D];
+    mirror->of[TN_A].conjugate = product->of[TN_A].conjugate != product->of[TN_B].conjugate;
+    mirror->of[TN_A].origin =
+        product->of[TN_D].origin + (start + side * across) * mirror->of[TN_A].bytes;
+    mirror->of[TN_D].origin =
+        product->of[TN_D].origin + (start + side * down) * mirror->of[TN_D].bytes;
     tn_nest_add(mirror, cut ? 1 : whole, diagonal, 0, diagonal);
+    const int64_t *stride = product->of[TN_D].stride;
     for (int axis = 0; axis < product->rank; axis++) {
-        const tn_axis *own = &product->axes[axis];
-        if (own->stride[TN_D])
-            tn_nest_add(mirror,
-                        axis == i   ? rows
-                        : axis == j ? side
-                                    : own->extent,
-                        product->axes[symmetry->twin[axis]].stride[TN_D], 0, own->stride[TN_D]);
+        const int64_t own = axis == i ? rows : axis == j ? side : product->extent[axis];
+        tn_nest_add(mirror, stride[axis] ? own : 1, stride[symmetry->twin[axis]], 0, stride[axis]);
     }
     return true;
 }

@@ -17,57 +17,50 @@ enum {
     LEAST_SPLIT_TERMS = 32,
 };
 
-static bool is_constant(const tn_axis *axis) {
-    return !axis->stride[TN_A] && !axis->stride[TN_B];
+/* Starts the nest that takes over an operand, as its own operand `role`. The first nest is left
+ * with a temporary in its place, whose strides are yet to be set. */
+static void take_over(tn_nest *nest, int operand, tn_nest *other, int role) {
+    tn_strided *own = &nest->of[operand];
+    tn_nest_start(other, nest->dtype);
+    tn_nest_store(other, role, own->stored);
+    other->alone = nest->alone;
+    other->loop_bytes = nest->loop_bytes;
+    other->of[role].origin = own->origin;
+    other->of[role].whole_bytes = own->whole_bytes;
+    tn_nest_store(nest, operand, nest->dtype);
+    own->whole_bytes = 0;
+    own->origin = 0;
 }
 
 int64_t tn_divert_output(tn_nest *nest, const tn_axis_list *order, bool drop_constant,
                          tn_nest *rest) {
-    tn_nest_start(rest, nest->dtype);
-    tn_nest_store(rest, TN_D, nest->stored[TN_D]);
-    tn_nest_store(nest, TN_D, nest->dtype);
-    rest->origin[TN_D] = nest->origin[TN_D];
-    rest->alone = nest->alone;
-    rest->loop_bytes = nest->loop_bytes;
-    rest->whole_bytes[TN_D] = nest->whole_bytes[TN_D];
-    nest->origin[TN_D] = 0;
-    nest->whole_bytes[TN_D] = 0;
-    int64_t elements = 1;
-    for (int i = 0; i < order->count; i++) {
-        tn_axis *axis = &nest->axes[order->axis[i]];
-        const bool drop = drop_constant && is_constant(axis);
-        tn_nest_add(rest, axis->extent, drop ? 0 : elements, 0, axis->stride[TN_D]);
-        axis->stride[TN_D] = elements;
-        axis->extent = drop ? 1 : axis->extent;
-        elements *= axis->extent;
+    take_over(nest, TN_D, rest, TN_D);
+    int64_t elements = 1, *stride = nest->of[TN_D].stride;
+    for (const uint8_t *axis = order->axis; axis < order->axis + order->count; axis++) {
+        const bool drop = drop_constant && tn_inputs_lack(nest, *axis);
+        tn_nest_add(rest, nest->extent[*axis], drop ? 0 : elements, 0, stride[*axis]);
+        stride[*axis] = elements;
+        elements *= nest->extent[*axis] = drop ? 1 : nest->extent[*axis];
     }
     tn_nest_squeeze(nest);
     return elements;
 }
 
 int64_t tn_divert_input(tn_nest *nest, int input, const tn_axis_list *kept, tn_nest *part) {
-    tn_nest_start(part, nest->dtype);
-    tn_nest_store(part, TN_A, nest->stored[input]);
-    part->origin[TN_A] = nest->origin[input];
-    part->alone = nest->alone;
-    part->whole_bytes[TN_A] = nest->whole_bytes[input];
+    take_over(nest, input, part, TN_A);
     int64_t strides[TN_NEST_RANK] = {0}, elements = 1;
     for (int i = 0; i < kept->count; i++) {
         strides[kept->axis[i]] = elements;
-        elements *= nest->axes[kept->axis[i]].extent;
+        elements *= nest->extent[kept->axis[i]];
     }
     for (int i = 0; i < nest->rank; i++) {
-        tn_axis *axis = &nest->axes[i];
-        const bool summed = !strides[i] && !axis->stride[TN_D] && !axis->stride[TN_B - input];
+        const bool summed = !strides[i] && tn_is_one_sided(nest, i, input);
         if (strides[i] || summed)
-            tn_nest_add(part, axis->extent, axis->stride[input], 0, strides[i]);
-        axis->stride[input] = strides[i];
-        axis->extent = summed ? 1 : axis->extent;
+            tn_nest_add(part, nest->extent[i], nest->of[input].stride[i], 0, strides[i]);
+        nest->of[input].stride[i] = strides[i];
+        nest->extent[i] = summed ? 1 : nest->extent[i];
     }
     tn_nest_squeeze(nest);
-    tn_nest_store(nest, input, nest->dtype);
-    nest->origin[input] = 0;
-    nest->whole_bytes[input] = 0;
     return elements;
 }
 
@@ -82,7 +75,7 @@ void tn_order_by_inputs(const tn_nest *nest, int first, tn_axis_list *order) {
         tn_axis_list own;
         tn_nest_order(nest, leads[i], &own);
         for (int j = 0; j < own.count; j++) {
-            if (nest->axes[own.axis[j]].stride[TN_D] && !(taken >> own.axis[j] & 1))
+            if (nest->of[TN_D].stride[own.axis[j]] && !(taken >> own.axis[j] & 1))
                 tn_append_axis(order, own.axis[j]);
             taken |= (uint64_t)1 << own.axis[j];
         }
@@ -91,9 +84,9 @@ void tn_order_by_inputs(const tn_nest *nest, int first, tn_axis_list *order) {
 
 bool tn_repeats_sums(const tn_nest *nest) {
     int64_t repeats = 1;
-    for (const tn_axis *axis = nest->axes; axis < nest->axes + nest->rank; axis++)
-        if (axis->stride[TN_D] && is_constant(axis))
-            repeats *= axis->extent;
+    for (int axis = 0; axis < nest->rank; axis++)
+        if (nest->of[TN_D].stride[axis] && tn_inputs_lack(nest, axis))
+            repeats *= nest->extent[axis];
     const int64_t volume = tn_nest_volume(nest), saved = volume - volume / repeats;
     return saved - tn_nest_elements(nest, TN_D) >= TN_OPERATION_TERMS;
 }
@@ -119,11 +112,10 @@ bool tn_find_reordering(const tn_nest *nest, tn_axis_list *order) {
         return false;
     for (int input = 0; input < TN_INPUTS; input++) {
         tn_nest_order(nest, input, &fast[input]);
-        if (nest->axes[fast[input].axis[0]].stride[TN_D])
+        if (nest->of[TN_D].stride[fast[input].axis[0]])
             return false;
     }
-    const int64_t extents[] = {nest->axes[fast[TN_A].axis[0]].extent,
-                               nest->axes[fast[TN_B].axis[0]].extent};
+    const int64_t extents[] = {nest->extent[fast[TN_A].axis[0]], nest->extent[fast[TN_B].axis[0]]};
     int kept = extents[TN_B] > extents[TN_A];
     kept ^= outputs * extents[kept] > most / SMALL_OUTPUT;
     tn_order_by_inputs(nest, fast[kept].axis[0], order);
@@ -135,13 +127,11 @@ bool tn_find_lane_split(const tn_nest *nest, int lanes, int *axis, int64_t *coun
     tn_nest_order(nest, TN_A, &order);
     if (order.count < 2 || tn_nest_volume(nest) < TN_REORDERING_ELEMENTS)
         return false;
-    const tn_axis *fast = &nest->axes[order.axis[0]], *next = &nest->axes[order.axis[1]];
-    const int64_t parts = (int64_t)TN_MAX_TILE_ROWS * lanes / fast->extent;
-    *axis = order.axis[1];
-    *count = parts;
-    return parts > 1 && fast->stride[TN_A] == 1 && fast->stride[TN_D] &&
-           next->stride[TN_A] == fast->extent && !next->stride[TN_D] &&
-           next->extent >= parts * LEAST_SPLIT_TERMS &&
+    const int fast = order.axis[0], next = *axis = order.axis[1];
+    const int64_t *a = nest->of[TN_A].stride, *d = nest->of[TN_D].stride;
+    const int64_t parts = *count = (int64_t)TN_MAX_TILE_ROWS * lanes / nest->extent[fast];
+    return parts > 1 && a[fast] == 1 && d[fast] && a[next] == nest->extent[fast] && !d[next] &&
+           nest->extent[next] >= parts * LEAST_SPLIT_TERMS &&
            tn_nest_elements(nest, TN_D) * parts <= TEMPORARY_BYTES / tn_dtype_bytes(nest->dtype);
 }
 
@@ -159,9 +149,9 @@ int tn_find_piece(const tn_nest *nest, int64_t *blocksize) {
         axes[group].count = 0;
         for (int turn = 0; turn < 2 * all.count; turn++) {
             const int axis = all.axis[turn % all.count];
-            const int64_t extent = nest->axes[axis].extent;
+            const int64_t extent = nest->extent[axis];
             const bool is_short = extent * tn_stride_bytes(nest, axis, TN_D) < TN_SHORT_RUN_BYTES;
-            if (is_constant(&nest->axes[axis]) || is_short != (turn < all.count))
+            if (tn_inputs_lack(nest, axis) || is_short != (turn < all.count))
                 continue;
             tn_append_axis(&axes[group], axis);
             size[group] *= blocksizes[axis] = extent;

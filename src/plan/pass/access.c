@@ -22,20 +22,16 @@ enum {
 /* A panel is priced only for an access that takes so many times a contiguous one. */
 static const double DEAR_ACCESS = 1.5;
 
-static double reach_of(const tn_pass_nest *nest, int operand) {
-    return fmax(tn_pass_bytes(nest, operand), nest->of[operand].whole_bytes);
-}
-
-bool tn_pass_is_far(const tn_pass_nest *nest) {
-    return tn_pass_bytes(nest, nest->inputs) > TN_FAR_BYTES;
+bool tn_pass_is_far(const tn_nest *nest) {
+    return tn_nest_bytes(nest, nest->inputs) > TN_FAR_BYTES;
 }
 
 /* Runs of a page can bypass the caches in whole lines, but for a few. */
 static bool is_nontemporal(const tn_accesses *c, int64_t length, int64_t output_bytes,
                            int64_t all_bytes) {
-    const tn_pass_nest *nest = c->nest;
-    const tn_strided *output = tn_pass_output(nest);
-    return reach_of(nest, nest->inputs) >= (double)output_bytes &&
+    const tn_nest *nest = c->nest;
+    const tn_strided *output = tn_nest_output(nest);
+    return tn_nest_reach(nest, nest->inputs) >= (double)output_bytes &&
            (nest->alone ? nest->loop_bytes : c->reach) > (double)all_bytes &&
            length * output->bytes >= TN_PAGE_BYTES &&
            (c->is_narrow || output->stored == nest->dtype);
@@ -67,7 +63,7 @@ static int most_demanding(const tn_accesses *c, int taken) {
         const int axis = fastest_axis(c, i);
         const bool is_new =
             axis != c->axes.axis[0] && (taken < 0 || axis != fastest_axis(c, taken));
-        const double demand = tn_pass_bytes(c->nest, i) * (is_new ? TN_PASS_INPUTS : 1);
+        const double demand = tn_nest_bytes(c->nest, i) * (is_new ? TN_PASS_INPUTS : 1);
         if (i != taken && demand > most) {
             best = i;
             most = demand;
@@ -76,36 +72,27 @@ static int most_demanding(const tn_accesses *c, int taken) {
     return best;
 }
 
-static void see_buffers(tn_accesses *c) {
-    const tn_pass_nest *nest = c->nest;
-    c->seen = *nest;
-    c->seen.of = c->seen_of;
-    for (int i = 0; i <= nest->inputs; i++) {
-        tn_nest stored, seen;
-        const int role = tn_pass_as_side(nest, i, &stored);
-        tn_staged_nest(&stored, c->is_narrow ? ~0U : 0, c->cuts, &seen);
-        tn_strided *own = &c->seen_of[i];
-        memcpy(own, &nest->of[i], offsetof(tn_strided, stride));
-        own->bytes = seen.bytes[role];
-        for (int axis = 0; axis < nest->rank; axis++)
-            own->stride[axis] = seen.axes[axis].stride[role];
-    }
-}
-
-/* A block has the whole of each summed axis. */
+/* A block has the whole of each summed axis. It is grown for two inputs and D, as a pair. */
 static void choose_block(tn_accesses *c, int64_t bytes) {
     static const tn_axis_list none;
     static const uint8_t one_group[TN_NEST_RANK]; /* TN_G */
-    const tn_pass_nest *pass = c->nest;
-    const int a = c->dealing.lead = most_demanding(c, -1), lanes = c->dealing.kernels->lanes;
-    tn_nest stored, nest;
-    tn_pass_as_pair(pass, a, most_demanding(c, a), &stored);
-    tn_staged_nest(&stored, c->is_narrow ? ~0U : 0, NULL, &nest);
-    const int64_t products = tn_pass_products(pass, pass->term[a]);
-    const int64_t limit = tn_max(1, bytes / nest.bytes[TN_D] / products);
-    for (int axis = 0; axis < nest.rank; axis++)
-        if (pass->summer[axis] >= 0)
-            nest.axes[axis] = (tn_axis){.extent = 1};
+    const tn_nest *pass = c->nest;
+    const int a = c->dealing.lead = most_demanding(c, -1), b = most_demanding(c, a),
+              lanes = c->dealing.kernels->lanes;
+    const unsigned direct = c->is_narrow ? ~0U : 0;
+    tn_staged_nest(pass, direct, NULL, &c->seen, c->seen_of);
+    const tn_strided *of[] = {&c->seen_of[a], &c->seen_of[b < 0 ? a : b], tn_nest_output(&c->seen)};
+    tn_nest nest;
+    tn_nest_start(&nest, pass->dtype);
+    for (int axis = 0; axis < pass->rank; axis++)
+        tn_nest_add_axis(&nest, of[TN_D]->stride[axis] ? pass->extent[axis] : 1, 0);
+    for (int i = 0; i < TN_OPERANDS; i++) {
+        nest.of[i].bytes = of[i]->bytes;
+        for (int axis = 0; axis < pass->rank && (i != TN_B || b >= 0); axis++)
+            nest.of[i].stride[axis] = of[TN_D]->stride[axis] ? of[i]->stride[axis] : 0;
+    }
+    const int64_t limit =
+        tn_max(1, bytes / of[TN_D]->bytes / tn_nest_products(pass, of[TN_A]->term));
     tn_axis_list orders[TN_OPERANDS];
     tn_growth growth = {
         .nest = &nest,
@@ -124,21 +111,21 @@ static void choose_block(tn_accesses *c, int64_t bytes) {
         /* An input that is broadcast is fetched that much less often. */
         const double elements = (double)tn_nest_elements(&nest, operand);
         const double share = elements / (double)tn_nest_elements(&nest, TN_D);
-        const bool counts = elements * nest.bytes[operand] > TN_L1_BYTES || share == 1;
+        const bool counts = elements * nest.of[operand].bytes > TN_L1_BYTES || share == 1;
         growth.spans[operand] = counts && orders[operand].count ? 1U << TN_G : 0;
         growth.visit[operand] = 1;
         growth.jump[operand] =
-            share / nest.bytes[operand] *
+            share / nest.of[operand].bytes *
             (operand == TN_D || !tn_pass_is_far(pass) ? JUMP_BYTES : 2 * JUMP_BYTES);
     }
     tn_grow_block(&growth, c->cuts, c->blocksize);
     for (int axis = 0; axis < nest.rank; axis++) {
-        if (pass->summer[axis] < 0)
+        if (of[TN_D]->stride[axis])
             continue;
         c->blocksize[axis] = pass->extent[axis];
         c->cuts[axis] = (tn_cut){c->blocksize[axis], 1, c->blocksize[axis]};
     }
-    see_buffers(c);
+    tn_staged_nest(pass, direct, c->cuts, &c->seen, c->seen_of);
 }
 
 static int64_t block_elements(const tn_accesses *c, const tn_strided *operand) {
@@ -150,12 +137,11 @@ static int64_t block_elements(const tn_accesses *c, const tn_strided *operand) {
 
 /* The rows lie an odd number of lines apart, so that they do not compete for sets of L1. */
 static void lay_out_panel(const tn_accesses *c, const tn_axis_list *along, tn_panel *panel) {
-    int64_t *stride = panel->of[1].stride, elements = 1;
-    const int64_t line = TN_CACHE_LINE / panel->of->bytes;
+    int64_t *stride = panel->nest.of[1].stride, elements = 1;
+    const int64_t line = TN_CACHE_LINE / panel->nest.of->bytes;
     memset(stride, 0, (size_t)c->nest->rank * sizeof *stride);
-    tn_nest side;
     tn_axis_list own;
-    tn_nest_order(&side, tn_pass_as_side(&panel->nest, 0, &side), &own);
+    tn_nest_order(&panel->nest, 0, &own);
     for (int i = 0; i < along->count + own.count; i++) {
         const int axis = i < along->count ? along->axis[i] : own.axis[i - along->count];
         const int64_t blocksize = tn_max(c->cuts[axis].blocksize, c->cuts[axis].last);
@@ -166,7 +152,7 @@ static void lay_out_panel(const tn_accesses *c, const tn_axis_list *along, tn_pa
         stride[axis] = elements;
         elements *= blocksize;
     }
-    panel->bytes = elements * panel->of->bytes;
+    panel->bytes = elements * panel->nest.of->bytes;
 }
 
 static double course_cycles(const tn_accesses *c, const tn_course *course) {
@@ -175,15 +161,14 @@ static double course_cycles(const tn_accesses *c, const tn_course *course) {
 }
 
 void tn_choose_panel(const tn_accesses *c, int input, const tn_axis_list *along, tn_panel *panel) {
-    panel->nest = c->seen;
+    tn_nest_start(&panel->nest, c->seen.dtype);
     panel->nest.inputs = 1;
-    panel->nest.coefficient = NULL;
-    panel->nest.of = panel->of;
-    panel->of[0] = panel->of[1] = c->seen_of[input];
+    for (int axis = 0; axis < c->seen.rank; axis++)
+        tn_nest_add_axis(&panel->nest, c->seen.extent[axis], 0);
+    panel->nest.of[0] = panel->nest.of[1] = c->seen_of[input];
     lay_out_panel(c, along, panel);
-    tn_nest side;
     tn_axis_list axes;
-    tn_nest_order(&side, tn_pass_as_side(&panel->nest, 1, &side), &axes);
+    tn_nest_order(&panel->nest, 1, &axes);
     tn_dealing trial = c->dealing;
     trial.nest = &panel->nest;
     trial.lead = 0;
@@ -201,10 +186,10 @@ void tn_choose_panel(const tn_accesses *c, int input, const tn_axis_list *along,
         }
     }
     /* Nothing is written while a large input is packed, nor is that read while D is written. */
-    if (reach_of(c->nest, input) > TN_L2_BYTES)
-        panel->cycles += panel->of->bytes * c->target->prices->exposed_byte;
-    panel->cycles =
-        panel->cycles * (double)block_elements(c, &panel->of[1]) + c->target->prices->pass_block;
+    if (tn_nest_reach(c->nest, input) > TN_L2_BYTES)
+        panel->cycles += panel->nest.of->bytes * c->target->prices->exposed_byte;
+    panel->cycles = panel->cycles * (double)block_elements(c, &panel->nest.of[1]) +
+                    c->target->prices->pass_block;
 }
 
 /* What an input's panel costs, for each element of D. */
@@ -221,7 +206,7 @@ static void price_panel(const tn_accesses *c, int input, const tn_axis_list *alo
     double sharing = 1, blocks = 1;
     for (int axis = 0; axis < c->nest->rank; axis++)
         *(own->stride[axis] ? &blocks : &sharing) *= (double)c->cuts[axis].count;
-    const double cycles = panel.cycles / (double)block_elements(c, tn_pass_output(c->nest));
+    const double cycles = panel.cycles / (double)block_elements(c, tn_nest_output(c->nest));
     *price = (panel_price){blocks == 1 ? cycles / sharing : cycles, cycles / sharing, panel.bytes};
 }
 
@@ -241,7 +226,7 @@ static void add_inputs(const tn_accesses *c, const tn_dealing *dealing, const do
     const int64_t room = c->is_narrow ? 0 : c->target->low_memory ? PANEL_BYTES : INT64_MAX;
     double most_saved = 0;
     for (int i = 0; i < c->nest->inputs; i++) {
-        const double uses = (double)tn_pass_products(c->nest, c->nest->term[i]);
+        const double uses = (double)tn_nest_products(c->nest, c->nest->of[i].term);
         double cycles = direct[i] * uses;
         if (room && direct[i] > packed * DEAR_ACCESS && !prices[i].bytes)
             price_panel(c, i, &dealing->along, &prices[i]);
@@ -267,8 +252,8 @@ static void add_inputs(const tn_accesses *c, const tn_dealing *dealing, const do
 static double program_cycles(const tn_accesses *c) {
     double products = 0;
     for (int i = 1; i < c->nest->inputs; i++)
-        if (c->nest->term[i] == c->nest->term[i - 1] && tn_is_complex(c->nest->dtype))
-            products += (double)tn_pass_products(c->nest, c->nest->term[i]);
+        if (c->nest->of[i].term == c->nest->of[i - 1].term && tn_is_complex(c->nest->dtype))
+            products += (double)tn_nest_products(c->nest, c->nest->of[i].term);
     return products * c->target->prices->complex_product;
 }
 
@@ -276,20 +261,19 @@ static double program_cycles(const tn_accesses *c) {
 static double ownership_cycles(const tn_accesses *c, int64_t length) {
     return is_nontemporal(c, TN_PAGE_BYTES, TN_L3_BYTES, 2 * (int64_t)TN_L3_BYTES) &&
                    !is_nontemporal(c, length, 0, 0)
-               ? tn_pass_output(c->nest)->bytes * c->target->prices->owned_byte
+               ? tn_nest_output(c->nest)->bytes * c->target->prices->owned_byte
                : 0;
 }
 
 /* Along rows in which every operand is contiguous or constant. */
 static trial price_rows(const tn_accesses *c, const tn_dealing *dealing, panel_price *panels) {
-    const tn_pass_nest *nest = c->nest;
+    const tn_nest *nest = c->nest;
     const tn_prices *prices = c->target->prices;
     const int64_t lanes = dealing->kernels->lanes;
     trial t = {TN_PASS_ROWS, .kept = -1, .cycles = INFINITY};
     if (tn_lies_along(dealing, nest->inputs) != TN_ADJACENT)
         return t;
-    const int64_t length =
-        tn_walk_elements(&(tn_walk){NULL, &dealing->along, c->blocksize}, dealing->along.count);
+    const int64_t length = tn_block_size(&dealing->along, c->blocksize);
     const double vectors =
         (double)(length < lanes ? 1 : tn_ceil_div(length, 2 * lanes) * 2) / (double)length;
     const double load = vectors * (length < lanes ? prices->masked_read : prices->row_load);
@@ -313,7 +297,7 @@ static trial price_strips(const tn_accesses *c, const tn_dealing *dealing, panel
     double direct[TN_PASS_INPUTS] = {0};
     for (int i = 0; i < inputs; i++) {
         const tn_reading reading = tn_input_reading(dealing, i);
-        const bool is_dear = !tn_pass_is_simple(c->nest) && reading.access > TN_CONTIGUOUS;
+        const bool is_dear = !tn_is_simple(dealing) && reading.access > TN_CONTIGUOUS;
         direct[i] = vectors * (reading.cycles + is_dear * c->target->prices->interpreted_read);
     }
     trial t = {TN_PASS_STRIPS, .kept = -1,
@@ -352,21 +336,20 @@ static double operand_cycles(const tn_accesses *c) {
     for (int axis = 0; axis < c->nest->rank; axis++)
         cycles *= (double)c->cuts[axis].count;
     for (int i = 0; i <= c->nest->inputs; i++) {
-        tn_nest side;
         tn_axis_list order;
-        const int role = tn_pass_as_side(c->nest, i, &side);
-        tn_nest_order(&side, role, &order);
-        const int64_t run = tn_block_run(&side, &order, c->blocksize, role) * side.bytes[role];
-        cycles += tn_fetch_cycles(c->target->prices, tn_pass_bytes(c->nest, i),
-                                  tn_nest_reach(&side, role), (double)run, false) +
-                  tn_staging_cycles(&side, c->is_narrow ? ~0U : 0, role, c->target->isa);
+        tn_nest_order(c->nest, i, &order);
+        const int64_t run = tn_block_run(c->nest, &order, c->blocksize, i) * c->nest->of[i].bytes;
+        cycles += tn_fetch_cycles(c->target->prices, tn_nest_bytes(c->nest, i),
+                                  tn_nest_reach(c->nest, i), (double)run, false) +
+                  tn_staging_cycles(c->nest, c->is_narrow ? ~0U : 0, i, c->target->isa);
     }
     return cycles;
 }
 
 static void choose_with(tn_accesses *c, const tn_kernels *kernels, bool is_narrow) {
     const bool is_far = tn_pass_is_far(c->nest) && c->reach > TN_L3_BYTES;
-    c->dealing = (tn_dealing){&c->seen, c->blocksize, kernels, c->target->prices, .is_far = is_far};
+    c->dealing = (tn_dealing){&c->seen,          c->blocksize,        kernels,
+                              c->target->prices, c->target->semiring, .is_far = is_far};
     c->is_narrow = is_narrow;
     choose_block(c, (tn_pass_is_far(c->nest) ? FAR_BLOCK_BYTES : BLOCK_BYTES) /
                         tn_ceil_div(c->nest->inputs, TN_INPUTS));
@@ -383,11 +366,11 @@ static void choose_with(tn_accesses *c, const tn_kernels *kernels, bool is_narro
     c->panels = best.panels;
     c->kept = best.kept;
     c->cycles =
-        best.cycles * (double)tn_pass_elements(c->nest, c->nest->inputs) + operand_cycles(c);
+        best.cycles * (double)tn_nest_elements(c->nest, c->nest->inputs) + operand_cycles(c);
 }
 
 /* The kernels that take every operand in its narrow dtype, or NULL. */
-static const tn_kernels *narrow_kernels(const tn_pass_nest *nest, tn_isa isa) {
+static const tn_kernels *narrow_kernels(const tn_nest *nest, tn_isa isa) {
     const tn_dtype stored = nest->of->stored;
     for (int i = 1; i <= nest->inputs; i++)
         if (nest->of[i].stored != stored)
@@ -396,14 +379,13 @@ static const tn_kernels *narrow_kernels(const tn_pass_nest *nest, tn_isa isa) {
     return narrow && narrow->run_program ? narrow : NULL;
 }
 
-void tn_choose_accesses(const tn_pass_nest *nest, const tn_target *target, tn_accesses *c) {
+void tn_choose_accesses(const tn_nest *nest, const tn_target *target, tn_accesses *c) {
     c->nest = nest;
     c->target = target;
     c->reach = 0;
     for (int i = 0; i <= nest->inputs; i++)
-        c->reach += reach_of(nest, i);
-    tn_nest side;
-    tn_nest_order(&side, tn_pass_as_side(nest, nest->inputs, &side), &c->axes);
+        c->reach += tn_nest_reach(nest, i);
+    tn_nest_order(nest, nest->inputs, &c->axes);
     const tn_kernels *narrow = narrow_kernels(nest, target->isa);
     if (narrow)
         choose_with(c, narrow, true);

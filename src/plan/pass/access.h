@@ -7,7 +7,7 @@
 #include "plan/pass/strips.h"
 
 typedef struct tn_accesses {
-    const tn_pass_nest *nest;
+    const tn_nest *nest;
     const tn_target *target;
     bool is_narrow;    /* the kernels take every operand in its narrow dtype */
     double reach;      /* of all operands together */
@@ -15,7 +15,7 @@ typedef struct tn_accesses {
     tn_cut cuts[TN_NEST_RANK];
     int64_t blocksize[TN_NEST_RANK];
     /* The nest in which an operand that is converted has the strides of its buffer. */
-    tn_pass_nest seen;
+    tn_nest seen;
     tn_strided seen_of[TN_PASS_INPUTS + 1];
 
     tn_pass_kernel kernel;
@@ -26,12 +26,11 @@ typedef struct tn_accesses {
 } tn_accesses;
 
 /* The nest must outlive the result. */
-void tn_choose_accesses(const tn_pass_nest *nest, const tn_target *target, tn_accesses *chosen);
+void tn_choose_accesses(const tn_nest *nest, const tn_target *target, tn_accesses *chosen);
 
 /* Packing a block of one input, which is a pass of its own. It points into itself. */
 typedef struct tn_panel {
-    tn_pass_nest nest;
-    tn_strided of[2];
+    tn_nest nest;
     tn_dealing dealing;
     int64_t bytes;
     double cycles;
@@ -44,11 +43,7 @@ void tn_choose_panel(const tn_accesses *chosen, int input, const tn_axis_list *a
 /* Whether D is large, and bypasses the caches if its rows have so many elements. */
 bool tn_nontemporal_pays(const tn_accesses *chosen, int64_t length);
 
-static inline double tn_pass_bytes(const tn_pass_nest *nest, int operand) {
-    return (double)tn_pass_elements(nest, operand) * nest->of[operand].bytes;
-}
-
 /* Whether D is likely in no cache. */
-bool tn_pass_is_far(const tn_pass_nest *nest);
+bool tn_pass_is_far(const tn_nest *nest);
 
 #endif

@@ -15,7 +15,7 @@ enum {
 
 typedef struct builder {
     tn_arena *arena;
-    const tn_pass_nest *nest;
+    const tn_nest *nest;
     tn_accesses chosen;
     tn_axis_list loops;
     int variants;
@@ -26,8 +26,8 @@ typedef struct builder {
 } builder;
 
 /* Elements of 1 or 2 bytes are transposed as words. */
-static void widen_short_runs(tn_pass_nest *nest) {
-    tn_strided *from = nest->of, *to = tn_pass_output(nest);
+static void widen_short_runs(tn_nest *nest) {
+    tn_strided *from = nest->of, *to = tn_nest_output(nest);
     if (nest->dtype != TN_OPAQUE || to->bytes > 2 || nest->rank < 2)
         return;
     for (int axis = 0; axis < nest->rank; axis++)
@@ -41,7 +41,7 @@ static void widen_short_runs(tn_pass_nest *nest) {
 static uint64_t shortest_step(const builder *b, int axis) {
     int64_t shortest = INT64_MAX;
     for (int i = 0; i <= b->nest->inputs; i++)
-        if (tn_pass_elements(b->nest, i) >= tn_pass_elements(b->nest, b->nest->inputs))
+        if (tn_nest_elements(b->nest, i) >= tn_nest_elements(b->nest, b->nest->inputs))
             shortest =
                 tn_min(shortest, b->chosen.blocksize[axis] * tn_abs(b->nest->of[i].stride[axis]) *
                                      b->nest->of[i].bytes);
@@ -77,44 +77,38 @@ static void enter_variant(builder *b, int variant) {
 
 /* How far strips go through an operand's block without a jump. With few rows or few lanes, they go
  * through all side by side. */
-static int64_t stream_bytes(const tn_nest *side, int role, const tn_dealing *dealing,
+static int64_t stream_bytes(const tn_nest *nest, int operand, const tn_dealing *dealing,
                             bool by_rows) {
-    const tn_walk along = {side, &dealing->along, dealing->blocksize};
-    const tn_walk rows = {side, &dealing->rows, dealing->blocksize};
     tn_axis_list order = dealing->along;
     for (int i = 0; by_rows && i < dealing->rows.count; i++)
         tn_append_axis(&order, dealing->rows.axis[i]);
-    if (tn_walk_elements(&along, dealing->along.count) <= TN_STREAMS ||
-        tn_walk_elements(&rows, dealing->rows.count) < TN_STREAMS)
-        tn_nest_order(side, role, &order);
-    return tn_block_run(side, &order, dealing->blocksize, role) * side->bytes[role];
+    if (tn_block_size(&dealing->along, dealing->blocksize) <= TN_STREAMS ||
+        tn_block_size(&dealing->rows, dealing->blocksize) < TN_STREAMS)
+        tn_nest_order(nest, operand, &order);
+    return tn_block_run(nest, &order, dealing->blocksize, operand) * nest->of[operand].bytes;
 }
 
 /* From a cache, loads come as fast as prefetches would, and stores do not wait. But the other
  * operands can push one out of the caches. */
 static bool is_cold(const builder *b, int operand) {
-    const double bytes = tn_pass_bytes(b->nest, operand);
+    const double bytes = tn_nest_bytes(b->nest, operand);
     return bytes > TN_FAR_BYTES || (bytes > TN_PREFETCH_BYTES &&
                                     (b->chosen.reach > TN_L3_BYTES || b->nest->of[operand].cold));
 }
 
 static void note_jumps(builder *b, int operand, const tn_dealing *dealing, bool by_rows) {
-    tn_nest side;
-    const int role = tn_pass_as_side(b->nest, operand, &side);
     /* Each series goes through the block by itself, and takes one vector in a period. */
     const bool skips = dealing->run_depth >= 0 && tn_dealt_vectors(dealing).period > TN_STREAMS / 2;
     b->jumps |= is_cold(b, operand) &&
-                (skips || stream_bytes(&side, role, dealing, by_rows) < LONG_STREAM_BYTES);
+                (skips || stream_bytes(b->nest, operand, dealing, by_rows) < LONG_STREAM_BYTES);
 }
 
 /* If the hardware cannot follow one operand, software prefetches them all. */
 static void add_lines(builder *b) {
-    for (int operand = 0; b->jumps && operand <= b->nest->inputs; operand++) {
-        tn_nest side;
-        const int role = tn_pass_as_side(b->nest, operand, &side);
+    for (int operand = 0; b->jumps && operand <= b->nest->inputs; operand++)
         if (is_cold(b, operand))
-            b->operands[operand].lines = tn_block_lines(b->arena, &side, b->chosen.blocksize, role);
-    }
+            b->operands[operand].lines =
+                tn_block_lines(b->arena, b->nest, b->chosen.blocksize, operand);
 }
 
 /* The tables then see the panel in the input's place. */
@@ -124,32 +118,23 @@ static void add_panel(builder *b, int input) {
     tn_choose_panel(c, input, &c->dealing.along, &panel);
     b->operands[input].panel = take_buffer(b->pass, panel.bytes);
     note_jumps(b, input, &panel.dealing, tn_choose_course(&panel.dealing).across);
-    const bool is_always_new = !b->pass->loops.depth || b->operands[input].steps[0];
+    const bool is_always_new = !b->pass->loops.depth || b->pass->loops.loop->stride[input];
     for (int variant = b->variants - 1; variant >= 0; variant--) {
         tn_pass_block *block = &b->blocks[variant];
         enter_variant(b, variant);
         block->packing[input] =
             tn_make_series(b->arena, &panel.dealing, is_always_new ? &block->turns : &(int64_t){0});
     }
-    c->seen_of[input] = panel.of[1];
+    c->seen_of[input] = panel.nest.of[1];
 }
 
 static void add_operand(builder *b, int operand) {
     const tn_accesses *c = &b->chosen;
-    const tn_strided *given = &b->nest->of[operand];
-    int64_t *steps = TN_NEW(b->arena, int64_t, b->pass->loops.depth), *step = steps;
-    for (int i = 0; i < b->loops.count; i++) {
-        const int axis = b->loops.axis[i];
-        if (c->cuts[axis].count > 1)
-            *step++ = c->blocksize[axis] * given->stride[axis] * given->bytes;
-    }
     tn_pass_operand *own = &b->operands[operand];
-    *own = (tn_pass_operand){.origin = given->origin, .steps = steps};
-    if (!c->is_narrow && given->stored != b->nest->dtype) {
-        tn_nest side;
-        const int role = tn_pass_as_side(b->nest, operand, &side);
+    *own = (tn_pass_operand){.origin = b->nest->of[operand].origin};
+    if (!c->is_narrow && tn_nest_converts(b->nest, operand)) {
         const tn_grouping blocks = {c->cuts, &b->loops, 1};
-        own->staging = tn_describe_blocks(b->arena, &side, role, blocks, c->target->isa);
+        own->staging = tn_describe_blocks(b->arena, b->nest, operand, blocks, c->target->isa);
         own->staged = take_buffer(b->pass, own->staging->bytes);
     }
     if (c->panels >> operand & 1)
@@ -161,16 +146,11 @@ static void add_rows(builder *b, tn_pass_block *block) {
     const tn_dealing *dealing = &c->dealing;
     const tn_kernels *kernels = dealing->kernels;
     block->row = TN_NEW(b->arena, const int64_t *, b->nest->inputs + 1);
-    for (int i = 0; i <= b->nest->inputs; i++) {
-        tn_nest side;
-        const int role = tn_pass_as_side(&c->seen, i, &side);
-        const tn_table rows =
-            tn_element_table(b->arena, &(tn_walk){&side, &dealing->rows, c->blocksize}, role);
-        block->row[i] = rows.offset;
-        block->rows = rows.count;
-    }
-    block->length =
-        tn_walk_elements(&(tn_walk){NULL, &dealing->along, c->blocksize}, dealing->along.count);
+    const tn_walk rows = tn_walk_rows(dealing);
+    for (int i = 0; i <= b->nest->inputs; i++)
+        block->row[i] = tn_element_table(b->arena, &rows, i).offset;
+    block->rows = tn_block_size(&dealing->rows, c->blocksize);
+    block->length = tn_block_size(&dealing->along, c->blocksize);
     const int64_t strips = tn_ceil_div(block->length, (int64_t)kernels->strip * kernels->lanes);
     block->turns += block->rows * (c->kernel == TN_PASS_BYTES ? 1 : strips);
 }
@@ -200,9 +180,7 @@ static void add_blocks(builder *b) {
     add_lines(b);
     b->pass->swapped = b->pass->program.factors == 2 && should_swap(&c->dealing);
     if (b->pass->swapped) {
-        const tn_strided first = c->seen_of[TN_A];
-        c->seen_of[TN_A] = c->seen_of[TN_B];
-        c->seen_of[TN_B] = first;
+        tn_nest_swap_inputs(&c->seen);
         c->dealing.lead ^= 1;
     }
     for (int variant = b->variants - 1; variant >= 0; variant--) {
@@ -216,8 +194,7 @@ static void add_blocks(builder *b) {
     }
 }
 
-static tn_opcode opcode_of(const tn_pass_nest *nest, int input, bool starts, bool ends,
-                           bool is_first) {
+static tn_opcode opcode_of(const tn_nest *nest, int input, bool starts, bool ends, bool is_first) {
     if (nest->of[input].opcode)
         return nest->of[input].opcode;
     if (ends && !nest->coefficient)
@@ -227,21 +204,19 @@ static tn_opcode opcode_of(const tn_pass_nest *nest, int input, bool starts, boo
 
 /* A term's products follow each other, and each has an instruction for each factor. */
 static void add_instructions(builder *b, int input, tn_instruction *program) {
-    const tn_pass_nest *nest = &b->chosen.seen;
-    const int own = nest->term[input];
+    const tn_nest *nest = &b->chosen.seen;
+    const int own = nest->of[input].term;
     tn_axis_list summed = {0};
     for (int axis = 0; axis < nest->rank; axis++)
-        if (nest->summer[axis] == own)
+        if (!tn_nest_output(nest)->stride[axis] && nest->summer[axis] == own)
             tn_append_axis(&summed, axis);
-    tn_nest side;
-    tn_pass_as_side(nest, input, &side);
     const tn_table sums =
-        tn_element_table(b->arena, &(tn_walk){&side, &summed, b->chosen.blocksize}, TN_A);
+        tn_element_table(b->arena, &(tn_walk){nest, &summed, b->chosen.blocksize}, input);
     int64_t first = 0, before = 0, factors = 0;
     for (int i = 0; i < nest->inputs; i++) {
-        first += nest->term[i] < own ? tn_pass_products(nest, nest->term[i]) : 0;
-        before += nest->term[i] == own && i < input;
-        factors += nest->term[i] == own;
+        first += nest->of[i].term < own ? tn_nest_products(nest, nest->of[i].term) : 0;
+        before += nest->of[i].term == own && i < input;
+        factors += nest->of[i].term == own;
     }
     const bool ends = before + 1 == factors;
     const bool is_constant = tn_lies_along(&b->chosen.dealing, input) == TN_CONSTANT;
@@ -258,13 +233,13 @@ static void add_instructions(builder *b, int input, tn_instruction *program) {
 }
 
 static void add_program(builder *b) {
-    const tn_pass_nest *nest = b->nest;
+    const tn_nest *nest = b->nest;
     tn_program *program = &b->pass->program;
-    program->terms = nest->coefficient ? nest->term[nest->inputs - 1] + 1 : 0;
+    program->terms = nest->coefficient ? nest->of[nest->inputs - 1].term + 1 : 0;
     program->coefficient =
         tn_arena_copy(b->arena, nest->coefficient, program->terms * sizeof *nest->coefficient);
     for (int i = 0; i < nest->inputs; i++)
-        program->count += tn_pass_products(nest, nest->term[i]);
+        program->count += tn_nest_products(nest, nest->of[i].term);
     tn_instruction *of = TN_NEW(b->arena, tn_instruction, program->count);
     for (int i = 0; i < nest->inputs; i++)
         add_instructions(b, i, of);
@@ -274,7 +249,7 @@ static void add_program(builder *b) {
 /* For a kernel that goes along rows. */
 static void add_row_options(builder *b) {
     const tn_accesses *c = &b->chosen;
-    const tn_strided *output = tn_pass_output(b->nest);
+    const tn_strided *output = tn_nest_output(b->nest);
     const tn_axis_list *along = &c->dealing.along;
     tn_pass *pass = b->pass;
     const int last = along->count ? along->axis[along->count - 1] : -1;
@@ -295,13 +270,13 @@ static void add_row_options(builder *b) {
                   c->blocksize[last] > 1;
 }
 
-double tn_pass_cycles(const tn_pass_nest *nest, const tn_target *target) {
+double tn_pass_cycles(const tn_nest *nest, const tn_target *target) {
     tn_accesses chosen; /* its lists need no clearing */
     tn_choose_accesses(nest, target, &chosen);
     return chosen.cycles;
 }
 
-const tn_pass *tn_make_pass(tn_arena *arena, tn_pass_nest *nest, const tn_target *target) {
+const tn_pass *tn_make_pass(tn_arena *arena, tn_nest *nest, const tn_target *target) {
     builder b; /* its lists need no clearing */
     const tn_accesses *c = &b.chosen;
     widen_short_runs(nest);
@@ -311,17 +286,15 @@ const tn_pass *tn_make_pass(tn_arena *arena, tn_pass_nest *nest, const tn_target
     b.jumps = false;
     b.operands = TN_NEW(arena, tn_pass_operand, nest->inputs + 1);
     b.pass = TN_NEW(arena, tn_pass, 1);
-    *b.pass =
-        (tn_pass){.kernels = c->dealing.kernels,
-                  .dtype = nest->dtype,
-                  .kernel = c->kernel,
-                  .of = b.operands,
-                  .program = {nest->inputs, .factors = tn_pass_is_simple(nest) ? nest->inputs : 0},
-                  .cycles = c->cycles};
+    *b.pass = (tn_pass){
+        .kernels = c->dealing.kernels,
+        .dtype = nest->dtype,
+        .kernel = c->kernel,
+        .of = b.operands,
+        .program = {nest->inputs, .factors = tn_is_simple(&c->dealing) ? nest->inputs : 0},
+        .cycles = c->cycles};
     order_loops(&b);
-    tn_nest side;
-    tn_pass_as_side(nest, 0, &side);
-    b.variants = tn_make_loops(arena, &side, &b.loops, c->cuts, &b.pass->loops);
+    b.variants = tn_make_loops(arena, nest, &b.loops, c->cuts, &b.pass->loops);
     b.pass->blocks = b.blocks = tn_arena_zeros(arena, b.variants * sizeof *b.blocks);
     for (int variant = 0; variant < b.variants; variant++)
         b.blocks[variant].packing = tn_arena_zeros(arena, nest->inputs * sizeof(tn_series *));

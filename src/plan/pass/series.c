@@ -218,18 +218,15 @@ const tn_series *tn_deal_tables(tn_arena *arena, const tn_tables *tables, const 
 const tn_series *tn_make_series(tn_arena *arena, const tn_dealing *dealing, int64_t *turns) {
     const tn_course course = tn_choose_course(dealing);
     const tn_vectors vectors = tn_dealt_vectors(dealing);
-    const tn_pass_nest *nest = dealing->nest;
+    const tn_nest *nest = dealing->nest;
     tn_table *along = TN_NEW(arena, tn_table, 2 * (nest->inputs + 1)),
              *rows = along + nest->inputs + 1;
+    const tn_walk across = tn_walk_along(dealing), down = tn_walk_rows(dealing);
     for (int i = 0; i <= nest->inputs; i++) {
-        tn_nest side;
-        const int role = tn_pass_as_side(nest, i, &side);
-        rows[i] =
-            tn_element_table(arena, &(tn_walk){&side, &dealing->rows, dealing->blocksize}, role);
+        rows[i] = tn_element_table(arena, &down, i);
         /* A strip of one row cannot be transposed, and may as well be shuffled. */
-        const int64_t run = role == TN_D ? 0 : course.rows > 1 ? rows[i].run : 1;
-        along[i] = tn_vector_table(arena, &(tn_walk){&side, &dealing->along, dealing->blocksize},
-                                   role, &vectors, run);
+        const int64_t run = i == nest->inputs ? 0 : course.rows > 1 ? rows[i].run : 1;
+        along[i] = tn_vector_table(arena, &across, i, &vectors, run);
     }
     return tn_deal_tables(arena,
                           &(tn_tables){nest->inputs + 1, dealing->lead, along, rows,

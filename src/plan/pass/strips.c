@@ -11,26 +11,10 @@ enum {
     HEIGHT = 16,
 };
 
-/* One operand as A or D of a pair, which is what a walk knows. */
-typedef struct side {
-    tn_nest nest;
-    int role;
-    tn_walk along, rows;
-} side;
-
-static void see(const tn_dealing *d, int operand, side *s) {
-    s->role = tn_pass_as_side(d->nest, operand, &s->nest);
-    s->along = (tn_walk){&s->nest, &d->along, d->blocksize};
-    s->rows = (tn_walk){&s->nest, &d->rows, d->blocksize};
-}
-
-static int64_t elements_of(const tn_dealing *d, const tn_axis_list *axes, int depth) {
-    return tn_walk_elements(&(tn_walk){NULL, axes, d->blocksize}, depth);
-}
-
 tn_vectors tn_dealt_vectors(const tn_dealing *d) {
-    tn_vectors vectors = {d->kernels->lanes, elements_of(d, &d->along, d->run_depth), true, 0};
-    vectors.period = tn_vector_period(&(tn_walk){NULL, &d->along, d->blocksize}, &vectors);
+    const tn_walk along = tn_walk_along(d);
+    tn_vectors vectors = {d->kernels->lanes, tn_walk_elements(&along, d->run_depth), true, 0};
+    vectors.period = tn_vector_period(&along, &vectors);
     return vectors;
 }
 
@@ -51,9 +35,9 @@ void tn_deal_axes(tn_dealing *d, const tn_axis_list *axes, int depth) {
 
 /* Vectors go through the whole row, or stop where the run of D or of the lead does. */
 bool tn_next_run_depth(tn_dealing *d) {
-    side s;
-    see(d, d->lead, &s);
-    const int depths[] = {tn_walk_depth(&s.along, TN_D, 1), tn_walk_depth(&s.along, TN_A, 1)};
+    const tn_walk along = tn_walk_along(d);
+    const int depths[] = {tn_walk_depth(&along, d->nest->inputs, 1),
+                          tn_walk_depth(&along, d->lead, 1)};
     int next = d->along.count;
     for (int i = 0; i < 2; i++)
         next = depths[i] > d->run_depth && depths[i] > 0 && depths[i] < next ? depths[i] : next;
@@ -64,7 +48,7 @@ bool tn_next_run_depth(tn_dealing *d) {
 
 bool tn_may_deal_deeper(const tn_dealing *d) {
     return d->rows.count &&
-           elements_of(d, &d->along, d->along.count) < (int64_t)MOST_VECTORS * d->kernels->lanes;
+           tn_block_size(&d->along, d->blocksize) < (int64_t)MOST_VECTORS * d->kernels->lanes;
 }
 
 /* The elements along the first of these axes that has several. */
@@ -77,26 +61,22 @@ static int64_t first_blocksize(const tn_dealing *d, const tn_axis_list *axes) {
 
 /* Row by row, D is written in one stream. That loses nothing unless the rows share the lead's
  * lines, or a row has few vectors of each form. */
-static bool goes_across(const tn_dealing *d, const side *lead, int64_t alike, int64_t down) {
+static bool goes_across(const tn_dealing *d, int64_t alike, int64_t down) {
+    const tn_walk along = tn_walk_along(d), rows = tn_walk_rows(d);
     if (alike > down && down < TN_STREAMS)
         return true;
-    side output;
-    see(d, d->nest->inputs, &output);
-    const bool shares_lines = tn_line_depth(&lead->along, TN_A) == d->along.count &&
-                              tn_line_depth(&lead->rows, TN_A) < d->rows.count &&
+    const bool shares_lines = tn_line_depth(&along, d->lead) == d->along.count &&
+                              tn_line_depth(&rows, d->lead) < d->rows.count &&
                               tn_lies_along(d, d->lead) != TN_CONSTANT;
     return (alike >= TN_STREAMS && !shares_lines) ||
-           (alike > 1 && tn_is_conflicting(&output.rows, d->rows.count, TN_D, HEIGHT));
+           (alike > 1 && tn_is_conflicting(&rows, d->rows.count, d->nest->inputs, HEIGHT));
 }
 
 tn_course tn_choose_course(const tn_dealing *d) {
     const tn_vectors vectors = tn_dealt_vectors(d);
-    side s;
-    see(d, d->lead, &s);
-    const int bytes = s.nest.bytes[TN_A],
-              width = tn_pass_is_simple(d->nest) ? 1 : d->kernels->strip;
-    const int64_t length = elements_of(d, &d->along, d->along.count),
-                  rows = elements_of(d, &d->rows, d->rows.count);
+    const int bytes = d->nest->of[d->lead].bytes, width = tn_is_simple(d) ? 1 : d->kernels->strip;
+    const int64_t length = tn_block_size(&d->along, d->blocksize),
+                  rows = tn_block_size(&d->rows, d->blocksize);
     const int64_t in_run = tn_ceil_div(vectors.run, vectors.lanes),
                   in_row = length / vectors.run * in_run;
     const int64_t forms = tn_min(
@@ -105,8 +85,9 @@ tn_course tn_choose_course(const tn_dealing *d) {
                               ? tn_ceil_div(in_row, vectors.period)
                               : tn_max(1, first_blocksize(d, &d->along) / vectors.lanes);
     const int64_t down = first_blocksize(d, &d->rows);
-    tn_course c = {goes_across(d, &s, alike, down),
-                   tn_is_transposed(&s.along, TN_A, &vectors, tn_walk_run(&s.rows, TN_A)),
+    const tn_walk along = tn_walk_along(d), downwards = tn_walk_rows(d);
+    tn_course c = {goes_across(d, alike, down),
+                   tn_is_transposed(&along, d->lead, &vectors, tn_walk_run(&downwards, d->lead)),
                    .vectors = 1, .longest = TN_LONGEST_SEGMENT};
     if (d->is_far && c.across && width == 1)
         c.longest = 2; /* a segment is a turn to prefetch, and memory does best with even ones */
@@ -117,7 +98,7 @@ tn_course tn_choose_course(const tn_dealing *d) {
     c.rows = (int)tn_max(at_once, width / c.vectors);
     /* Short rows that fill one way of L1 make no set conflicts. */
     const int64_t pitch =
-        d->rows.count ? tn_abs(tn_pass_output(d->nest)->stride[d->rows.axis[0]]) * bytes : 1;
+        d->rows.count ? tn_abs(tn_nest_output(d->nest)->stride[d->rows.axis[0]]) * bytes : 1;
     c.height = tn_max(d->is_far ? HEIGHT / 2 : HEIGHT,
                       TN_L1_WAY_BYTES / tn_max(pitch, 1) / TN_STREAMS * TN_STREAMS);
 
@@ -136,37 +117,35 @@ tn_course tn_choose_course(const tn_dealing *d) {
 
 /* Whether strips come back to lines of an input that have evicted each other from L1. Going down
  * the rows with one vector spares those of the next row, but then D's may conflict. */
-static bool is_conflicting(const side *s) {
-    if (tn_nest_elements(&s->nest, TN_A) * s->nest.bytes[TN_A] <= TN_CONFLICTING_BYTES)
+static bool is_conflicting(const tn_walk *along, const tn_walk *rows, int input) {
+    if (tn_nest_bytes(along->nest, input) <= TN_CONFLICTING_BYTES)
         return false;
-    const int depth = tn_line_depth(&s->along, TN_A), rows = s->rows.axes->count;
-    return tn_is_conflicting(&s->along, depth, TN_A, INT64_MAX) &&
-           (depth < s->along.axes->count || (tn_line_depth(&s->rows, TN_A) < rows &&
-                                             (tn_line_depth(&s->rows, TN_A) > 0 ||
-                                              tn_is_conflicting(&s->rows, rows, TN_D, HEIGHT))));
+    const int depth = tn_line_depth(along, input), row_depth = tn_line_depth(rows, input),
+              all = rows->axes->count;
+    return tn_is_conflicting(along, depth, input, INT64_MAX) &&
+           (depth < along->axes->count ||
+            (row_depth < all &&
+             (row_depth > 0 || tn_is_conflicting(rows, all, rows->nest->inputs, HEIGHT))));
 }
 
 tn_stride_kind tn_lies_along(const tn_dealing *d, int operand) {
-    side s;
-    see(d, operand, &s);
-    return tn_walk_depth(&s.along, s.role, 1) == d->along.count   ? TN_ADJACENT
-           : tn_walk_depth(&s.along, s.role, 0) == d->along.count ? TN_CONSTANT
-                                                                  : TN_STRIDED;
+    const tn_walk along = tn_walk_along(d);
+    return tn_walk_depth(&along, operand, 1) == d->along.count   ? TN_ADJACENT
+           : tn_walk_depth(&along, operand, 0) == d->along.count ? TN_CONSTANT
+                                                                 : TN_STRIDED;
 }
 
 tn_reading tn_input_reading(const tn_dealing *d, int input) {
     const tn_vectors vectors = tn_dealt_vectors(d);
-    side s;
-    see(d, input, &s);
+    const tn_walk along = tn_walk_along(d), rows = tn_walk_rows(d);
     tn_reading reading =
-        tn_choose_reading(d->prices, &s.along, TN_A, &vectors, tn_walk_run(&s.rows, TN_A));
-    reading.cycles += is_conflicting(&s) ? d->prices->conflicting_read : 0;
+        tn_choose_reading(d->prices, &along, input, &vectors, tn_walk_run(&rows, input));
+    reading.cycles += is_conflicting(&along, &rows, input) ? d->prices->conflicting_read : 0;
     return reading;
 }
 
 double tn_output_cycles(const tn_dealing *d) {
     const tn_vectors vectors = tn_dealt_vectors(d);
-    side s;
-    see(d, d->nest->inputs, &s);
-    return tn_write_cycles(d->prices, &s.along, TN_D, &vectors) + d->prices->strip_vector;
+    const tn_walk along = tn_walk_along(d);
+    return tn_write_cycles(d->prices, &along, d->nest->inputs, &vectors) + d->prices->strip_vector;
 }

@@ -3,20 +3,34 @@
 #define TENON_PLAN_PASS_STRIPS_H
 
 #include "plan/model/prices.h"
-#include "plan/pass/nest.h"
+#include "plan/problem/nest.h"
 #include "plan/tables/vectors.h"
 
 /* Vectors lie along D's first axes, and each is found in every row. */
 typedef struct tn_dealing {
-    const tn_pass_nest *nest; /* as the tables see it */
+    const tn_nest *nest; /* as the tables see it */
     const int64_t *blocksize;
     const tn_kernels *kernels;
     const tn_prices *prices;
-    bool is_far; /* the operands come from memory */
-    int lead;    /* the input whose order the rows have */
+    bool in_semiring; /* other than the ordinary one */
+    bool is_far;      /* the operands come from memory */
+    int lead;         /* the input whose order the rows have */
     tn_axis_list along, rows;
     int run_depth; /* the axes of `along` that no vector crosses */
 } tn_dealing;
+
+/* As tn_program has it. */
+static inline bool tn_is_simple(const tn_dealing *d) {
+    return d->nest->inputs <= TN_INPUTS && !d->nest->coefficient && !d->in_semiring;
+}
+
+static inline tn_walk tn_walk_along(const tn_dealing *dealing) {
+    return (tn_walk){dealing->nest, &dealing->along, dealing->blocksize};
+}
+
+static inline tn_walk tn_walk_rows(const tn_dealing *dealing) {
+    return (tn_walk){dealing->nest, &dealing->rows, dealing->blocksize};
+}
 
 tn_vectors tn_dealt_vectors(const tn_dealing *dealing);
 

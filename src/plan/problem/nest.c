@@ -3,91 +3,112 @@
 #include <stddef.h>
 #include <string.h>
 
-void tn_nest_start(tn_nest *nest, tn_dtype dtype) {
-    memset(nest, 0, offsetof(tn_nest, axes));
-    nest->dtype = dtype;
-    for (int operand = 0; operand < TN_OPERANDS; operand++)
-        tn_nest_store(nest, operand, dtype);
+/* Skips the strides of axes that the nest lacks, which are most of the bytes. */
+static size_t operand_size(const tn_nest *nest) {
+    return offsetof(tn_strided, stride) + (size_t)nest->rank * sizeof(int64_t);
 }
 
-void tn_nest_copy(tn_nest *to, const tn_nest *from) {
-    memcpy(to, from, offsetof(tn_nest, axes) + (size_t)from->rank * sizeof(tn_axis));
+tn_strided *tn_nest_start_operand(tn_nest *nest, int operand, tn_dtype stored) {
+    memset(&nest->of[operand], 0, operand_size(nest));
+    tn_nest_store(nest, operand, stored);
+    return &nest->of[operand];
+}
+
+void tn_nest_start(tn_nest *nest, tn_dtype dtype) {
+    memset(nest, 0, offsetof(tn_nest, summer));
+    nest->dtype = dtype;
+    nest->inputs = TN_INPUTS;
+    nest->of = nest->pair;
+    for (int operand = 0; operand < TN_OPERANDS; operand++)
+        tn_nest_start_operand(nest, operand, dtype);
+}
+
+void tn_nest_copy(tn_nest *to, const tn_nest *from, tn_strided *room) {
+    memcpy(to, from, offsetof(tn_nest, extent) + (size_t)from->rank * sizeof(int64_t));
+    to->of = room ? room : to->pair;
+    for (int i = 0; i <= from->inputs; i++)
+        memcpy(&to->of[i], &from->of[i], operand_size(from));
+}
+
+int tn_nest_add_axis(tn_nest *nest, int64_t extent, int summer) {
+    nest->extent[nest->rank] = extent;
+    nest->summer[nest->rank] = (uint8_t)summer;
+    for (int i = 0; i <= nest->inputs; i++)
+        nest->of[i].stride[nest->rank] = 0;
+    return nest->rank++;
 }
 
 void tn_nest_add(tn_nest *nest, int64_t extent, int64_t a, int64_t b, int64_t d) {
-    if (extent != 1)
-        nest->axes[nest->rank++] = (tn_axis){extent, {a, b, d}};
+    if (extent == 1)
+        return;
+    const int axis = tn_nest_add_axis(nest, extent, 0);
+    for (int i = 0; i < TN_OPERANDS; i++)
+        nest->of[i].stride[axis] = (int64_t[]){a, b, d}[i];
 }
 
 void tn_nest_squeeze(tn_nest *nest) {
-    const int rank = nest->rank;
-    nest->rank = 0;
-    for (int i = 0; i < rank; i++)
-        if (nest->axes[i].extent > 1)
-            nest->axes[nest->rank++] = nest->axes[i];
+    int kept = 0;
+    for (int axis = 0; axis < nest->rank; axis++) {
+        nest->extent[kept] = nest->extent[axis];
+        nest->summer[kept] = nest->summer[axis];
+        for (int i = 0; i <= nest->inputs; i++)
+            nest->of[i].stride[kept] = nest->of[i].stride[axis];
+        kept += nest->extent[axis] > 1;
+    }
+    nest->rank = kept;
 }
 
-static void flip_if_falling(tn_nest *nest, tn_axis *axis) {
-    const int64_t *s = axis->stride;
-    if ((s[TN_D] ? s[TN_D] : s[TN_A] ? s[TN_A] : s[TN_B]) >= 0)
-        return;
-    for (int operand = 0; operand < TN_OPERANDS; operand++) {
-        nest->origin[operand] += (axis->extent - 1) * axis->stride[operand] * nest->bytes[operand];
-        axis->stride[operand] = -axis->stride[operand];
+static void flip_if_falling(tn_nest *nest, int axis) {
+    int64_t stride = tn_nest_output(nest)->stride[axis];
+    for (int i = 0; !stride && i < nest->inputs; i++)
+        stride = nest->of[i].stride[axis];
+    for (tn_strided *x = nest->of; stride < 0 && x <= tn_nest_output(nest); x++) {
+        x->origin += (nest->extent[axis] - 1) * x->stride[axis] * x->bytes;
+        x->stride[axis] = -x->stride[axis];
     }
 }
 
-static bool follows(const tn_axis *inner, const tn_axis *outer) {
-    for (int operand = 0; operand < TN_OPERANDS; operand++) {
+static bool follows(const tn_nest *nest, int inner, int outer) {
+    bool all = inner != outer && nest->summer[inner] == nest->summer[outer];
+    for (int i = 0; all && i <= nest->inputs; i++) {
         int64_t next;
-        if (__builtin_mul_overflow(inner->stride[operand], inner->extent, &next) ||
-            next != outer->stride[operand])
-            return false;
+        all = !__builtin_mul_overflow(nest->of[i].stride[inner], nest->extent[inner], &next) &&
+              next == nest->of[i].stride[outer];
     }
-    return true;
+    return all;
 }
 
 void tn_nest_normalize(tn_nest *nest) {
-    for (int i = 0; i < nest->rank; i++)
-        flip_if_falling(nest, &nest->axes[i]);
+    for (int axis = 0; axis < nest->rank; axis++)
+        flip_if_falling(nest, axis);
     for (int inner = 0; inner < nest->rank; inner++) {
         for (int outer = 0; outer < nest->rank; outer++) {
-            if (outer == inner || !follows(&nest->axes[inner], &nest->axes[outer]))
+            if (!follows(nest, inner, outer))
                 continue;
-            nest->axes[inner].extent *= nest->axes[outer].extent;
-            nest->rank--;
-            memmove(&nest->axes[outer], &nest->axes[outer + 1],
-                    (size_t)(nest->rank - outer) * sizeof(tn_axis));
+            nest->extent[inner] *= nest->extent[outer];
+            nest->extent[outer] = 1;
+            tn_nest_squeeze(nest);
             inner -= outer < inner;
             outer = -1;
         }
     }
 }
 
-static void exchange(void *pair, size_t bytes) {
-    char first[sizeof(int64_t)];
-    memcpy(first, pair, bytes);
-    memcpy(pair, (char *)pair + bytes, bytes);
-    memcpy((char *)pair + bytes, first, bytes);
-}
-
-#define EXCHANGE(pair) exchange(pair, sizeof *(pair))
-
 void tn_nest_swap_inputs(tn_nest *nest) {
-    EXCHANGE(nest->stored), EXCHANGE(nest->bytes), EXCHANGE(nest->conjugate), EXCHANGE(nest->cold);
-    EXCHANGE(nest->origin), EXCHANGE(nest->second), EXCHANGE(nest->whole_bytes);
-    for (int i = 0; i < nest->rank; i++)
-        EXCHANGE(nest->axes[i].stride);
+    tn_strided first;
+    memcpy(&first, &nest->of[TN_A], operand_size(nest));
+    memcpy(&nest->of[TN_A], &nest->of[TN_B], operand_size(nest));
+    memcpy(&nest->of[TN_B], &first, operand_size(nest));
 }
 
 void tn_nest_separate_parts(tn_nest *nest) {
     int64_t is_complex[TN_OPERANDS];
     nest->dtype = tn_part_dtype(nest->dtype);
     for (int operand = 0; operand < TN_OPERANDS; operand++) {
-        is_complex[operand] = tn_is_complex(nest->stored[operand]);
-        tn_nest_store(nest, operand, tn_part_dtype(nest->stored[operand]));
+        is_complex[operand] = tn_is_complex(nest->of[operand].stored);
+        tn_nest_store(nest, operand, tn_part_dtype(nest->of[operand].stored));
         for (int i = 0; i < nest->rank; i++)
-            nest->axes[i].stride[operand] *= 1 + is_complex[operand];
+            nest->of[operand].stride[i] *= 1 + is_complex[operand];
     }
     tn_nest_add(nest, 2, is_complex[TN_A], is_complex[TN_B], 1);
 }
@@ -97,9 +118,8 @@ void tn_nest_group_order(const tn_nest *nest, int group, int lead, tn_axis_list 
     uint64_t keys[TN_NEST_RANK];
     order->count = 0;
     for (int axis = 0; axis < nest->rank; axis++) {
-        keys[axis] = tn_stride_key(nest->axes[axis].stride[lead]);
-        if (group < 0 ? nest->axes[axis].stride[lead] != 0
-                      : tn_group_of(&nest->axes[axis]) == group)
+        keys[axis] = tn_stride_key(nest->of[lead].stride[axis]);
+        if (group < 0 ? nest->of[lead].stride[axis] != 0 : tn_group_of(nest, axis) == group)
             tn_insert_axis(order, axis, keys);
     }
 }
@@ -111,25 +131,32 @@ void tn_nest_order(const tn_nest *nest, int operand, tn_axis_list *order) {
 int64_t tn_nest_elements(const tn_nest *nest, int operand) {
     int64_t count = 1;
     for (int i = 0; i < nest->rank; i++)
-        count *= nest->axes[i].stride[operand] ? nest->axes[i].extent : 1;
+        count *= nest->of[operand].stride[i] ? nest->extent[i] : 1;
     return count;
 }
 
 int64_t tn_nest_volume(const tn_nest *nest) {
     int64_t count = 1;
     for (int i = 0; i < nest->rank; i++)
-        count *= nest->axes[i].extent;
+        count *= nest->extent[i];
+    return count;
+}
+
+int64_t tn_nest_products(const tn_nest *nest, int term) {
+    int64_t count = 1;
+    for (int i = 0; i < nest->rank; i++)
+        count *= !tn_nest_output(nest)->stride[i] && nest->summer[i] == term ? nest->extent[i] : 1;
     return count;
 }
 
 double tn_nest_reach(const tn_nest *nest, int operand) {
-    const double bytes = (double)tn_nest_elements(nest, operand) * nest->bytes[operand];
-    return bytes > nest->whole_bytes[operand] ? bytes : nest->whole_bytes[operand];
+    const double bytes = tn_nest_bytes(nest, operand);
+    return bytes > nest->of[operand].whole_bytes ? bytes : nest->of[operand].whole_bytes;
 }
 
 void tn_nest_totals(const tn_nest *nest, int64_t total[TN_GROUPS]) {
     for (int group = 0; group < TN_GROUPS; group++)
         total[group] = 1;
     for (int i = 0; i < nest->rank; i++)
-        total[tn_group_of(&nest->axes[i])] *= nest->axes[i].extent;
+        total[tn_group_of(nest, i)] *= nest->extent[i];
 }

@@ -9,24 +9,33 @@
 /* Extents are at least 2 and their product is below 2^56; one more axis may hold complex parts. */
 enum { TN_NEST_RANK = 64 };
 
-/* Strides count elements. An axis is summed if D's stride is 0. */
-typedef struct tn_axis {
-    int64_t extent;
-    int64_t stride[TN_OPERANDS];
-} tn_axis;
+/* One operand. */
+typedef struct tn_strided {
+    tn_dtype stored;
+    int bytes; /* of a stored element */
+    bool conjugate, cold;
+    uint8_t term;       /* of a sum of terms; it rises from 0 */
+    uint8_t opcode;     /* in a pass, or else 0 for the one that its place in its term gives it */
+    double whole_bytes; /* as in tn_problem; a piece of a nest has it too */
+    int64_t origin;     /* bytes from its pointer to index 0 of the nest */
+    int64_t
+        second; /* if not 0, each element stands for two terms of the sum, so many bytes apart */
+    int64_t stride[TN_NEST_RANK]; /* in elements */
+} tn_strided;
 
+/* An axis is summed if D's stride is 0. A pair has A, B and D, of which B may be absent: it then
+ * has the compute type and no strides. A pass has any number of inputs. In `ij,j + ji` the terms
+ * have the inputs 0 and 1, and 2. */
 typedef struct tn_nest {
-    tn_dtype dtype;               /* the compute type */
-    tn_dtype stored[TN_OPERANDS]; /* an absent B counts as stored in the compute type */
-    int bytes[TN_OPERANDS];       /* of a stored element */
-    bool conjugate[TN_INPUTS], cold[TN_INPUTS];
-    int64_t origin[TN_OPERANDS]; /* bytes from an operand's pointer to index 0 of the nest */
-    bool alone;                  /* these three are as in tn_problem */
-    double whole_bytes[TN_OPERANDS], loop_bytes; /* a piece of a nest has the former too */
-    /* If not 0, each element of an input stands for two terms of the sum, so many bytes apart. */
-    int64_t second[TN_INPUTS];
-    int rank;
-    tn_axis axes[TN_NEST_RANK];
+    tn_dtype dtype; /* the compute type */
+    bool alone;     /* these two are as in tn_problem */
+    double loop_bytes;
+    const int32_t *coefficient; /* as in tn_program; NULL for a lone term without one */
+    int inputs, rank;
+    tn_strided *of;               /* the inputs, and then D */
+    uint8_t summer[TN_NEST_RANK]; /* the term that sums an axis; 0 for one of D */
+    int64_t extent[TN_NEST_RANK];
+    tn_strided pair[TN_OPERANDS]; /* where `of` points, unless it needs more room */
 } tn_nest;
 
 /* Some of a nest's axes, by their numbers. */
@@ -52,12 +61,16 @@ static inline uint64_t tn_stride_key(int64_t stride) {
     return (uint64_t)tn_abs(stride) - 1;
 }
 
+static inline tn_strided *tn_nest_output(const tn_nest *nest) {
+    return &nest->of[nest->inputs];
+}
+
 static inline int64_t tn_stride_bytes(const tn_nest *nest, int axis, int operand) {
-    return nest->axes[axis].stride[operand] * nest->bytes[operand];
+    return nest->of[operand].stride[axis] * nest->of[operand].bytes;
 }
 
 static inline bool tn_nest_converts(const tn_nest *nest, int operand) {
-    return nest->stored[operand] != nest->dtype;
+    return nest->of[operand].stored != nest->dtype;
 }
 
 static inline bool tn_nest_converts_any(const tn_nest *nest) {
@@ -71,15 +84,23 @@ static inline tn_dtype tn_seen_dtype(tn_dtype stored, tn_dtype compute) {
 }
 
 static inline void tn_nest_store(tn_nest *nest, int operand, tn_dtype dtype) {
-    nest->stored[operand] = tn_seen_dtype(dtype, nest->dtype);
-    nest->bytes[operand] = tn_dtype_bytes(dtype);
+    nest->of[operand].stored = tn_seen_dtype(dtype, nest->dtype);
+    nest->of[operand].bytes = tn_dtype_bytes(dtype);
 }
 
-/* No axes, and every operand stored in the compute type. */
+/* A pair with no axes, and every operand stored in the compute type. */
 void tn_nest_start(tn_nest *nest, tn_dtype dtype);
-void tn_nest_copy(tn_nest *to, const tn_nest *from);
 
-/* Appends an axis, unless its extent is 1. */
+/* An operand that moves along no axis yet. */
+tn_strided *tn_nest_start_operand(tn_nest *nest, int operand, tn_dtype stored);
+
+/* The copy's operands lie in `room`, or with NULL, in its `pair`. */
+void tn_nest_copy(tn_nest *to, const tn_nest *from, tn_strided *room);
+
+/* Appends an axis along which no operand moves yet, and returns its number. */
+int tn_nest_add_axis(tn_nest *nest, int64_t extent, int summer);
+
+/* Appends an axis to a pair, unless its extent is 1. */
 void tn_nest_add(tn_nest *nest, int64_t extent, int64_t a, int64_t b, int64_t d);
 
 /* Removes the axes whose extent has been set to 1. */
@@ -101,16 +122,32 @@ void tn_nest_order(const tn_nest *nest, int operand, tn_axis_list *order);
 int64_t tn_nest_elements(const tn_nest *nest, int operand);
 int64_t tn_nest_volume(const tn_nest *nest);
 
+/* How many products a term adds up for each element of D. */
+int64_t tn_nest_products(const tn_nest *nest, int term);
+
+static inline double tn_nest_bytes(const tn_nest *nest, int operand) {
+    return (double)tn_nest_elements(nest, operand) * nest->of[operand].bytes;
+}
+
 /* The size of the cache in which an operand would stay from one run to the next. */
 double tn_nest_reach(const tn_nest *nest, int operand);
 
 /* An axis that neither input has is a row, along which A is constant. */
-static inline int tn_group_of(const tn_axis *axis) {
-    if (!axis->stride[TN_D])
+static inline int tn_group_of(const tn_nest *nest, int axis) {
+    if (!nest->of[TN_D].stride[axis])
         return TN_K;
-    if (!axis->stride[TN_B])
+    if (!nest->of[TN_B].stride[axis])
         return TN_M;
-    return axis->stride[TN_A] ? TN_G : TN_N;
+    return nest->of[TN_A].stride[axis] ? TN_G : TN_N;
+}
+
+static inline bool tn_inputs_lack(const tn_nest *nest, int axis) {
+    return !nest->of[TN_A].stride[axis] && !nest->of[TN_B].stride[axis];
+}
+
+/* Whether it is summed, and the other input lacks it. */
+static inline bool tn_is_one_sided(const tn_nest *nest, int axis, int input) {
+    return !nest->of[TN_D].stride[axis] && !nest->of[TN_B - input].stride[axis];
 }
 
 /* A group's axes by rising size of the lead's strides, then those that the lead lacks. */

@@ -9,9 +9,10 @@ static int64_t longest_blocksize(tn_cut cut) {
     return tn_max(cut.blocksize, cut.last);
 }
 
-void tn_staged_nest(const tn_nest *nest, unsigned direct, const tn_cut *cuts, tn_nest *seen) {
-    tn_nest_copy(seen, nest);
-    for (int operand = 0; operand < TN_OPERANDS; operand++) {
+void tn_staged_nest(const tn_nest *nest, unsigned direct, const tn_cut *cuts, tn_nest *seen,
+                    tn_strided *room) {
+    tn_nest_copy(seen, nest, room);
+    for (int operand = 0; operand <= nest->inputs; operand++) {
         if (!tn_is_staged(nest, direct, operand))
             continue;
         tn_axis_list order;
@@ -19,8 +20,8 @@ void tn_staged_nest(const tn_nest *nest, unsigned direct, const tn_cut *cuts, tn
         int64_t stride = 1;
         for (int i = 0; i < order.count; i++) {
             const int axis = order.axis[i];
-            seen->axes[axis].stride[operand] = stride;
-            stride *= cuts ? longest_blocksize(cuts[axis]) : nest->axes[axis].extent;
+            seen->of[operand].stride[axis] = stride;
+            stride *= cuts ? longest_blocksize(cuts[axis]) : nest->extent[axis];
         }
         tn_nest_store(seen, operand, nest->dtype);
     }
@@ -29,7 +30,7 @@ void tn_staged_nest(const tn_nest *nest, unsigned direct, const tn_cut *cuts, tn
 double tn_staging_cycles(const tn_nest *nest, unsigned direct, int operand, tn_isa isa) {
     if (!tn_is_staged(nest, direct, operand))
         return 0;
-    const bool has_table = tn_narrow_kernels(isa, nest->stored[operand], nest->dtype);
+    const bool has_table = tn_narrow_kernels(isa, nest->of[operand].stored, nest->dtype);
     return (double)tn_nest_elements(nest, operand) *
            (has_table ? NARROW_ELEMENT_CYCLES : ELEMENT_CYCLES);
 }
@@ -57,11 +58,12 @@ const tn_staging *tn_describe_blocks(tn_arena *arena, const tn_nest *nest, int o
     tn_nest_order(nest, operand, &order);
     tn_staging *made =
         tn_arena_take(arena, sizeof *made + (size_t)order.count * sizeof *made->axes);
-    const tn_dtype stored = nest->stored[operand], meeting = tn_meeting_type(nest->dtype, stored);
+    const tn_dtype stored = nest->of[operand].stored,
+                   meeting = tn_meeting_type(nest->dtype, stored);
     *made = (tn_staging){.stored = stored,
                          .compute = nest->dtype,
                          .narrow = tn_narrow_kernels(isa, stored, nest->dtype),
-                         .second = operand == TN_D ? 0 : nest->second[operand],
+                         .second = nest->of[operand].second,
                          .meeting = meeting,
                          .scaler = tn_kernels_for(isa, meeting)};
     int64_t bytes = tn_dtype_bytes(nest->dtype);

@@ -11,8 +11,10 @@
 #include "plan/tables/tables.h"
 
 /* Makes `seen` the nest that the search sees, or with `cuts`, the one that the tables describe.
- * `direct` has a bit for each operand that a narrow dtype's kernels take where it lies. */
-void tn_staged_nest(const tn_nest *nest, unsigned direct, const tn_cut *cuts, tn_nest *seen);
+ * `direct` has a bit for each operand that a narrow dtype's kernels take where it lies. `room` is
+ * as in tn_nest_copy. */
+void tn_staged_nest(const tn_nest *nest, unsigned direct, const tn_cut *cuts, tn_nest *seen,
+                    tn_strided *room);
 
 /* What converting an operand takes, or 0 if it is not staged. */
 double tn_staging_cycles(const tn_nest *nest, unsigned direct, int operand, tn_isa isa);

@@ -24,8 +24,10 @@ int tn_make_loops(tn_arena *arena, const tn_nest *nest, const tn_axis_list *axes
         if (cut->count == 1)
             continue;
         loop->count = cut->count;
-        for (int operand = 0; operand < TN_OPERANDS; operand++)
-            loop->stride[operand] = cut->blocksize * tn_stride_bytes(nest, axes->axis[i], operand);
+        int64_t *stride = TN_NEW(arena, int64_t, nest->inputs + 1);
+        for (int operand = 0; operand <= nest->inputs; operand++)
+            stride[operand] = cut->blocksize * tn_stride_bytes(nest, axes->axis[i], operand);
+        loop->stride = stride;
         loop->edge = cut->last == cut->blocksize ? 0 : variants;
         variants += loop->edge;
         loops->blocks *= cut->count;
@@ -53,14 +55,13 @@ int64_t tn_walk_elements(const tn_walk *walk, int depth) {
 int tn_walk_depth(const tn_walk *walk, int operand, int64_t stride) {
     int depth = 0;
     for (bool cut = false; depth < walk->axes->count; depth++) {
-        const tn_axis *axis = &walk->nest->axes[walk->axes->axis[depth]];
-        const int64_t blocksize = walk->blocksize[walk->axes->axis[depth]];
-        if (blocksize == 1)
+        const int axis = walk->axes->axis[depth];
+        if (walk->blocksize[axis] == 1)
             continue;
-        if (cut || axis->stride[operand] != stride)
+        if (cut || walk->nest->of[operand].stride[axis] != stride)
             break;
-        stride *= blocksize;
-        cut = blocksize < axis->extent;
+        stride *= walk->blocksize[axis];
+        cut = walk->blocksize[axis] < walk->nest->extent[axis];
     }
     return depth;
 }
@@ -129,7 +130,7 @@ tn_lines tn_block_lines(tn_arena *arena, const tn_nest *nest, const int64_t *blo
     tn_axis_list order;
     tn_nest_order(nest, operand, &order);
     /* The fastest axes make a run in which no line is skipped; the others repeat it. */
-    int64_t begin = 0, span = nest->bytes[operand];
+    int64_t begin = 0, span = nest->of[operand].bytes;
     int depth = 0;
     for (; depth < order.count; depth++) {
         const int64_t stride = tn_stride_bytes(nest, order.axis[depth], operand);
@@ -140,7 +141,7 @@ tn_lines tn_block_lines(tn_arena *arena, const tn_nest *nest, const int64_t *blo
         span += tn_abs(reach);
     }
     /* At any alignment, the run may reach into one more line. */
-    const int64_t last = span - nest->bytes[operand];
+    const int64_t last = span - nest->of[operand].bytes;
     int64_t filled = tn_ceil_div(last, TN_CACHE_LINE) + 1, count = filled;
     for (int i = depth; i < order.count; i++)
         count *= blocksize[order.axis[i]];

@@ -32,6 +32,10 @@ typedef struct tn_walk {
 /* The elements in the first `depth` axes. */
 int64_t tn_walk_elements(const tn_walk *walk, int depth);
 
+static inline int64_t tn_block_size(const tn_axis_list *axes, const int64_t *blocksize) {
+    return tn_walk_elements(&(tn_walk){NULL, axes, blocksize}, axes->count);
+}
+
 /* How many of the first axes the operand goes through with a constant `stride`, in elements. The
  * count stops after the first axis that is cut, so that it holds for the blocks at the edge too. */
 int tn_walk_depth(const tn_walk *walk, int operand, int64_t stride);

@@ -45,7 +45,7 @@ typedef struct range {
 } range;
 
 static range range_of(const tn_walk *walk, int operand) {
-    range r = {0, walk->nest->bytes[operand]};
+    range r = {0, walk->nest->of[operand].bytes};
     for (int i = 0; i < walk->axes->count; i++) {
         const int axis = walk->axes->axis[i];
         const int64_t reach =
@@ -160,7 +160,7 @@ int tn_vector_period(const tn_walk *walk, const tn_vectors *vectors) {
 
 tn_table tn_vector_table(tn_arena *arena, const tn_walk *walk, int operand,
                          const tn_vectors *vectors, int64_t row_run) {
-    const int width = vectors->lanes, bytes = walk->nest->bytes[operand];
+    const int width = vectors->lanes, bytes = walk->nest->of[operand].bytes;
     const int64_t per_run = tn_ceil_div(vectors->run, width);
     const int64_t count = tn_walk_elements(walk, walk->axes->count) / vectors->run * per_run;
     const range safe = range_of(walk, operand);
@@ -224,14 +224,14 @@ static scatter scatter_of(const tn_walk *walk, int operand, const tn_vectors *ve
         return (scatter){0, (int)lanes, vectors->run < lanes};
     const int64_t common = tn_min(run & -run, lanes);
     const double share = run < lanes ? 1 : (double)(lanes - common) / (double)run;
-    return (scatter){share, (int)tn_min(common, 16 / walk->nest->bytes[operand]), false};
+    return (scatter){share, (int)tn_min(common, 16 / walk->nest->of[operand].bytes), false};
 }
 
 /* Judges by the first few vectors, which are read through windows if that pays. */
 static tn_reading gathering_of(const tn_prices *prices, const tn_walk *walk, int operand,
                                const tn_vectors *vectors, int piece) {
     enum { SAMPLES = 3 };
-    const int width = vectors->lanes, bytes = walk->nest->bytes[operand], pieces = width / piece;
+    const int width = vectors->lanes, bytes = walk->nest->of[operand].bytes, pieces = width / piece;
     tn_reading reading = {piece * bytes == 16  ? TN_GATHERED_16
                           : piece * bytes == 8 ? TN_GATHERED_8
                                                : TN_GATHERED_4,
@@ -265,7 +265,7 @@ bool tn_is_transposed(const tn_walk *walk, int operand, const tn_vectors *vector
                       int64_t row_run) {
     const scatter s = scatter_of(walk, operand, vectors);
     return s.share > 0 && !is_broadcast(walk, operand, vectors) &&
-           transposes(s.piece, walk->nest->bytes[operand], row_run);
+           transposes(s.piece, walk->nest->of[operand].bytes, row_run);
 }
 
 tn_reading tn_choose_reading(const tn_prices *prices, const tn_walk *walk, int operand,
@@ -277,7 +277,7 @@ tn_reading tn_choose_reading(const tn_prices *prices, const tn_walk *walk, int o
         return plain;
     if (is_broadcast(walk, operand, vectors))
         return (tn_reading){TN_BROADCAST, prices->broadcast_read};
-    const tn_reading odd = transposes(s.piece, walk->nest->bytes[operand], row_run)
+    const tn_reading odd = transposes(s.piece, walk->nest->of[operand].bytes, row_run)
                                ? (tn_reading){TN_TRANSPOSED, prices->transposed_read}
                                : gathering_of(prices, walk, operand, vectors, s.piece);
     return (tn_reading){odd.access, s.share * odd.cycles + (1 - s.share) * plain.cycles};

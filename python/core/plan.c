@@ -55,12 +55,20 @@ static bool check_shapes(const held_plan *self, const tn_python_call *call) {
     return same > 0;
 }
 
-/* Takes over a plan of the call, unless the present one is in use. */
-static bool hold(held_plan *self, const tn_python_call *call, tenon_plan *plan,
-                 const tenon_plan_info *info) {
+/* False if the present plan is in use. */
+static bool let_go(held_plan *self) {
     if (self->running)
         return false;
     tn_api->plan_destroy(self->plan);
+    self->plan = NULL;
+    return true;
+}
+
+/* Takes over a plan of the call, unless the present one is in use. */
+static bool hold(held_plan *self, const tn_python_call *call, tenon_plan *plan,
+                 const tenon_plan_info *info) {
+    if (!let_go(self))
+        return false;
     self->plan = sign(self, call, true) ? plan : NULL;
     self->info = *info;
     return self->plan != NULL;
@@ -118,6 +126,7 @@ static PyObject *run_anew(held_plan *self, tn_python_call *call) {
             call->order.slices[call->spec.slice_count++] = (tenon_slice){i, 0, INT64_MAX};
     if (strchr(call->spec.subscripts, '.')) /* they were checked when the Plan was made */
         call->spec.flags = TENON_SUM_ELLIPSIS;
+    let_go(self); /* a memory limit may have room for one plan alone */
     const bool planned = tn_plan_call(self->session, call, &plan, &info);
     if (planned && hold(self, call, plan, &info))
         return run_held(self, call);

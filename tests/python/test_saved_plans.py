@@ -167,6 +167,34 @@ def test_a_leading_axis_that_is_broadcast_gains_no_slices(tmp_path):
     assert tenon.load_plan(tmp_path / "plan.json").slices == plan.slices == {}
 
 
+def test_a_plan_for_broadcast_operands_gains_no_slices(rng, tmp_path):
+    arrays = [np.broadcast_to(rng.random(600), (600, 600)) for _ in range(3)]
+    session = tenon.Session(memory_limit="2M")
+    plan = session.plan("ab,ab,bc->c", *arrays, semiring="log")
+    dense = session.plan(plan.subscripts, *plan.shapes, shapes=True, semiring="log", optimize=plan)
+    assert dense.slices != plan.slices
+    plan.save(tmp_path / "plan.json")
+    assert_same(tenon.load_plan(tmp_path / "plan.json"), plan, arrays)
+
+
+def test_other_strides_need_room_for_one_plan_alone(rng):
+    """The limit is about the least that holds a plan's tables, for either layout."""
+    rows = [rng.random((30, 20, 10)), rng.random((10, 20, 30))]
+    columns = list(map(np.asfortranarray, rows))
+
+    def fits(limit):
+        try:
+            for arrays in (rows, columns):
+                tenon.Session(memory_limit=limit).plan("abc,cba->bac", *arrays)(*arrays)
+        except MemoryError:
+            return False
+        return True
+
+    limit = next(filter(fits, range(1024, 1 << 20, 512))) + 512
+    plan = tenon.Session(memory_limit=limit).plan("abc,cba->bac", *rows)
+    assert_array_equal(plan(*columns), np.einsum("abc,cba->bac", *rows))
+
+
 def test_a_file_of_the_first_version_loads():
     plan = tenon.load_plan(Path(__file__).parent / "stored/plan-1.json")
     assert (plan.subscripts, plan.semiring) == ("ij,jk,kl,li->", "max-plus")

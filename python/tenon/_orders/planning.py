@@ -130,6 +130,14 @@ def make(
     return _fold(session, whole._with(constants=numbers), operands, request._replace(min_parts=1))
 
 
+def _with_given_slices(session: object, shapes: Sequence[Any], request: Request) -> Plan:
+    """Row-major operands may need more slices than those that the plan was made for, such as
+    broadcast ones. It is then left to each call to plan for its own."""
+    order = _plan(session, shapes, True, request, order_only=True)
+    plan = _plan(session, shapes, True, request)
+    return plan if plan._slices == order._slices else order
+
+
 def restore(session: object, saved: Saved, constants: Sequence[Any]) -> Plan:
     if len(constants) != len(saved.constants):
         counts = f"{len(saved.constants)} constants after the file, not {len(constants)}"
@@ -141,8 +149,12 @@ def restore(session: object, saved: Saved, constants: Sequence[Any]) -> Plan:
             raise ValueError(f"load_plan: operand {i} has shape {np.shape(given[i])}, not {shape}")
     order = SlicedPath.exactly(saved.path, saved.slices, saved.shapes)
     request = Request(saved.dtype, order, semiring=saved.semiring)
+    arguments = saved.subscripts, *operands
     try:
-        plan = make(session, (saved.subscripts, *operands), True, saved.constants, request)
+        if constants:
+            plan = make(session, arguments, True, saved.constants, request)
+        else:
+            plan = _with_given_slices(session, arguments, request)
     except (ValueError, OverflowError) as error:
         raise ValueError(f"load_plan: the file's plan is invalid: {error}") from None
     return plan._with(strip_exponent=saved.strip_exponent)

@@ -15,7 +15,7 @@ static const struct family {
     int nontemporal_percent_of_l3, streams, short_row_bytes;
 } families[] = {
     {"AuthenticAMD", 25, 512, 180, 4, 4096}, /* Zen 3 */
-    {"AuthenticAMD", 26, 1024, 100, 1, 512}, /* Zen 5 */
+    {"AuthenticAMD", 26, 1024, 140, 1, 512}, /* Zen 5 */
     {NULL, 0, 0, 100, 2, 4096},
 };
 

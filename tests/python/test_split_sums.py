@@ -8,7 +8,8 @@ from numpy.testing import assert_array_equal
 
 
 @pytest.mark.parametrize(
-    "equation", ["ki,kj->ij", "iks,jks->ij", "ski,jsk->ji", "iks,ks->i", "ks->s"]
+    "equation",
+    ["ki,kj->ij", "iks,jks->ij", "ski,jsk->ji", "iks,ks->i", "ks->s", "ks,ks->s", "iks,iks->si"],
 )
 def test_every_term_is_added_once(session, strided, integers, rng, dtype, equation):
     terms = equation.split("->")[0].split(",")

@@ -97,6 +97,8 @@ INLINE void read_input(strip k, tn_instruction f, vec *x) {
         read_as(k.access[f.input], k.width, k.held[f.input], from, x);
     else
         read_any(k.width, &k.pattern[f.input], from, x);
+    if (PARTS == 2) /* a complex product uses each factor twice */
+        EACH_OF(k.width) x[i] = vec_hold(x[i]);
     const real unused = (real)(INTEGER || IN_SEMIRING ? 0 : NAN);
     if (!INTEGER && __builtin_expect(k.stale, 0))
         EACH_OF(k.width) x[i] = vec_splice(vec_splat(unused), x[i], k.stale);

@@ -23,6 +23,7 @@ INLINE void run_in_row(strip k, const machine *m, row r) {
     k.extras = in_register(k.extras);
     evaluate(k, m, sum);
     scale_strip(k, &m->scalars, r.c, sum);
+    EACH_OF(k.width) sum[i] = vec_settle(sum[i]); /* memory is fastest if it is read in order */
     if (!k.in_pairs)
         EACH_OF(k.width) stored_store(r.d + k.offset[i], sum[i], k.count);
     else if (STORED_BYTES > 1 && __builtin_expect(r.nontemporal, false))
@@ -71,45 +72,54 @@ INLINE int64_t run_streams(strip k, const machine *m, row r, tn_ahead *ahead, in
     return stop;
 }
 
-/* In a long row, whole strips start at the first whole cache line of D. */
+/* A part, whole strips, and another part. In a long row, the strips start at a cache line of D. */
 INLINE void run_row(strip k, const machine *m, row r, const tn_program_call *call, int64_t bytes) {
-    const bool aligns = bytes >= LONG_ROW_BYTES && (uintptr_t)r.d % STORED_BYTES == 0;
-    int64_t done = aligns ? (int64_t)(-(uintptr_t)r.d % TN_CACHE_LINE) : 0;
-    done += done && done < STORED_VECTOR_BYTES ? TN_CACHE_LINE : 0;
-    r.nontemporal = aligns && call->nontemporal;
-    run_part(k, m, r, 0, done);
-    /* Streams under a page long are too short for a prefetcher. */
-    for (int streams = bytes < (int64_t)PAGE_BYTES * call->streams ? 1 : call->streams;
-         streams && bytes >= STRIP_BYTES; streams = streams > 1)
-        done = run_streams(k, m, r, call->ahead, streams, done, bytes);
-    run_part(k, m, r, done, bytes);
+    int64_t done = bytes < STRIP_BYTES ? bytes : 0;
+    if (__builtin_expect(bytes >= LONG_ROW_BYTES, false) && (uintptr_t)r.d % STORED_BYTES == 0) {
+        done = (int64_t)(-(uintptr_t)r.d % TN_CACHE_LINE);
+        done += done && done < STORED_VECTOR_BYTES ? TN_CACHE_LINE : 0;
+        r.nontemporal = call->nontemporal;
+    }
+    for (int64_t begin = 0, end = done;; begin = done, end = bytes) {
+        run_part(k, m, r, begin, end);
+        if (__builtin_expect(end == bytes, true))
+            return;
+        /* Streams under a page long are too short for a prefetcher. */
+        for (int streams = bytes < (int64_t)PAGE_BYTES * call->streams ? 1 : call->streams; streams;
+             streams = streams > 1)
+            done = run_streams(k, m, r, call->ahead, streams, done, bytes);
+    }
 }
 
+/* What each row needs of the call is copied out of reach of the stores. */
 INLINE void run_rows_of(int factors, int extras, const tn_program_call *call) {
-    const int inputs = factors ? factors : call->program->inputs;
-    const int64_t bytes = call->length * STORED_BYTES;
     real coefficients[2 * TN_PASS_INPUTS];
     const machine m = start_machine(factors, call, coefficients);
-    for (int64_t number = 0; number < call->rows; number++) {
-        const char *start[TN_PASS_INPUTS];
+    const strip k = {factors, .width = WIDTH, .extras = extras < 0 ? m.extras : (unsigned)extras};
+    const int inputs = factors ? factors : call->program->inputs;
+    const int64_t bytes = call->length * STORED_BYTES, rows = call->rows, *to = call->row[inputs];
+    const char *origin[TN_PASS_INPUTS], *start[TN_PASS_INPUTS], *c = call->start[inputs];
+    const int64_t *from[TN_PASS_INPUTS];
+    tn_ahead *ahead = bytes % STRIP_BYTES ? call->ahead : NULL;
+    char *d = call->d;
+    for (int i = 0; i < inputs; i++) {
+        origin[i] = call->start[i];
+        from[i] = call->row[i];
+    }
+    for (int64_t number = 0; number < rows; number++) {
         for (int i = 0; i < inputs; i++)
-            start[i] = call->start[i] + call->row[i][number];
-        const row r = {start, call->start[inputs] + call->row[inputs][number],
-                       call->d + call->row[inputs][number], false};
-        if (bytes % STRIP_BYTES)
-            tn_fetch_ahead(call->ahead);
-        if (call->length < LANES)
-            run_in_row((strip){.factors = factors,
-                               .width = 1,
-                               .count = (int)call->length,
-                               .extras = extras < 0 ? m.extras : (unsigned)extras,
-                               .offset = (int64_t[]){0}},
-                       &m, r);
+            start[i] = origin[i] + from[i][number];
+        const row r = {start, c + to[number], d + to[number], false};
+        tn_fetch_ahead(ahead);
+        if (extras >= 0 &&
+            __builtin_expect(bytes >= STORED_VECTOR_BYTES && bytes < STRIP_BYTES, true))
+            run_part(k, &m, r, 0, bytes); /* as run_row would, but a fifth sooner */
+        else if (bytes >= STORED_VECTOR_BYTES)
+            run_row(k, &m, r, call, bytes);
         else
-            run_row((strip){.factors = factors,
-                            .width = WIDTH,
-                            .extras = extras < 0 ? m.extras : (unsigned)extras},
-                    &m, r, call, bytes);
+            run_in_row((strip){factors, .width = 1, .count = (int)(bytes / STORED_BYTES),
+                               .extras = k.extras, .offset = (int64_t[]){0}},
+                       &m, r);
     }
 }
 

@@ -44,7 +44,8 @@ INLINE vec load_factor(tile_shape t, const char *from, int part, int tail) {
     if (t.kind == TN_TILE_OUTER)
         return vec_splat(*(const loose_real *)from);
     const vec x = tn_is_paired(t.kind) ? stored_load(from, tail) : vec_load_some(from, tail);
-    return PARTS == 1 ? x : part ? vec_imaginary_parts(x) : vec_real_parts(x);
+    const vec y = PARTS == 2 && tn_is_paired(t.kind) ? vec_hold(x) : x; /* one load for both */
+    return PARTS == 1 ? y : part ? vec_imaginary_parts(y) : vec_real_parts(y);
 }
 
 INLINE vec add_product(int part, vec x, vec y, vec sum) {

@@ -9,31 +9,12 @@
 #include <immintrin.h>
 
 #if !INTEGER
-INLINE vec vec_fma(vec x, vec y, vec z) {
-#if REAL_BYTES == 4
-    return _mm256_fmadd_ps(x, y, z);
-#else
-    return _mm256_fmadd_pd(x, y, z);
-#endif
-}
-
 #define HAS_EXTREMES
-#if REAL_BYTES == 4
-#define vec_max(x, y) ((vec)_mm256_max_ps(x, y))
-#define vec_min(x, y) ((vec)_mm256_min_ps(x, y))
-#else
-#define vec_max(x, y) ((vec)_mm256_max_pd(x, y))
-#define vec_min(x, y) ((vec)_mm256_min_pd(x, y))
-#endif
-
 #define ALTERNATES_SIGNS
-INLINE vec vec_fma_alternating(vec x, vec y, vec z) {
-#if REAL_BYTES == 4
-    return _mm256_fmaddsub_ps(x, y, z);
-#else
-    return _mm256_fmaddsub_pd(x, y, z);
-#endif
-}
+#define vec_fma(...) ((vec)OF_REALS(_mm256_fmadd)(__VA_ARGS__))
+#define vec_fma_alternating(...) ((vec)OF_REALS(_mm256_fmaddsub)(__VA_ARGS__))
+#define vec_max(...) ((vec)OF_REALS(_mm256_max)(__VA_ARGS__))
+#define vec_min(...) ((vec)OF_REALS(_mm256_min)(__VA_ARGS__))
 #elif REAL_BYTES == 4
 INLINE vec vec_dot(vec x, vec y, vec z) {
     return (vec)_mm256_madd_epi16((__m256i)x, (__m256i)y) + z;
@@ -42,12 +23,6 @@ INLINE vec vec_dot(vec x, vec y, vec z) {
 #define SPLITS_PRODUCTS 1
 INLINE vec vec_multiply_low(vec x, vec y) {
     return (vec)_mm256_mul_epu32((__m256i)x, (__m256i)y);
-}
-
-/* Keeps the compiler from putting x off, for which it would run out of registers. */
-INLINE vec vec_settle(vec x) {
-    __asm__ volatile("" : "+x"(x));
-    return x;
 }
 
 INLINE vec vec_swap_words(vec x) {

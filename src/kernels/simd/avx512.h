@@ -9,31 +9,12 @@
 #include <immintrin.h>
 
 #if !INTEGER
-INLINE vec vec_fma(vec x, vec y, vec z) {
-#if REAL_BYTES == 4
-    return _mm512_fmadd_ps(x, y, z);
-#else
-    return _mm512_fmadd_pd(x, y, z);
-#endif
-}
-
 #define HAS_EXTREMES
-#if REAL_BYTES == 4
-#define vec_max(x, y) ((vec)_mm512_max_ps(x, y))
-#define vec_min(x, y) ((vec)_mm512_min_ps(x, y))
-#else
-#define vec_max(x, y) ((vec)_mm512_max_pd(x, y))
-#define vec_min(x, y) ((vec)_mm512_min_pd(x, y))
-#endif
-
 #define ALTERNATES_SIGNS
-INLINE vec vec_fma_alternating(vec x, vec y, vec z) {
-#if REAL_BYTES == 4
-    return _mm512_fmaddsub_ps(x, y, z);
-#else
-    return _mm512_fmaddsub_pd(x, y, z);
-#endif
-}
+#define vec_fma(...) ((vec)OF_REALS(_mm512_fmadd)(__VA_ARGS__))
+#define vec_fma_alternating(...) ((vec)OF_REALS(_mm512_fmaddsub)(__VA_ARGS__))
+#define vec_max(...) ((vec)OF_REALS(_mm512_max)(__VA_ARGS__))
+#define vec_min(...) ((vec)OF_REALS(_mm512_min)(__VA_ARGS__))
 #endif
 
 #ifdef DOTS

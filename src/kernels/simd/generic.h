@@ -7,7 +7,7 @@
  *   vec_load_first   the first `count` lanes, 0 < count < LANES; the others are 0, and their memory
  *                    is not touched
  *   vec_store_first  the same for a store
- *   vec_store_bypassing
+ *   vec_store_nontemporal
  *                    a store to an aligned address that may bypass the caches
  *   vec_fence        what must follow such stores
  *   vec_join         a vector from its 128-bit lanes
@@ -20,8 +20,8 @@
  *   vec_truncate     the reverse
  *   vec_from_halves  the bits of each float16 as a float32
  *   vec_to_halves    the reverse, to the nearest
- *   packet_store_bypassing
- *                    as vec_store_bypassing, for a packet of 2-byte elements
+ *   packet_store_nontemporal
+ *                    as vec_store_nontemporal, for a packet of 2-byte elements
  *
  * It may define ALTERNATES_SIGNS, with vec_fma_alternating: x*y - z in the even reals, and x*y + z
  * in the odd ones.

@@ -40,10 +40,13 @@ typedef float real;
 typedef double real;
 #endif
 
+/* The macro completes the name of an x86 intrinsic. */
 #if REAL_BYTES == 4
 typedef int32_t real_bits;
+#define OF_REALS(name) name##_ps
 #else
 typedef int64_t real_bits;
+#define OF_REALS(name) name##_pd
 #endif
 
 typedef real vec __attribute__((vector_size(VECTOR_BYTES)));

@@ -40,16 +40,29 @@ INLINE vec vec_load(const char *from) {
     return *(const loose_vec *)from;
 }
 
-/* One plain load. GCC would repeat it for each use, or merge it with a mask, which streams far more
- * slowly. */
-INLINE vec vec_load_once(const char *from) {
 #if VECTOR_BYTES == 32 || (VECTOR_BYTES == 64 && defined(__AVX512F__))
-    vec x = vec_load(from); /* a volatile load would need its address added up beforehand */
-    __asm__("" : "+v"(x));
-    return x;
+#define IN_VECTOR_REGISTER(x) "+v"(x)
 #else
-    return *(const volatile loose_vec *)from;
+#define IN_VECTOR_REGISTER(x)
 #endif
+
+/* GCC would repeat a load for each use, or merge it with a mask, which streams far more slowly. */
+INLINE vec vec_hold(vec x) {
+    __asm__("" : IN_VECTOR_REGISTER(x));
+    return x;
+}
+
+/* Has x computed here. A compiler would put that off, or do it in another order. */
+INLINE vec vec_settle(vec x) {
+    __asm__ volatile("" : IN_VECTOR_REGISTER(x));
+    return x;
+}
+
+/* A volatile load of a long vector would need its address added up beforehand. */
+INLINE vec vec_load_once(const char *from) {
+    if (VECTOR_BYTES > 16)
+        return vec_hold(vec_load(from));
+    return *(const volatile loose_vec *)from;
 }
 
 /* The first `count` lanes, or all for 0. */

@@ -5,7 +5,7 @@
 #include "plan/lower/operations.h"
 
 /* Temporaries up to this size would stay in one core's caches, and cost this to hand on. */
-enum { NEAR_TEMPORARY_BYTES = 64 << 10, PASSED_CYCLES_PER_BYTE = 4 };
+enum { NEAR_TEMPORARY_BYTES = 64 << 10, PASSED_CYCLES_PER_BYTE = 1 };
 
 typedef struct lowering {
     tn_builder *builder;

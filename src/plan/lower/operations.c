@@ -386,19 +386,21 @@ static NOINLINE bool lower_product(lowering *l, tn_nest *nest, tn_places at,
 static NOINLINE void lower_lane_split(lowering *l, tn_nest *nest, tn_places at, int split,
                                       int64_t count) {
     const int64_t length = nest->extent[split] / count, left = nest->extent[split] % count;
-    const int64_t stride = nest->of[TN_A].stride[split];
     tn_nest part, rest;
     int64_t pitch;
     const tn_place sums = divert_to_splits(l, nest, count + (left > 0), false, &rest, &pitch);
     for (int is_left = 0; is_left <= (left > 0); is_left++) {
         tn_nest_copy(&part, nest, NULL);
-        part.of[TN_A].origin += is_left * count * length * tn_stride_bytes(nest, split, TN_A);
+        for (int input = 0; input < TN_INPUTS; input++) {
+            part.of[input].origin += is_left * count * length * tn_stride_bytes(nest, split, input);
+            part.of[input].stride[split] *= is_left ? 1 : count;
+        }
         part.of[TN_D].origin = is_left * count * pitch * nest->of[TN_D].bytes;
         part.extent[split] = is_left ? left : length;
-        part.of[TN_A].stride[split] *= is_left ? 1 : count;
         tn_nest_squeeze(&part);
-        tn_nest_add(&part, is_left ? 1 : count, stride, 0, pitch);
-        lower_product(l, &part, (tn_places){{at.of[TN_A], nowhere, sums}}, NULL);
+        tn_nest_add(&part, is_left ? 1 : count, nest->of[TN_A].stride[split],
+                    nest->of[TN_B].stride[split], pitch);
+        lower_product(l, &part, (tn_places){{at.of[TN_A], at.of[TN_B], sums}}, NULL);
     }
     finish_from(l, sums, &rest, at.of[TN_D]);
 }
@@ -421,9 +423,9 @@ static void lower(lowering *l, tn_nest *nest, tn_places at) {
     } else if (mixed || tn_repeats_sums(nest)) {
         tn_order_by_inputs(nest, -1, &order);
         lower_through_temporary(l, nest, at, &order);
-    } else if (!has_b && !l->target->low_memory &&
-               tn_find_lane_split(nest, tn_kernels_for(l->target->isa, nest->dtype)->lanes, &axis,
-                                  &count)) {
+    } else if (!l->target->low_memory &&
+               tn_find_lane_split(nest, has_b, tn_kernels_for(l->target->isa, nest->dtype)->lanes,
+                                  &axis, &count)) {
         lower_lane_split(l, nest, at, axis, count);
     } else if (at.of[TN_D].value == l->output && !l->target->low_memory &&
                tn_find_reordering(nest, &order)) {

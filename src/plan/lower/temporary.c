@@ -122,16 +122,17 @@ bool tn_find_reordering(const tn_nest *nest, tn_axis_list *order) {
     return fast[TN_A].axis[0] != fast[TN_B].axis[0] && outputs * extents[kept] <= most;
 }
 
-bool tn_find_lane_split(const tn_nest *nest, int lanes, int *axis, int64_t *count) {
+bool tn_find_lane_split(const tn_nest *nest, bool has_b, int lanes, int *axis, int64_t *count) {
     tn_axis_list order;
     tn_nest_order(nest, TN_A, &order);
     if (order.count < 2 || tn_nest_volume(nest) < TN_REORDERING_ELEMENTS)
         return false;
     const int fast = order.axis[0], next = *axis = order.axis[1];
-    const int64_t *a = nest->of[TN_A].stride, *d = nest->of[TN_D].stride;
+    const int64_t *a = nest->of[TN_A].stride, *b = nest->of[has_b ? TN_B : TN_A].stride,
+                  *d = nest->of[TN_D].stride;
     const int64_t parts = *count = (int64_t)TN_MAX_TILE_ROWS * lanes / nest->extent[fast];
     return parts > 1 && a[fast] == 1 && d[fast] && a[next] == nest->extent[fast] && !d[next] &&
-           nest->extent[next] >= parts * LEAST_SPLIT_TERMS &&
+           b[fast] == 1 && b[next] == a[next] && nest->extent[next] >= parts * LEAST_SPLIT_TERMS &&
            tn_nest_elements(nest, TN_D) * parts <= TEMPORARY_BYTES / tn_dtype_bytes(nest->dtype);
 }
 

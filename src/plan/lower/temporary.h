@@ -25,10 +25,10 @@ bool tn_repeats_sums(const tn_nest *nest);
 /* Whether a temporary in another order might serve better than D; sets `order` to that. */
 bool tn_find_reordering(const tn_nest *nest, tn_axis_list *order);
 
-/* Whether a sum of A alone has a short axis of the output as its fastest, as `ij->j` has for j = 3.
+/* Whether each input has a short axis of the output as its fastest, as in `ij,ij->j` with j = 3.
  * If so, a summed axis should be dealt in turn to so many splits, which then fill a tile's lanes.
  */
-bool tn_find_lane_split(const tn_nest *nest, int lanes, int *axis, int64_t *count);
+bool tn_find_lane_split(const tn_nest *nest, bool has_b, int lanes, int *axis, int64_t *count);
 
 /* A temporary for the whole of a large D would double the memory that a call needs. Returns an axis
  * of D to go through in pieces of `blocksize`, or -1 if the temporary is small enough. */

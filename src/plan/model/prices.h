@@ -40,6 +40,7 @@
     X(pass_block)             /* or a panel */                                                     \
     X(row_start) X(row_load)                                                                       \
     X(series) X(segment) X(strip_vector)                                                           \
+    X(unordered_byte)         /* of an output beyond L2 that strips do not write in order */       \
     X(interpreted_read)       /* more, for a dear access in any program but A and A*B */           \
     X(complex_product)                                                                             \
     /* One more operation in a schedule. */                                                        \

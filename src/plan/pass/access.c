@@ -305,6 +305,8 @@ static trial price_strips(const tn_accesses *c, const tn_dealing *dealing, panel
                          ownership_cycles(c, 1)};
     add_inputs(c, dealing, direct, vectors * c->target->prices->whole_read, panels, &t);
     t.cycles += vectors * program_cycles(c);
+    if (!course.is_in_order && tn_nest_reach(c->nest, inputs) > TN_L2_BYTES)
+        t.cycles += tn_nest_output(c->nest)->bytes * c->target->prices->unordered_byte;
     return t;
 }
 

@@ -97,10 +97,8 @@ static bool is_cold(const builder *b, int operand) {
 }
 
 static void note_jumps(builder *b, int operand, const tn_dealing *dealing, bool by_rows) {
-    /* Each series goes through the block by itself, and takes one vector in a period. */
-    const bool skips = dealing->run_depth >= 0 && tn_dealt_vectors(dealing).period > TN_STREAMS / 2;
-    b->jumps |= is_cold(b, operand) &&
-                (skips || stream_bytes(b->nest, operand, dealing, by_rows) < LONG_STREAM_BYTES);
+    b->jumps |=
+        is_cold(b, operand) && stream_bytes(b->nest, operand, dealing, by_rows) < LONG_STREAM_BYTES;
 }
 
 /* If the hardware cannot follow one operand, software prefetches them all. */

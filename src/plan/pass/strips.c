@@ -89,8 +89,6 @@ tn_course tn_choose_course(const tn_dealing *d) {
     tn_course c = {goes_across(d, alike, down),
                    tn_is_transposed(&along, d->lead, &vectors, tn_walk_run(&downwards, d->lead)),
                    .vectors = 1, .longest = TN_LONGEST_SEGMENT};
-    if (d->is_far && c.across && width == 1)
-        c.longest = 2; /* a segment is a turn to prefetch, and memory does best with even ones */
     const int at_once = c.transposes ? 16 / bytes : 1;
     while (2 * c.vectors * at_once <= width &&
            (c.across ? 2 * c.vectors <= alike : width / c.vectors > rows))
@@ -110,6 +108,7 @@ tn_course tn_choose_course(const tn_dealing *d) {
     c.done = (width > 1 ? strips * width : (double)(in_row * rows)) / elements;
     c.segments =
         (double)(in_row * rows) / (double)(tn_max(segment, 1) * c.vectors * c.rows) / elements;
+    c.is_in_order = forms == 1 && (c.across || in_row == 1 || rows == 1);
     const int64_t windows = vectors.period > 1 ? tn_ceil_div(alike, TN_LONGEST_SEGMENT) : 1;
     c.series = (double)(forms > 1 ? forms * tn_ceil_div(rows, c.height) * windows : 1) / elements;
     return c;

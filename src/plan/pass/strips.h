@@ -53,6 +53,7 @@ typedef struct tn_course {
     int vectors, rows; /* of a strip */
     int64_t height;    /* rows that are done for one form before the next form */
     int64_t longest;   /* vectors in a segment */
+    bool is_in_order;  /* D is written row by row, with no gaps left for later */
     /* For each element of D: the vectors that the kernel goes through, its segments, its series. */
     double done, segments, series;
 } tn_course;

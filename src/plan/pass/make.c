@@ -97,8 +97,11 @@ static bool is_cold(const builder *b, int operand) {
 }
 
 static void note_jumps(builder *b, int operand, const tn_dealing *dealing, bool by_rows) {
-    b->jumps |=
-        is_cold(b, operand) && stream_bytes(b->nest, operand, dealing, by_rows) < LONG_STREAM_BYTES;
+    /* A series takes one vector in a period, which may be too few for the hardware to follow. */
+    const bool skips = operand < b->nest->inputs && dealing->run_depth >= 0 &&
+                       tn_dealt_vectors(dealing).period > TN_STREAMS;
+    b->jumps |= is_cold(b, operand) &&
+                (skips || stream_bytes(b->nest, operand, dealing, by_rows) < LONG_STREAM_BYTES);
 }
 
 /* If the hardware cannot follow one operand, software prefetches them all. */
@@ -176,6 +179,7 @@ static void add_blocks(builder *b) {
         if (!(c->panels >> i & 1))
             note_jumps(b, i, &c->dealing, by_rows);
     add_lines(b);
+    c->dealing.prefetches = b->jumps;
     b->pass->swapped = b->pass->program.factors == 2 && should_swap(&c->dealing);
     if (b->pass->swapped) {
         tn_nest_swap_inputs(&c->seen);

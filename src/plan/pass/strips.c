@@ -89,6 +89,8 @@ tn_course tn_choose_course(const tn_dealing *d) {
     tn_course c = {goes_across(d, alike, down),
                    tn_is_transposed(&along, d->lead, &vectors, tn_walk_run(&downwards, d->lead)),
                    .vectors = 1, .longest = TN_LONGEST_SEGMENT};
+    if (d->prefetches && d->is_far && c.across && width == 1)
+        c.longest = 2; /* a segment is a turn to prefetch, and memory does best with even ones */
     const int at_once = c.transposes ? 16 / bytes : 1;
     while (2 * c.vectors * at_once <= width &&
            (c.across ? 2 * c.vectors <= alike : width / c.vectors > rows))

@@ -16,7 +16,8 @@ typedef struct tn_dealing {
     bool is_far;      /* the operands come from memory */
     int lead;         /* the input whose order the rows have */
     tn_axis_list along, rows;
-    int run_depth; /* the axes of `along` that no vector crosses */
+    int run_depth;   /* the axes of `along` that no vector crosses */
+    bool prefetches; /* the next block */
 } tn_dealing;
 
 /* As tn_program has it. */

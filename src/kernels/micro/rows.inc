@@ -45,6 +45,18 @@ INLINE void run_part(strip k, const machine *m, row r, int64_t begin, int64_t en
     }
 }
 
+/* At least a vector, one at a time: that suits prefetchers which follow a single instruction. */
+INLINE void run_short_row(strip k, const machine *m, row r, tn_ahead *ahead, int64_t bytes) {
+    int64_t at[] = {0, bytes - STORED_VECTOR_BYTES};
+    for (int64_t turns = ahead ? bytes / STRIP_BYTES : 0; turns; turns--)
+        tn_fetch_ahead(ahead);
+    k.offset = at;
+    for (k.width = 1; at[0] + STORED_VECTOR_BYTES < at[1]; at[0] += STORED_VECTOR_BYTES)
+        run_in_row(k, m, r);
+    k.width = 2;
+    run_in_row(k, m, r);
+}
+
 /* Whole strips, which take turns among so many streams. Returns where they end, which is `end` or
  * at least a vector before it. */
 INLINE int64_t run_streams(strip k, const machine *m, row r, tn_ahead *ahead, int streams,
@@ -100,7 +112,7 @@ INLINE void run_rows_of(int factors, int extras, const tn_program_call *call) {
     const int64_t bytes = call->length * STORED_BYTES, rows = call->rows, *to = call->row[inputs];
     const char *origin[TN_PASS_INPUTS], *start[TN_PASS_INPUTS], *c = call->start[inputs];
     const int64_t *from[TN_PASS_INPUTS];
-    tn_ahead *ahead = bytes % STRIP_BYTES ? call->ahead : NULL;
+    tn_ahead *ahead = call->ahead;
     char *d = call->d;
     for (int i = 0; i < inputs; i++) {
         origin[i] = call->start[i];
@@ -110,10 +122,11 @@ INLINE void run_rows_of(int factors, int extras, const tn_program_call *call) {
         for (int i = 0; i < inputs; i++)
             start[i] = origin[i] + from[i][number];
         const row r = {start, c + to[number], d + to[number], false};
-        tn_fetch_ahead(ahead);
+        if (ahead && bytes % STRIP_BYTES)
+            tn_fetch_ahead(ahead);
         if (extras >= 0 &&
-            __builtin_expect(bytes >= STORED_VECTOR_BYTES && bytes < STRIP_BYTES, true))
-            run_part(k, &m, r, 0, bytes); /* as run_row would, but a fifth sooner */
+            __builtin_expect(bytes >= STORED_VECTOR_BYTES && bytes < LONG_ROW_BYTES, true))
+            run_short_row(k, &m, r, ahead, bytes);
         else if (bytes >= STORED_VECTOR_BYTES)
             run_row(k, &m, r, call, bytes);
         else

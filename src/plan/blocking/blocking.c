@@ -34,16 +34,16 @@ tn_packing tn_packing_of(const tn_blocking *blocking, int input) {
     return packing;
 }
 
-int tn_sum_depth(const tn_blocking *blocking, const bool pack[TN_INPUTS]) {
-    const tn_walk sum = tn_blocking_walk(blocking, TN_K);
-    int depth = sum.axes->count;
-    for (int input = 0; input < TN_INPUTS && depth > 0; input++) {
-        if (pack[input])
-            continue;
-        const int64_t stride = sum.nest->of[input].stride[sum.axes->axis[0]];
-        depth = (int)tn_min(depth, tn_walk_depth(&sum, input, stride));
+/* The stride is that of the first axis of which the block has more than one index. */
+int64_t tn_sum_run(const tn_walk *sum, const bool pack[TN_INPUTS]) {
+    int depth = sum->axes->count, first = 0;
+    while (first < depth && sum->blocksize[sum->axes->axis[first]] == 1)
+        first++;
+    for (int input = 0; input < TN_INPUTS && first < depth; input++) {
+        const int64_t stride = sum->nest->of[input].stride[sum->axes->axis[first]];
+        depth = pack[input] ? depth : (int)tn_min(depth, tn_walk_depth(sum, input, stride));
     }
-    return depth;
+    return tn_walk_elements(sum, depth);
 }
 
 bool tn_suits_small(const tn_blocking *blocking) {

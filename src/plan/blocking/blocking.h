@@ -104,8 +104,7 @@ static inline const tn_kernels *tn_kernels_of(const tn_blocking *blocking,
 /* Which group plays which part when an input is packed; the other fields are left 0. */
 tn_packing tn_packing_of(const tn_blocking *blocking, int input);
 
-/* How many of the sum's axes the tiles go through with one constant stride, where lanes are not
- * terms. */
-int tn_sum_depth(const tn_blocking *blocking, const bool pack[TN_INPUTS]);
+/* How many terms the tiles go through with one constant stride, where lanes are not terms. */
+int64_t tn_sum_run(const tn_walk *sum, const bool pack[TN_INPUTS]);
 
 #endif

@@ -270,7 +270,7 @@ void tn_total_cost(const tn_blocking *blocking, const tn_costs *costs, tn_tiling
         const int64_t run = tn_lanes_are_terms(blocking->kind)
                                 ? tn_ceil_div(tn_walk_elements(&sum, tiling->run_depth),
                                               blocking->view->kernels->lanes)
-                                : tn_walk_elements(&sum, tn_sum_depth(blocking, tiling->pack));
+                                : tn_sum_run(&sum, tiling->pack);
         tiling->cycles += costs->terms / (double)run * blocking->view->prices->sum_run;
     }
     /* The fewer the work items, the longer workers wait for the last one, however many they are. */

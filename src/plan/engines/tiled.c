@@ -36,7 +36,6 @@ typedef struct builder {
 /* How the tiles walk the sum. Where lanes are terms, `vectors` says how they are dealt. */
 static void describe_sum(const builder *b, const tn_walk *walk, const tn_vectors *vectors,
                          tn_cache_block *block) {
-    const int64_t elements = tn_walk_elements(walk, walk->axes->count);
     if (b->blocking->lanes_group == TN_K) {
         block->run_entries = tn_ceil_div(vectors->run, vectors->lanes);
         block->terms = vectors->run / vectors->lanes;
@@ -46,16 +45,9 @@ static void describe_sum(const builder *b, const tn_walk *walk, const tn_vectors
             b->tiled->a_alone ? 0 : (int64_t)vectors->lanes * b->nest->of[TN_B].bytes;
         return;
     }
-    /* An edge may be longer than the block, or cut an axis to nothing: find the run anew. */
-    int depth = walk->axes->count;
-    for (int input = 0; input < TN_INPUTS && elements > 1; input++) {
-        if (b->tiling->pack[input])
-            continue;
-        block->stride[input] = block->source[input].offset[1];
-        depth = (int)tn_min(
-            depth, tn_walk_depth(walk, input, block->stride[input] / b->nest->of[input].bytes));
-    }
-    block->terms = block->run_entries = tn_walk_elements(walk, depth);
+    block->terms = block->run_entries = tn_sum_run(walk, b->tiling->pack);
+    for (int input = 0; input < TN_INPUTS && block->source[input].count > 1; input++)
+        block->stride[input] = block->source[input].offset[1]; /* a panel sets its own later */
 }
 
 /* The `row_run` argument of tn_vector_table. */

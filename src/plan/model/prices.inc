@@ -1,18 +1,17 @@
 /* bench/fit.py writes each row, with the CPU that it was fitted on. */
 /* clang-format off */
 [TN_ISA_AVX512] = { /* AMD EPYC, Zen 5 */
-    .l3_byte = 0.0228, .memory_byte = 0.111, .far_jump = 17.4, .unhidden_jump_byte = 0.0795,
+    .l3_byte = 0.0205, .memory_byte = 0.101, .far_jump = 9.48, .unhidden_jump_byte = 0.0862,
     .owned_byte = 0.0383, .whole_read = 1.89, .masked_read = 2.81, .broadcast_read = 0.461,
     .transposed_read = 4.71, .read_piece = 0.993, .window = 2.8, .conflicting_read = 20,
-    .masked_write = 7.94, .scattered_write = 4.07, .written_piece = 1.63, .tiled_block = 155,
-    .spilled_tile = 9.62, .vector_tile_load = 0.463, .sum_run = 4.21, .lane_sum = 1.58,
-    .small_tile = 20.6, .small_load = 0.321, .small_vector_load = 0.862, .small_write = 1.45,
-    .small_masked_write = 2.27, .packed_block = 180, .far_panel_vector = 3.04,
-    .exposed_byte = 0.0459, .near_line = 0.218, .far_line = 0.337, .conflict_line = 0.752,
-    .unaligned_load = 0.044, .far_element_load = 0.00994, .pass_block = 68.5, .row_start = 12.1,
-    .row_load = 1.15, .series = 31.3, .segment = 4.33,
-    .strip_vector = 1.07, .unordered_byte = 0.0169, .interpreted_read = 3.95,
-    .complex_product = 1.24, .operation = 16.8,
+    .masked_write = 7.94, .scattered_write = 4.07, .written_piece = 1.63, .tiled_block = 126,
+    .spilled_tile = 9.61, .vector_tile_load = 0.456, .sum_run = 4.48, .lane_sum = 2.78,
+    .small_tile = 17.4, .small_load = 0.317, .small_vector_load = 0.912, .small_write = 1.44,
+    .small_masked_write = 2.16, .packed_block = 164, .far_panel_vector = 3.69,
+    .exposed_byte = 0.0403, .near_line = 0.24, .far_line = 0.316, .conflict_line = 0.691,
+    .unaligned_load = 0.0461, .far_element_load = 0.00989, .pass_block = 68.5, .row_start = 12.1,
+    .row_load = 1.15, .series = 31.3, .segment = 4.33, .strip_vector = 1.07,
+    .unordered_byte = 0.0169, .interpreted_read = 3.95, .complex_product = 1.24, .operation = 22.8,
 },
 [TN_ISA_AVX2] = { /* AMD EPYC, Zen 5 */
     .l3_byte = 0.0112, .memory_byte = 0.113, .far_jump = 15.6, .unhidden_jump_byte = 0.065,

@@ -326,6 +326,10 @@ static trial choose_kernel(tn_accesses *c) {
                 best = t;
                 c->dealing = dealing;
             }
+            /* Where memory sets the pace, it serves plain rows of over two vectors best. */
+            const bool is_plain = t.kernel == TN_PASS_ROWS && t.cycles < INFINITY && !t.panels;
+            is_dealt &= !is_plain || !tn_pass_is_far(c->nest) ||
+                        tn_block_size(&dealing.along, c->blocksize) / 2 <= dealing.kernels->lanes;
         } while (is_dealt && tn_next_run_depth(&dealing));
         is_dealt &= tn_may_deal_deeper(&dealing);
     }

@@ -97,11 +97,14 @@ static bool is_cold(const builder *b, int operand) {
 }
 
 static void note_jumps(builder *b, int operand, const tn_dealing *dealing, bool by_rows) {
+    const bool is_input = operand < b->nest->inputs, has_strips = dealing->run_depth >= 0;
     /* A series takes one vector in a period, which may be too few for the hardware to follow. */
-    const bool skips = operand < b->nest->inputs && dealing->run_depth >= 0 &&
-                       tn_dealt_vectors(dealing).period > TN_STREAMS;
-    b->jumps |= is_cold(b, operand) &&
-                (skips || stream_bytes(b->nest, operand, dealing, by_rows) < LONG_STREAM_BYTES);
+    const bool skips = is_input && has_strips && tn_dealt_vectors(dealing).period > TN_STREAMS;
+    const int64_t least = is_input && !has_strips
+                              ? tn_min(b->chosen.target->tuning.short_row_bytes, LONG_STREAM_BYTES)
+                              : LONG_STREAM_BYTES;
+    b->jumps |=
+        is_cold(b, operand) && (skips || stream_bytes(b->nest, operand, dealing, by_rows) < least);
 }
 
 /* If the hardware cannot follow one operand, software prefetches them all. */

@@ -1,7 +1,5 @@
 #include "plan/tables/tables.h"
 
-static const int64_t origin = 0;
-
 tn_cut tn_cut_axis(int64_t extent, int64_t blocksize, int64_t shortest) {
     if (blocksize >= extent)
         return (tn_cut){extent, 1, extent};
@@ -91,14 +89,8 @@ tn_table tn_table_of_vectors(int64_t count, const int64_t *offset, tn_form *form
     return table;
 }
 
-static tn_table whole_vectors(tn_arena *arena, int64_t count, const int64_t *offset) {
-    tn_form *form = TN_NEW(arena, tn_form, count);
-    for (int64_t i = 0; i < count; i++)
-        form[i] = (tn_form){.kind = TN_WHOLE};
-    return tn_table_of_vectors(count, offset, form);
-}
-
 tn_table tn_element_table(tn_arena *arena, const tn_walk *walk, int operand) {
+    static const int64_t origin;
     const int64_t count = tn_walk_elements(walk, walk->axes->count);
     if (count == 1)
         return (tn_table){.count = 1, .offset = &origin, .run = 1};
@@ -114,15 +106,14 @@ tn_table tn_element_table(tn_arena *arena, const tn_walk *walk, int operand) {
 }
 
 tn_table tn_panel_table(tn_arena *arena, int64_t count, tn_spacing spacing, bool vectors) {
-    if (count == 1)
-        return vectors ? whole_vectors(arena, 1, &origin)
-                       : (tn_table){.count = 1, .offset = &origin, .run = 1};
     int64_t *offset = TN_NEW(arena, int64_t, count);
     for (int64_t i = 0; i < count; i++)
         offset[i] =
             i < spacing.tile ? i * spacing.stride : offset[i - spacing.tile] + spacing.tile_stride;
-    return vectors ? whole_vectors(arena, count, offset)
-                   : (tn_table){.count = count, .offset = offset, .run = 1};
+    if (!vectors)
+        return (tn_table){.count = count, .offset = offset, .run = 1};
+    tn_form *whole = tn_arena_zeros(arena, (size_t)count * sizeof *whole);
+    return tn_table_of_vectors(count, offset, whole);
 }
 
 tn_lines tn_block_lines(tn_arena *arena, const tn_nest *nest, const int64_t *blocksize,

@@ -259,7 +259,7 @@ static double program_cycles(const tn_accesses *c) {
 
 /* Reading D's lines before they are written, unless they bypass the model's caches. */
 static double ownership_cycles(const tn_accesses *c, int64_t length) {
-    return is_nontemporal(c, TN_PAGE_BYTES, TN_L3_BYTES, 2 * (int64_t)TN_L3_BYTES) &&
+    return is_nontemporal(c, TN_PAGE_BYTES, TN_L3_BYTES, 3 * (int64_t)TN_L3_BYTES) &&
                    !is_nontemporal(c, length, 0, 0)
                ? tn_nest_output(c->nest)->bytes * c->target->prices->owned_byte
                : 0;

@@ -276,7 +276,8 @@ static trial price_rows(const tn_accesses *c, const tn_dealing *dealing, panel_p
     const int64_t length = tn_block_size(&dealing->along, c->blocksize);
     const double vectors =
         (double)(length < lanes ? 1 : tn_ceil_div(length, 2 * lanes) * 2) / (double)length;
-    const double load = vectors * (length < lanes ? prices->masked_read : prices->row_load);
+    const double masked = prices->masked_read + !tn_is_simple(dealing) * prices->interpreted_read;
+    const double load = vectors * (length < lanes ? masked : prices->row_load);
     double direct[TN_PASS_INPUTS] = {0};
     for (int i = 0; i < nest->inputs; i++) {
         const tn_stride_kind lies = tn_lies_along(dealing, i);
